@@ -1,0 +1,1 @@
+//! Backlog readers: text in, tickets and problems out.

@@ -1,0 +1,1 @@
+//! Settings, built-in workflows and role prompts.

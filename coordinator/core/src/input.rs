@@ -1,0 +1,88 @@
+//! Everything that can happen to the core.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use woodward_proto::{
+    Advanced, Built, Candidate, Claim, Command, Heartbeat, Numbered, Oid, Outcome, PathPattern, Policy, Seq,
+    Submission, TicketId, WorkerId,
+};
+
+use crate::BuildOrder;
+
+#[derive(Debug, Clone)]
+pub enum Input {
+    /// A coordinator took over. Until then the engine only obeys commands, and starts nothing.
+    Started { host: String, target: String },
+    /// The settings file changed.
+    PolicyChanged(Box<Policy>),
+    Command(Command),
+    /// Tickets from an outside publisher. A refusal is logged, since nobody waits for the reply.
+    Published { submissions: Vec<Submission>, message_id: Option<String> },
+    /// From a worker whose token the shell has checked.
+    Signal { worker: WorkerId, signal: Numbered },
+    /// From an `external` agent whose token the shell has checked.
+    ExternalEvent { worker: WorkerId, claim: Box<Claim>, message_id: Option<String> },
+    /// Something malformed, oversized or unauthorised came in.
+    Unacceptable { worker: Option<WorkerId>, reason: String, message_id: Option<String> },
+    /// The worker and its agent are gone. One that was killed leaves no outcome.
+    WorkerEnded { worker: WorkerId, outcome: Option<Box<Outcome>> },
+    Inspected { ticket: TicketId, missing: Vec<PathPattern> },
+    Built { order: BuildOrder, result: Built },
+    Advanced { ticket: TicketId, candidate: Candidate, result: Advanced },
+    Tidied { ticket: TicketId },
+    Notified { ticket: TicketId, about: Seq },
+    Surveyed(Box<Survey>),
+    /// Time for the health sweep.
+    Sweep(BTreeMap<WorkerId, Vitals>),
+    /// The time that [`crate::Engine::next_deadline`] gave has come.
+    Deadline,
+}
+
+/// What the shell knows of a live worker. Its durations count only time in which this coordinator was up, awake and
+/// connected, so that an outage counts against nobody.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Vitals {
+    /// Since its last heartbeat, or since this coordinator began to watch it.
+    pub silent: Duration,
+    /// Since its `external` agent's last event; none while the packet has no taker.
+    pub external_silent: Option<Duration>,
+    pub heartbeat: Heartbeat,
+}
+
+/// What the core wants to know about the world outside the log.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SurveyOrder {
+    /// Done tickets whose memory entry should be on the target.
+    pub memory_entries: Vec<TicketId>,
+    /// Landings that the user's own work held up.
+    pub obstructed: Vec<(TicketId, Candidate)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Survey {
+    /// The target's tip.
+    pub target: Option<Oid>,
+    /// The STOP_ALL file says STOP.
+    pub stop_all: bool,
+    /// How many more workers free memory has room for. None: it cannot be measured.
+    pub room_for_workers: Option<usize>,
+    /// Says how little disk is left, when that is too little for new work.
+    pub low_disk: Option<String>,
+    /// Those of [`SurveyOrder::memory_entries`] that have no whole entry.
+    pub missing_memory: Vec<TicketId>,
+    /// Those of [`SurveyOrder::obstructed`] that nothing holds up any more.
+    pub unobstructed: Vec<TicketId>,
+    /// The `governance_version` of the settings.
+    pub governance_version: Option<String>,
+    pub instruction_files: Vec<InstructionFile>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct InstructionFile {
+    pub path: String,
+    /// It instructs one role; other files govern all of them.
+    pub is_role_file: bool,
+    pub lines: usize,
+    /// The `GOVERNANCE_VERSION` that it states.
+    pub version: Option<String>,
+}

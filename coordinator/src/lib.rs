@@ -1,0 +1,1 @@
+//! The shell around the core: it does the I/O.

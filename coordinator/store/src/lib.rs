@@ -1,0 +1,1 @@
+//! The event log: a synced journal, indexed in sled.

@@ -1,0 +1,1 @@
+//! Everything that Woodward does with git.

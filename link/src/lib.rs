@@ -1,0 +1,1 @@
+//! The carriers' client side and the socket's framing.

@@ -1,0 +1,287 @@
+//! Everything that a worker needs, in one file, so that it can finish with no coordinator.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Address, Gate, JOURNAL_FILES, Oid, PathPattern, Role, Slot, StateName, Task, Ticket, TicketId, Work, WorkerId,
+    any_covers, is_default,
+};
+
+/// What a worker is for. It is logged before the worker starts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Job {
+    /// An agent whose changes are kept. With `rebase`, the work first moves to the target's tip.
+    Author { task: Task, rebase: bool },
+    /// An agent that only reads: what it changes is thrown away.
+    Reader { task: Task },
+    /// The project's checks, then the ticket's Verify commands, on one commit.
+    Checks { purpose: CheckPurpose, commit: Oid, checks: Vec<String>, verify: Vec<String> },
+    /// The built-in ComplianceWorker, which writes the memory entry.
+    WriteMemory { summary: String, decisions: String, artifacts: Vec<String> },
+    /// Moves the work to the target's tip, with no agent.
+    Rebase,
+}
+
+impl Job {
+    /// The agent's task. A job with none costs no tokens.
+    pub fn task(&self) -> Option<Task> {
+        match self {
+            Self::Author { task, .. } | Self::Reader { task } => Some(*task),
+            Self::Checks { .. } | Self::WriteMemory { .. } | Self::Rebase => None,
+        }
+    }
+
+    /// Whether it works in the ticket's own worktree, and ends with a snapshot.
+    pub fn writes(&self) -> bool {
+        matches!(self, Self::Author { .. } | Self::WriteMemory { .. } | Self::Rebase)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckPurpose {
+    /// The ticket's work, in one of its stages.
+    Stage,
+    /// The commit that would land.
+    Candidate,
+    /// The target alone, to learn whose fault a failure is.
+    Baseline,
+}
+
+/// What an agent is told, as the JSON file at `WOODWARD_PACKET`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Packet {
+    pub ticket: PacketTicket,
+    pub worker_id: WorkerId,
+    pub role: Role,
+    pub stage: StateName,
+    /// The ticket's reworks, plus 1.
+    pub attempt: u32,
+    pub task: Task,
+    pub worktree: PathBuf,
+    pub branch: String,
+    /// The commit of the target that the work is based on. The worker sets it once the worktree is ready.
+    pub base: Option<Oid>,
+    /// Why the work was sent back.
+    pub feedback: Vec<String>,
+    pub answers: Vec<String>,
+    /// What a helper is asked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub question: Option<String>,
+    /// For reviewers: the author's claims, and what deserves a second look.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// The files that the ticket's work has changed so far.
+    #[serde(default)]
+    pub changed_files: Vec<String>,
+    pub scope: Scope,
+    /// What the report must satisfy.
+    #[serde(default)]
+    pub gates: Vec<Gate>,
+    /// The commands that Woodward will run on the result.
+    #[serde(default)]
+    pub checks: Vec<String>,
+    /// The agent is to write the ticket's memory entry.
+    #[serde(default)]
+    pub needs_memory_entry: bool,
+    /// Naming another unfinished ticket ends the attempt.
+    #[serde(default)]
+    pub single_ticket_words: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PacketTicket {
+    pub id: TicketId,
+    pub title: String,
+    pub description: String,
+    pub paths: Vec<PathPattern>,
+    pub criteria: Vec<String>,
+    pub depends_on: Vec<TicketId>,
+    #[serde(default)]
+    pub inputs: Vec<PathPattern>,
+    #[serde(default)]
+    pub effort_minutes: Option<u32>,
+}
+
+impl From<&Ticket> for PacketTicket {
+    fn from(ticket: &Ticket) -> Self {
+        Self {
+            id: ticket.id.clone(),
+            title: ticket.title.clone(),
+            description: ticket.description.clone(),
+            paths: ticket.paths.clone(),
+            criteria: ticket.criteria.clone(),
+            depends_on: ticket.depends_on.clone(),
+            inputs: ticket.inputs.clone(),
+            effort_minutes: ticket.effort_minutes,
+        }
+    }
+}
+
+/// A packet for an `external` agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    #[serde(flatten)]
+    pub packet: Packet,
+    pub prompt: String,
+    pub token: String,
+    pub events_subject: String,
+}
+
+/// What an agent may change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Nothing,
+    /// These paths, the changelog and the memory bank.
+    Paths(Vec<PathPattern>),
+    Anything,
+}
+
+impl Scope {
+    pub fn allows(&self, file: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Paths(paths) => JOURNAL_FILES.contains(&file) || any_covers(paths, file),
+            Self::Anything => true,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    Claude,
+    Codex,
+    Command,
+    External,
+}
+
+/// How to start an agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AgentSpec {
+    pub kind: AgentKind,
+    /// The program and its arguments. For `claude` and `codex`, empty means the program of that name.
+    pub command: Vec<String>,
+    pub model: Option<String>,
+    /// Further arguments for `claude` or `codex`.
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// The wall-clock limit for one stage.
+    pub timeout: Duration,
+}
+
+/// The agent's part of an assignment.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Briefing {
+    pub spec: AgentSpec,
+    pub packet: Packet,
+    pub prompt: String,
+    /// An earlier conversation of this role on this ticket, to go on with.
+    pub conversation: Option<String>,
+    /// What is left of the tighter budget, for agents that can stop by themselves.
+    pub budget_usd: Option<f64>,
+}
+
+/// How worktrees are made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    /// The root of the user's checkout, from which ignored files are copied.
+    pub checkout: PathBuf,
+    /// The folder that holds every slot.
+    pub worktree_dir: PathBuf,
+    /// The branch that tickets land on.
+    pub target: String,
+    pub setup: Vec<String>,
+    pub copy: Vec<String>,
+    /// The limit for each check, `setup` command and commit hook.
+    pub command_timeout: Duration,
+}
+
+impl Site {
+    pub fn worktree(&self, slot: Slot) -> PathBuf {
+        self.worktree_dir.join(slot.to_string())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub worker_id: WorkerId,
+    pub role: Role,
+    pub ticket_id: TicketId,
+    pub stage: StateName,
+    pub job: Job,
+    pub slot: Slot,
+    /// A port number that no other worktree is given, as `WOODWARD_PORT`.
+    pub port: u16,
+    /// Where to start from. With none, the target's tip.
+    pub work: Option<Work>,
+    pub site: Site,
+    /// Present when the job has an agent.
+    pub briefing: Option<Briefing>,
+    pub coordinator: Address,
+    pub heartbeat_every: Duration,
+    /// Variables that must not reach an agent or a check, besides those that the worker always removes.
+    pub secret_env: Vec<String>,
+    /// The W3C trace context of this worker's span.
+    pub traceparent: Option<String>,
+}
+
+/// The files through which a launcher and a worker meet. The folder is named after the worker.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AttemptDir(pub PathBuf);
+
+impl AttemptDir {
+    /// The variable that carries a worker's token, which is never written to disk.
+    pub const TOKEN_VARIABLE: &str = "WOODWARD_WORKER_TOKEN";
+
+    pub fn new(state_dir: &Path, worker: &WorkerId) -> Self {
+        Self(Self::parent(state_dir).join(worker.as_str()))
+    }
+
+    pub fn parent(state_dir: &Path) -> PathBuf {
+        state_dir.join("attempts")
+    }
+
+    /// The [`Assignment`], written by the launcher.
+    pub fn assignment(&self) -> PathBuf {
+        self.0.join("assignment.json")
+    }
+
+    /// The launcher locks this file and hands it to the worker as its stdin. The lock is free only when the worker and
+    /// its agent are gone, which no pid can show.
+    pub fn lock(&self) -> PathBuf {
+        self.0.join("lock")
+    }
+
+    /// The worker's process identity: the first thing that it writes, and so the proof that it started.
+    pub fn process(&self) -> PathBuf {
+        self.0.join("process.json")
+    }
+
+    /// An `external` agent's final [`crate::AgentEvent`], written by the launcher. The worker waits for it.
+    pub fn external_report(&self) -> PathBuf {
+        self.0.join("report.json")
+    }
+
+    /// The [`crate::Outcome`], which the worker syncs and renames into place before it exits.
+    pub fn outcome(&self) -> PathBuf {
+        self.0.join("outcome.json")
+    }
+
+    pub fn packet(&self) -> PathBuf {
+        self.0.join("packet.json")
+    }
+
+    /// What the agent or the checks did, as plain text.
+    pub fn transcript(&self) -> PathBuf {
+        self.0.join("transcript.log")
+    }
+}

@@ -1,0 +1,406 @@
+//! The records of the log. Each states an outcome, so new rules or settings never change what an old log means.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AgentEvent, Candidate, CheckPurpose, Job, Oid, PathPattern, Role, Seq, Slot, Snapshot, StateName, Ticket, TicketId,
+    Timestamp, Usage, Verdict, WorkerId, Workflow, is_default,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub seq: Seq,
+    pub time: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ticket_id: Option<TicketId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub worker_id: Option<WorkerId>,
+    /// The message that caused this record, so that the same message counts only once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub receipt: Option<Receipt>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Receipt {
+    /// The number of a worker's signal.
+    Signal(u64),
+    /// The id of an outside publisher's message.
+    Message(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Event {
+    // The project.
+    CoordinatorStarted {
+        host: String,
+        target: String,
+        checks: Vec<String>,
+    },
+    Paused,
+    Resumed,
+    /// The STOP_ALL file began, or ceased, to say STOP.
+    StopAllChanged {
+        engaged: bool,
+    },
+    ProviderPaused {
+        provider: String,
+        until: Option<Timestamp>,
+        reason: String,
+    },
+    ProviderResumed {
+        provider: String,
+    },
+    UsageRecorded {
+        usage: Usage,
+    },
+    BudgetExhausted {
+        reason: String,
+    },
+    BudgetReset,
+    EventRejected {
+        reason: String,
+    },
+
+    // Tickets.
+    /// `key` names this exact content, so an edited workflow file is pinned anew.
+    WorkflowPinned {
+        key: String,
+        workflow: Arc<Workflow>,
+    },
+    TicketAdded {
+        ticket: Arc<Ticket>,
+        workflow: String,
+    },
+    TicketUpdated {
+        ticket: Arc<Ticket>,
+        workflow: String,
+    },
+    /// Its file, or a commit on the target, says that it was done before Woodward worked on it.
+    TicketFoundDone {
+        commit: Option<Oid>,
+    },
+    /// Which of the files that it needs are missing on the target.
+    TicketInspected {
+        missing: Vec<PathPattern>,
+    },
+    StateChanged {
+        from: StateName,
+        to: StateName,
+    },
+    LocksAcquired {
+        paths: Vec<PathPattern>,
+        resources: Vec<String>,
+    },
+    LocksReleased,
+    ConflictDetected {
+        holder: TicketId,
+        lock: String,
+    },
+    ScopeGranted {
+        paths: Vec<PathPattern>,
+        reason: String,
+    },
+    ScopeRefused {
+        paths: Vec<String>,
+        reason: String,
+    },
+    /// The ticket no longer needs its worktree.
+    WorktreeReleased,
+    /// A finished ticket's branch is deleted, or a cancelled one's files are saved to it.
+    TicketTidied,
+
+    // Workers and their pools.
+    WorkerSpawned {
+        pool_role: Role,
+        job: Job,
+        slot: Slot,
+        host: String,
+        provider: Option<String>,
+        is_external: bool,
+    },
+    WorkerAssigned {
+        pool_role: Role,
+        stage: StateName,
+    },
+    /// An `external` agent's worktree is ready, and its packet may be published.
+    WorkOffered {
+        base: Oid,
+    },
+    /// From here on the worker's events are refused, and its process is ended.
+    WorkerFenced {
+        cause: FenceCause,
+        reason: String,
+    },
+    WorkerFree {
+        pool_role: Role,
+        freed_capacity: u32,
+    },
+    WorkerTerminated {
+        pool_role: Role,
+        reason: String,
+        /// It left changes in the worktree that no snapshot holds.
+        #[serde(default, skip_serializing_if = "is_default")]
+        left_unsaved: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        conversation: Option<String>,
+    },
+    PoolScaledUp {
+        pool_role: Role,
+        old_count: u32,
+        new_count: u32,
+        trigger: String,
+    },
+    PoolScaledDown {
+        pool_role: Role,
+        old_count: u32,
+        new_count: u32,
+        reason: String,
+    },
+
+    // Gates.
+    /// `out_of_scope` lists the changes that nobody was allowed to make.
+    WorkSaved {
+        snapshot: Snapshot,
+        out_of_scope: Vec<String>,
+    },
+    /// The stage's author passed its gates. `notes` are for the reviewers.
+    WorkAccepted {
+        notes: Vec<String>,
+        claim: Option<Box<AgentEvent>>,
+    },
+    MockupAccepted,
+    ChecksPassed {
+        purpose: CheckPurpose,
+        commit: Oid,
+        tree: Option<Oid>,
+    },
+    ChecksFailed {
+        purpose: CheckPurpose,
+        commit: Oid,
+        command: String,
+        output: String,
+        is_verify: bool,
+    },
+    VerdictRecorded {
+        role: Role,
+        tree: Oid,
+        verdict: Verdict,
+        findings: Vec<String>,
+    },
+    /// Back to the implementer. `counter` is the limit that this counts against, if any.
+    ReworkRequested {
+        counter: Option<Counter>,
+        feedback: Vec<String>,
+    },
+    /// The same stage again.
+    RetryScheduled {
+        reason: String,
+        not_before: Timestamp,
+        feedback: Option<String>,
+    },
+
+    // Waiting, questions and people.
+    TicketHeld {
+        hold: Hold,
+        reason: String,
+    },
+    TicketFreed {
+        reason: String,
+    },
+    QuestionRouted {
+        chain: Vec<Role>,
+        to: Role,
+        question: String,
+    },
+    /// With no role, a person answered.
+    QuestionAnswered {
+        role: Option<Role>,
+        answer: String,
+    },
+    /// `files` are the protected files that the approval covers, as they now are.
+    Approved {
+        stage: StateName,
+        tree: Option<Oid>,
+        files: Vec<String>,
+    },
+    CountersReset,
+    PersonNotified {
+        about: Seq,
+    },
+
+    // Landing.
+    LandingQueued,
+    LandingDequeued {
+        reason: String,
+    },
+    CandidateBuilt(Candidate),
+    CandidateDropped {
+        reason: String,
+    },
+    /// The intent to move the target. After a crash, git says whether it moved.
+    LandingStarted(Candidate),
+    TicketLanded {
+        commit: Oid,
+    },
+    /// The target fails the checks by itself.
+    TargetBroken {
+        commit: Oid,
+        command: String,
+    },
+
+    // Integrity.
+    ProtocolViolation {
+        violation_id: Violation,
+        invariant_id: String,
+        severity: String,
+        auto_repair: bool,
+        details: String,
+    },
+    HealthCheckFailed {
+        check: HealthCheck,
+        details: String,
+    },
+    StallWarning {
+        idle_seconds: u64,
+    },
+    LockExpired {
+        silent_seconds: u64,
+    },
+    /// A done ticket's memory entry is written again, and goes through the merge queue.
+    RepairOpened,
+    RepairClosed {
+        commit: Option<Oid>,
+    },
+    InstructionMisalignment {
+        file_path: String,
+        expected_version: String,
+        actual_version: String,
+    },
+    GovernanceDrift {
+        drift_type: String,
+        file_path: String,
+        details: String,
+    },
+
+    // Strategy.
+    /// A strategic event holds the ticket up until it is settled. `by` is the record's or the risk's id.
+    TicketPaused {
+        by: String,
+        reason: String,
+    },
+    TicketUnpaused {
+        by: String,
+    },
+    SdrApproved {
+        sdr_id: String,
+        approver: String,
+        affected_tickets: Vec<TicketId>,
+    },
+    SdrRejected {
+        sdr_id: String,
+        reason: String,
+    },
+    SdrApplied {
+        sdr_id: String,
+        roadmap_version_before: String,
+        roadmap_version_after: String,
+    },
+
+    /// An agent's event, under its own name.
+    #[serde(untagged)]
+    Agent(Box<AgentEvent>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counter {
+    Reworks,
+    Conflicts,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FenceCause {
+    /// A stop, a cancel, a budget, or work that is no longer needed. Nothing is charged.
+    Withdrawn,
+    /// It stalled or lost its lease. A retry is charged.
+    Unresponsive,
+    /// It worked on another ticket. A rework is charged.
+    Violation,
+}
+
+/// Why a ticket stands still.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Hold {
+    /// The level of autonomy, or the workflow, asks for a person's approval.
+    Approval,
+    /// The work passed its gates but needs a person's judgement: low confidence, protected `files`, an empty diff.
+    Judgement {
+        files: Vec<String>,
+    },
+    /// A counter is spent, and the work waits to be sent back.
+    ReworksSpent,
+    /// Retries are spent, an input is missing, or a dependency was cancelled.
+    Stuck,
+    Budget,
+    /// An agent asked something that only a person can answer.
+    Question,
+    /// A done ticket's trail has a gap.
+    Audit,
+    BlockedBy {
+        ticket: TicketId,
+    },
+    /// The target fails the checks by itself, at this commit.
+    BrokenTarget {
+        commit: Oid,
+    },
+    /// Landing would touch the user's own work.
+    Checkout {
+        candidate: Candidate,
+    },
+}
+
+impl Hold {
+    pub fn needs_person(&self) -> bool {
+        !matches!(self, Self::BlockedBy { .. } | Self::BrokenTarget { .. } | Self::Checkout { .. })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Violation {
+    #[serde(rename = "DRIFT-001")]
+    SkippedStage,
+    #[serde(rename = "DRIFT-002")]
+    OutOfScope,
+    #[serde(rename = "DRIFT-003")]
+    MissingMemoryEntry,
+    #[serde(rename = "DRIFT-004")]
+    MissingDocumentation,
+    #[serde(rename = "DRIFT-005")]
+    BrokenChain,
+    #[serde(rename = "DRIFT-006")]
+    OtherTicket,
+    #[serde(rename = "DRIFT-007")]
+    UnverifiedEvidence,
+    #[serde(rename = "DRIFT-008")]
+    GovernanceVersion,
+    #[serde(rename = "DRIFT-009")]
+    OversizedInstructions,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HealthCheck {
+    Orphan,
+    Lock,
+    Memory,
+    Audit,
+    Scope,
+}

@@ -1,0 +1,45 @@
+//! What crosses a process boundary or is stored. A serialised type here is a promise: add optional fields and new
+//! variants, and never rename or remove one.
+
+mod agent_event;
+mod assignment;
+mod event;
+mod id;
+mod outcome;
+mod path;
+mod policy;
+mod problem;
+mod role;
+mod subject;
+mod text;
+mod ticket;
+mod usage;
+mod view;
+mod wire;
+mod work;
+mod workflow;
+
+pub use agent_event::*;
+pub use assignment::*;
+pub use event::*;
+pub use id::*;
+pub use outcome::*;
+pub use path::*;
+pub use policy::*;
+pub use problem::*;
+pub use role::*;
+pub use subject::*;
+pub use text::*;
+pub use ticket::*;
+pub use usage::*;
+pub use view::*;
+pub use wire::*;
+pub use work::*;
+pub use workflow::*;
+
+pub use jiff::Timestamp;
+
+/// Keeps default values out of stored JSON.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

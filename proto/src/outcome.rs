@@ -1,0 +1,97 @@
+//! What a worker tells the coordinator: signals while it runs, and one outcome at its end.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Claim, Oid, Snapshot, Timestamp, Usage};
+
+/// The most text from a command's output that goes into the log.
+pub const MAX_OUTPUT_BYTES: usize = 8 * 1024;
+
+/// Signals are numbered from 1 and sent in order, so that a resend is harmless.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Numbered {
+    pub number: u64,
+    pub signal: Signal,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signal {
+    /// The worktree is prepared, on this base. An `external` packet may now be offered.
+    Ready {
+        base: Oid,
+    },
+    Event(Box<Claim>),
+    /// Something that was meant as an event, and could not be read.
+    Unreadable {
+        reason: String,
+    },
+    /// The running total of this attempt, for agents whose own program reports it.
+    Spent(Usage),
+    /// Words in the agent's own text that could be ticket ids, each sent once.
+    Mentioned(Vec<String>),
+    /// The agent ran, or tried, a `git add` that names no files.
+    UnscopedAdd {
+        command: String,
+        denied: bool,
+    },
+}
+
+/// A sign of life. It stays out of the log.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Heartbeat {
+    pub pid: u32,
+    /// Since the agent's last output or change of a file.
+    pub idle: Duration,
+    /// One short line on what it is doing.
+    pub activity: String,
+    /// Files that this attempt has changed so far, outside the scope that its packet gave.
+    pub strayed: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The signals that no coordinator has acknowledged.
+    pub signals: Vec<Numbered>,
+    pub ending: Ending,
+    /// Present for every job that writes, however it ended, unless git itself failed.
+    pub snapshot: Option<Snapshot>,
+    /// The id under which the agent's conversation can be resumed.
+    pub conversation: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Ending {
+    /// The job ran to its end: the agent exited with 0, or was reaped after its report; every check passed.
+    Finished,
+    /// A `command` agent exited with another code.
+    Exited {
+        code: i32,
+        output: String,
+    },
+    /// One of the project's checks, or with `is_verify` one of the ticket's commands, failed or ran out of time.
+    CheckFailed {
+        command: String,
+        output: String,
+        is_verify: bool,
+    },
+    /// The worker was told to stop.
+    Stopped,
+    /// The agent reached the budget that it was given.
+    BudgetSpent,
+    RateLimited {
+        until: Option<Timestamp>,
+        details: String,
+    },
+    /// The provider refused the key.
+    Unauthorized {
+        details: String,
+    },
+    /// Not the change's fault: a killed agent, a time limit, a failed `setup`, an API error, a failure of git.
+    Broken {
+        reason: String,
+    },
+}

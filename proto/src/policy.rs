@@ -1,0 +1,112 @@
+//! The settings that the rules read. They are not stored: the log holds what was decided, not why.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentKind, PathPattern, Price, Role, ScopeMode};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Policy {
+    pub checks: Vec<String>,
+    /// How many sets of checks may run at once. 1 suits checks that share a port or a database.
+    pub parallel_checks: usize,
+    pub protected: Vec<PathPattern>,
+    pub always_in_scope: Vec<PathPattern>,
+    pub risk_paths: Vec<PathPattern>,
+    pub max_workers: Option<usize>,
+    pub autonomy: Autonomy,
+    /// In place of each workflow's own.
+    pub scope: Option<ScopeMode>,
+    pub budget: Budget,
+    pub health: Health,
+    /// The first wait before a stage is tried again. It doubles each time.
+    pub retry_backoff: Duration,
+    /// The roles that have an agent of their own in the settings.
+    pub agents: BTreeMap<Role, AgentProfile>,
+    pub default_agent: Option<AgentProfile>,
+    /// Roles that the user defined, besides the built-in ones.
+    pub own_roles: BTreeSet<Role>,
+    /// Whether there is a `notify` command to call.
+    pub notifies: bool,
+}
+
+impl Policy {
+    pub fn agent(&self, role: &Role) -> Option<&AgentProfile> {
+        self.agents.get(role).or(self.default_agent.as_ref())
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            checks: Vec::new(),
+            parallel_checks: 8,
+            protected: Vec::new(),
+            always_in_scope: Vec::new(),
+            risk_paths: Vec::new(),
+            max_workers: None,
+            autonomy: Autonomy::default(),
+            scope: None,
+            budget: Budget::default(),
+            health: Health::default(),
+            retry_backoff: Duration::from_secs(1),
+            agents: BTreeMap::new(),
+            default_agent: None,
+            own_roles: BTreeSet::new(),
+            notifies: false,
+        }
+    }
+}
+
+/// What the rules need to know about an agent.
+#[derive(Debug, Clone, PartialEq)]
+pub struct AgentProfile {
+    pub kind: AgentKind,
+    /// Agents with the same provider share a rate limit and a key.
+    pub provider: String,
+    pub price: Option<Price>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Autonomy {
+    /// A person approves each stage.
+    L1,
+    /// A person approves each landing.
+    L2,
+    /// A person sees only what the rules escalate.
+    #[default]
+    L3,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Budget {
+    pub ticket_usd: Option<f64>,
+    pub ticket_tokens: Option<u64>,
+    pub total_usd: Option<f64>,
+    pub total_tokens: Option<u64>,
+    /// The totals count over this rolling window; with none, since the last reset.
+    pub window: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Health {
+    pub sweep_every: Duration,
+    pub lock_ttl: Duration,
+    pub orphan_after: Duration,
+    pub orphan_grace: Duration,
+}
+
+impl Default for Health {
+    fn default() -> Self {
+        Self {
+            sweep_every: Duration::from_secs(30),
+            lock_ttl: Duration::from_mins(30),
+            orphan_after: Duration::from_mins(45),
+            orphan_grace: Duration::from_mins(15),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! A ticket as its author described it, whatever format it came in.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{PathPattern, Role, TicketId, is_default};
+
+/// `P0` is the most urgent, and sorts first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Priority {
+    P0,
+    P1,
+    #[default]
+    P2,
+    P3,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub id: TicketId,
+    /// One line.
+    pub title: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: String,
+    /// The owner, who implements it.
+    pub role: Role,
+    pub priority: Priority,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub depends_on: Vec<TicketId>,
+    /// What it may change, and locks. With none, it takes no lock and has no scope check.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paths: Vec<PathPattern>,
+    /// Named things other than files that it needs for itself, such as a database.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resources: Vec<String>,
+    /// Files that must exist before an agent starts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inputs: Vec<PathPattern>,
+    /// Shell commands that must pass, besides the project's checks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub verify: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub criteria: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub effort_minutes: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub touches_ui: bool,
+    /// A workflow's name or file. With none, the settings decide.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub workflow: Option<String>,
+    /// Its file says that it is done already.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub done: bool,
+}
+
+impl Ticket {
+    pub fn new(id: TicketId, title: impl Into<String>) -> Self {
+        Self {
+            id,
+            title: title.into(),
+            description: String::new(),
+            role: Role::default(),
+            priority: Priority::default(),
+            depends_on: Vec::new(),
+            paths: Vec::new(),
+            resources: Vec::new(),
+            inputs: Vec::new(),
+            verify: Vec::new(),
+            criteria: Vec::new(),
+            tags: Vec::new(),
+            effort_minutes: None,
+            touches_ui: false,
+            workflow: None,
+            done: false,
+        }
+    }
+
+    /// The subject of the commit that lands it.
+    pub fn subject(&self) -> String {
+        format!("[{}] {}", self.id, self.title)
+    }
+
+    /// The ticket's weight in a chain of work. One with no estimate counts as an hour.
+    pub fn weight(&self) -> u64 {
+        self.effort_minutes.map_or(60, |minutes| minutes.max(1).into())
+    }
+
+    pub fn mockup_path(&self) -> String {
+        let id = self.id.as_str();
+        let is_file_name = id.starts_with(char::is_alphanumeric)
+            && id.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+        format!("docs/uiux/mockups/{}.md", if is_file_name { id.to_owned() } else { self.id.slug() })
+    }
+}

@@ -1,0 +1,118 @@
+//! What the reading commands show, and print with `--json`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AgentEvent, Change, Oid, PathPattern, Priority, Role, Seq, StateName, Task, Ticket, TicketId, Timestamp, Usage,
+    Work, WorkerId,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Board {
+    pub seq: Seq,
+    /// In the order in which they were added.
+    pub tickets: Vec<TicketRow>,
+    pub workers: Vec<WorkerRow>,
+    /// What holds up the whole project: a pause, a spent budget, a target that fails its checks.
+    pub notices: Vec<String>,
+    pub cost_usd: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It will go on by itself once its dependencies, its locks or a worker are free.
+    Waiting,
+    Running,
+    /// Something outside the backlog holds it up: a pause, a budget, a provider, the user's checkout, the target.
+    Blocked,
+    NeedsHuman,
+    Done,
+    Cancelled,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TicketRow {
+    pub id: TicketId,
+    pub title: String,
+    pub role: Role,
+    pub priority: Priority,
+    pub depends_on: Vec<TicketId>,
+    pub state: StateName,
+    pub status: Status,
+    /// What it is doing or waits for.
+    pub reason: Option<String>,
+    /// The command or the action that would free it.
+    pub remedy: Option<String>,
+    /// The tickets that it waits for: unfinished dependencies, or the holder of a lock.
+    pub waits_for: Vec<TicketId>,
+    pub reworks: u32,
+    pub commit: Option<Oid>,
+    pub cost_usd: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WorkerRow {
+    pub id: WorkerId,
+    pub role: Role,
+    pub ticket: TicketId,
+    pub host: String,
+    pub pid: Option<u32>,
+    pub task: Option<Task>,
+    pub started: Timestamp,
+    pub activity: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TicketDetail {
+    #[serde(flatten)]
+    pub row: TicketRow,
+    pub ticket: Ticket,
+    pub workflow: String,
+    /// The ref that holds work which has not landed.
+    pub branch: Option<String>,
+    pub work: Option<Work>,
+    pub changes: Vec<Change>,
+    /// The implementer's last report.
+    pub claim: Option<AgentEvent>,
+    pub granted_paths: Vec<PathPattern>,
+    pub feedback: Vec<String>,
+    pub answers: Vec<String>,
+    pub notes: Vec<String>,
+    pub usage: Usage,
+    /// Every worker that it has had, oldest first.
+    pub workers: Vec<WorkerId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub since: Option<Timestamp>,
+    pub landed: Vec<TicketRow>,
+    pub needs_human: Vec<TicketRow>,
+    /// Waiting, running or blocked.
+    pub unfinished: Vec<TicketRow>,
+    pub cancelled: Vec<TicketRow>,
+    /// Done before `since`, or before they were added.
+    pub done_earlier: usize,
+    pub notices: Vec<String>,
+    pub reworks: u32,
+    pub usage: Usage,
+    pub budget: BudgetView,
+    /// Where the time went: the seconds that tickets spent in each state.
+    pub seconds_by_state: BTreeMap<StateName, f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BudgetView {
+    /// What counts against the total budget.
+    pub spent: Usage,
+    pub total_usd: Option<f64>,
+    pub total_tokens: Option<u64>,
+    pub ticket_usd: Option<f64>,
+    pub ticket_tokens: Option<u64>,
+    /// The start of the window, or the last reset.
+    pub since: Option<Timestamp>,
+    pub is_spent: bool,
+}

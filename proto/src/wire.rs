@@ -1,0 +1,159 @@
+//! Requests to a coordinator and its replies. Both carriers carry these, as JSON.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Board, BudgetView, Heartbeat, Numbered, Oid, Packet, Record, Report, Seq, Subjects, Ticket, TicketDetail, TicketId,
+    Timestamp, WorkerId, Workflow,
+};
+
+/// Where a coordinator listens.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Address {
+    Socket(PathBuf),
+    /// The URL may hold a password, so it travels in [`Address::NATS_URL_VARIABLE`] and never in a file.
+    Nats(Subjects),
+}
+
+impl Address {
+    pub const NATS_URL_VARIABLE: &str = "WOODWARD_NATS_URL";
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Command(Command),
+    Query(Query),
+    Worker {
+        worker: WorkerId,
+        token: String,
+        call: WorkerCall,
+    },
+    /// An `external` agent's event, as JSON or Markdown.
+    Event {
+        worker: String,
+        token: String,
+        body: String,
+        message_id: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkerCall {
+    Heartbeat(Heartbeat),
+    Signal(Numbered),
+}
+
+/// A person's decision. `id` names a ticket or, for `Approve` and `Reject`, a strategy decision record too.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// All are added, or none.
+    Add(Vec<Submission>),
+    Approve {
+        id: String,
+    },
+    Reject {
+        id: String,
+        message: String,
+    },
+    Answer {
+        id: String,
+        message: String,
+    },
+    Retry {
+        id: String,
+    },
+    Cancel {
+        id: String,
+    },
+    Pause,
+    Resume,
+    /// Starts nothing more, and exits when the running stages are done; with `now`, ends them first.
+    Stop {
+        now: bool,
+    },
+    ResetBudget,
+}
+
+/// A ticket, ready for the log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    pub ticket: Ticket,
+    pub workflow: std::sync::Arc<Workflow>,
+    /// The commit on the target that shows it to be done already.
+    pub landed: Option<Oid>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Query {
+    /// The board, now or as it was after the given record.
+    Board {
+        at: Option<Seq>,
+    },
+    Ticket {
+        id: String,
+    },
+    /// The packet that the ticket's running or next agent gets.
+    Packet {
+        id: String,
+    },
+    Report {
+        since: Option<Timestamp>,
+    },
+    Budget,
+    /// Every ticket as it was added, for checking a backlog against them.
+    Tickets,
+    /// Up to `limit` records after `after`. With `wait`, the reply comes once there is one, or after some seconds.
+    Log {
+        after: Seq,
+        ticket: Option<TicketId>,
+        limit: usize,
+        wait: bool,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    /// It is in the log. The text says what came of it, and may be empty.
+    Accepted(String),
+    Refused(Refusal),
+    /// The worker's attempt is over or being ended: it must stop.
+    Fenced,
+    Board(Board),
+    Ticket(Box<TicketDetail>),
+    Packet(Box<Packet>),
+    Report(Box<Report>),
+    Budget(BudgetView),
+    Tickets(Vec<Ticket>),
+    Log(Vec<Record>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{reason}")]
+pub struct Refusal {
+    pub reason: String,
+    pub hint: Option<String>,
+    /// The request itself was wrong, as with an unknown id or a faulty backlog, not merely ill-timed.
+    pub is_usage: bool,
+}
+
+impl Refusal {
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), hint: None, is_usage: false }
+    }
+
+    pub fn usage(reason: impl Into<String>) -> Self {
+        Self { is_usage: true, ..Self::new(reason) }
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}

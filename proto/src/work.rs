@@ -1,0 +1,101 @@
+//! What Woodward itself saw in git, as against what an agent claims.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Oid, is_default};
+
+/// A ticket's whole change so far: one commit, whose parent is a commit of the target.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Work {
+    pub base: Oid,
+    pub commit: Oid,
+    pub tree: Oid,
+}
+
+/// A worktree, as a worker found it when its agent had ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    #[serde(flatten)]
+    pub work: Work,
+    /// Every difference from the base. A rename is a deletion and an addition.
+    pub changes: Vec<Change>,
+    /// The files that were in conflict when the work was moved to a new base for this attempt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conflicts: Vec<String>,
+    /// The files that still hold Woodward's conflict markers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unresolved: Vec<String>,
+    /// The memory bank holds a whole entry for the ticket.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_memory_entry: bool,
+    /// Artifacts that the agent claimed, which neither exist nor were deleted by the change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub missing_artifacts: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    pub kind: ChangeKind,
+    /// The new content. A deleted file has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub blob: Option<Oid>,
+    /// This attempt changed it, not only an earlier one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub touched: bool,
+    /// It is a symbolic link that leads out of the worktree.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub escapes: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Deleted,
+}
+
+/// The very commit that would land: the ticket's change on `base`, with its final message.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Candidate {
+    pub base: Oid,
+    pub commit: Oid,
+    pub tree: Oid,
+}
+
+/// What came of building a candidate.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Built {
+    Candidate(Candidate),
+    Conflict {
+        base: Oid,
+        files: Vec<String>,
+    },
+    /// The base already holds the whole change.
+    Empty {
+        base: Oid,
+    },
+    /// One of the user's commit hooks said no.
+    HookRejected {
+        base: Oid,
+        output: String,
+    },
+    /// Not the change's fault: a hook that hangs or cannot start, signing, a full disk.
+    Failed {
+        reason: String,
+    },
+}
+
+/// What came of moving the target to a candidate.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Advanced {
+    /// The target contains the candidate, now or since before a crash.
+    Landed,
+    /// The target is no longer the candidate's base, and does not contain it.
+    TargetMoved,
+    /// The target did not move, because of the user's own work. The reason names the file or the operation.
+    Obstructed { reason: String },
+    /// The target did not move, because git failed.
+    Failed { reason: String },
+}

@@ -1,0 +1,140 @@
+//! A workflow is data: the stages between `LOCKED` and `DONE`. The same type is read from a TOML file and pinned in the
+//! log, so a ticket keeps the workflow that it started with.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{PathPattern, Role, StateName, is_default};
+
+/// The states that every workflow has, around its own stages.
+pub mod state {
+    pub const READY: &str = "READY";
+    pub const LOCKED: &str = "LOCKED";
+    pub const REWORK: &str = "REWORK";
+    pub const DONE: &str = "DONE";
+    pub const CANCELLED: &str = "CANCELLED";
+    pub const RESERVED: [&str; 5] = [READY, LOCKED, REWORK, DONE, CANCELLED];
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Workflow {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub scope: ScopeMode,
+    /// An agent that names another unfinished ticket in its own words is killed.
+    #[serde(default)]
+    pub single_ticket_words: bool,
+    #[serde(default)]
+    pub limits: Limits,
+    /// The first has an author, and rework goes back to it. The last lands.
+    #[serde(rename = "stage")]
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScopeMode {
+    /// A change out of scope is sent back.
+    #[default]
+    Hard,
+    /// It is shown to the reviewers.
+    Advisory,
+}
+
+/// How often each loop may turn before a person is called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub reworks: u32,
+    pub retries: u32,
+    pub conflicts: u32,
+    pub questions: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { reworks: 3, retries: 3, conflicts: 3, questions: 5 }
+    }
+}
+
+/// A stage runs the parts that it has, in the order of these fields.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    pub name: StateName,
+    /// A Frontend ticket that touches the UI gets a mockup from a UIDesigner, unless it has one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mockup: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub author: Option<Author>,
+    /// The ticket's memory entry must exist. A ComplianceWorker writes a missing one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory: bool,
+    /// The project's checks and the ticket's Verify commands must pass.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checks: bool,
+    /// They work side by side, and all must pass.
+    #[serde(default, rename = "reviewer", skip_serializing_if = "is_default")]
+    pub reviewers: Vec<Reviewer>,
+    /// The latest verdicts must be for this very tree, and none may come from its author.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub confirm_verdicts: bool,
+    /// A person must approve, at any level of autonomy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval: bool,
+    /// The merge queue, which always runs the checks on the tree that lands.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub land: bool,
+}
+
+/// The agent whose changes a stage keeps.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Author {
+    /// With none, the ticket's owner.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub role: Option<Role>,
+    pub task: Task,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gates: Vec<Gate>,
+    /// What it may change, in place of the ticket's paths.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paths: Vec<PathPattern>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Implement,
+    Review,
+    Document,
+    /// A helper's work, a mockup included.
+    Answer,
+    Repair,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gate {
+    /// It must send `TASK_COMPLETED`.
+    Report,
+    /// Artifacts that exist, test results and a confidence. A low confidence needs a person.
+    Evidence,
+    /// Five scores, each at least 7.
+    Reflection,
+    /// It must change something, or say why nothing is needed.
+    ChangeOrReason,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reviewer {
+    pub role: Role,
+    /// It joins only for a ticket with this tag, or (with `on_risk_paths`) one that touches the settings' `risk_paths`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_tag: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_risk_paths: bool,
+}
