@@ -1,1 +1,13 @@
 //! The carriers' client side and the socket's framing.
+
+mod client;
+mod error;
+mod frame;
+mod nats;
+mod socket;
+
+pub use client::Link;
+pub use error::LinkError;
+pub use frame::{MAX_FRAME_BYTES, read_frame, write_frame};
+pub use nats::connect_nats;
+pub use socket::{bind, socket_path};
