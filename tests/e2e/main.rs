@@ -1,0 +1,6 @@
+//! End-to-end tests of the real binary, with real git, processes and nats-server. They are one program because linking
+//! is slow. Run some of them with `scripts/test --test e2e FILTER`.
+
+mod support;
+
+mod truth;

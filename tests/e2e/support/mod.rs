@@ -1,0 +1,73 @@
+//! The harness. A test describes a project with [`Setup`], drives the real binary through [`Project`], and judges what
+//! it finds in git and in the [`Log`]. The words that scripted agents can use are in `agent.sh`.
+
+mod git;
+mod log;
+mod nats;
+mod process;
+mod project;
+mod scratch;
+mod setup;
+mod ticket;
+mod tools;
+mod wait;
+
+pub use git::Git;
+pub use log::{Log, Pattern, event};
+pub use nats::Nats;
+pub use process::{Output, Running};
+pub use project::Project;
+pub use rustix::process::Signal;
+pub use scratch::Scratch;
+pub use serde_json::{Value, json};
+pub use setup::{Carrier, Setup, quick, sdlc};
+pub use ticket::{Ticket, ticket};
+pub use tools::{real_backlog, source_root, tool};
+pub use wait::wait_until;
+pub use woodward_proto::MEMORY_BANK;
+
+/// Turns each `fn name(Carrier)` into the tests `name::socket` and `name::nats`.
+macro_rules! on_both_carriers {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use $crate::support::Carrier;
+
+            #[test]
+            fn socket() {
+                super::$name(Carrier::Socket);
+            }
+
+            #[test]
+            fn nats() {
+                if let Some(carrier) = Carrier::nats() {
+                    super::$name(carrier);
+                }
+            }
+        }
+    )+};
+}
+pub(crate) use on_both_carriers;
+
+/// The text of a JSON string.
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("expected a string, found {value}"))
+}
+
+/// The items of a JSON array.
+#[track_caller]
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("expected an array, found {value}"))
+}
+
+#[track_caller]
+pub fn assert_contains(whole: impl std::fmt::Display, part: &str) {
+    let whole = whole.to_string();
+    assert!(whole.contains(part), "expected {part:?} in:\n{whole}");
+}
+
+#[track_caller]
+pub fn assert_lacks(whole: impl std::fmt::Display, part: &str) {
+    let whole = whole.to_string();
+    assert!(!whole.contains(part), "did not expect {part:?} in:\n{whole}");
+}

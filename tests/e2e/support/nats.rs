@@ -1,0 +1,83 @@
+//! A real nats-server on a free loopback port, and a blocking client for it.
+
+use std::{fs, path::Path};
+
+use async_nats::{Client, HeaderMap, Subscriber, jetstream};
+use futures_util::StreamExt;
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+use super::{
+    Running, Scratch, text,
+    wait::{patience, wait_for_some},
+};
+
+/// The server has a scratch folder of its own, so that it outlives the killing of a project's processes.
+pub struct Nats {
+    pub url: String,
+    client: Client,
+    runtime: Runtime,
+    _server: Running,
+    _scratch: Scratch,
+}
+
+pub struct Subscription<'a> {
+    runtime: &'a Runtime,
+    subscriber: Subscriber,
+}
+
+impl Nats {
+    pub fn start(program: &Path) -> Self {
+        let scratch = Scratch::new();
+        let options = ["--jetstream", "--store_dir=state", "--addr=127.0.0.1", "--port=-1", "--ports_file_dir=notes"];
+        let server = Running::start(&scratch, scratch.command(program).args(options));
+        let url = wait_for_some("nats-server to listen", || {
+            let file = fs::read_dir(scratch.join("notes")).ok()?.next()?.ok()?;
+            let ports: Value = serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?;
+            Some(ports["nats"][0].as_str()?.to_owned())
+        });
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let client = wait_for_some("a connection to nats-server", || runtime.block_on(async_nats::connect(&url)).ok());
+        Self { url, client, runtime, _server: server, _scratch: scratch }
+    }
+
+    /// Returns once a stream holds the message.
+    #[track_caller]
+    pub fn publish(&self, subject: &str, headers: &[(&str, &str)], body: impl AsRef<[u8]>) {
+        let mut map = HeaderMap::new();
+        for &(name, value) in headers {
+            map.insert(name, value);
+        }
+        let stored = self.runtime.block_on(async {
+            let mut context = jetstream::new(self.client.clone());
+            context.set_timeout(patience());
+            context.publish_with_headers(subject.to_owned(), map, body.as_ref().to_vec().into()).await?.await
+        });
+        stored.unwrap_or_else(|error| panic!("no stream took the message for {subject}: {error}"));
+    }
+
+    /// Sends an event as the `external` agent that took this packet.
+    #[track_caller]
+    pub fn reply(&self, offer: &Value, body: impl ToString) {
+        self.publish(text(&offer["events_subject"]), &[("Woodward-Token", text(&offer["token"]))], body.to_string());
+    }
+
+    /// Returns once the server knows of the subscription.
+    pub fn subscribe(&self, subject: &str) -> Subscription<'_> {
+        let subscriber = self.runtime.block_on(async {
+            let subscriber = self.client.subscribe(subject.to_owned()).await.unwrap();
+            // The server answers in order, here that nobody listens; a flush would not wait for it.
+            self.client.request("nobody", "".into()).await.unwrap_err();
+            subscriber
+        });
+        Subscription { runtime: &self.runtime, subscriber }
+    }
+}
+
+impl Subscription<'_> {
+    #[track_caller]
+    pub fn receive(&mut self) -> Value {
+        let message = self.runtime.block_on(async { tokio::time::timeout(patience(), self.subscriber.next()).await });
+        serde_json::from_slice(&message.expect("gave up waiting for a message").unwrap().payload).unwrap()
+    }
+}
