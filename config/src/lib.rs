@@ -1,14 +1,14 @@
 //! Settings, built-in workflows and role prompts.
 
-use std::sync::Arc;
+mod agents;
+mod file;
+mod prompt;
+mod quantity;
+mod reader;
+mod reporting;
+mod settings;
+mod workflow;
 
-use woodward_proto::Workflow;
-
-pub fn built_in_workflow(name: &str) -> Option<Arc<Workflow>> {
-    let text = match name {
-        "sdlc" => include_str!("../workflows/sdlc.toml"),
-        "quick" => include_str!("../workflows/quick.toml"),
-        _ => return None,
-    };
-    toml::from_str(text).ok().map(Arc::new)
-}
+pub use quantity::{parse_duration, parse_size};
+pub use settings::{Loaded, Settings};
+pub use workflow::{built_in_workflow, parse_workflow};

@@ -1,0 +1,194 @@
+//! The `roles` list and the `[agents.*]` sections.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    time::Duration,
+};
+
+use woodward_proto::{AgentKind, AgentProfile, AgentSpec, Price, Role, nearest};
+
+use crate::reader::{Field, Table};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_hours(2);
+
+const KINDS: [(&str, AgentKind); 4] = [
+    ("claude", AgentKind::Claude),
+    ("codex", AgentKind::Codex),
+    ("command", AgentKind::Command),
+    ("external", AgentKind::External),
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Agent {
+    pub spec: AgentSpec,
+    pub profile: AgentProfile,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Agents {
+    pub default: Option<Agent>,
+    pub by_role: BTreeMap<Role, Agent>,
+}
+
+impl Agents {
+    /// A section for a role that nobody knows adds that role to `own_roles`.
+    pub fn read(sections: &Table, own_roles: &mut BTreeSet<Role>, root: &Path, top_keys: &[&str]) -> Self {
+        let mut agents = Self::default();
+        for section in sections.fields() {
+            if ["kind", "command", "model"].contains(&section.key) {
+                section.error(format!("`{}` belongs to one agent", section.name), "put it under [agents.default]");
+                continue;
+            }
+            let agent = read_agent(&section, root, top_keys);
+            let replaced = if section.key.eq_ignore_ascii_case("default") {
+                agent.and_then(|agent| agents.default.replace(agent))
+            } else {
+                section_role(&section, own_roles)
+                    .zip(agent)
+                    .and_then(|(role, agent)| agents.by_role.insert(role, agent))
+            };
+            if replaced.is_some() {
+                section.error(format!("[{}] names the same role as another section", section.name), "keep only one");
+            }
+        }
+        agents
+    }
+}
+
+/// An item of `roles`.
+pub(crate) fn listed_role(item: &Field) -> Option<Role> {
+    new_role(item, &item.text()?)
+}
+
+fn new_role(field: &Field, name: &str) -> Option<Role> {
+    let role = field.accept(Role::parse(name), "rename the role")?;
+    if role.as_str().eq_ignore_ascii_case(Role::check().as_str()) {
+        field.error(format!("the role `{role}` is reserved for the workers that run the checks"), "rename the role");
+        return None;
+    }
+    // In another case, a built-in name would make a second role that hides the first.
+    Some(Role::built_in().find(|known| known.as_str().eq_ignore_ascii_case(name)).unwrap_or(role))
+}
+
+fn section_role(section: &Field, own_roles: &mut BTreeSet<Role>) -> Option<Role> {
+    if let Some(role) = Role::recognise(section.key, &*own_roles) {
+        return Some(role);
+    }
+    let role = new_role(section, section.key)?;
+    let built_in: Vec<_> = Role::built_in().collect();
+    let near = nearest(section.key, built_in.iter().map(Role::as_str).chain(["default"])).unwrap_or_default();
+    let distance = strsim::damerau_levenshtein(&near.to_lowercase(), &section.key.to_lowercase());
+    if distance <= if near.len() > 4 { 2 } else { 1 } {
+        section.warn(
+            format!("[{}] defines a new role, but looks like a misspelt `{near}`", section.name),
+            format!("write [agents.{near}] or, if the new role is meant, add \"{role}\" to `roles`"),
+        );
+    }
+    own_roles.insert(role.clone());
+    Some(role)
+}
+
+fn read_agent(section: &Field, root: &Path, top_keys: &[&str]) -> Option<Agent> {
+    let mut table = section.table()?;
+    let kind = table.get("kind");
+    let command_field = table.get("command");
+    let model = table.read("model", Field::text);
+    let args = table.read("args", |args| args.list(Field::any_text)).unwrap_or_default();
+    let env = table.read("env", read_env).unwrap_or_default();
+    let timeout = table.read("timeout", Field::duration).unwrap_or(DEFAULT_TIMEOUT);
+    let price = table.read("price", read_price);
+    let provider = table.read("provider", Field::text);
+    table.finish(top_keys);
+
+    let kind = match (kind, &command_field) {
+        (Some(kind), _) => kind.choice(&KINDS)?,
+        (None, Some(_)) => AgentKind::Command,
+        (None, None) => {
+            section.error(
+                format!("[{}] has no `kind`", section.name),
+                "add kind = \"claude\", \"codex\", \"command\" or \"external\"; a section inherits nothing",
+            );
+            return None;
+        }
+    };
+    let command = match (&command_field, kind) {
+        (Some(field), AgentKind::External) => {
+            field.error("Woodward does not start an external agent", "remove `command`, or set kind = \"command\"");
+            return None;
+        }
+        (Some(field), _) => read_command(field, kind, root)?,
+        (None, AgentKind::Command) => {
+            section.error(format!("[{}] has no `command`", section.name), "add command = [\"program\", \"argument\"]");
+            return None;
+        }
+        (None, _) => Vec::new(),
+    };
+    if matches!(kind, AgentKind::Command | AgentKind::External) && (model.is_some() || !args.is_empty()) {
+        section.warn(
+            format!("[{}] sets `model` or `args`, which only claude and codex agents take", section.name),
+            "put a program's arguments in `command`",
+        );
+    }
+    let (kind_name, _) = KINDS.iter().find(|(_, known)| *known == kind)?;
+    Some(Agent {
+        spec: AgentSpec { kind, command, model, args, env, timeout },
+        profile: AgentProfile { kind, provider: provider.unwrap_or_else(|| (*kind_name).to_owned()), price },
+    })
+}
+
+/// A relative program is looked for in the user's checkout, not in the worktree where it runs: there it would be
+/// missing until committed, and an agent could rewrite the program that reviews it.
+fn read_command(field: &Field, kind: AgentKind, root: &Path) -> Option<Vec<String>> {
+    let is_relative = |program: &str| program.contains('/') && !program.starts_with(['/', '~']);
+    if field.is_text() {
+        let script = field.text()?;
+        let script = script.trim();
+        let program = script.split_whitespace().next().unwrap_or_default();
+        let is_plain = program.chars().all(|c| c.is_alphanumeric() || "./_-".contains(c));
+        let mut line = script.to_owned();
+        if is_plain && is_relative(program) {
+            line = format!("'{}'/{script}", root.to_string_lossy().replace('\'', r"'\''"));
+        }
+        // Woodward appends arguments for these two, which the shell must hand on.
+        return Some(match kind {
+            AgentKind::Claude | AgentKind::Codex => vec!["sh".into(), "-c".into(), line + " \"$@\"", "sh".into()],
+            AgentKind::Command | AgentKind::External => vec!["sh".into(), "-c".into(), line],
+        });
+    }
+    let mut command = field.list(Field::any_text)?;
+    let Some(program) = command.first_mut().filter(|program| !program.trim().is_empty()) else {
+        field.error(format!("`{}` names no program", field.name), "write command = [\"program\", \"argument\"]");
+        return None;
+    };
+    if is_relative(program) || program.starts_with("~/") {
+        *program = crate::settings::resolve(root, program).to_string_lossy().into_owned();
+    }
+    Some(command)
+}
+
+fn read_env(field: &Field) -> Option<BTreeMap<String, String>> {
+    let read = |variable: Field| {
+        if variable.key.is_empty() || variable.key.contains(['=', '\0']) {
+            variable.error(format!("`{}` cannot name a variable", variable.name), "use letters, digits and _");
+            return None;
+        }
+        Some((variable.key.to_owned(), variable.any_text()?))
+    };
+    Some(field.table()?.fields().filter_map(read).collect())
+}
+
+fn read_price(field: &Field) -> Option<Price> {
+    let mut table = field.table()?;
+    let (input, output) = (table.get("input_usd_per_mtok"), table.get("output_usd_per_mtok"));
+    table.finish(&[]);
+    let Some((input, output)) = input.zip(output) else {
+        field.error(
+            format!("`{}` needs both prices", field.name),
+            "write price = { input_usd_per_mtok = 1.25, output_usd_per_mtok = 10.0 }",
+        );
+        return None;
+    };
+    let (input_usd_per_mtok, output_usd_per_mtok) = input.dollars().zip(output.dollars())?;
+    Some(Price { input_usd_per_mtok, output_usd_per_mtok })
+}

@@ -1,0 +1,201 @@
+//! What an agent is told: its role, its task, the ticket, and then context in order of priority.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    path::Path,
+};
+
+use woodward_proto::{
+    AgentKind, JOURNAL_FILES, MEMORY_BANK, Packet, Problem, Role, Scope, Task, clip, nearest, one_line, tail,
+};
+
+use crate::{file::read_text, reporting};
+
+const OVERRIDE_FOLDER: &str = ".woodward/prompts";
+/// For older feedback, notes and changed files together. The ticket, the question, the answers and the latest feedback
+/// are never trimmed.
+const CONTEXT_BYTES: usize = 48 * 1024;
+/// Less of an item than this says nothing.
+const MIN_ITEM_BYTES: usize = 200;
+const LONG_WORK_MINUTES: u32 = 30;
+
+macro_rules! role_prompts {
+    ($($role:literal),*) => { &[$(($role, include_str!(concat!("../prompts/roles/", $role, ".md")))),*] };
+}
+
+const ROLE_PROMPTS: &[(&str, &str)] = role_prompts![
+    "Architect",
+    "Backend",
+    "CIReviewer",
+    "Compliance",
+    "DevOps",
+    "Documentation",
+    "Frontend",
+    "ProductManager",
+    "QA",
+    "Research",
+    "Security",
+    "UIDesigner",
+    "Validator"
+];
+
+/// The user's own role prompts, and what is wrong with them.
+pub(crate) fn read_overrides(root: &Path, own_roles: &BTreeSet<Role>) -> (BTreeMap<Role, String>, Vec<Problem>) {
+    let (mut prompts, mut problems) = (BTreeMap::new(), Vec::new());
+    let entries = root.join(OVERRIDE_FOLDER).read_dir().into_iter().flatten().flatten();
+    let files: BTreeSet<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    for file in &files {
+        let Some(stem) = file.strip_suffix(".md").filter(|stem| !stem.starts_with('.')) else { continue };
+        let name = format!("{OVERRIDE_FOLDER}/{file}");
+        let Some(role) = Role::recognise(stem, own_roles) else {
+            let known: Vec<_> = Role::built_in().chain(own_roles.iter().cloned()).collect();
+            let near = nearest(stem, known.iter().map(Role::as_str)).unwrap_or_default();
+            let warning = Problem::warning(name, 1, format!("no role is named `{stem}`, so this prompt is not used"));
+            problems.push(warning.with_hint(format!("rename it to {near}.md, or add the role to `roles`")));
+            continue;
+        };
+        match read_text(&root.join(&name), &name) {
+            Ok(text) => prompts.extend(text.map(|text| (role, text))),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    (prompts, problems)
+}
+
+/// The user's `role_prompt` replaces only the description of the role, so it cannot break the reporting.
+pub(crate) fn render(packet: &Packet, kind: AgentKind, role_prompt: Option<&str>) -> String {
+    let built_in = ROLE_PROMPTS.iter().find(|(role, _)| *role == packet.role.as_str()).map(|(_, text)| *text);
+    let mut prompt = Prompt(format!(
+        "You are the {} agent for ticket {}, stage {}, attempt {}. Woodward, a program, coordinates this work. \
+         Nobody watches this conversation: only your report and the files count.\n",
+        packet.role, packet.ticket.id, packet.stage, packet.attempt
+    ));
+    prompt.section("Your role", role_prompt.or(built_in).unwrap_or(include_str!("../prompts/own-role.md")).trim());
+    prompt.section("Your task", task_prompt(packet.task).trim());
+    prompt.section("The question", packet.question.as_deref().unwrap_or_default());
+    prompt.ticket(packet);
+    prompt.context(packet);
+    prompt.section("How to work", &method(packet, kind));
+    prompt.section("What you may change", &scope(packet));
+    prompt.list("Checks", "Woodward itself runs these commands on the work. All must pass:", &packet.checks);
+    if packet.needs_memory_entry {
+        let entry = include_str!("../prompts/memory.md").replace("{file}", MEMORY_BANK);
+        prompt.section("Memory entry", entry.replace("{id}", packet.ticket.id.as_str()).trim());
+    }
+    prompt.section("How to report", &reporting::instructions(packet, kind));
+    prompt.0
+}
+
+fn task_prompt(task: Task) -> &'static str {
+    match task {
+        Task::Implement => include_str!("../prompts/tasks/implement.md"),
+        Task::Review => include_str!("../prompts/tasks/review.md"),
+        Task::Document => include_str!("../prompts/tasks/document.md"),
+        Task::Answer => include_str!("../prompts/tasks/answer.md"),
+        Task::Repair => include_str!("../prompts/tasks/repair.md"),
+    }
+}
+
+struct Prompt(String);
+
+impl Prompt {
+    fn section(&mut self, heading: &str, body: &str) {
+        if !body.is_empty() {
+            self.0 += &format!("\n## {heading}\n\n{body}\n");
+        }
+    }
+
+    fn list(&mut self, heading: &str, lead: &str, items: &[impl Display]) {
+        if !items.is_empty() {
+            self.section(heading, &format!("{lead}{}", bullets(items)));
+        }
+    }
+
+    fn ticket(&mut self, packet: &Packet) {
+        let ticket = &packet.ticket;
+        let description = if ticket.description.is_empty() { "The title says it all." } else { &ticket.description };
+        self.section(&format!("The ticket: {}", one_line(&ticket.title)), description);
+        self.list("Acceptance criteria", "Each of these must hold:", &ticket.criteria);
+        self.list("Inputs", "Read these files first:", &ticket.inputs);
+        self.list("Dependencies", "These tickets have landed, and their work is in your files:", &ticket.depends_on);
+    }
+
+    fn context(&mut self, packet: &Packet) {
+        let mut room = CONTEXT_BYTES;
+        let (older, latest) = packet.feedback.split_at(packet.feedback.len().saturating_sub(1));
+        // The end of a failed command's output says the most.
+        let mut feedback = within(&mut room, older.iter().rev(), tail);
+        feedback.reverse();
+        feedback.extend_from_slice(latest);
+        let lead = match packet.task {
+            Task::Review | Task::Answer => "Earlier work on this ticket was sent back for these reasons:",
+            _ => "The work was sent back. What was done so far is still in the files. Deal with each point:",
+        };
+        self.list("Feedback", lead, &feedback);
+        self.list("Answers", "Earlier questions were answered so. Do not ask them again:", &packet.answers);
+        let notes = within(&mut room, packet.notes.iter(), clip);
+        self.list("Notes", "The author's claims, which you must not take on trust, and things to look at:", &notes);
+        let files = within(&mut room, packet.changed_files.iter(), clip);
+        self.list("The change so far", "The ticket's work has changed these files:", &files);
+    }
+}
+
+/// As many of the items as there is room for, and a word on the rest.
+fn within<'a>(
+    room: &mut usize,
+    items: impl ExactSizeIterator<Item = &'a String>,
+    shorten: fn(&str, usize) -> String,
+) -> Vec<String> {
+    let total = items.len();
+    let mut kept = Vec::new();
+    for item in items {
+        if *room < MIN_ITEM_BYTES {
+            kept.push(format!("({} more, left out for length)", total - kept.len()));
+            break;
+        }
+        let item = shorten(item, *room);
+        *room = room.saturating_sub(item.len() + "\n- ".len());
+        kept.push(item);
+    }
+    kept
+}
+
+fn bullets(items: &[impl Display]) -> String {
+    items.iter().map(|item| format!("\n- {item}")).collect()
+}
+
+fn method(packet: &Packet, kind: AgentKind) -> String {
+    let mut text = include_str!("../prompts/discipline.md").to_owned();
+    if packet.task == Task::Implement && packet.ticket.effort_minutes.is_some_and(|effort| effort > LONG_WORK_MINUTES) {
+        text = text + "\n" + include_str!("../prompts/passes.md");
+    }
+    text = text + "\n" + include_str!("../prompts/worktree.md");
+    if kind == AgentKind::External {
+        text += &format!(
+            "The worktree is the packet's `worktree`. Only if you cannot reach it, commit on the packet's `base` and \
+             push to the branch `{}` before you report.\n",
+            packet.branch
+        );
+    }
+    text += "\nWork on this ticket alone.";
+    if packet.single_ticket_words {
+        text += " Never write the id of another unfinished ticket, in your messages or your report: that ends your \
+                 attempt at once. The one exception is a report that such a ticket blocks you.";
+    }
+    text
+}
+
+fn scope(packet: &Packet) -> String {
+    match &packet.scope {
+        Scope::Nothing => "Nothing. You only read: any change that you make is thrown away.".to_owned(),
+        Scope::Anything => "Any file of the worktree that the ticket needs, and no more.".to_owned(),
+        Scope::Paths(paths) => format!(
+            "Only these paths; a folder covers what is under it:{}{}\n\nA change anywhere else, a deletion or a rename \
+             included, sends the work back. Before you touch another path, ask for it with a scope request (see \
+             below).",
+            bullets(paths),
+            bullets(&JOURNAL_FILES)
+        ),
+    }
+}

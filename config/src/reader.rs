@@ -1,0 +1,251 @@
+//! Reads a TOML document key by key. Unlike serde it goes on after a fault, so the user sees all of them at once.
+
+use std::{cell::RefCell, time::Duration};
+
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+use woodward_proto::{PathPattern, Problem, clip, nearest};
+
+use crate::{parse_duration, parse_size};
+
+/// A file, and the problems found in it so far.
+pub(crate) struct Source<'a> {
+    file: &'a str,
+    text: &'a str,
+    line_ends: Vec<usize>,
+    problems: RefCell<Vec<Problem>>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(file: &'a str, text: &'a str) -> Self {
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Self { file, text, line_ends, problems: RefCell::default() }
+    }
+
+    /// Bad syntax is reported alone: what follows it would only mislead.
+    pub fn parse(&self) -> Result<DeTable<'a>, Problem> {
+        DeTable::parse(self.text).map(Spanned::into_inner).map_err(|error| {
+            let line = self.line(error.span().map_or(0, |span| span.start));
+            let written = self.text.lines().nth(line - 1).unwrap_or_default();
+            let hint = if error.message().contains("duplicate") {
+                "keep only one of the two"
+            } else if written.contains(['“', '”', '‘', '’']) {
+                "replace the curly quotes with straight ones"
+            } else if written.contains('\\') {
+                "put text with backslashes in single quotes"
+            } else {
+                "write key = \"text\", key = [\"a\", \"b\"] or [section]"
+            };
+            Problem::error(self.file, line, format!("this is not valid TOML: {}", error.message())).with_hint(hint)
+        })
+    }
+
+    fn line(&self, offset: usize) -> usize {
+        1 + self.line_ends.partition_point(|&end| end < offset)
+    }
+
+    pub fn report(&self, problem: Problem) {
+        self.problems.borrow_mut().push(problem);
+    }
+
+    pub fn take_problems(&self) -> Vec<Problem> {
+        let mut problems = self.problems.take();
+        problems.sort_by_key(|problem| (problem.file != self.file, problem.file.clone(), problem.line));
+        problems
+    }
+}
+
+/// A table that learns its known keys from those that it is asked for.
+pub(crate) struct Table<'a> {
+    source: &'a Source<'a>,
+    entries: &'a DeTable<'a>,
+    /// Such as `agents.QA.`; empty at the top.
+    prefix: String,
+    known: Vec<&'static str>,
+}
+
+impl<'a> Table<'a> {
+    pub fn top(source: &'a Source<'a>, entries: &'a DeTable<'a>) -> Self {
+        Self { source, entries, prefix: String::new(), known: Vec::new() }
+    }
+
+    pub fn get(&mut self, key: &'static str) -> Option<Field<'a>> {
+        self.known.push(key);
+        self.fields().find(|field| field.key == key)
+    }
+
+    /// Reads the key's value, if it has one. A bad value is reported, and gives none too.
+    pub fn read<T>(&mut self, key: &'static str, read: impl FnOnce(&Field<'a>) -> Option<T>) -> Option<T> {
+        read(&self.get(key)?)
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = Field<'a>> {
+        self.entries.iter().map(|(key, value)| Field {
+            source: self.source,
+            key: key.get_ref(),
+            name: format!("{}{}", self.prefix, clip(key.get_ref(), 60)),
+            line: self.source.line(key.span().start),
+            value: value.get_ref(),
+        })
+    }
+
+    pub fn known(&self) -> &[&'static str] {
+        &self.known
+    }
+
+    /// Reports every key that nobody asked for. `top_keys` are those that belong above the first section.
+    pub fn finish(self, top_keys: &[&str]) {
+        for field in self.fields().filter(|field| !self.known.contains(&field.key)) {
+            let near = nearest(field.key, self.known.iter().copied()).unwrap_or_default();
+            let message = format!("unknown key `{}`; the nearest known key is `{near}`", field.name);
+            if top_keys.contains(&field.key) {
+                let hint = format!("`{}` belongs at the top of the file, above the first [section]", field.key);
+                field.error(message, hint);
+            } else {
+                field.error(message, format!("the keys here are {}", self.known.join(", ")));
+            }
+        }
+    }
+}
+
+/// One value. Each way to read it reports a wrong value and gives none.
+pub(crate) struct Field<'a> {
+    source: &'a Source<'a>,
+    pub key: &'a str,
+    /// The whole dotted name.
+    pub name: String,
+    line: usize,
+    value: &'a DeValue<'a>,
+}
+
+impl<'a> Field<'a> {
+    pub fn error(&self, message: impl Into<String>, hint: impl Into<String>) {
+        self.source.report(Problem::error(self.source.file, self.line, message).with_hint(hint));
+    }
+
+    pub fn warn(&self, message: impl Into<String>, hint: impl Into<String>) {
+        self.source.report(Problem::warning(self.source.file, self.line, message).with_hint(hint));
+    }
+
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// Passes the value on, or says what was wanted in its place.
+    fn require<T>(&self, value: Option<T>, wanted: &str, example: &str) -> Option<T> {
+        if value.is_none() {
+            self.error(format!("`{}` must be {wanted}", self.name), format!("write {} = {example}", self.key));
+        }
+        value
+    }
+
+    /// Passes the value on, or reports why it could not be read.
+    pub fn accept<T>(&self, result: Result<T, impl std::fmt::Display>, hint: &str) -> Option<T> {
+        result.map_err(|reason| self.error(format!("`{}`: {reason}", self.name), hint)).ok()
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.value.is_str()
+    }
+
+    pub fn table(&self) -> Option<Table<'a>> {
+        let Some(entries) = self.value.as_table() else {
+            let hint = format!("write [{}] on a line of its own, with its keys below it", self.name);
+            self.error(format!("`{}` must be a section", self.name), hint);
+            return None;
+        };
+        Some(Table { source: self.source, entries, prefix: format!("{}.", self.name), known: Vec::new() })
+    }
+
+    /// Text that may be empty. No command or variable can hold a NUL.
+    pub fn any_text(&self) -> Option<String> {
+        let text = self.value.as_str().filter(|text| !text.contains('\0'));
+        self.require(text.map(str::to_owned), "text in quotes", "\"…\"")
+    }
+
+    pub fn text(&self) -> Option<String> {
+        let text = self.any_text()?;
+        if text.trim().is_empty() {
+            self.error(format!("`{}` is empty", self.name), "give it a value, or remove it");
+            return None;
+        }
+        Some(text)
+    }
+
+    /// The items of a list. One text alone counts as a list of one.
+    pub fn list<T>(&self, read: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
+        if self.is_text() {
+            return Some(vec![read(self)?]);
+        }
+        let items = self.value.as_array().filter(|items| items.iter().all(|item| item.get_ref().is_str()));
+        let items = self.require(items, "a list of texts in quotes", "[\"…\", \"…\"]")?.iter().map(|item| Self {
+            line: self.source.line(item.span().start),
+            value: item.get_ref(),
+            name: self.name.clone(),
+            ..*self
+        });
+        let results: Vec<_> = items.map(|item| read(&item)).collect();
+        results.into_iter().collect()
+    }
+
+    pub fn texts(&self) -> Option<Vec<String>> {
+        self.list(Self::text)
+    }
+
+    pub fn pattern(&self) -> Option<PathPattern> {
+        let pattern = PathPattern::parse(&self.text()?.trim().replace('\\', "/"));
+        self.accept(pattern, "name a file or a folder of the repository, such as \"tests/\"")
+    }
+
+    pub fn patterns(&self) -> Option<Vec<PathPattern>> {
+        self.list(Self::pattern)
+    }
+
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
+        let text = self.value.as_str().unwrap_or_default().trim();
+        let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        let names: Vec<_> = choices.iter().map(|(name, _)| format!("{name:?}")).collect();
+        let near = nearest(text, names.iter().map(String::as_str)).unwrap_or_default();
+        self.require(chosen.map(|(_, value)| *value), &format!("one of {}", names.join(", ")), near)
+    }
+
+    fn integer(&self) -> Option<u64> {
+        let integer = self.value.as_integer()?;
+        u64::from_str_radix(integer.as_str(), integer.radix()).ok()
+    }
+
+    pub fn count(&self) -> Option<usize> {
+        let count = self.integer().and_then(|count| usize::try_from(count).ok()).filter(|&count| count > 0);
+        self.require(count, "a whole number, 1 or more", "4")
+    }
+
+    pub fn tokens(&self) -> Option<u64> {
+        self.require(self.integer(), "a whole number, 0 or more", "2_000_000")
+    }
+
+    pub fn dollars(&self) -> Option<f64> {
+        let float = self.value.as_float().and_then(|float| float.as_str().parse().ok());
+        let amount = float.or(self.integer().map(|integer| integer as f64));
+        self.require(amount.filter(|amount| (0.0..=1e12).contains(amount)), "a number of dollars, 0 or more", "5.0")
+    }
+
+    /// A duration that may be zero.
+    pub fn delay(&self) -> Option<Duration> {
+        let text = self.require(self.value.as_str(), "a duration in quotes, with its unit", "\"30m\"")?;
+        self.accept(parse_duration(text), "the units are ms, s, m, h and d")
+    }
+
+    pub fn duration(&self) -> Option<Duration> {
+        let duration = self.delay()?;
+        self.require((duration >= Duration::from_millis(1)).then_some(duration), "at least 1ms", "\"30m\"")
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        self.integer().or_else(|| {
+            let text = self.require(self.value.as_str(), "a size in quotes", "\"500MB\"")?;
+            self.accept(parse_size(text), "the units are B, KB, MB, GB, TB, KiB, MiB, GiB and TiB")
+        })
+    }
+}

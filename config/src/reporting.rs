@@ -1,0 +1,146 @@
+//! The part of a prompt that says exactly what to report, for this task and these gates.
+
+use woodward_proto::{AgentKind, Gate, Packet, Scope, Task};
+
+/// One field of the final report.
+struct Field {
+    label: &'static str,
+    /// Always in angle brackets, by which the parser knows an echo of the example.
+    placeholder: &'static str,
+    /// Its name in a tool call or in JSON, and what it holds.
+    meaning: &'static str,
+}
+
+const DETAILS: Field = Field {
+    label: "Details",
+    placeholder: "<what you did and decided>",
+    meaning: "`details`: what you did and decided, in a sentence or two.",
+};
+const DETAILS_OR_REASON: Field = Field {
+    label: "Details",
+    placeholder: "<what you changed, or why no change is needed>",
+    meaning: "`details`: what you changed or, if you changed nothing, why no change is needed.",
+};
+const EVIDENCE: [Field; 3] = [
+    Field {
+        label: "Artifacts",
+        placeholder: "<path>, <path>",
+        meaning: "`artifacts`: the files that you created, changed or deleted, as plain paths from the repository's \
+                  root. Woodward checks each one.",
+    },
+    Field {
+        label: "Test Results",
+        placeholder: "<what you ran, and the result>",
+        meaning: "`test_results`: what you ran and its result, or N/A followed by the reason.",
+    },
+    Field {
+        label: "Confidence",
+        placeholder: "<level>",
+        meaning: "`confidence`: HIGH if tests prove the work, MEDIUM if you believe it but could not prove it, else LOW \
+                  or INSUFFICIENT, which call a person.",
+    },
+];
+const REFLECTION: Field = Field {
+    label: "Reflection",
+    placeholder: "correctness <score>, completeness <score>, convention <score>, clarity <score>, impact <score>",
+    meaning: "`reflection`: five honest scores from 1 to 10, where 10 is best: `correctness` (it works), `completeness` \
+              (every criterion is met), `convention` (it follows the project's patterns), `clarity` (it is easy to \
+              read) and `impact` (it breaks nothing else). A score under 7 sends the work back, so first improve \
+              whatever would earn one.",
+};
+const REVIEW: [Field; 2] = [
+    Field {
+        label: "Verdict",
+        placeholder: "<PASS or FAIL>",
+        meaning: "`verdict`: PASS or FAIL. A rejection is reported here too, not as a failed task.",
+    },
+    Field {
+        label: "Findings",
+        placeholder: "<one finding a line, or none>",
+        meaning: "`findings`: each fault with its file, its line and what would mend it. The author sees only these.",
+    },
+];
+const ANSWER: Field = Field {
+    label: "Answer",
+    placeholder: "<your answer>",
+    meaning: "`answer`: your whole answer. The agent that asked sees nothing else.",
+};
+
+pub(crate) fn instructions(packet: &Packet, kind: AgentKind) -> String {
+    let has_tools = matches!(kind, AgentKind::Claude | AgentKind::Codex);
+    let fields = fields(packet);
+    let is_optional = packet.task == Task::Implement && packet.gates.is_empty() && kind != AgentKind::External;
+    let mut text = String::new();
+    if is_optional {
+        text += "Finishing normally with your change in the files is enough; a report is welcome. ";
+    }
+    text += match kind {
+        AgentKind::Claude | AgentKind::Codex => {
+            "Report through the tools of the MCP server `woodward`. When you are done, and as your last action, call \
+             `task_completed`. If a call is refused, mend what the reason names and call again. Give these fields:\n"
+        }
+        AgentKind::Command => "When you are done, print the event TASK_COMPLETED on stdout, with these fields:\n",
+        AgentKind::External => {
+            "When you are done, publish the event TASK_COMPLETED on the packet's `events_subject`, with its `token` in \
+             the header `Woodward-Token`, and with these fields:\n"
+        }
+    };
+    text.extend(fields.iter().map(|field| format!("- {}\n", field.meaning)));
+
+    text += if has_tools { "\nOther tools:\n" } else { "\nOther events, written in the same way:\n" };
+    for (name, meaning) in other_events(packet, has_tools) {
+        text += &format!("- `{}` {meaning}\n", if has_tools { name.to_lowercase() } else { name.to_owned() });
+    }
+
+    text += if has_tools {
+        "\nOnly if those tools are missing, end your last message with this block, filled in:\n"
+    } else {
+        "\nFill in this block. One line of JSON with the keys `event`, `ticket_id` and the fields above will do too.\n"
+    };
+    text +=
+        &format!("\n```\n**Event:** TASK_COMPLETED\n**Ticket:** {}\n**Agent:** {}\n", packet.ticket.id, packet.role);
+    text.extend(fields.iter().map(|field| format!("**{}:** {}\n", field.label, field.placeholder)));
+    text + "```"
+}
+
+fn fields(packet: &Packet) -> Vec<Field> {
+    let has = |gate| packet.gates.contains(&gate);
+    let mut fields = match packet.task {
+        Task::Review => return REVIEW.into(),
+        Task::Answer => return vec![ANSWER],
+        _ if has(Gate::ChangeOrReason) => vec![DETAILS_OR_REASON],
+        _ => vec![DETAILS],
+    };
+    fields.extend(EVIDENCE.into_iter().filter(|_| has(Gate::Evidence)));
+    fields.extend(has(Gate::Reflection).then_some(REFLECTION));
+    fields
+}
+
+fn other_events(packet: &Packet, has_tools: bool) -> Vec<(&'static str, &'static str)> {
+    let mut events = vec![("TASK_FAILED", "(`error_details`, `suggested_action`): you cannot do the task. Then stop.")];
+    if matches!(packet.scope, Scope::Paths(_)) {
+        let meaning = if has_tools {
+            "(`paths`, `reason`): you need more paths. Change them only if the reply does not refuse them."
+        } else {
+            "(`paths`, `reason`): you need more paths. Granted unless they are protected or another ticket holds them."
+        };
+        events.push(("SCOPE_REQUEST", meaning));
+    }
+    if matches!(packet.task, Task::Implement | Task::Document) {
+        events.extend([
+            (
+                "NEEDS_INPUT_FROM",
+                "(`target_agent`, `question`, `context`): the repository cannot tell you, but another role can, such \
+                 as Architect, ProductManager, Research or UIDesigner. Then stop: a fresh agent goes on with your files \
+                 and the answer.",
+            ),
+            (
+                "BLOCKED_BY",
+                "(`blocker_description`, `blocker_type`): another ticket must land first (give its id), or only a \
+                 person can help. Then stop.",
+            ),
+            ("PROGRESS_UPDATE", "(`percent_complete`, `current_step`): now and then during long work."),
+        ]);
+    }
+    events
+}

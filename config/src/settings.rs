@@ -1,0 +1,218 @@
+//! `woodward.toml`.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use woodward_proto::{
+    AgentKind, AgentSpec, Autonomy, Budget, Health, Packet, Policy, Problem, Role, SETTINGS_FILE, ScopeMode, Subjects,
+    Workflow,
+};
+
+use crate::{
+    agents::{Agents, listed_role},
+    file::read_text,
+    prompt,
+    reader::{Field, Source, Table},
+    workflow,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Loaded {
+    pub settings: Settings,
+    pub warnings: Vec<Problem>,
+}
+
+/// Every path here is resolved against the repository's root.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    /// Safe in a NATS subject.
+    pub project: String,
+    /// The workflow of tickets that name none: a built-in name or a file.
+    pub workflow: String,
+    pub backlog: Vec<PathBuf>,
+    pub target: Option<String>,
+    pub state_dir: Option<PathBuf>,
+    pub worktree_dir: Option<PathBuf>,
+    pub setup: Vec<String>,
+    pub copy: Vec<String>,
+    pub check_timeout: Duration,
+    pub notify: Option<String>,
+    pub nats_url: Option<String>,
+    pub http_listen: Option<String>,
+    pub governance_version: Option<String>,
+    /// In bytes.
+    pub min_free_disk: u64,
+    pub policy: Policy,
+    root: PathBuf,
+    agents: Agents,
+    role_prompts: BTreeMap<Role, String>,
+}
+
+impl Settings {
+    /// Reads the settings and the user's role prompts. A missing file gives the defaults, with no agents. If any
+    /// problem is an error, all problems are returned, warnings included.
+    pub fn load(root: &Path) -> Result<Loaded, Vec<Problem>> {
+        let text = read_text(&root.join(SETTINGS_FILE), SETTINGS_FILE).map_err(|problem| vec![problem])?;
+        Self::parse(&text.unwrap_or_default(), root)
+    }
+
+    /// As [`Settings::load`], with this text in place of the file's.
+    pub fn parse(text: &str, root: &Path) -> Result<Loaded, Vec<Problem>> {
+        let source = Source::new(SETTINGS_FILE, text);
+        let document = source.parse().map_err(|problem| vec![problem])?;
+        let settings = read_settings(&source, Table::top(&source, &document), root);
+        let problems = source.take_problems();
+        if problems.iter().any(Problem::is_error) { Err(problems) } else { Ok(Loaded { settings, warnings: problems }) }
+    }
+
+    /// The role's own agent, or else the default one.
+    pub fn agent(&self, role: &Role) -> Option<&AgentSpec> {
+        self.agents.by_role.get(role).or(self.agents.default.as_ref()).map(|agent| &agent.spec)
+    }
+
+    /// Every agent, under the name of its section.
+    pub fn agents(&self) -> impl Iterator<Item = (&str, &AgentSpec)> {
+        let default = self.agents.default.iter().map(|agent| ("default", &agent.spec));
+        default.chain(self.agents.by_role.iter().map(|(role, agent)| (role.as_str(), &agent.spec)))
+    }
+
+    pub fn has_agents(&self) -> bool {
+        self.agents().next().is_some()
+    }
+
+    /// A built-in workflow or the user's own file. With no name, the settings' own.
+    pub fn workflow(&self, name: Option<&str>) -> Result<Arc<Workflow>, Vec<Problem>> {
+        workflow::load(name.unwrap_or(&self.workflow), 1, &self.root, &self.policy.own_roles)
+    }
+
+    /// What the packet's agent is told.
+    pub fn prompt(&self, packet: &Packet) -> String {
+        let kind = self.agent(&packet.role).map_or(AgentKind::Command, |agent| agent.kind);
+        prompt::render(packet, kind, self.role_prompts.get(&packet.role).map(String::as_str))
+    }
+}
+
+/// A path from the settings: absolute, under the home folder (`~/`), or relative to the root.
+pub(crate) fn resolve(root: &Path, text: &str) -> PathBuf {
+    let in_home = text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| root.join(text)).components().collect()
+}
+
+fn read_settings(source: &Source, mut top: Table, root: &Path) -> Settings {
+    let path = |field: &Field| Some(resolve(root, &field.text()?));
+    let folder_name = || root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let workflow = top.get("workflow");
+    let mut settings = Settings {
+        project: Subjects::new(&top.read("project", Field::text).unwrap_or_else(folder_name)).project().to_owned(),
+        workflow: workflow.as_ref().and_then(Field::text).unwrap_or_else(|| "sdlc".to_owned()),
+        backlog: top.read("backlog", |field| field.list(path)).unwrap_or_default(),
+        target: top.read("target", Field::text),
+        state_dir: top.read("state_dir", path),
+        worktree_dir: top.read("worktree_dir", path),
+        setup: top.read("setup", Field::texts).unwrap_or_default(),
+        copy: top.read("copy", |field| field.list(|item| Some(item.pattern()?.to_string()))).unwrap_or_default(),
+        check_timeout: top.read("check_timeout", Field::duration).unwrap_or(Duration::from_mins(30)),
+        notify: top.read("notify", Field::text),
+        nats_url: None,
+        http_listen: None,
+        governance_version: top.read("governance_version", Field::text),
+        min_free_disk: top.read("min_free_disk", Field::size).unwrap_or(500_000_000),
+        policy: read_policy(source, &mut top),
+        root: root.to_owned(),
+        agents: Agents::default(),
+        role_prompts: BTreeMap::new(),
+    };
+    settings.policy.notifies = settings.notify.is_some();
+    if let Some(land) = top.get("land")
+        && land.choice(&[("commit", false), ("pr", true)]) == Some(true)
+    {
+        land.error("this version does not support land = \"pr\"", "write land = \"commit\", or remove the line");
+    }
+
+    read_sections(top, &mut settings);
+    let own_roles = &settings.policy.own_roles;
+    let (role_prompts, prompt_problems) = prompt::read_overrides(root, own_roles);
+    let workflow = workflow::load(&settings.workflow, workflow.map_or(1, |field| field.line()), root, own_roles);
+    prompt_problems.into_iter().chain(workflow.err().unwrap_or_default()).for_each(|problem| source.report(problem));
+    Settings { role_prompts, ..settings }
+}
+
+fn read_policy(source: &Source, top: &mut Table) -> Policy {
+    let default = Policy::default();
+    let (checks, checks_line) = top.get("checks").map_or((Some(Vec::new()), 1), |field| (field.texts(), field.line()));
+    if checks.as_ref().is_some_and(Vec::is_empty) {
+        let warning = Problem::warning(SETTINGS_FILE, checks_line, "no checks are set, so work lands untested");
+        source.report(warning.with_hint("add your test command, such as checks = [\"cargo test\"]"));
+    }
+    let max_workers = top.read("max_workers", Field::count);
+    let parallel_checks = max_workers.unwrap_or(usize::MAX).min(default.parallel_checks);
+    let levels = [("L1", Autonomy::L1), ("L2", Autonomy::L2), ("L3", Autonomy::L3)];
+    let modes = [("hard", ScopeMode::Hard), ("advisory", ScopeMode::Advisory)];
+    let roles = top.read("roles", |field| field.list(listed_role)).unwrap_or_default();
+    Policy {
+        checks: checks.unwrap_or_default(),
+        parallel_checks: top.read("parallel_checks", Field::count).unwrap_or(parallel_checks),
+        protected: top.read("protected", Field::patterns).unwrap_or_default(),
+        always_in_scope: top.read("always_in_scope", Field::patterns).unwrap_or_default(),
+        risk_paths: top.read("risk_paths", Field::patterns).unwrap_or_default(),
+        max_workers,
+        autonomy: top.read("autonomy", |field| field.choice(&levels)).unwrap_or_default(),
+        scope: top.read("scope", |field| field.choice(&modes)),
+        retry_backoff: top.read("retry_backoff", Field::delay).unwrap_or(default.retry_backoff),
+        own_roles: &BTreeSet::from_iter(roles) - &Role::built_in().collect(),
+        ..default
+    }
+}
+
+/// Reads the sections, once every plain key of `top` has been read.
+fn read_sections(mut top: Table, settings: &mut Settings) {
+    let top_keys = top.known().to_vec();
+    let policy = &mut settings.policy;
+    if let Some(sections) = top.read("agents", Field::table) {
+        settings.agents = Agents::read(&sections, &mut policy.own_roles, &settings.root, &top_keys);
+        policy.default_agent = settings.agents.default.as_ref().map(|agent| agent.profile.clone());
+        policy.agents.extend(settings.agents.by_role.iter().map(|(role, agent)| (role.clone(), agent.profile.clone())));
+    }
+    if let Some(mut table) = top.read("budget", Field::table) {
+        policy.budget = Budget {
+            ticket_usd: table.read("ticket_usd", Field::dollars),
+            ticket_tokens: table.read("ticket_tokens", Field::tokens),
+            total_usd: table.read("total_usd", Field::dollars),
+            total_tokens: table.read("total_tokens", Field::tokens),
+            window: table.read("window", Field::duration),
+        };
+        table.finish(&top_keys);
+    }
+    if let Some(mut table) = top.read("health", Field::table) {
+        let default = Health::default();
+        policy.health = Health {
+            sweep_every: table.read("sweep_every", Field::duration).unwrap_or(default.sweep_every),
+            lock_ttl: table.read("lock_ttl", Field::duration).unwrap_or(default.lock_ttl),
+            orphan_after: table.read("orphan_after", Field::duration).unwrap_or(default.orphan_after),
+            orphan_grace: table.read("orphan_grace", Field::delay).unwrap_or(default.orphan_grace),
+        };
+        table.finish(&top_keys);
+    }
+    if let Some(mut table) = top.read("nats", Field::table) {
+        settings.nats_url = table.read("url", Field::text);
+        table.finish(&top_keys);
+    }
+    if let Some(mut table) = top.read("http", Field::table) {
+        settings.http_listen = table.read("listen", read_address);
+        table.finish(&top_keys);
+    }
+    if let Some(cluster) = top.get("cluster") {
+        cluster.error("this version does not support [cluster]", "remove the section to run on one machine");
+    }
+    top.finish(&[]);
+}
+
+fn read_address(field: &Field) -> Option<String> {
+    let text = field.text()?;
+    let is_valid = text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+    field.accept(is_valid.then_some(text).ok_or("this is not a host and a port"), "write listen = \"127.0.0.1:7171\"")
+}
