@@ -3,4 +3,13 @@
 
 mod support;
 
+mod bad_input;
+mod decisions;
+mod demo;
+mod external;
+mod gates;
+mod reading;
+mod real_backlogs;
+mod resume;
+mod scheduling;
 mod truth;

@@ -31,8 +31,9 @@ $paths
 PATHS
 }
 
+# With quotes as separators, every second record after the key is a path.
 ticket_paths() {
-    awk -v RS='"' '$0 == "criteria" { exit } on && /[^][:, \n]/ { print } $0 == "paths" { on = 1 }' "$WOODWARD_PACKET"
+    awk -v RS='"' '$0 == "criteria" { exit } at && (NR - at) % 2 == 0; $0 == "paths" { at = NR }' "$WOODWARD_PACKET"
 }
 
 # put FILE LINE replaces a file, and append FILE LINE adds to it. `report` claims both as artifacts.
@@ -50,8 +51,13 @@ remember() {
     bank=.github/memory-bank/activeContext.md
     ! grep -qsF "### [$WOODWARD_TICKET]" $bank || return 0
     mkdir -p ${bank%/*}
-    printf '\n### [%s] — Scripted work\n- **Artifacts:** files of %s\n- **Decisions:** choices of %s\n- **Timestamp:** %s\n' \
-        "$WOODWARD_TICKET" "$WOODWARD_TICKET" "$WOODWARD_TICKET" 2026-01-01T00:00:00Z >>$bank
+    cat >>$bank <<ENTRY
+
+### [$WOODWARD_TICKET] — Scripted work
+- **Artifacts:** files of $WOODWARD_TICKET
+- **Decisions:** choices of $WOODWARD_TICKET
+- **Timestamp:** 2026-01-01T00:00:00Z
+ENTRY
 }
 
 # send NAME [FIELDS] prints one event. FIELDS is the inside of a JSON object.

@@ -1,0 +1,50 @@
+//! `woodward demo`, from an empty folder on a machine with no git identity.
+
+use crate::support::*;
+
+#[test]
+fn the_demo_builds_a_working_program_and_shows_what_it_promises() {
+    let scratch = Scratch::new();
+    Running::start(&scratch, scratch.command("woodward").args(["demo", "made"])).finish().ok().says("scripted");
+    let root = scratch.join("made");
+    let project = Project::new(scratch, root, None);
+    let (git, log) = (project.git(), project.log());
+
+    assert!(git.landed().len() >= 8);
+    for id in git.landed() {
+        assert!(log.states(&id).ends_with(&["VALIDATION", "DOCUMENTATION", "CI_REVIEW", "COMMIT", "DONE"]), "{id}");
+        git.memory_entry(&id);
+    }
+    git.assert_tidy();
+
+    let started = log.all(event("STATE_CHANGED").with("to", "IMPLEMENTING"));
+    assert!(started[1]["seq"].as_u64() < log.first(event("WORK_ACCEPTED"))["seq"].as_u64(), "work runs in parallel");
+    log.first(event("CONFLICT_DETECTED"));
+
+    let liar = text(&log.first(event("CHECKS_FAILED"))["ticket_id"]);
+    log.assert_order(
+        ["TASK_COMPLETED", "CHECKS_FAILED", "REWORK_REQUESTED", "TICKET_LANDED"].map(|e| event(e).of(liar)),
+    );
+
+    let forgetful = text(&log.first(event("PROTOCOL_VIOLATION").with("violation_id", "DRIFT-003"))["ticket_id"]);
+    log.assert_order(["REPAIR_COMPLETED", "TICKET_LANDED"].map(|name| event(name).of(forgetful)));
+
+    let checks = items(&log.first(event("COORDINATOR_STARTED"))["checks"]);
+    assert!(!checks.is_empty());
+    for check in checks {
+        let mut command = project.scratch.command("sh");
+        Running::start(&project.scratch, command.current_dir(&project.root).args(["-c", text(check)])).finish().ok();
+    }
+    project.woodward(&["verify"]).ok();
+}
+
+#[test]
+fn the_demo_leaves_a_folder_with_files_alone() {
+    let project = quick().create();
+    let start = project.git().tip();
+
+    project.woodward(&["demo", "."]).exits(2);
+
+    assert_eq!(project.git().tip(), start);
+    project.git().assert_tidy();
+}

@@ -1,0 +1,158 @@
+//! Publishers and `external` agents, which know Woodward only by its NATS subjects.
+
+use std::path::Path;
+
+use crate::support::*;
+
+const EXTERNAL: &str = "agents.Backend.kind = 'external'";
+
+fn completed(id: &str) -> Value {
+    json!({"event": "TASK_COMPLETED", "ticket_id": id, "agent_name": "Backend", "details": "Done from outside."})
+}
+
+fn edit(offer: &Value, file: &str) {
+    std::fs::write(Path::new(text(&offer["worktree"])).join(file), "from outside\n").unwrap();
+}
+
+/// A `run` that waits for the external agent of A-1, and the packet that it offers.
+fn offered(project: &Project) -> (Running, Value) {
+    let mut offers = project.nats().subscribe("woodward.shop.work.Backend");
+    (project.start(&["run"]), offers.receive())
+}
+
+fn one_external_ticket() -> Option<Project> {
+    Some(quick().over(Carrier::nats()?).settings(EXTERNAL).ticket(ticket("A-1").paths(&["cart.txt"])).create())
+}
+
+#[test]
+fn the_python_example_submits_a_ticket_and_later_does_it() {
+    let (Some(nats), Some(python)) = (Carrier::nats(), tool("venv/bin/python")) else { return };
+    let project = sdlc().over(nats).settings(EXTERNAL).create();
+    let example = |args: &[&str]| {
+        let mut command = project.scratch.command(&python);
+        command.arg(source_root().join("examples/nats_agent.py"));
+        Running::start(&project.scratch, command.args(["--url", &project.nats().url, "--project", "shop"]).args(args))
+    };
+    project.run().ok();
+
+    example(&["submit", "SHOP-1", "Greet the customer", "--path", "text/greeting.txt"]).finish().ok();
+    assert_eq!(project.row("SHOP-1"), Value::Null);
+    let run = project.start(&["run"]);
+    project.wait_for(event("WORK_OFFERED"));
+    example(&["work", "--once"]).finish().ok();
+    run.finish().ok();
+
+    assert_eq!(project.git().file("text/greeting.txt"), "Greet the customer");
+    project.git().assert_landed(&["SHOP-1"]);
+    project.git().memory_entry("SHOP-1");
+    project.log().assert_none(event("EVENT_REJECTED"));
+}
+
+#[test]
+fn an_agent_on_another_machine_pushes_its_branch() {
+    let Some(project) = one_external_ticket() else { return };
+    let (run, offer) = offered(&project);
+
+    project.git().run(&["clone", "--quiet", ".", "../elsewhere"]);
+    let elsewhere = Git::at(&project.scratch, "elsewhere");
+    elsewhere.set_identity();
+    elsewhere.run(&["checkout", "--quiet", text(&offer["base"])]);
+    elsewhere.commit("cart.txt", "draft\n");
+    elsewhere.commit("cart.txt", "pushed\n");
+    elsewhere.run(&["push", "--quiet", "origin", &format!("HEAD:refs/heads/{}", text(&offer["branch"]))]);
+    project
+        .nats()
+        .reply(&offer, "**Event:** TASK_COMPLETED\n**Ticket:** A-1\n**Agent:** Backend\n**Details:** Pushed.\n");
+    run.finish().ok();
+
+    assert_eq!(project.git().file("cart.txt"), "pushed");
+    assert_eq!(project.git().lines(&["log", "--format=%s"]), ["[A-1] Work on A-1", "Start the project"]);
+    project.git().assert_tidy();
+}
+
+#[test]
+fn bad_events_are_logged_as_rejected_and_change_nothing() {
+    let Some(project) = one_external_ticket() else { return };
+    let (run, offer) = offered(&project);
+    let (subject, token) = (text(&offer["events_subject"]), text(&offer["token"]));
+    let good = completed("A-1").to_string();
+    let oversized = json!({"event": "TASK_COMPLETED", "ticket_id": "A-1", "details": "x".repeat(400_000)}).to_string();
+    let cases: [(&str, &str, Option<&str>, &[u8]); 10] = [
+        ("no token", subject, None, good.as_bytes()),
+        ("a wrong token", subject, Some("0123abcd"), good.as_bytes()),
+        ("another worker", "woodward.shop.events.BackendWorker-00000000", Some(token), good.as_bytes()),
+        ("no worker", "woodward.shop.events.some.thing", Some(token), good.as_bytes()),
+        ("broken JSON", subject, Some(token), br#"{"event": "TASK_COMP"#),
+        ("an unknown event", subject, Some(token), br#"{"event": "TICKET_LANDED", "ticket_id": "A-1"}"#),
+        ("not UTF-8", subject, Some(token), b"\xff\xfe\x00"),
+        ("nothing", subject, Some(token), b""),
+        ("too much", subject, Some(token), oversized.as_bytes()),
+        ("no ticket", "woodward.shop.tickets", None, b"{ not a ticket"),
+    ];
+
+    for (before, (what, subject, token, body)) in cases.into_iter().enumerate() {
+        project.nats().publish(subject, token.map(|token| ("Woodward-Token", token)).as_slice(), body);
+        wait_until(format!("the rejection of {what}"), || project.log().count(event("EVENT_REJECTED")) > before);
+    }
+
+    let log = project.log();
+    assert!(log.all(event("EVENT_REJECTED")).iter().all(|record| (1..4096).contains(&text(&record["reason"]).len())));
+    assert_eq!(log.count(event("EVENT_REJECTED")), cases.len());
+    log.assert_none(event("TASK_COMPLETED"));
+    edit(&offer, "cart.txt");
+    project.nats().reply(&offer, good);
+    run.finish().ok();
+    assert_eq!(project.row("A-1")["reworks"], 0);
+}
+
+#[test]
+fn the_log_subject_carries_every_record_in_order_and_no_token() {
+    let Some(project) = one_external_ticket() else { return };
+    let mut published = project.nats().subscribe("woodward.shop.log");
+    let (run, offer) = offered(&project);
+    let token = text(&offer["token"]);
+
+    project.nats().publish("woodward.shop.events.BackendWorker-00000000", &[("Woodward-Token", token)], "{}");
+    project.nats().reply(&offer, json!({"event": "PROGRESS_UPDATE", "current_step": format!("Got the token {token}")}));
+    project.nats().reply(&offer, json!({"event": token}));
+    edit(&offer, "cart.txt");
+    project.nats().reply(&offer, completed("A-1"));
+    let output = run.finish().ok();
+
+    for record in project.log().0 {
+        assert_eq!(published.receive(), record);
+        assert_lacks(record, token);
+    }
+    assert_lacks(output, token);
+    assert_lacks(project.woodward(&["export"]).ok(), token);
+}
+
+#[test]
+fn a_result_sent_while_no_coordinator_runs_counts_once() {
+    let Some(project) = one_external_ticket() else { return };
+    let (run, offer) = offered(&project);
+    run.kill();
+
+    edit(&offer, "cart.txt");
+    project.nats().reply(&offer, completed("A-1"));
+    project.nats().reply(&offer, completed("A-1"));
+    project.run().ok();
+
+    project.log().only(event("TASK_COMPLETED"));
+    project.git().assert_landed(&["A-1"]);
+}
+
+#[test]
+fn a_serving_coordinator_takes_markdown_tickets_and_refuses_a_faulty_batch_whole() {
+    let Some(nats) = Carrier::nats() else { return };
+    let project = quick().over(nats).create();
+    let _server = project.serve();
+
+    project.nats().publish("woodward.shop.tickets", &[], format!("{}{}", ticket("B-1"), ticket("B-2").after("LOST-1")));
+    project.nats().publish("woodward.shop.tickets", &[], format!("{}{}", ticket("A-1"), ticket("A-2").after("A-1")));
+
+    project.wait_for_status("A-2", "done");
+    assert_contains(&project.log().only(event("EVENT_REJECTED"))["reason"], "LOST-1");
+    assert_eq!(project.git().landed(), ["A-1", "A-2"]);
+    assert_eq!(project.row("B-1"), Value::Null);
+}
