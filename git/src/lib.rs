@@ -1,1 +1,21 @@
-//! Everything that Woodward does with git.
+//! Everything that Woodward does with git. It runs the `git` program, so that the user's hooks, filters and signing
+//! hold. Every call blocks.
+
+mod command;
+mod error;
+mod files;
+mod history;
+mod journal;
+mod landing;
+pub mod memory;
+mod merge;
+mod objects;
+mod repo;
+mod slot;
+mod workspace;
+
+pub use error::{GitError, Result};
+pub use history::LandedCommit;
+pub use landing::Landing;
+pub use repo::Repo;
+pub use workspace::{Start, Workspace, remove_worktrees, salvage};

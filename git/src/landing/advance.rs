@@ -1,0 +1,167 @@
+//! Moves the target to a candidate. Each try first looks at what is so, which makes it safe to repeat after a crash.
+
+use std::{
+    fs,
+    path::PathBuf,
+    time::Duration,
+};
+
+use woodward_proto::{Advanced, Candidate, Oid};
+
+use super::{Landing, checkout::UserCheckout, transaction::Transaction};
+use crate::{
+    GitError, Result,
+    files::{self, Lock},
+    repo::branch_ref,
+    slot::is_slot,
+};
+
+/// How long another git command may hold a lock before the ticket waits for it in the open.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a landing that outlived its coordinator may take to end.
+const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
+/// An editor that refreshes the index, or a commit at the wrong moment, can spoil a try.
+const TRIES: usize = 3;
+
+/// Where the target stands.
+struct Position {
+    tip: Oid,
+    checkouts: Vec<UserCheckout>,
+}
+
+impl Landing {
+    /// Moves the target from the candidate's base to its commit, and brings along any checkout of the target.
+    pub fn advance(&self, candidate: &Candidate) -> Advanced {
+        let advance = || {
+            let lock = Lock::take_within(&self.repo.common_dir().join("woodward-landing.flock"), ORPHAN_PATIENCE)?;
+            let mut advanced = self.try_advance(candidate, &lock);
+            for _ in 1..TRIES {
+                if !matches!(advanced, Err(GitError::Failed { .. })) {
+                    break;
+                }
+                advanced = self.try_advance(candidate, &lock);
+            }
+            advanced
+        };
+        advance().unwrap_or_else(|error| {
+            // The failure may have come after the ref moved.
+            match (self.repo.contains(&self.site.target, &candidate.commit), self.obstacle(candidate)) {
+                (Ok(true), _) if self.repo.sync_ref(&branch_ref(&self.site.target)).is_ok() => Advanced::Landed,
+                (_, Some(reason)) => Advanced::Obstructed { reason },
+                _ => Advanced::Failed { reason: error.reason() },
+            }
+        })
+    }
+
+    /// What of the user's holds the candidate up now. It changes nothing, and takes none of their locks.
+    pub fn obstacle(&self, candidate: &Candidate) -> Option<String> {
+        let position = self.position().ok().filter(|position| position.tip == candidate.base)?;
+        self.operation_in_progress(&position).or_else(|| self.held_lock(&position)).or_else(|| {
+            let differences = self.repo.differences(&candidate.base, &candidate.commit).ok()?;
+            position
+                .checkouts
+                .iter()
+                .find_map(|checkout| checkout.rehearse(&self.repo, candidate, &differences).ok()?)
+        })
+    }
+
+    fn try_advance(&self, candidate: &Candidate, lock: &Lock) -> Result<Advanced> {
+        let name = branch_ref(&self.site.target);
+        let position = self.position()?;
+        if position.tip != candidate.base {
+            if position.tip == candidate.commit {
+                self.catch_up(&position, candidate, lock)?;
+            } else if !self.repo.contains(&self.site.target, &candidate.commit)? {
+                return Ok(Advanced::TargetMoved);
+            }
+            return self.repo.sync_ref(&name).map(|()| Advanced::Landed);
+        }
+        files::wait_until(LOCK_PATIENCE, || self.held_lock(&position).is_none());
+        if let Some(reason) = self.operation_in_progress(&position).or_else(|| self.held_lock(&position)) {
+            return Ok(Advanced::Obstructed { reason });
+        }
+        if !position.checkouts.is_empty() {
+            let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
+            for checkout in &position.checkouts {
+                if let Some(reason) = checkout.make_ready(&self.site.target, candidate, &differences)? {
+                    return Ok(Advanced::Obstructed { reason });
+                }
+            }
+        }
+        let roots: Vec<_> = position.checkouts.iter().map(|checkout| checkout.root.as_path()).collect();
+        let dir = roots.first().copied().unwrap_or(self.repo.root());
+        Transaction::prepare(dir, &name, candidate, self.site.command_timeout)?.commit(&roots, candidate, lock)?;
+        self.repo.sync_ref(&name).map(|()| Advanced::Landed)
+    }
+
+    fn position(&self) -> Result<Position> {
+        let mut tip = None;
+        let mut checkouts = Vec::new();
+        for checkout in self.repo.checkouts()?.into_iter().filter(|checkout| checkout.branch == self.site.target) {
+            tip = Some(checkout.tip);
+            // A worktree that was deleted has nothing to lose. A locked one may be on a drive that comes back.
+            if !is_slot(&checkout.path) && (checkout.is_locked || files::exists(&checkout.path.join(".git"))) {
+                checkouts.push(UserCheckout::at(checkout.path));
+            }
+        }
+        let tip = tip.map_or_else(|| self.repo.target_tip(&self.site.target).map(|commit| commit.id), Ok)?;
+        Ok(Position { tip, checkouts })
+    }
+
+    /// Brings along a checkout whose index reached the disk later than the ref did, and so missed a power cut.
+    fn catch_up(&self, position: &Position, candidate: &Candidate, lock: &Lock) -> Result<()> {
+        let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
+        position.checkouts.iter().try_for_each(|checkout| checkout.catch_up(candidate, &differences, lock))
+    }
+
+    fn held_lock(&self, position: &Position) -> Option<String> {
+        let of_checkouts = position
+            .checkouts
+            .iter()
+            .flat_map(|found| ["index.lock", "HEAD.lock"].map(|name| found.git_dir.join(name)));
+        let of_target = self.repo.common_dir().join(format!("{}.lock", branch_ref(&self.site.target)));
+        let held = of_checkouts.chain([of_target]).find(|lock| files::exists(lock))?;
+        Some(format!("{} exists; if no git command is running, delete it", held.display()))
+    }
+
+    /// A rebase or a bisection detaches HEAD, so every worktree is asked, not only those on the target.
+    fn operation_in_progress(&self, position: &Position) -> Option<String> {
+        let target = &self.site.target;
+        let main: (PathBuf, PathBuf) = (self.repo.common_dir().to_owned(), self.repo.main_root().to_owned());
+        let linked = self.repo.linked_worktrees().into_iter().filter(|(_, root)| !is_slot(root) && root.exists());
+        for (git_dir, root) in linked.chain([main]) {
+            let names_target = |file: &str| {
+                let text = fs::read_to_string(git_dir.join(file)).unwrap_or_default();
+                text.lines().any(|line| line.strip_prefix("refs/heads/").unwrap_or(line) == target)
+            };
+            let is_on_target = position.checkouts.iter().any(|checkout| checkout.root == root);
+            let detaching = [
+                ("rebase-merge/head-name", "a rebase"),
+                ("rebase-merge/update-refs", "a rebase"),
+                ("rebase-apply/head-name", "a rebase"),
+                ("BISECT_START", "a bisect"),
+            ];
+            let attached = [
+                ("MERGE_HEAD", "a merge"),
+                ("CHERRY_PICK_HEAD", "a cherry-pick"),
+                ("REVERT_HEAD", "a revert"),
+                ("sequencer", "a cherry-pick or revert"),
+                ("rebase-apply", "`git am`"),
+            ];
+            let found = detaching.into_iter().find(|(file, _)| names_target(file));
+            let found =
+                found.or_else(|| attached.into_iter().find(|(file, _)| is_on_target && git_dir.join(file).exists()));
+            if let Some((_, operation)) = found {
+                return Some(format!(
+                    "{operation} is in progress on {target} in {}; finish or abort it",
+                    root.display()
+                ));
+            }
+        }
+        let away = position.checkouts.iter().find(|checkout| !checkout.root.exists())?;
+        Some(format!(
+            "{target} is checked out in {}, which is missing; bring it back or remove that worktree",
+            away.root.display()
+        ))
+    }
+}

@@ -1,0 +1,226 @@
+//! A checkout of the target. It is the user's: a landing may change only files in which they have no work.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+use woodward_proto::{Candidate, one_line};
+
+use crate::{
+    GitError, Repo, Result,
+    command::{Git, as_path, fields, lossy, path_text},
+    files::{self, Lock},
+    objects::{Difference, Entry, ScratchIndex},
+};
+
+/// With more changed files than this, git is asked about the whole checkout: a command line has a limit.
+const MAX_PATHSPECS: usize = 100;
+const MAX_FILES_NAMED: usize = 5;
+
+pub(super) struct UserCheckout {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+}
+
+/// The tracked files that differ from HEAD.
+#[derive(Default)]
+struct Status {
+    branch: String,
+    files: HashMap<PathBuf, FileStatus>,
+    unmerged: Vec<PathBuf>,
+}
+
+struct FileStatus {
+    staged: Option<Entry>,
+    has_unstaged_changes: bool,
+}
+
+#[derive(Default)]
+struct Inspection<'a> {
+    /// The user's work that the landing would touch.
+    in_the_way: Vec<PathBuf>,
+    /// Files that already have the candidate's content, though the index does not: an earlier try was cut short.
+    written: Vec<&'a Path>,
+}
+
+impl UserCheckout {
+    pub fn at(root: PathBuf) -> Self {
+        let dot_git = root.join(".git");
+        Self { git_dir: files::read_pointer(&dot_git, "gitdir: ").unwrap_or(dot_git), root }
+    }
+
+    fn git(&self) -> Git {
+        Git::plumbing(&self.root)
+    }
+
+    /// Gives the reason why the checkout cannot follow, or refreshes its index so that it can.
+    pub fn make_ready(
+        &self,
+        target: &str,
+        candidate: &Candidate,
+        differences: &[Difference],
+    ) -> Result<Option<String>> {
+        let git = || self.git().env("GIT_OPTIONAL_LOCKS", "1");
+        let status = status(git(), differences)?;
+        if status.branch != target {
+            let output =
+                format!("{} left {target} while {} was landing", self.root.display(), candidate.commit.short());
+            return Err(GitError::Failed { command: "git status".to_owned(), output });
+        }
+        self.clear_the_way(git, &status, differences)
+    }
+
+    /// Tries the whole update on a copy of the index, and writes no file.
+    pub fn rehearse(&self, repo: &Repo, candidate: &Candidate, differences: &[Difference]) -> Result<Option<String>> {
+        let index = ScratchIndex::new(repo)?;
+        files::copy_index(&self.git_dir.join("index"), &index.0)?;
+        let git = || {
+            self.git().config("core.splitIndex=false").env("GIT_INDEX_FILE", &index.0).env("GIT_OPTIONAL_LOCKS", "1")
+        };
+        if let Some(reason) = self.clear_the_way(git, &status(git(), differences)?, differences)? {
+            return Ok(Some(reason));
+        }
+        let tried = read_tree(git(), candidate).arg("--dry-run").output()?;
+        let said = one_line(&lossy(&tried.stderr));
+        Ok((!tried.status.success()).then(|| format!("git cannot update {}: {said}", self.root.display())))
+    }
+
+    /// Updates a checkout whose HEAD is the candidate, if every changed file is still exactly as in the base.
+    pub fn catch_up(&self, candidate: &Candidate, differences: &[Difference], lock: &Lock) -> Result<()> {
+        let status = status(self.git(), differences)?;
+        let is_behind = |difference: &Difference| {
+            status
+                .files
+                .get(&difference.path)
+                .is_some_and(|file| file.staged == difference.old && !file.has_unstaged_changes)
+        };
+        if differences.iter().all(is_behind) && self.untracked_in_the_way(differences, differences).is_empty() {
+            read_tree(self.git(), candidate).holding(lock)?.run()?;
+        }
+        Ok(())
+    }
+
+    fn clear_the_way(
+        &self,
+        git: impl Fn() -> Git,
+        status: &Status,
+        differences: &[Difference],
+    ) -> Result<Option<String>> {
+        let Inspection { mut in_the_way, written } = self.inspect(status, differences);
+        if in_the_way.is_empty() {
+            if !written.is_empty() {
+                git().args(["update-index", "--add", "--remove", "-z", "--stdin"]).input_paths(written).run()?;
+            }
+            return Ok(None);
+        }
+        in_the_way.sort();
+        in_the_way.dedup();
+        let mut names: Vec<_> = in_the_way.iter().take(MAX_FILES_NAMED).map(|path| path_text(path)).collect();
+        if in_the_way.len() > names.len() {
+            names.push(format!("{} more", in_the_way.len() - names.len()));
+        }
+        let (names, root) = (names.join(", "), self.root.display());
+        Ok(Some(format!(
+            "landing would overwrite your uncommitted work on {names} in {root}; commit, stash or move it"
+        )))
+    }
+
+    fn inspect<'a>(&self, status: &Status, differences: &'a [Difference]) -> Inspection<'a> {
+        let mut inspection = Inspection { in_the_way: status.unmerged.clone(), written: Vec::new() };
+        let mut to_write = Vec::new();
+        for difference in differences {
+            let is_written = match status.files.get(&difference.path) {
+                // Git leaves such a file alone, with whatever has been done to it since.
+                Some(file) if file.staged == difference.new => continue,
+                Some(file) => file.staged == difference.old && self.has_new_content(difference),
+                None if difference.old.is_none() && self.has_new_content(difference) => true,
+                None => {
+                    to_write.push(difference);
+                    continue;
+                }
+            };
+            if is_written {
+                inspection.written.push(&difference.path);
+            } else {
+                inspection.in_the_way.push(difference.path.clone());
+            }
+        }
+        inspection.in_the_way.extend(self.untracked_in_the_way(to_write, differences));
+        inspection
+    }
+
+    fn has_new_content(&self, difference: &Difference) -> bool {
+        use std::os::unix::fs::PermissionsExt;
+        let found = self.root.join(&difference.path).symlink_metadata().ok();
+        match (&difference.new, found) {
+            (None, found) => found.is_none(),
+            (Some(entry), Some(found)) if entry.is_file() && found.is_file() => {
+                (found.permissions().mode() & 0o100 != 0) == entry.mode.ends_with("755")
+                    && files::blocking_parent(&self.root, &difference.path).is_none()
+                    && self.git().args(["hash-object", "--"]).arg(&difference.path).oid().is_ok_and(|id| id == entry.id)
+            }
+            _ => false,
+        }
+    }
+
+    /// What stands where files are to be added. Git itself would overwrite an ignored file without a word.
+    fn untracked_in_the_way<'a>(
+        &self,
+        to_write: impl IntoIterator<Item = &'a Difference>,
+        all: &[Difference],
+    ) -> Vec<PathBuf> {
+        // By identity rather than name, since the file system may ignore case.
+        let identity = |path: &Path| {
+            use std::os::unix::fs::MetadataExt;
+            self.root.join(path).symlink_metadata().ok().map(|found| (found.dev(), found.ino()))
+        };
+        let deleted = all.iter().filter(|difference| difference.new.is_none());
+        let deleted: HashSet<_> = deleted.filter_map(|difference| identity(&difference.path)).collect();
+        let is_added = |difference: &&Difference| {
+            difference.old.is_none() && !difference.new.as_ref().is_some_and(Entry::is_submodule)
+        };
+        let added = to_write.into_iter().filter(is_added).map(|difference| difference.path.as_path());
+        let mut pending: Vec<_> =
+            added.map(|path| files::blocking_parent(&self.root, path).unwrap_or(path).to_owned()).collect();
+        let mut found = Vec::new();
+        while let Some(path) = pending.pop() {
+            if files::is_folder(&self.root.join(&path)) {
+                pending.extend(files::children(&self.root, &path));
+            } else if identity(&path).is_some_and(|file| !deleted.contains(&file)) {
+                found.push(path);
+            }
+        }
+        found
+    }
+}
+
+fn read_tree(git: Git, candidate: &Candidate) -> Git {
+    git.args(["read-tree", "-m", "-u", "--no-recurse-submodules", candidate.base.as_str(), candidate.commit.as_str()])
+}
+
+/// It also refreshes the index, without which `read-tree` takes a file that was only touched for an edited one.
+fn status(git: Git, differences: &[Difference]) -> Result<Status> {
+    let paths = differences.iter().map(|difference| &difference.path).filter(|_| differences.len() <= MAX_PATHSPECS);
+    let listing = git
+        .args(["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"])
+        .args(["--untracked-files=no", "--ignore-submodules=all", "--"])
+        .args(paths)
+        .bytes()?;
+    let mut status = Status::default();
+    for record in fields(&listing) {
+        let words = |count| record.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
+        if let [b"1", marks, _, _, mode, _, _, id, path] = words(9)[..] {
+            let file = FileStatus {
+                staged: Entry::parse(&lossy(mode), &lossy(id))?,
+                has_unstaged_changes: !marks.ends_with(b"."),
+            };
+            status.files.insert(as_path(path).to_owned(), file);
+        } else if let [b"u", .., path] = words(11)[..] {
+            status.unmerged.push(as_path(path).to_owned());
+        } else if let Some(branch) = record.strip_prefix(b"# branch.head ") {
+            status.branch = lossy(branch);
+        }
+    }
+    Ok(status)
+}

@@ -1,0 +1,210 @@
+//! A real `git commit`, in a worktree of its own, for repositories that have commit hooks.
+
+use std::{
+    collections::HashSet,
+    ffi::OsString,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use woodward_proto::{Built, Candidate, Oid};
+
+use super::Landing;
+use crate::{
+    GitError, Repo, Result,
+    command::{Git, run_within, unattended},
+    error::At,
+    files::{self, Lock},
+    objects::Commit,
+    slot::{Contents, LANDING, Place, Worktree},
+};
+
+const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+const TRAILER_PREFIX: &str = "Woodward-";
+
+pub(super) struct Hooks {
+    /// It may be relative to the root of whichever worktree commits.
+    folder: PathBuf,
+}
+
+/// How a hook refused.
+enum Refusal {
+    SaidNo(String),
+    CouldNotRun(String),
+}
+
+impl Hooks {
+    /// None if no hook could run at a commit. `settings` is a listing of `git config`.
+    pub fn find(repo: &Repo, settings: &str) -> Result<Option<Self>> {
+        let folder = if settings.lines().any(|line| line.starts_with("core.hookspath")) {
+            repo.git_as_configured().args(["config", "--type=path", "core.hooksPath"]).path()?
+        } else {
+            repo.common_dir().join("hooks")
+        };
+        let declares_hook =
+            |line: &str| line.starts_with("hook.") && COMMIT_HOOKS.iter().any(|name| line.ends_with(name));
+        // Only the tree that lands, once set up, can tell what a relative folder holds.
+        let may_run = folder.is_relative() || !hooks_in(&folder).is_empty() || settings.lines().any(declares_hook);
+        Ok(may_run.then_some(Self { folder }))
+    }
+
+    /// The worktree's own hooks, unless it lacks one that the user's checkout has: git would skip that in silence.
+    fn setting(&self, checkout: &Path, worktree: &Path) -> OsString {
+        let (theirs, own) = (checkout.join(&self.folder), worktree.join(&self.folder));
+        let mut setting = OsString::from("core.hooksPath=");
+        setting.push(if hooks_in(&theirs).is_subset(&hooks_in(&own)) { own } else { theirs });
+        setting
+    }
+}
+
+fn hooks_in(folder: &Path) -> HashSet<&'static str> {
+    let is_program =
+        |name: &&str| folder.join(name).metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0);
+    COMMIT_HOOKS.into_iter().filter(is_program).collect()
+}
+
+impl Landing {
+    pub(super) fn commit_with_hooks(
+        &self,
+        hooks: &Hooks,
+        base: &Oid,
+        tree: &Oid,
+        message: &str,
+        signs: bool,
+    ) -> Result<Built> {
+        let place = Place::new(&self.repo, &self.site, LANDING)?;
+        let lock = place.lock()?;
+        let (worktree, recipe) =
+            place.reset(&Contents { head: base.clone(), tree: tree.clone(), attempt: None }, &lock)?;
+        if let Some(recipe) = recipe {
+            for line in &self.site.setup {
+                let mut shell = unattended("sh", worktree.path());
+                shell.args(["-c", line]).stdin(lock.share()?);
+                run_within(shell, line.clone(), self.site.command_timeout)?;
+            }
+            worktree.record_setup(Some(&recipe), tree, &lock)?;
+        }
+        let mut refusal = self.run_commit(hooks, &worktree, message, &lock)?;
+        if matches!(refusal, Some(Refusal::SaidNo(_))) && self.stage_rewrites(&worktree, base, tree)? {
+            refusal = self.run_commit(hooks, &worktree, message, &lock)?;
+        }
+        Ok(match refusal {
+            Some(Refusal::SaidNo(output)) => Built::HookRejected { base: base.clone(), output },
+            Some(Refusal::CouldNotRun(reason)) => Built::Failed { reason },
+            None => Built::Candidate(self.read_back(&worktree, base, tree, message, signs)?),
+        })
+    }
+
+    fn run_commit(&self, hooks: &Hooks, worktree: &Worktree, message: &str, lock: &Lock) -> Result<Option<Refusal>> {
+        let (message_file, trace) =
+            (worktree.git_dir.join("woodward-message"), worktree.git_dir.join("woodward-trace"));
+        fs::write(&message_file, message).at(&message_file)?;
+        files::remove(&trace)?;
+        let committed = Git::with_hooks(worktree.path())
+            .config(hooks.setting(&self.site.checkout, worktree.path()))
+            .config("core.fsmonitor=false")
+            .env("GIT_TRACE2_EVENT", &trace)
+            .args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file"])
+            .arg(&message_file)
+            .holding(lock)?
+            .within(self.site.command_timeout);
+        match (committed, failed_hook(&trace)) {
+            (Ok(_), _) => Ok(None),
+            (Err(GitError::Failed { output, .. }), Some((hook, 1..=125))) => {
+                Ok(Some(Refusal::SaidNo(format!("The {hook} hook refused the commit.\n{output}"))))
+            }
+            (Err(GitError::Failed { output, .. }), Some((hook, code))) => Ok(Some(Refusal::CouldNotRun(format!(
+                "the {hook} hook could not run (exit code {code}): {output} (install what it needs, or add that to `setup`)"
+            )))),
+            (Err(GitError::TimedOut { limit, output, .. }), _) => {
+                Err(GitError::TimedOut { command: "git commit, with its hooks".to_owned(), limit, output })
+            }
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// Formatters rewrite files and then refuse, so that the committer stages them and tries again. Whether any of
+    /// the ticket's own files were rewritten.
+    fn stage_rewrites(&self, worktree: &Worktree, base: &Oid, tree: &Oid) -> Result<bool> {
+        let rewritten = worktree.changed_files()?;
+        let own = self.repo.differences(base, tree)?.into_iter().map(|difference| difference.path);
+        let paths: Vec<_> = own.filter(|path| rewritten.contains(path)).collect();
+        if !paths.is_empty() {
+            Git::plumbing(worktree.path())
+                .args(["update-index", "--add", "--remove", "-z", "--stdin"])
+                .input_paths(&paths)
+                .run()?;
+        }
+        Ok(!paths.is_empty())
+    }
+
+    /// What was really committed. It is written again only if a hook dropped our trailer, staged a file that must
+    /// never be committed, or made more commits than one.
+    fn read_back(&self, worktree: &Worktree, base: &Oid, tree: &Oid, message: &str, signs: bool) -> Result<Candidate> {
+        let format = "--format=%H %T%x00%P%x00%(trailers:only,unfold)%x00%B";
+        let record = worktree
+            .git()
+            .args(["rev-list", "-1", "--no-commit-header", "--encoding=UTF-8", format, "HEAD", "--"])
+            .text()?;
+        let [ids, parents, trailers, final_message] = record.splitn(4, '\0').collect::<Vec<_>>()[..] else {
+            return Err(GitError::Unexpected(record));
+        };
+        let commit = Commit::parse(ids)?;
+        if commit.id == *base {
+            return Err(GitError::Failed {
+                command: "git commit".to_owned(),
+                output: "a hook undid the commit".to_owned(),
+            });
+        }
+        let furniture = worktree.furniture()?;
+        let added =
+            self.repo.differences(tree, &commit.tree)?.into_iter().filter(|difference| difference.old.is_none());
+        let private: Vec<_> =
+            added.filter(|added| furniture.includes(&added.path)).map(|added| (added.path, None)).collect();
+        let ours = message.trim_end().rsplit("\n\n").next().unwrap_or_default().lines();
+        let lost: Vec<_> = ours
+            .filter(|line| line.starts_with(TRAILER_PREFIX) && !trailers.lines().any(|kept| kept == *line))
+            .collect();
+        if private.is_empty() && lost.is_empty() && parents == base.as_str() {
+            return Ok(Candidate { base: base.clone(), commit: commit.id, tree: commit.tree });
+        }
+        let text = if parents == base.as_str() { final_message } else { message };
+        let body: Vec<_> = text.lines().filter(|line| !lost.contains(line)).collect();
+        let gap = if trailers.trim().is_empty() { "\n\n" } else { "\n" };
+        let mended = format!("{}{gap}{}", body.join("\n").trim_end(), lost.join("\n"));
+        self.commit_tree(
+            base,
+            &self.repo.edit_tree(&commit.tree, &private)?,
+            &format!("{}\n", mended.trim_end()),
+            signs,
+        )
+    }
+}
+
+#[derive(Deserialize)]
+struct TraceEvent {
+    event: String,
+    /// Tells `git commit` from the git commands that its hooks run.
+    sid: String,
+    hook_name: Option<String>,
+    code: Option<i32>,
+}
+
+/// The hook that failed, with its exit code. `git commit` exits with 1 whatever that was, but its trace tells.
+fn failed_hook(trace: &Path) -> Option<(String, i32)> {
+    let text = fs::read(trace).ok()?;
+    let mut events =
+        text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<TraceEvent>(line).ok());
+    let commit = events.next()?.sid;
+    let mut running = None;
+    for event in events.filter(|event| event.sid == commit) {
+        match (event.event.as_str(), event.code) {
+            ("child_start", _) => running = event.hook_name.filter(|name| COMMIT_HOOKS.contains(&name.as_str())),
+            ("child_exit", Some(code)) if code != 0 && running.is_some() => return running.map(|hook| (hook, code)),
+            _ => {}
+        }
+    }
+    None
+}

@@ -1,0 +1,67 @@
+//! Moves a ticket's work to another base. Landing and rebasing share this, so they agree on what conflicts.
+
+use std::path::PathBuf;
+
+use woodward_proto::{JOURNAL_FILES, Oid, Work};
+
+use crate::{
+    Repo, Result,
+    command::{fields, lossy, parse_oid},
+    journal,
+    objects::Commit,
+};
+
+// Git labels conflict markers with the names that it was given, and takes anything in the form of `git describe` as
+// a name. These say which side is which, and tell our markers from any in a test's data.
+const TARGET_LABEL: &str = "target-0-g";
+const TICKET_LABEL: &str = "ticket-0-g";
+
+pub(crate) struct Merged {
+    /// With conflict markers, where there are conflicts.
+    pub tree: Oid,
+    pub conflicts: Vec<String>,
+}
+
+pub(crate) fn merge(repo: &Repo, work: &Work, onto: &Commit) -> Result<Merged> {
+    if onto.id == work.base {
+        return Ok(Merged { tree: work.tree.clone(), conflicts: Vec::new() });
+    }
+    // Two children of the work's base have it as their merge base, whatever became of the target's history.
+    let target = repo.commit_work(&work.base, &onto.tree, "The target")?;
+    let (_, answer) = repo
+        .git()
+        .args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"])
+        .args([format!("{TARGET_LABEL}{}", target.commit), format!("{TICKET_LABEL}{}", work.commit)])
+        .answer()?;
+    let mut fields = fields(&answer).map(lossy);
+    let tree = parse_oid(&fields.next().unwrap_or_default())?;
+    let (journals_in_conflict, conflicts): (Vec<_>, _) = fields.partition(|file| JOURNAL_FILES.contains(&&**file));
+
+    let names = JOURNAL_FILES.map(|file| [&work.base, &onto.tree, &work.tree].map(|rev| format!("{rev}:{file}")));
+    let versions = repo.blobs(names.as_flattened())?;
+    let mut edits = Vec::new();
+    for (file, [base, ours, theirs]) in JOURNAL_FILES.into_iter().zip(versions.as_chunks().0) {
+        // A merge that git calls clean may be the work of its union driver.
+        let both_wrote = ours.is_some() && theirs.is_some() && ours != base && theirs != base && ours != theirs;
+        if both_wrote || journals_in_conflict.iter().any(|found| found == file) {
+            let [base, ours, theirs] = [base, ours, theirs].map(|text| text.as_deref().unwrap_or_default());
+            edits.push((PathBuf::from(file), Some(repo.write_file(journal::merge(base, ours, theirs))?)));
+        }
+    }
+    Ok(Merged { tree: repo.edit_tree(&tree, &edits)?, conflicts })
+}
+
+/// The option with which a diff keeps only the files that gained or lost such a marker.
+pub(crate) fn marker_search() -> String {
+    format!("-G^(<+ {TARGET_LABEL}|>+ {TICKET_LABEL})")
+}
+
+/// Whether the text holds a conflict marker that [`merge`] wrote.
+pub(crate) fn has_markers(text: &[u8]) -> bool {
+    text.split(|&byte| byte == b'\n').any(|line| {
+        [(b'<', TARGET_LABEL), (b'>', TICKET_LABEL)].into_iter().any(|(mark, label)| {
+            let marks = line.iter().take_while(|&&byte| byte == mark).count();
+            marks > 0 && line[marks..].trim_ascii_start().starts_with(label.as_bytes())
+        })
+    })
+}

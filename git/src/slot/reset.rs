@@ -1,0 +1,126 @@
+//! Gives a slot exactly the files of a tree.
+
+use woodward_proto::{Oid, TicketId};
+
+use super::{Attempt, Place, Worktree, leftovers::Listing, setup::Recipe};
+use crate::{
+    Result,
+    files::{self, Lock},
+};
+
+/// What an agent's unfinished merge, rebase or bisection leaves in the git folder.
+const OPERATION_FILES: [&str; 11] = [
+    "MERGE_HEAD",
+    "MERGE_MSG",
+    "MERGE_MODE",
+    "SQUASH_MSG",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "BISECT_START",
+    "BISECT_LOG",
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+];
+
+/// What a slot is to hold. Where `tree` differs from `head`, the difference shows as staged changes.
+pub(crate) struct Contents {
+    pub head: Oid,
+    pub tree: Oid,
+    /// For an author. It is recorded once the files are in place.
+    pub attempt: Option<Attempt>,
+}
+
+impl Contents {
+    pub fn of(attempt: Attempt) -> Self {
+        Self { head: attempt.base.clone(), tree: attempt.start_tree.clone(), attempt: Some(attempt) }
+    }
+}
+
+impl Place {
+    /// Throws away what the slot holds. Gives the worktree, and the recipe to record if setup has to run.
+    pub fn reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<Recipe>)> {
+        let is_new = !files::is_folder(&self.path);
+        self.try_reset(contents, lock).or_else(|error| {
+            if is_new {
+                return Err(error);
+            }
+            tracing::warn!(slot = %self.path.display(), %error, "making the worktree anew");
+            self.remove()?;
+            self.try_reset(contents, lock)
+        })
+    }
+
+    fn try_reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<Recipe>)> {
+        let is_new = !files::is_folder(&self.path);
+        let worktree = self.open(&contents.head)?;
+        let recipe = Recipe::of(&self.repo, &self.site, &contents.tree)?;
+        let mut kept = self.setup_leftovers()?;
+        let before = self.update_marker(|marker| {
+            marker.attempt = None;
+            if marker.setup.as_ref() != Some(&recipe) || !kept.is_intact(&self.path) {
+                (marker.setup, marker.ticket, kept) = (None, None, Listing::default());
+            }
+        })?;
+        let needs_setup = before.setup.is_none();
+        if needs_setup {
+            files::remove(&self.setup_listing())?;
+        }
+        let ticket: Option<&TicketId> = contents.attempt.as_ref().map(|attempt| &attempt.ticket);
+
+        for name in OPERATION_FILES.into_iter().chain(["info/sparse-checkout"]) {
+            files::remove(&worktree.git_dir.join(name))?;
+        }
+        worktree.set_head(&contents.head)?;
+        worktree.check_out(&contents.tree, lock)?;
+        if !is_new {
+            let keeps_ignored = ticket.is_some() && ticket == before.ticket.as_ref();
+            worktree.remove_leftovers(&kept, keeps_ignored)?;
+        }
+        worktree.fill_submodules(&kept, lock)?;
+
+        let copies = worktree.files_to_copy()?;
+        let has_commands = !self.site.setup.is_empty();
+        self.update_marker(|marker| {
+            marker.ticket = ticket.cloned();
+            marker.copied = copies.names();
+            marker.attempt = contents
+                .attempt
+                .clone()
+                .map(|attempt| Attempt { awaits_setup: needs_setup && has_commands, ..attempt });
+            if !has_commands {
+                marker.setup = Some(recipe.clone());
+            }
+        })?;
+        worktree.copy_in(&copies, &before.copied)?;
+        Ok((worktree, needs_setup.then_some(recipe)))
+    }
+}
+
+impl Worktree {
+    /// Makes the tracked files, and both indexes, match the tree. Only files that differ are written.
+    pub fn check_out(&self, tree: &Oid, lock: &Lock) -> Result<()> {
+        self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).holding(lock)?.run()?;
+        files::copy_index(&self.own_index(), &self.git_dir.join("index"))
+    }
+
+    /// Makes Woodward's index match the tree, and leaves the files alone.
+    pub fn rewind_index(&self, tree: &Oid) -> Result<()> {
+        let read = || self.git().args(["read-tree", "--reset", tree.as_str()]).run();
+        read().or_else(|_| files::remove(&self.own_index()).and_then(|()| read()))
+    }
+
+    /// Mends what a crash may have broken around an attempt's files, and keeps those as they are.
+    pub fn take_over(&self, attempt: &Attempt) -> Result<()> {
+        self.rewind_index(&attempt.start_tree)?;
+        self.set_head(&attempt.base)?;
+        files::copy_index(&self.own_index(), &self.git_dir.join("index"))?;
+        let copies = self.files_to_copy()?;
+        self.place.update_marker(|marker| marker.copied.extend(copies.names()))?;
+        self.copy_in(&copies, &Default::default())
+    }
+
+    pub fn has_own_index(&self) -> bool {
+        files::exists(&self.own_index())
+    }
+}

@@ -1,0 +1,129 @@
+//! Knows when the user's `setup` commands have to run again, and what they left.
+
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use woodward_proto::{Oid, Site};
+
+use super::{Place, Worktree, leftovers::Listing};
+use crate::{
+    Repo, Result,
+    command::{fields, lossy},
+    error::At,
+    files::{self, Lock},
+};
+
+const MANIFESTS: [&str; 30] = [
+    ".gitmodules",
+    ".npmrc",
+    ".nvmrc",
+    ".python-version",
+    ".tool-versions",
+    ".yarnrc.yml",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "Gemfile",
+    "Package.resolved",
+    "Package.swift",
+    "Pipfile",
+    "Podfile",
+    "build.gradle",
+    "build.gradle.kts",
+    "composer.json",
+    "deno.json",
+    "environment.yml",
+    "go.mod",
+    "go.sum",
+    "go.work",
+    "mix.exs",
+    "npm-shrinkwrap.json",
+    "package.json",
+    "pnpm-workspace.yaml",
+    "pom.xml",
+    "pubspec.yaml",
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+];
+const MANIFEST_ENDINGS: [&str; 7] = [".lock", ".lockb", ".lockfile", "-lock.json", "-lock.yaml", ".csproj", ".gemspec"];
+
+/// Everything that the result of setup is taken to depend on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    commands: Vec<String>,
+    /// The tree's entry for each manifest, lock file and file that a command names.
+    inputs: BTreeMap<String, String>,
+}
+
+impl Recipe {
+    pub(super) fn of(repo: &Repo, site: &Site, tree: &Oid) -> Result<Self> {
+        let mut recipe = Self { commands: site.setup.clone(), inputs: BTreeMap::new() };
+        if site.setup.is_empty() {
+            return Ok(recipe);
+        }
+        let commands = site.setup.join("\n");
+        let words: Vec<_> = commands.split(|c: char| c.is_whitespace() || "\"'`;&|<>()=".contains(c)).collect();
+        // Between quotes, a name may have spaces.
+        let names = words
+            .iter()
+            .copied()
+            .chain(commands.split(['"', '\'']))
+            .chain(words.contains(&"make").then_some("Makefile"));
+        let named: Vec<_> = names.map(|name| name.trim_start_matches("./")).filter(|name| !name.is_empty()).collect();
+        for line in fields(&repo.git().args(["ls-tree", "-r", "-z", tree.as_str()]).bytes()?).map(lossy) {
+            let Some((entry, path)) = line.split_once('\t') else { continue };
+            if is_manifest(path) || named.iter().any(|name| Path::new(path).ends_with(name)) {
+                recipe.inputs.insert(path.to_owned(), entry.to_owned());
+            }
+        }
+        Ok(recipe)
+    }
+}
+
+fn is_manifest(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    MANIFESTS.contains(&name)
+        || MANIFEST_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || (path.contains("requirements") && name.ends_with(".txt"))
+}
+
+impl Place {
+    pub(super) fn setup_listing(&self) -> PathBuf {
+        self.beside("setup")
+    }
+
+    /// The untracked files and folders that were there when setup had ended.
+    pub(super) fn setup_leftovers(&self) -> Result<Listing> {
+        match fs::read(self.setup_listing()) {
+            Ok(bytes) => Ok(Listing::parse(&bytes)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Listing::default()),
+            Err(error) => Err(error).at(&self.setup_listing()),
+        }
+    }
+}
+
+impl Worktree {
+    /// Takes every untracked file for the setup's, so that it is kept and never committed. What setup did to tracked
+    /// files is undone: it is no ticket's change, and checks must see the exact tree. With no recipe setup failed, and
+    /// runs again next time.
+    pub fn record_setup(&self, recipe: Option<&Recipe>, tree: &Oid, lock: &Lock) -> Result<()> {
+        let place = &self.place;
+        if place.site.setup.is_empty() {
+            return Ok(());
+        }
+        self.check_out(tree, lock)?;
+        let listing = self.list_untracked(&place.marker()?.copied)?;
+        files::write_durably(&place.setup_listing(), &listing.to_bytes())?;
+        place.update_marker(|marker| {
+            marker.setup = recipe.cloned();
+            if let Some(attempt) = &mut marker.attempt {
+                attempt.awaits_setup = recipe.is_none();
+            }
+        })?;
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! Turns a slot's files into a tree.
+
+use std::{
+    collections::BTreeSet,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use woodward_proto::Oid;
+
+use super::{
+    Worktree,
+    leftovers::{Listing, is_cache},
+};
+use crate::{
+    Result,
+    command::{as_path, fields, path_text},
+    files,
+};
+
+/// The untracked files that belong to the worktree and not to any ticket, whatever `.gitignore` says.
+pub(crate) struct Furniture<'a> {
+    root: &'a Path,
+    copied: BTreeSet<String>,
+    set_up: Listing,
+}
+
+impl Furniture<'_> {
+    pub fn includes(&self, path: &Path) -> bool {
+        self.copied.contains(&path_text(path))
+            || self.set_up.contains(path) && !files::is_folder(&self.root.join(path))
+            || files::parents(path).into_iter().any(|parent| is_cache(&self.root.join(parent)))
+    }
+}
+
+impl Worktree {
+    pub fn furniture(&self) -> Result<Furniture<'_>> {
+        Ok(Furniture { root: self.path(), copied: self.place.marker()?.copied, set_up: self.place.setup_leftovers()? })
+    }
+
+    /// The files that differ from Woodward's index and may be committed. It takes no lock and writes nothing.
+    pub fn changed_files(&self) -> Result<BTreeSet<PathBuf>> {
+        let listing =
+            self.git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"]).bytes()?;
+        let (untracked, modified): (Vec<_>, Vec<_>) = fields(&listing).partition(|line| line.starts_with(b"?"));
+        let without_tag = |line| as_path(<[u8]>::get(line, 2..).unwrap_or_default());
+        let mut changed: BTreeSet<_> = modified.into_iter().map(without_tag).map(Path::to_owned).collect();
+        if untracked.is_empty() {
+            return Ok(changed);
+        }
+        let furniture = self.furniture()?;
+        for path in untracked.into_iter().map(without_tag).filter(|path| !furniture.includes(path)) {
+            match path.as_os_str().as_bytes().strip_suffix(b"/").map(as_path) {
+                Some(repository) if self.is_new_submodule(repository) => changed.insert(repository.to_owned()),
+                // Git would record any other nested repository as a pointer to a commit that nobody else has.
+                Some(_) => continue,
+                None => changed.insert(path.to_owned()),
+            };
+        }
+        Ok(changed)
+    }
+
+    fn is_new_submodule(&self, repository: &Path) -> bool {
+        self.submodule_paths().is_ok_and(|paths| paths.values().any(|path| Path::new(path) == repository))
+    }
+
+    /// Stages an explicit list of files in Woodward's index, and gives its tree.
+    pub fn write_tree(&self) -> Result<Oid> {
+        // Git refuses even to look at a path behind a link, or at a pipe or socket.
+        let (readable, gone): (Vec<_>, Vec<_>) = self.changed_files()?.into_iter().partition(|path| {
+            let kind = self.path().join(path).symlink_metadata();
+            files::blocking_parent(self.path(), path).is_none()
+                && kind.ok().is_none_or(|kind| kind.is_file() || kind.is_dir() || kind.is_symlink())
+        });
+        for (options, paths) in [(&["--force-remove"][..], gone), (&["--add", "--remove", "--replace"], readable)] {
+            if !paths.is_empty() {
+                self.git().arg("update-index").args(options).args(["-z", "--stdin"]).input_paths(paths).run()?;
+            }
+        }
+        self.git().arg("write-tree").oid()
+    }
+}

@@ -1,0 +1,197 @@
+//! One attempt's use of a slot.
+
+mod branch;
+mod findings;
+mod salvage;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+pub use salvage::{remove_worktrees, salvage};
+use woodward_proto::{Oid, Site, Slot, Snapshot, TicketId, Work};
+
+use crate::{
+    GitError, Repo, Result,
+    command::path_text,
+    files::{self, Lock},
+    merge::merge,
+    slot::{Attempt, Contents, Place, Recipe, Worktree},
+};
+
+/// What a worktree is wanted for.
+#[derive(Debug, Clone, Copy)]
+pub enum Start<'a> {
+    /// HEAD is the base, and the work so far shows as uncommitted changes. With no work, it is the target's tip; with
+    /// `rebase`, the work is merged onto that tip. Files that a crashed attempt on the same work left are kept.
+    Author { ticket: &'a TicketId, work: Option<&'a Work>, rebase: bool },
+    /// As for an author, but what is changed is thrown away.
+    Read { work: Option<&'a Work> },
+    /// HEAD is the commit.
+    Check { commit: &'a Oid },
+}
+
+/// A prepared worktree. Its caller owns the slot: nobody else prepares it meanwhile.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    worktree: Worktree,
+    path: PathBuf,
+    base: Oid,
+    start_tree: Oid,
+    conflicts: Vec<String>,
+    /// Present when setup was due at the start.
+    recipe: Option<Recipe>,
+    has_been_set_up: Arc<OnceLock<()>>,
+    /// An author's attempt as it began.
+    attempt: Option<Attempt>,
+}
+
+impl Workspace {
+    pub fn prepare(repo: &Repo, site: &Site, slot: Slot, start: Start) -> Result<Self> {
+        let place = Place::new(repo, site, &slot.to_string())?;
+        let lock = place.lock()?;
+        let unsaved = place.marker()?.attempt.filter(|attempt| !attempt.awaits_setup);
+        let is_resumed = |attempt: &Attempt| matches!(start, Start::Author { ticket, work, .. } if *ticket == attempt.ticket && work == attempt.from.as_ref());
+        let (worktree, recipe, contents) = match unsaved {
+            Some(attempt) if is_resumed(&attempt) => {
+                let worktree = place.open(&attempt.base)?;
+                worktree.take_over(&attempt)?;
+                (worktree, None, Contents::of(attempt))
+            }
+            _ => {
+                salvage::save_unsaved(&place, &lock)?;
+                let contents = contents_for(repo, site, start)?;
+                let (worktree, recipe) = place.reset(&contents, &lock)?;
+                (worktree, recipe, contents)
+            }
+        };
+        Ok(Self {
+            worktree,
+            path: site.worktree(slot),
+            base: contents.head,
+            start_tree: contents.tree,
+            conflicts: contents.attempt.as_ref().map(|attempt| attempt.conflicts.clone()).unwrap_or_default(),
+            recipe,
+            has_been_set_up: Arc::default(),
+            attempt: contents.attempt,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The commit that HEAD was given.
+    pub fn base(&self) -> &Oid {
+        &self.base
+    }
+
+    /// The files that were in conflict at the start of this attempt.
+    pub fn conflicts(&self) -> &[String] {
+        &self.conflicts
+    }
+
+    /// Whether the caller must run `site.setup`, then call [`Self::mark_set_up`], before an agent or a check begins.
+    /// Until then the slot's files do not count as work that a crash must keep.
+    pub fn needs_setup(&self) -> bool {
+        self.recipe.is_some() && self.has_been_set_up.get().is_none()
+    }
+
+    /// Setup succeeded. What it left stays in the slot, and out of every snapshot.
+    pub fn mark_set_up(&self) -> Result<()> {
+        self.record_setup(self.recipe.as_ref())?;
+        self.has_been_set_up.get_or_init(|| ());
+        Ok(())
+    }
+
+    /// Setup failed or was stopped. What it left stays out of the snapshot, and it is due again next time.
+    pub fn mark_setup_failed(&self) -> Result<()> {
+        self.record_setup(None)
+    }
+
+    fn record_setup(&self, recipe: Option<&Recipe>) -> Result<()> {
+        if !self.needs_setup() {
+            return Ok(());
+        }
+        self.worktree.record_setup(recipe, &self.start_tree, &self.worktree.place.lock()?)
+    }
+
+    /// The files that this attempt has changed so far. It takes no lock, so it never gets in the agent's way.
+    pub fn touched(&self) -> Result<Vec<String>> {
+        Ok(self.worktree.changed_files()?.iter().map(|path| path_text(path)).collect())
+    }
+
+    /// [`Self::save`], then [`Self::release`].
+    pub fn snapshot(&self, claimed_artifacts: &[String]) -> Result<Snapshot> {
+        let snapshot = self.save(claimed_artifacts)?;
+        self.release()?;
+        Ok(snapshot)
+    }
+
+    /// Makes the worktree's files one commit on the base, and moves the ticket's branch to it. Until
+    /// [`Self::release`], a crash still leaves the files for the next attempt.
+    pub fn save(&self, claimed_artifacts: &[String]) -> Result<Snapshot> {
+        let (worktree, attempt, _lock) = self.reopen()?;
+        let work = attempt.commit(&worktree.place.repo, &worktree.write_tree()?)?;
+        branch::move_to(&worktree.place, &attempt.ticket, &work)?;
+        worktree.set_head(&attempt.base)?;
+        findings::describe(&worktree, attempt, work, claimed_artifacts)
+    }
+
+    /// Says that the saved snapshot is on record, so that the slot's next user may overwrite its files.
+    pub fn release(&self) -> Result<()> {
+        self.worktree.place.update_marker(|marker| marker.attempt = None).map(drop)
+    }
+
+    /// The worktree, with whatever the agent did to its `.git` mended.
+    fn reopen(&self) -> Result<(Worktree, &Attempt, Lock)> {
+        let place = &self.worktree.place;
+        let attempt = self.attempt.as_ref().filter(|_| files::is_folder(&place.path));
+        let attempt = attempt.ok_or_else(|| GitError::NoAttempt(self.path.clone()))?;
+        let lock = place.lock()?;
+        let worktree = place.open(&attempt.base)?;
+        if !worktree.has_own_index() {
+            worktree.rewind_index(&attempt.start_tree)?;
+        }
+        Ok((worktree, attempt, lock))
+    }
+}
+
+fn contents_for(repo: &Repo, site: &Site, start: Start) -> Result<Contents> {
+    let (head, tree) = match start {
+        Start::Author { ticket, work, rebase } => return begin(repo, site, ticket, work, rebase).map(Contents::of),
+        Start::Read { work: Some(work) } => (work.base.clone(), work.tree.clone()),
+        Start::Read { work: None } => repo.target_tip(&site.target).map(|tip| (tip.id, tip.tree))?,
+        // A commit stands for its tree wherever the slot needs one.
+        Start::Check { commit } => (commit.clone(), commit.clone()),
+    };
+    Ok(Contents { head, tree, attempt: None })
+}
+
+fn begin(repo: &Repo, site: &Site, ticket: &TicketId, work: Option<&Work>, rebase: bool) -> Result<Attempt> {
+    let [tip, branch] = repo.tips([&site.target, &ticket.branch()])?;
+    let tip = tip.ok_or_else(|| GitError::NoBranch(site.target.clone()))?;
+    let mut conflicts = work.map_or(Ok(Vec::new()), |work| findings::unresolved_in(repo, work))?;
+    let (base, start_tree) = match work {
+        None => (tip.id, tip.tree),
+        Some(work) if !rebase => (work.base.clone(), work.tree.clone()),
+        Some(work) => {
+            let merged = merge(repo, work, &tip)?;
+            conflicts.extend(merged.conflicts);
+            (tip.id, merged.tree)
+        }
+    };
+    conflicts.sort();
+    conflicts.dedup();
+    Ok(Attempt {
+        ticket: ticket.clone(),
+        from: work.cloned(),
+        base,
+        start_tree,
+        conflicts,
+        branch_at: branch.map(|commit| commit.id),
+        saved_tree: None,
+        awaits_setup: false,
+    })
+}

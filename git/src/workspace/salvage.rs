@@ -1,0 +1,69 @@
+//! Saves the work of attempts that ended with no snapshot, and clears slots away.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use woodward_proto::{Site, Slot};
+
+use crate::{
+    Repo, Result,
+    files::{self, Lock},
+    repo::branch_ref,
+    slot::{LANDING, Place, is_slot},
+};
+
+/// Saves what a dead worker left in the slot to its ticket's branch.
+pub fn salvage(repo: &Repo, site: &Site, slot: Slot) -> Result<()> {
+    let place = Place::new(repo, site, &slot.to_string())?;
+    save_unsaved(&place, &place.lock()?)
+}
+
+/// Removes every worktree of Woodward's but those to keep, and first salvages what is in them.
+pub fn remove_worktrees(repo: &Repo, site: &Site, keep: &[Slot]) -> Result<()> {
+    let folder = Place::new(repo, site, LANDING)?.path.with_file_name("");
+    let registered =
+        repo.linked_worktrees().into_iter().map(|(_, root)| root).filter(|root| root.parent() == Some(&folder));
+    let paths = registered.chain(files::children(&folder, Path::new("")));
+    let names: BTreeSet<_> = paths.filter_map(|path| Some(path.file_prefix()?.to_str()?.to_owned())).collect();
+    let mut outcome = Ok(());
+    for name in names.iter().filter(|name| is_slot_name(name) && keep.iter().all(|slot| slot.to_string() != **name)) {
+        outcome = outcome.and(Place::new(repo, site, name).and_then(|place| remove(&place)));
+    }
+    // It goes only if it is empty.
+    let _ = fs::remove_dir(&site.worktree_dir);
+    outcome
+}
+
+fn remove(place: &Place) -> Result<()> {
+    if files::exists(&place.path) && !is_slot(&place.path) {
+        return Ok(());
+    }
+    let lock = place.lock()?;
+    save_unsaved(place, &lock)?;
+    place.remove()?;
+    files::remove(&place.lock_file())
+}
+
+fn is_slot_name(name: &str) -> bool {
+    let number = name.rsplit('-').next().and_then(|number| number.parse().ok());
+    name == LANDING
+        || number.is_some_and(|n| [Slot::Work(n), Slot::Check(n)].iter().any(|slot| slot.to_string() == name))
+}
+
+pub(super) fn save_unsaved(place: &Place, _lock: &Lock) -> Result<()> {
+    let Some(attempt) = place.marker()?.attempt.filter(|attempt| !attempt.awaits_setup) else { return Ok(()) };
+    let worktree = place.open(&attempt.base)?;
+    worktree.rewind_index(&attempt.start_tree)?;
+    let tree = worktree.write_tree()?;
+    if tree != attempt.start_tree && Some(&tree) != attempt.saved_tree.as_ref() {
+        let work = attempt.commit(&place.repo, &tree)?;
+        let branch = attempt.ticket.branch();
+        // If the ticket has since gone on elsewhere, its branch holds newer work than this.
+        let name = if place.repo.tip(&branch)? == attempt.branch_at {
+            branch_ref(&branch)
+        } else {
+            format!("refs/woodward/salvaged/{}/{}", attempt.ticket.slug(), tree.short())
+        };
+        place.repo.set_ref(&name, &work.commit)?;
+    }
+    place.update_marker(|marker| marker.attempt = None).map(drop)
+}
