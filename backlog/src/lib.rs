@@ -1,1 +1,87 @@
 //! Backlog readers: text in, tickets and problems out.
+//!
+//! A reader in `format` finds tickets and their fields, and `draft` gives the fields one meaning for all formats. Only
+//! `files` touches the disk. Whatever is left out or guessed at gets a problem, so that nothing is lost in silence.
+
+mod decode;
+mod draft;
+mod field;
+mod files;
+mod format;
+mod graph;
+pub mod limits;
+mod plan;
+mod reader;
+mod validate;
+mod value;
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+};
+
+use woodward_proto::{Problem, Role, Ticket, TicketId};
+
+pub use files::read_paths;
+pub use plan::Plan;
+
+/// A ticket, and where it begins.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub ticket: Ticket,
+    pub file: String,
+    pub line: usize,
+}
+
+/// The tickets that could be read, in the order of their files, and everything that is wrong with them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Backlog {
+    pub entries: Vec<Entry>,
+    pub problems: Vec<Problem>,
+    /// The tickets that an error affects. After `validate`, their dependents too.
+    affected: HashSet<TicketId>,
+}
+
+/// What the readers need to know of the project.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    /// The roles that the user defined, besides the built-in ones.
+    pub own_roles: &'a BTreeSet<Role>,
+    /// The repository's root. Files and absolute paths under it are named relative to it.
+    pub root: &'a Path,
+}
+
+/// Reads one backlog. Its content decides the format, with the ending of `name` as a clue.
+pub fn read_text(name: &str, bytes: &[u8], context: &Context) -> Backlog {
+    let mut reader = reader::Reader::new(context);
+    reader.read(name, bytes, reader::Origin::Named);
+    reader.finish()
+}
+
+impl Backlog {
+    pub fn has_errors(&self) -> bool {
+        self.problems.iter().any(Problem::is_error)
+    }
+
+    /// The tickets that have no error and wait for none that has. Call [`Backlog::validate`] first.
+    pub fn unaffected(&self) -> Vec<&Entry> {
+        self.entries.iter().filter(|entry| !self.affected.contains(&entry.ticket.id)).collect()
+    }
+
+    /// Adds a problem. Past the limit, one error stands for all the rest.
+    fn report(&mut self, problem: Problem) {
+        if self.problems.len() < limits::MAX_PROBLEMS {
+            self.problems.push(problem);
+        } else if self.problems.len() == limits::MAX_PROBLEMS {
+            let message = format!("more than {} problems; the rest are not listed", limits::MAX_PROBLEMS);
+            self.problems.push(Problem::error(problem.file, problem.line, message).with_hint("mend these first"));
+        }
+    }
+}
+
+/// A backlog of tickets that come from no file, such as one given on the command line.
+impl From<Vec<Entry>> for Backlog {
+    fn from(entries: Vec<Entry>) -> Self {
+        Self { entries, ..Self::default() }
+    }
+}

@@ -1,0 +1,235 @@
+//! A ticket while its fields arrive. Every format goes through here, so a field means the same in each.
+
+use sha2::{Digest, Sha256};
+use woodward_proto::{Role, Ticket, TicketId, clip, one_line};
+
+use crate::{
+    field::Field,
+    limits::{MAX_TICKET_BYTES, MAX_TITLE_BYTES},
+    reader::Reader,
+    value::{self, Doubt, Standing, without_repeats},
+};
+
+/// How far a value has been taken apart already.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// As a person typed it: it may hold several items, with markup and notes.
+    Typed,
+    /// One item, such as an element of a JSON array.
+    Item,
+}
+
+struct Value {
+    field: Field,
+    text: String,
+    form: Form,
+    line: usize,
+}
+
+pub(crate) struct Draft {
+    line: usize,
+    values: Vec<Value>,
+    description: String,
+    bytes: usize,
+    is_faulty: bool,
+}
+
+impl Draft {
+    pub fn new(line: usize) -> Self {
+        Self { line, values: Vec::new(), description: String::new(), bytes: 0, is_faulty: false }
+    }
+
+    pub fn put(&mut self, field: Field, text: &str, form: Form, line: usize) {
+        if field == Field::Description {
+            self.describe("");
+            self.describe(text);
+        } else if !text.trim().is_empty() && self.has_room_for(text) {
+            self.values.push(Value { field, text: text.trim().to_owned(), form, line });
+        }
+    }
+
+    /// Adds a line to the description.
+    pub fn describe(&mut self, text: &str) {
+        let is_spare_gap = text.trim().is_empty() && self.description.ends_with("\n\n");
+        if !is_spare_gap && self.has_room_for(text) {
+            self.description.push_str(text.trim_end());
+            self.description.push('\n');
+        }
+    }
+
+    /// Goes on with the last value, which was wrapped.
+    pub fn extend_last(&mut self, text: &str) {
+        if self.has_room_for(text)
+            && let Some(last) = self.values.last_mut()
+        {
+            last.text.push(' ');
+            last.text.push_str(text.trim());
+        }
+    }
+
+    fn has_room_for(&mut self, text: &str) -> bool {
+        self.bytes += text.len() + 1;
+        self.bytes <= MAX_TICKET_BYTES
+    }
+
+    pub fn first(&self, field: Field) -> Option<&str> {
+        self.values.iter().find(|value| value.field == field).map(|value| value.text.as_str())
+    }
+
+    /// The ids that its dependencies name so far.
+    pub fn dependencies(&self) -> Vec<String> {
+        let values = self.values.iter().filter(|value| value.field == Field::DependsOn);
+        values.flat_map(|value| value::ids(&value.text, value.form, &mut Vec::new())).map(|id| id.to_string()).collect()
+    }
+
+    pub fn is_shelved(&self) -> bool {
+        let mut statuses = self.values.iter().filter(|value| value.field == Field::Status);
+        statuses.any(|status| value::standing(&status.text) == Some(Standing::Shelved))
+    }
+
+    /// Keeps the ticket from being added, because of an error that was reported.
+    pub fn mark_faulty(&mut self) {
+        self.is_faulty = true;
+    }
+
+    /// Gives a ticket with no id one that depends on its title alone, and so survives reordering.
+    pub fn derive_id(&mut self) {
+        if let (None, Some(title)) = (self.first(Field::Id), self.first(Field::Title)) {
+            let words = one_line(&title.replace(['`', '*', '~'], "")).to_lowercase();
+            let id = format!("TODO-{}", hex::encode_upper(&Sha256::digest(words.trim_end_matches('.'))[..4]));
+            self.put(Field::Id, &id, Form::Item, self.line);
+        }
+    }
+
+    pub fn finish(mut self, reader: &mut Reader) {
+        if !reader.admit(self.line) {
+            return;
+        }
+        if self.bytes > MAX_TICKET_BYTES {
+            let message = format!("this ticket is larger than {} KiB", MAX_TICKET_BYTES >> 10);
+            return reader.error(self.line, message, "move the long text to a file, and list that under Inputs");
+        }
+        let id = match self.first(Field::Id).map(|id| TicketId::parse(id.trim_matches(['`', '"', '\'']))) {
+            Some(Ok(id)) => id,
+            Some(Err(invalid)) => return reader.error(self.line, invalid.to_string(), "rename the ticket"),
+            None => return reader.error(self.line, "this ticket has no id", "give it one, such as SHOP-1"),
+        };
+        let mut filling = Filling {
+            ticket: Ticket::new(id, ""),
+            blocks: Vec::new(),
+            owner: None,
+            kind: None,
+            status: None,
+            stage: None,
+        };
+        let mut singles: Vec<&Value> = Vec::new();
+        for value in &self.values {
+            let mut doubts = Vec::new();
+            let is_single = !value.field.is_list() && !matches!(value.field, Field::Status | Field::Owner);
+            match singles.iter().find(|earlier| earlier.field == value.field) {
+                Some(earlier) if earlier.text.eq_ignore_ascii_case(&value.text) => {}
+                Some(earlier) => doubts.push(Doubt::warning(
+                    format!("{} is given twice; {:?} counts", value.field.name(), clip(&earlier.text, 60)),
+                    "remove one or, if another ticket begins here, give it a heading with an id",
+                )),
+                None => {
+                    singles.extend(is_single.then_some(value));
+                    filling.take(value, reader, &mut doubts);
+                }
+            }
+            for Doubt { is_error, message, hint } in doubts {
+                let report = if is_error { Reader::error } else { Reader::warn };
+                report(reader, value.line, format!("{}: {message}", filling.ticket.id), hint);
+                self.is_faulty |= is_error;
+            }
+        }
+        self.hand_over(filling, reader);
+    }
+
+    fn hand_over(self, filling: Filling, reader: &mut Reader) {
+        let Filling { mut ticket, blocks, owner, kind, status, stage } = filling;
+        match stage.or(status) {
+            Some(Standing::Shelved) => {
+                let message = format!("{} is left out, because it is marked as cancelled or deferred", ticket.id);
+                return reader.warn(self.line, message, "to have it worked on, mark it as open");
+            }
+            standing => ticket.done = standing == Some(Standing::Done),
+        }
+        ticket.role = owner.or(kind).unwrap_or_default();
+        ticket.description = self.description.trim().to_owned();
+        if ticket.title.is_empty() {
+            reader.warn(self.line, format!("{} has no title", ticket.id), "add one: it is the commit's subject");
+            ticket.title = ticket.id.to_string();
+        } else if ticket.title.len() > MAX_TITLE_BYTES {
+            ticket.description = format!("{}\n\n{}", ticket.title, ticket.description).trim_end().to_owned();
+            ticket.title = clip(&ticket.title, MAX_TITLE_BYTES);
+        }
+        without_repeats(&mut ticket.paths);
+        without_repeats(&mut ticket.inputs);
+        without_repeats(&mut ticket.resources);
+        without_repeats(&mut ticket.tags);
+        reader.add(ticket, self.line, blocks, self.is_faulty);
+    }
+}
+
+/// The ticket, and the values that can be weighed only once all are known.
+struct Filling {
+    ticket: Ticket,
+    blocks: Vec<TicketId>,
+    owner: Option<Role>,
+    kind: Option<Role>,
+    status: Option<Standing>,
+    stage: Option<Standing>,
+}
+
+impl Filling {
+    fn take(&mut self, value: &Value, reader: &Reader, doubts: &mut Vec<Doubt>) {
+        let (ticket, text, form, context) = (&mut self.ticket, value.text.as_str(), value.form, reader.context);
+        let mut unknown = |outcome: &str, hint: &str| {
+            let name = value.field.name();
+            doubts.push(Doubt::warning(format!("unknown {name} {:?}; {outcome}", clip(text, 60)), hint));
+        };
+        match value.field {
+            Field::Id | Field::Description => {}
+            Field::Title => ticket.title = one_line(text),
+            Field::Verify if form == Form::Item => ticket.verify.push(text.to_owned()),
+            _ if value::is_nothing(text) => {}
+            Field::Owner if self.owner.is_some() => {}
+            Field::Owner => {
+                self.owner = value::role(text, context.own_roles).or_else(|| {
+                    let hint = "name a role such as Frontend, QA or DevOps, or define [agents.<Role>] in woodward.toml";
+                    unknown(&format!("{} takes it", Role::default()), hint);
+                    Some(Role::default())
+                });
+            }
+            Field::Type => self.kind = value::role(text, context.own_roles),
+            Field::Priority => match value::priority(text) {
+                Some(priority) => ticket.priority = priority,
+                None => unknown("it counts as P2", "use P0 to P3, or critical, high, medium or low"),
+            },
+            Field::Effort => match value::minutes(text) {
+                Some(minutes) => ticket.effort_minutes = Some(minutes),
+                None => unknown("it counts as an hour", "write it like 30m, 2h or 1d"),
+            },
+            Field::Status => match value::standing(text) {
+                Some(standing) => self.status = self.status.max(Some(standing)),
+                None if value::resembles_done(text) => unknown("it counts as open", "if it is finished, write Done"),
+                None => {}
+            },
+            Field::Stage => self.stage = value::standing(text),
+            Field::TouchesUi => match value::flag(text) {
+                Some(flag) => ticket.touches_ui = flag,
+                None => unknown("it counts as no", "write yes or no"),
+            },
+            Field::Workflow => ticket.workflow = Some(one_line(value::unwrapped(text))),
+            Field::DependsOn => ticket.depends_on.extend(value::ids(text, form, doubts)),
+            Field::Blocks => self.blocks.extend(value::ids(text, form, doubts)),
+            Field::Paths => ticket.paths.extend(value::paths(text, form, context.root, doubts)),
+            Field::Inputs => ticket.inputs.extend(value::paths(text, form, context.root, doubts)),
+            Field::Resources => ticket.resources.extend(value::names(text, form)),
+            Field::Tags => ticket.tags.extend(value::names(text, form)),
+            Field::Verify => ticket.verify.extend(value::commands(text, doubts)),
+            Field::Criteria => ticket.criteria.push(one_line(text)),
+        }
+    }
+}

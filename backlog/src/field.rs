@@ -1,0 +1,132 @@
+//! The fields of a ticket, and the names that they go by in any format.
+
+use woodward_proto::clip;
+
+use crate::reader::Reader;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Field {
+    Id,
+    Title,
+    Description,
+    Owner,
+    /// Stands in for the owner where it names a role.
+    Type,
+    Priority,
+    Effort,
+    Status,
+    /// Overrules the status.
+    Stage,
+    TouchesUi,
+    Workflow,
+    DependsOn,
+    Blocks,
+    Paths,
+    Inputs,
+    Resources,
+    Verify,
+    Criteria,
+    Tags,
+}
+
+/// The proper name of each field, and its other names as [`squash`] leaves them.
+const NAMES: &[(Field, &str, &[&str])] = &[
+    (Field::Id, "ID", &["ticketid", "taskid", "issuekey"]),
+    (Field::Title, "Title", &[]),
+    (Field::Description, "Description", &[]),
+    (Field::Owner, "Owner", &["owners", "role"]),
+    (Field::Type, "Type", &["issuetype"]),
+    (Field::Priority, "Priority", &["prio"]),
+    (Field::Effort, "Effort", &["estimate", "estimatedeffort", "estimatedtime", "storypoints"]),
+    (Field::Status, "Status", &["state"]),
+    (Field::Stage, "Stage", &[]),
+    (Field::TouchesUi, "UI Touching", &["touchesui"]),
+    (Field::Workflow, "Workflow", &[]),
+    (
+        Field::DependsOn,
+        "Depends On",
+        &["dependencies", "dependency", "depends", "deps", "dependenton", "dependsupon", "blockedby", "isblockedby"],
+    ),
+    (Field::Blocks, "Blocks", &["blocking"]),
+    (
+        Field::Paths,
+        "File Paths",
+        &[
+            "files",
+            "file",
+            "filepath",
+            "paths",
+            "path",
+            "filestochange",
+            "filestomodify",
+            "filestocreate",
+            "filestocreatemodify",
+            "filestoedit",
+            "filesmodified",
+            "fileschanged",
+            "filestouched",
+            "filesaffected",
+            "affectedfiles",
+        ],
+    ),
+    (Field::Inputs, "Inputs", &["inputfiles"]),
+    (Field::Resources, "Resources", &["resource"]),
+    (Field::Verify, "Verify", &["verifycommand", "verifycommands"]),
+    (Field::Criteria, "Acceptance Criteria", &["criteria", "acceptance", "definitionofdone"]),
+    (Field::Tags, "Tags", &["tag", "labels", "label"]),
+];
+
+/// Real words that lie as close to a field's name as a slip of the finger does.
+const NOT_SLIPS: &[&str] =
+    &["fixes", "filed", "fails", "stats", "states", "stages", "input", "types", "blocked", "dependents", "estimated"];
+
+/// A name without case, spacing or punctuation.
+pub(crate) fn squash(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+impl Field {
+    pub fn named(name: &str) -> Option<Self> {
+        let name = squash(name);
+        let is_proper = |proper: &str| proper.bytes().filter(|b| *b != b' ').map(|b| b | 0x20).eq(name.bytes());
+        NAMES.iter().find(|(_, proper, others)| is_proper(proper) || others.contains(&&*name)).map(|row| row.0)
+    }
+
+    /// The field that an unknown name is probably a misspelling of.
+    pub fn resembling(name: &str) -> Option<Self> {
+        let name = squash(name);
+        if !(4..32).contains(&name.len()) || NOT_SLIPS.contains(&&*name) {
+            return None;
+        }
+        let slips = if name.len() < 9 { 1 } else { 2 };
+        let is_near = |known: &str| {
+            known.len() > 4 && known.len().abs_diff(name.len()) <= slips && strsim::osa_distance(known, &name) <= slips
+        };
+        let row =
+            NAMES.iter().find(|(_, proper, others)| is_near(&squash(proper)) || others.iter().any(|o| is_near(o)));
+        row.map(|row| row.0)
+    }
+
+    /// The field of this name or, with a warning, the one that it resembles.
+    pub fn recognise(name: &str, line: usize, reader: &mut Reader) -> Option<Self> {
+        Self::named(name).or_else(|| {
+            let field = Self::resembling(name)?;
+            let message = format!("unknown field {:?} is read as {:?}", clip(name, 60), field.name());
+            reader.warn(line, message, format!("spell it {:?}, or give it a name unlike that", field.name()));
+            Some(field)
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        NAMES.iter().find(|row| row.0 == self).map_or("", |row| row.1)
+    }
+
+    pub fn is_list(self) -> bool {
+        self.is_binding() || matches!(self, Self::Criteria | Self::Tags)
+    }
+
+    /// Whether losing it would let work start too early, stray or go unchecked.
+    pub fn is_binding(self) -> bool {
+        matches!(self, Self::DependsOn | Self::Blocks | Self::Paths | Self::Inputs | Self::Resources | Self::Verify)
+    }
+}

@@ -1,0 +1,133 @@
+//! Finds a backlog's files and reads them. No other module touches the disk.
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use walkdir::{DirEntry, WalkDir};
+use woodward_proto::Problem;
+
+use crate::{
+    Backlog, Context, format,
+    limits::{MAX_FILE_BYTES, MAX_NESTING},
+    reader::{Origin, Reader},
+};
+
+/// Reads files, and folders in the order of their names. A file that is reached twice is read once.
+pub fn read_paths(paths: &[PathBuf], context: &Context) -> Backlog {
+    let mut walk = Walk { reader: Reader::new(context), seen: HashSet::new() };
+    for path in paths {
+        // A Beads folder also holds logs and merge leftovers in the same format.
+        let beads = path.join("issues.jsonl");
+        if path.ends_with(".beads") && beads.is_file() {
+            walk.file(&beads, Origin::Named);
+        } else if path.is_dir() {
+            walk.folder(path);
+        } else {
+            walk.file(path, Origin::Named);
+        }
+    }
+    if walk.reader.findings() == 0 {
+        let first = paths.first().map_or(Path::new("."), PathBuf::as_path);
+        let hint = format!("a folder is searched for files that end in .{}", format::EXTENSIONS.join(", ."));
+        walk.error(first, "the backlog has no tickets".into(), &hint);
+    }
+    walk.reader.finish()
+}
+
+struct Walk<'a> {
+    reader: Reader<'a>,
+    seen: HashSet<PathBuf>,
+}
+
+impl Walk<'_> {
+    fn folder(&mut self, folder: &Path) {
+        let before = (self.seen.len(), self.reader.findings());
+        let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next().filter(|_| !self.reader.is_full()) {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {
+                    if entry.depth() > MAX_NESTING {
+                        let message = format!("folders are nested more than {MAX_NESTING} deep");
+                        self.error(entry.path(), message, "name the folder that holds the tickets");
+                        entries.skip_current_dir();
+                    } else if is_unrelated(&entry) || !self.is_new(entry.path()) {
+                        entries.skip_current_dir();
+                    }
+                }
+                Ok(entry) if entry.file_type().is_file() && !is_unrelated(&entry) => {
+                    if let Some(origin) = origin_of(entry.path()) {
+                        self.file(entry.path(), origin);
+                    }
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let path = error.path().unwrap_or(folder);
+                    // A link back up has no I/O error, and a dangling one matters only if it is named like a backlog.
+                    let matters = |cause: &&io::Error| {
+                        cause.kind() == io::ErrorKind::PermissionDenied || origin_of(path).is_some()
+                    };
+                    if let Some(cause) = error.io_error().filter(matters) {
+                        self.unreadable(path, cause);
+                    }
+                }
+            }
+        }
+        if before.1 > 0 && self.reader.findings() == before.1 && self.seen.len() > before.0 {
+            let problem = Problem::warning(self.name(folder), 1, "no tickets found in this folder");
+            self.reader.report(problem.with_hint("check that it is the right one"));
+        }
+    }
+
+    fn file(&mut self, path: &Path, origin: Origin) {
+        if self.reader.is_full() || !self.is_new(path) {
+            return;
+        }
+        let mut bytes = Vec::new();
+        match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+            Ok(_) => self.reader.read(&self.name(path), &bytes, origin),
+            Err(cause) => self.unreadable(path, &cause),
+        }
+    }
+
+    fn is_new(&mut self, path: &Path) -> bool {
+        self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+    }
+
+    fn name(&self, path: &Path) -> String {
+        let relative = path.strip_prefix(self.reader.context.root).ok().filter(|rest| *rest != Path::new(""));
+        relative.unwrap_or(path).display().to_string()
+    }
+
+    fn unreadable(&mut self, path: &Path, cause: &io::Error) {
+        if cause.kind() == io::ErrorKind::NotFound {
+            self.error(path, "no such file or folder".into(), "check the path, or `backlog` in woodward.toml");
+        } else {
+            self.error(path, format!("it cannot be read: {cause}"), "check its permissions");
+        }
+    }
+
+    fn error(&mut self, path: &Path, message: String, hint: &str) {
+        self.reader.report(Problem::error(self.name(path), 1, message).with_hint(hint));
+    }
+}
+
+/// Hidden files, office programs' lock files and installed packages.
+fn is_unrelated(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    entry.depth() > 0 && (name.starts_with('.') || name.starts_with("~$") || name == "node_modules")
+}
+
+/// How to take a file that lies in a folder, if at all.
+fn origin_of(path: &Path) -> Option<Origin> {
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
+    let (stem, extension) = name.rsplit_once('.')?;
+    if !format::EXTENSIONS.contains(&extension) || stem.starts_with('.') {
+        return None;
+    }
+    let is_aside = ["readme", "changelog", "contributing", "license", "agents", "claude"].contains(&stem);
+    Some(if is_aside { Origin::Aside } else { Origin::Found })
+}

@@ -1,0 +1,253 @@
+//! JSON: one ticket, an array, an object that wraps an array, or JSON Lines.
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, value::RawValue};
+use woodward_proto::clip;
+
+use super::{
+    beads,
+    family::{self, Member},
+};
+use crate::{
+    draft::Form,
+    field::{Field, squash},
+    limits::{MAX_NESTING, MAX_TICKETS},
+    reader::{Origin, Reader},
+    value::ListItem,
+};
+
+/// Keys under which an object may hold the list of tickets.
+const WRAPPERS: [&str; 6] = ["tickets", "issues", "tasks", "items", "backlog", "stories"];
+/// Keys that stand in for a field which the ticket lacks.
+const STAND_INS: [(&str, Field); 6] = [
+    ("key", Field::Id),
+    ("identifier", Field::Id),
+    ("number", Field::Id),
+    ("summary", Field::Title),
+    ("name", Field::Title),
+    ("body", Field::Description),
+];
+
+/// Whether the text begins as JSON tickets do, and not as a link or a checkbox.
+pub(super) fn opens(text: &str) -> bool {
+    let text = text.trim();
+    let after = |bracket: char| text.strip_prefix(bracket).map(str::trim_start);
+    after('{').is_some_and(|rest| !rest.starts_with(['{', '%']))
+        || after('[').is_some_and(|rest| rest.starts_with('{') || rest == "]")
+}
+
+pub(super) fn read(text: &str, reader: &mut Reader) {
+    let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+    let mut file = File { text, line_ends, members: Vec::new(), reader };
+    let lines = || text.lines().filter(|line| !line.trim().is_empty());
+    let objects = lines().filter(|line| line.trim_start().starts_with("{\"") || line.starts_with("{ \"")).count();
+    let is_wrapper = || lines().next().is_some_and(|line| line.trim_end().ends_with(['[', '{', ',']));
+    // Line by line, one broken ticket does not hide those after it.
+    if text.trim_start().starts_with('{') && objects > 1 && objects * 2 > lines().count() && !is_wrapper() {
+        lines().for_each(|line| file.values(line));
+    } else {
+        file.values(text);
+    }
+    family::finish(file.members, reader);
+}
+
+/// An object's keys in order, repeated ones too, each with its place in the text.
+struct Pairs<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Pairs<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Pairs(Vec::new()))
+    }
+}
+
+impl<'de> de::Visitor<'de> for Pairs<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: de::MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some(pair) = map.next_entry()? {
+            self.0.push(pair);
+        }
+        Ok(self)
+    }
+}
+
+struct File<'a, 'r, 'c> {
+    text: &'a str,
+    line_ends: Vec<usize>,
+    members: Vec<Member>,
+    reader: &'r mut Reader<'c>,
+}
+
+impl<'a> File<'a, '_, '_> {
+    /// The line on which a slice of the text begins.
+    fn line(&self, part: &str) -> usize {
+        let offset = part.as_ptr().addr() - self.text.as_ptr().addr();
+        1 + self.line_ends.partition_point(|&end| end < offset)
+    }
+
+    fn values(&mut self, part: &'a str) {
+        for value in serde_json::Deserializer::from_str(part).into_iter::<&RawValue>() {
+            match value {
+                Ok(value) => self.document(value),
+                Err(error) => {
+                    let line = self.line(part) + error.line().saturating_sub(1);
+                    let cause = error.to_string();
+                    let cause = cause.split(" at line ").next().unwrap_or("");
+                    let message = format!("invalid JSON at column {}: {cause}", error.column());
+                    let hint = r"JSON has no comments or closing commas, quotes with double quotes, and writes \ as \\";
+                    return self.reader.error(line, message, hint);
+                }
+            }
+        }
+    }
+
+    fn document(&mut self, value: &'a RawValue) {
+        let Ok(Pairs(pairs)) = serde_json::from_str(value.get()) else { return self.list(value) };
+        let is_list = |(key, value): &&(String, &RawValue)| {
+            WRAPPERS.contains(&squash(key).as_str()) && opens(value.get()) && value.get().starts_with('[')
+        };
+        let is_ticket = pairs.iter().any(|(key, _)| Field::named(key) == Some(Field::Id))
+            && pairs.iter().any(|(key, _)| Field::named(key) == Some(Field::Title));
+        if is_ticket || !pairs.iter().any(|pair| is_list(&pair)) {
+            return self.ticket(value);
+        }
+        pairs.iter().filter(is_list).for_each(|(_, list)| self.list(list));
+    }
+
+    fn list(&mut self, value: &'a RawValue) {
+        match serde_json::from_str::<Vec<&RawValue>>(value.get()) {
+            Ok(items) => items.into_iter().for_each(|item| self.ticket(item)),
+            Err(_) => self.ticket(value),
+        }
+    }
+
+    fn ticket(&mut self, raw: &'a RawValue) {
+        if self.members.len() > MAX_TICKETS {
+            return;
+        }
+        let line = self.line(raw.get());
+        let pairs = serde_json::from_str::<Pairs>(raw.get()).map(|pairs| pairs.0);
+        let fields: Vec<_> = pairs.iter().flatten().map(|(key, _)| Field::named(key)).collect();
+        // A folder may hold other JSON, such as a package's manifest.
+        let is_ticket = fields.iter().any(|field| matches!(field, Some(Field::Id | Field::Title)));
+        if !is_ticket && self.reader.origin != Origin::Named && self.members.is_empty() && self.is_alone(raw) {
+            return;
+        }
+        let pairs = match pairs {
+            Ok(pairs) => pairs,
+            Err(_) => {
+                let message = format!("expected a ticket, found {}", clip(&woodward_proto::one_line(raw.get()), 40));
+                return self.reader.error(line, message, super::how_to_write(".json"));
+            }
+        };
+        let is_beads = pairs.iter().any(|(key, _)| key == beads::MARK);
+        let mut member = Member::new(line);
+        let mut taken: Vec<Field> = fields.iter().flatten().copied().collect();
+        for ((key, raw), field) in pairs.iter().zip(fields) {
+            let line = self.line(raw.get());
+            let Some(value) = serde_json::from_str::<Value>(raw.get()).ok().filter(is_shallow) else {
+                let message =
+                    format!("{:?} is nested more than {MAX_NESTING} deep, or is no valid value", clip(key, 60));
+                self.reader.error(line, message, "flatten it, or leave it out");
+                member.draft.mark_faulty();
+                continue;
+            };
+            if is_beads && beads::take(key, &value, line, &mut member) {
+                continue;
+            }
+            let stand_in =
+                STAND_INS.iter().find(|(name, field)| name == key && !taken.contains(field)).map(|row| row.1);
+            taken.extend(stand_in);
+            match (field.or(stand_in), squash(key).as_str(), &value) {
+                (Some(field), ..) => self.field(field, &value, line, &mut member),
+                (_, "done" | "completed", Value::Bool(true)) => {
+                    member.draft.put(Field::Status, "done", Form::Item, line)
+                }
+                (_, "estimatedminutes" | "effortminutes", Value::Number(minutes)) => {
+                    member.draft.put(Field::Effort, &format!("{minutes}m"), Form::Item, line);
+                }
+                (_, name, Value::Array(items)) if is_nested_tickets(name, items) => {
+                    let message = format!("the tickets nested under {:?} are not read", clip(key, 60));
+                    self.reader.warn(line, message, "list them beside this ticket, and let it depend on them");
+                }
+                _ => {
+                    if let Some(field) = Field::recognise(key, line, self.reader) {
+                        self.field(field, &value, line, &mut member);
+                    }
+                }
+            }
+        }
+        self.members.push(member);
+    }
+
+    fn is_alone(&self, raw: &RawValue) -> bool {
+        raw.get().len() == self.text.trim().len()
+    }
+
+    fn field(&mut self, field: Field, value: &Value, line: usize, member: &mut Member) {
+        let takes_many = field.is_list() || matches!(field, Field::Owner | Field::Description);
+        let (items, form) = match value {
+            Value::Array(items) if takes_many => (&items[..], Form::Item),
+            _ if field == Field::Verify => (std::slice::from_ref(value), Form::Item),
+            _ => (std::slice::from_ref(value), Form::Typed),
+        };
+        for item in items {
+            if field == Field::DependsOn && beads::take_link(item, line, member, self.reader) {
+                continue;
+            }
+            match text_of(item, field) {
+                Some(text) if field == Field::Criteria && form == Form::Typed => {
+                    for criterion in text.lines() {
+                        let text = ListItem::parse(criterion).map_or(criterion, |item| item.text);
+                        member.draft.put(field, text, form, line);
+                    }
+                }
+                Some(text) => member.draft.put(field, &text, form, line),
+                None => {
+                    let message = format!("{} cannot be {}", field.name(), clip(&item.to_string(), 60));
+                    let hint = if takes_many { "write a string, or an array of strings" } else { "write a string" };
+                    self.reader.error(line, message, hint);
+                    member.draft.mark_faulty();
+                }
+            }
+        }
+    }
+}
+
+/// A plain value as text. Trackers wrap some in an object, as in `{"name": "bug"}`.
+fn text_of(value: &Value, field: Field) -> Option<String> {
+    let keys: &[&str] = match field {
+        Field::DependsOn | Field::Blocks => &["ticket_id", "key", "id", "number"],
+        Field::Paths | Field::Inputs => &["path"],
+        Field::Criteria => &["text", "description"],
+        _ => &["name"],
+    };
+    match keys.iter().find_map(|key| value.get(key)).unwrap_or(value) {
+        Value::Null => Some(String::new()),
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Bool(flag) if field == Field::TouchesUi => Some(flag.to_string()),
+        _ => None,
+    }
+}
+
+fn is_nested_tickets(name: &str, items: &[Value]) -> bool {
+    (WRAPPERS.contains(&name) || matches!(name, "subtasks" | "children")) && items.iter().any(Value::is_object)
+}
+
+fn is_shallow(value: &Value) -> bool {
+    let mut level = vec![value];
+    for _ in 0..=MAX_NESTING {
+        let in_arrays = level.iter().filter_map(|value| value.as_array()).flatten();
+        let in_objects = level.iter().filter_map(|value| value.as_object()).flat_map(|object| object.values());
+        level = in_arrays.chain(in_objects).collect();
+        if level.is_empty() {
+            return true;
+        }
+    }
+    false
+}

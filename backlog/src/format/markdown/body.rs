@@ -1,0 +1,235 @@
+//! Reads the lines of one ticket. What belongs to no field goes to the description, so the agent still sees it.
+
+use super::{
+    label::Label,
+    line::{Kind, Line},
+};
+use crate::{
+    draft::{Draft, Form},
+    field::{Field, squash},
+    limits::MAX_TICKET_BYTES,
+    reader::Reader,
+    value::{self, ListItem},
+};
+
+/// Fields of other tools that would tell an agent nothing.
+const BOOKKEEPING: [&str; 4] = ["created", "updated", "sdlcphase", "reworkcount"];
+
+/// The field that the next lines may add to.
+#[derive(Clone, Copy)]
+struct Open {
+    field: Field,
+    /// The indent of its label, if that is itself a list item. Its own items then lie deeper.
+    bullet: Option<usize>,
+    /// The indent of its first list item.
+    items: Option<usize>,
+    has_value: bool,
+    ends_in_comma: bool,
+}
+
+struct Body<'a, 'c> {
+    draft: &'a mut Draft,
+    reader: &'a mut Reader<'c>,
+    open: Option<Open>,
+    /// The lines so far of a code block that is a field's value.
+    block: Option<Vec<&'a Line<'a>>>,
+    is_in_prose: bool,
+    is_after_gap: bool,
+}
+
+pub(super) fn read<'a>(lines: &'a [Line<'a>], draft: &'a mut Draft, reader: &'a mut Reader) {
+    let mut body = Body { draft, reader, open: None, block: None, is_in_prose: false, is_after_gap: false };
+    for line in lines {
+        match line.kind {
+            // The draft refuses so much text, which spares the work of taking it apart.
+            _ if line.text.len() > MAX_TICKET_BYTES => body.draft.describe(&line.text),
+            Kind::Blank | Kind::Rule => body.draft.describe(""),
+            Kind::Fence | Kind::Code => body.code(line),
+            Kind::Heading(_) => body.heading(line),
+            Kind::Text => body.text(line),
+        }
+        body.is_after_gap = matches!(line.kind, Kind::Blank | Kind::Rule);
+    }
+    body.end_block();
+}
+
+/// The field that a heading inside a ticket names, as in `## Acceptance Criteria` or `### Owner: QA`.
+pub(super) fn heading_label<'a>(line: &'a Line) -> Label<'a> {
+    let name = line.words();
+    Label::first(name).unwrap_or(Label { name, value: "", field: Field::named(name), is_marked: true })
+}
+
+impl<'a> Body<'a, '_> {
+    fn heading(&mut self, line: &Line) {
+        let label = heading_label(line);
+        match Field::recognise(label.name, line.number, self.reader) {
+            Some(field) => self.begin(field, label.value, line),
+            None => self.prose(line),
+        }
+    }
+
+    fn code(&mut self, line: &'a Line) {
+        let is_wanted = self.open.is_some_and(|open| {
+            open.field.is_binding() && (!open.has_value || open.field == Field::Verify && open.items.is_none())
+        });
+        match (&mut self.block, line.kind) {
+            (Some(block), Kind::Code) => block.push(line),
+            (Some(_), _) => self.end_block(),
+            (None, Kind::Fence) if is_wanted => self.block = Some(Vec::new()),
+            (None, _) if self.open.is_some_and(|open| open.items.is_some()) => self.draft.describe(&line.text),
+            (None, _) => self.prose(line),
+        }
+    }
+
+    fn end_block(&mut self) {
+        let (Some(mut block), Some(Open { field, .. })) = (self.block.take(), self.open) else { return };
+        self.open = None;
+        block.retain(|line| !line.text.trim().is_empty());
+        if field != Field::Verify {
+            let values = block.iter().filter(|line| !line.text.trim_start().starts_with("# "));
+            return values.for_each(|line| self.draft.put(field, &line.text, Form::Typed, line.number));
+        }
+        let Some(first) = block.first() else { return };
+        let margin = &first.text[..first.text.len() - first.text.trim_start().len()];
+        let script: Vec<_> = block
+            .iter()
+            .map(|line| line.text.strip_prefix(margin).unwrap_or(&line.text).trim_start_matches("$ "))
+            .collect();
+        // One script keeps `cd` and variables working; without `set -e`, only its last line could fail it.
+        let lead = if script.len() > 1 { "set -e\n" } else { "" };
+        self.draft.put(field, &format!("{lead}{}", script.join("\n")), Form::Item, first.number);
+    }
+
+    fn text(&mut self, line: &Line) {
+        let item = ListItem::parse(&line.text);
+        let is_in_list = item.is_some() && self.open.is_some_and(|open| self.continues_list(open, line));
+        let label = Label::first(&line.text);
+        if let Some(label) = label.filter(|label| self.is_field(label, is_in_list)) {
+            let mut next = Some(label);
+            while let Some((label, following)) = next.map(Label::split) {
+                match Field::recognise(label.name, line.number, self.reader) {
+                    Some(field) => self.begin(field, label.value, line),
+                    None => self.draft.describe(&format!("{}: {}", label.name, label.value)),
+                }
+                next = following;
+            }
+        } else if let (Some(item), Some(open), true) = (item, self.open, is_in_list) {
+            self.item(open, item.text, line);
+        } else if let Some(label) = label.filter(|label| label.is_marked && !line.text.trim().starts_with('`')) {
+            self.open = None;
+            if !BOOKKEEPING.contains(&squash(label.name).as_str()) {
+                self.draft.describe(&line.text);
+                self.is_in_prose |= label.value.is_empty();
+            }
+        } else if let Some(ListItem { mark: Some(_), text }) = item.filter(|_| !self.is_in_prose) {
+            self.draft.put(Field::Criteria, text, Form::Typed, line.number);
+        } else if item.is_some() || !self.continuation(line) {
+            self.prose(line);
+        }
+    }
+
+    fn continues_list(&self, open: Open, line: &Line) -> bool {
+        let is_deep_enough = open.bullet.is_none_or(|indent| line.indent() > indent);
+        let is_expected = open.items.is_some() || !open.has_value || open.field.is_list() && !self.is_after_gap;
+        is_deep_enough && is_expected
+    }
+
+    /// `Status: 404` may well be prose, so a plain label counts only among other fields or with a fitting value.
+    fn is_field(&self, label: &Label, is_in_list: bool) -> bool {
+        let (label, following) = label.split();
+        let Some(field) = label.field.or_else(|| Field::resembling(label.name)) else {
+            return following.is_some() && label.is_marked && !is_in_list;
+        };
+        let (text, first) = (label.value, label.value.split([' ', ',']).next().unwrap_or(""));
+        match field {
+            Field::DependsOn | Field::Blocks if text.split_whitespace().any(value::is_keyed_id) => true,
+            Field::Id | Field::Title | Field::Type if self.is_in_prose => false,
+            _ if label.is_marked => true,
+            _ if is_in_list => false,
+            _ if !self.is_in_prose => true,
+            Field::Paths | Field::Inputs if first.starts_with('/') => false,
+            Field::Paths | Field::Inputs => text.is_empty() && field == Field::Paths || value::is_path_like(first),
+            Field::DependsOn | Field::Blocks | Field::Resources | Field::Tags | Field::Workflow => {
+                text.split(',').all(|word| !word.trim().contains(' '))
+            }
+            Field::Verify => text.starts_with('`'),
+            Field::Owner => value::role(text, self.reader.context.own_roles).is_some(),
+            Field::Priority => value::priority(text).is_some(),
+            Field::Effort => value::minutes(text).is_some(),
+            Field::Status | Field::Stage => value::standing(text).is_some(),
+            Field::TouchesUi | Field::Criteria | Field::Description => true,
+            Field::Id | Field::Title | Field::Type => false,
+        }
+    }
+
+    fn begin(&mut self, field: Field, text: &str, line: &Line) {
+        self.draft.put(field, text, Form::Typed, line.number);
+        self.is_in_prose = field == Field::Description;
+        self.open = (!self.is_in_prose).then(|| Open {
+            field,
+            bullet: ListItem::parse(&line.text).map(|_| line.indent()),
+            items: None,
+            has_value: !text.is_empty(),
+            ends_in_comma: text.ends_with(','),
+        });
+    }
+
+    fn item(&mut self, open: Open, text: &str, line: &Line) {
+        let indent = open.items.unwrap_or(line.indent());
+        let is_remark = line.indent() > indent && open.field.is_binding() && !is_value(open.field, text);
+        if is_remark {
+            self.draft.describe(&line.text);
+        } else {
+            // A lone `Modify:` only groups the items under it.
+            let is_group =
+                open.field.is_binding() && text.trim_end_matches('*').ends_with(':') && !is_value(open.field, text);
+            self.draft.put(open.field, if is_group { "" } else { text }, Form::Typed, line.number);
+        }
+        self.open = Some(Open { items: Some(indent), has_value: true, ends_in_comma: text.ends_with(','), ..open });
+    }
+
+    /// Takes a line without a bullet as part of the open field, and says whether it did.
+    fn continuation(&mut self, line: &Line) -> bool {
+        let Some(open) = self.open else { return false };
+        let text = line.text.trim();
+        let is_wrapped = !self.is_after_gap && open.items.is_some_and(|indent| line.indent() > indent);
+        let is_next = !self.is_after_gap && open.field.is_list() && open.items.is_none();
+        let fits = is_value(open.field, text) && (!self.is_after_gap || !text.contains(' '));
+        if open.field == Field::Criteria && is_wrapped {
+            self.draft.extend_last(text);
+        } else if open.field.is_binding() && !fits && (is_wrapped || text.trim_end_matches('*').ends_with(':')) {
+            self.draft.describe(&line.text);
+        } else if !open.has_value || fits || is_next && (open.ends_in_comma || open.field == Field::Criteria) {
+            self.draft.put(open.field, text, Form::Typed, line.number);
+            self.open = Some(Open { has_value: true, ends_in_comma: text.ends_with(','), ..open });
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn prose(&mut self, line: &Line) {
+        self.draft.describe(&line.text);
+        self.open = None;
+        // The frame of a table of fields, or a field of some other tool, does not end the ticket's header.
+        self.is_in_prose |= !line.text.trim_start().starts_with('|')
+            && !Label::first(&line.text).is_some_and(|label| !label.value.is_empty() && !label.name.contains(' '));
+    }
+}
+
+/// Whether a line that could as well be prose has the look of the field's values.
+fn is_value(field: Field, text: &str) -> bool {
+    let first = text.split([' ', ',']).next().unwrap_or("");
+    let is_lone_word = first == text && !text.ends_with(['.', ':', '!', '*']);
+    match field {
+        Field::DependsOn | Field::Blocks => {
+            text.split([' ', ',']).filter(|word| !matches!(*word, "" | "and")).all(value::is_keyed_id)
+        }
+        Field::Paths | Field::Inputs => {
+            is_lone_word || !first.starts_with("**") && value::is_path_like(first.trim_end_matches(':'))
+        }
+        Field::Verify => text.starts_with('`') && text.ends_with('`'),
+        Field::Resources => is_lone_word,
+        _ => false,
+    }
+}

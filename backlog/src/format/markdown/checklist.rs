@@ -1,0 +1,60 @@
+//! A plain checklist: each outermost `- [ ]` item is a ticket, and the lines under it are its body.
+
+use super::{
+    heading::Heading,
+    label::Label,
+    line::{Kind, Line},
+};
+use crate::{reader::Reader, value::ListItem};
+
+fn item<'a>(line: &'a Line) -> Option<ListItem<'a>> {
+    ListItem::parse(&line.text).filter(|item| line.kind == Kind::Text && item.mark.is_some() && !item.text.is_empty())
+}
+
+/// The number of the first line with a checkbox.
+pub(super) fn first_item(lines: &[Line]) -> Option<usize> {
+    lines.iter().find(|line| item(line).is_some()).map(|line| line.number)
+}
+
+pub(super) fn read(lines: &[Line], reader: &mut Reader) {
+    let mut rest = lines;
+    // The indent of the item just before, while its list goes on.
+    let mut list = None;
+    while let Some((line, after)) = rest.split_first().filter(|_| !reader.is_full()) {
+        rest = after;
+        let Some(item) = item(line) else {
+            check_stray(line, list, reader);
+            list = list.filter(|_| line.kind == Kind::Blank || ListItem::parse(&line.text).is_some());
+            continue;
+        };
+        let indent = line.indent();
+        // One space more is a slip, not a deeper level.
+        let is_inside = |next: &&Line| match next.kind {
+            Kind::Blank | Kind::Code | Kind::Fence => true,
+            Kind::Text => next.indent() > indent + 1,
+            Kind::Heading(_) | Kind::Rule => false,
+        };
+        let (body, after) = rest.split_at(rest.iter().take_while(is_inside).count());
+        (rest, list) = (after, Some(indent));
+        let mut heading = Heading::parse(&line.text);
+        if !heading.is_sure() {
+            (heading.id, heading.title) = (None, item.text.to_owned());
+        }
+        let mut draft = super::ticket(&heading, line.number, body, reader);
+        draft.derive_id();
+        draft.finish(reader);
+    }
+}
+
+fn check_stray(line: &Line, list: Option<usize>, reader: &mut Reader) {
+    if line.kind != Kind::Text {
+        return;
+    }
+    if let Some(field) = Label::first(&line.text).and_then(|label| label.field).filter(|field| field.is_list()) {
+        let hint =
+            "indent it under its item or, if the heading above is the ticket, give that an id: `## SHOP-1: Title`";
+        reader.error(line.number, format!("{} belongs to no item of the checklist", field.name()), hint);
+    } else if list.is_some() && ListItem::parse(&line.text).is_some_and(|item| item.mark.is_none()) {
+        reader.warn(line.number, "this item has no checkbox, so it is no ticket", "begin it with `- [ ]`");
+    }
+}

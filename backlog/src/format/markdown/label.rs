@@ -1,0 +1,91 @@
+//! Lines that name a field: `**Owner:** Backend`, `- Owner: Backend` or `| Owner | Backend |`.
+
+use crate::{field::Field, value::ListItem};
+
+const MAX_NAME_BYTES: usize = 40;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Label<'a> {
+    pub name: &'a str,
+    pub value: &'a str,
+    /// If the name is spelt right.
+    pub field: Option<Field>,
+    /// Bold, unlike a sentence that happens to have a colon.
+    pub is_marked: bool,
+}
+
+impl<'a> Label<'a> {
+    /// The label that the line begins with. Its value is all the rest.
+    pub fn first(line: &'a str) -> Option<Self> {
+        let line = line.trim().trim_start_matches(['>', ' ']);
+        let text = match ListItem::parse(line) {
+            Some(ListItem { mark: Some(_), .. }) => return None,
+            Some(item) => item.text,
+            None => line,
+        };
+        let text = text.trim_start_matches(|c: char| c == ' ' || !c.is_ascii() && !c.is_alphanumeric());
+        let (name, value, is_marked) = if let Some(row) = text.strip_prefix('|') {
+            let (name, value) = row.trim_end_matches('|').split_once('|').filter(|(_, value)| !value.contains('|'))?;
+            (name.trim().trim_matches(['*', ':']), value, name.contains("**"))
+        } else if let Some((name, value)) = marked(text) {
+            (name, value, true)
+        } else {
+            let (name, value) = text.split_once([':', '：'])?;
+            (name, value, false)
+        };
+        let name = name.trim();
+        let is_name = name.len() <= MAX_NAME_BYTES
+            && name.starts_with(char::is_alphabetic)
+            && name.chars().all(|c| c.is_alphanumeric() || " -_/()".contains(c));
+        let value = value.trim().trim_end_matches("<br>").trim_end_matches("<br/>").trim_end_matches(" \\").trim_end();
+        is_name.then(|| Self { name, value, field: Field::named(name), is_marked })
+    }
+
+    /// Parts `**Owner:** QA | **Priority:** P1` into this label and the next.
+    pub fn split(self) -> (Self, Option<Self>) {
+        if self.field == Some(Field::Description) {
+            return (self, None);
+        }
+        let mut is_in_code = false;
+        for (at, c) in self.value.char_indices() {
+            is_in_code ^= c == '`';
+            let rest = &self.value[at + c.len_utf8()..];
+            let may_follow = c == ' ' && rest.starts_with("**") || matches!(c, '|' | '·' | ',' | ';');
+            if !is_in_code && may_follow && is_known_label(rest) {
+                let value = self.value[..at].trim_end_matches([' ', '|', '·', '•', ',', ';']);
+                return (Self { value, ..self }, Self::first(rest));
+            }
+        }
+        (self, None)
+    }
+
+    pub fn is_binding(&self) -> bool {
+        self.field.is_some_and(Field::is_binding)
+    }
+}
+
+/// Looks only at the start of the text, so that a long line is not read again from each of its commas.
+fn is_known_label(text: &str) -> bool {
+    let start = &text[..text.floor_char_boundary(MAX_NAME_BYTES)];
+    start.contains(':') && Label::first(start).is_some_and(|label| label.field.is_some())
+}
+
+/// `**Name:** value`, `**Name**: value`, `**Name: value**` or a lone `**Name**`, also in italics or backticks.
+fn marked(text: &str) -> Option<(&str, &str)> {
+    let mark = ["***", "**", "__", "*", "_", "`"].into_iter().find(|mark| text.starts_with(mark))?;
+    let Some((inside, after)) = text[mark.len()..].split_once(mark) else {
+        return text[mark.len()..].split_once(':').map(|(name, value)| (name, value.trim_start_matches('*')));
+    };
+    let after = after.trim_start();
+    match inside.split_once([':', '：']) {
+        Some((name, value)) if value.trim().is_empty() => Some((name, after)),
+        Some((name, value)) => Some((name, if after.is_empty() { value } else { text.split_once([':', '：'])?.1 })),
+        None if mark == "`" => Some((inside, after.strip_prefix(':')?)),
+        None if after.is_empty() => Some((inside, after)),
+        None => {
+            let value = after.strip_prefix([':', '：', '—', '–']).or(after.strip_prefix("- "));
+            let is_field = mark == "**" && matches!(Field::named(inside), Some(Field::DependsOn));
+            Some((inside, value.or(is_field.then_some(after))?))
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Sorts lines into text, headings and code, and removes comments.
+//!
+//! A CommonMark parser would not do here: to it an indented ticket is code, a field above `---` is a heading, and a
+//! fence that is never closed is no fault.
+
+use std::borrow::Cow;
+
+use super::{heading::Heading, label::Label};
+use crate::{field::Field, reader::Reader, value::ListItem};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Blank,
+    Text,
+    /// With its level. A bold line ranks below every real heading.
+    Heading(u8),
+    /// `---`, or the line under a heading.
+    Rule,
+    Fence,
+    Code,
+}
+
+pub(super) const BOLD_LEVEL: u8 = 7;
+
+pub(super) struct Line<'a> {
+    pub number: usize,
+    pub kind: Kind,
+    pub text: Cow<'a, str>,
+}
+
+impl Line<'_> {
+    pub fn indent(&self) -> usize {
+        self.text.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
+    }
+
+    /// A heading's words.
+    pub fn words(&self) -> &str {
+        let text = self.text.trim().trim_start_matches('#');
+        let unclosed = text.trim_end_matches('#');
+        if unclosed.ends_with(' ') { unclosed.trim() } else { text.trim() }
+    }
+}
+
+/// A code fence or a comment that has not ended yet.
+struct Open<'a> {
+    line: usize,
+    /// The run of backticks or tildes. A comment has none.
+    fence: Option<&'a str>,
+    hides_ticket: bool,
+}
+
+pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
+    let mut lines = Vec::new();
+    let mut open: Option<Open> = None;
+    for (raw, number) in text.lines().zip(1..) {
+        if let Some(block) = &mut open {
+            let is_item = ListItem::parse(raw).is_some_and(|item| item.mark.is_some());
+            let is_heading = hashes(raw).is_some() && Heading::parse(raw.trim().trim_start_matches('#')).id.is_some();
+            block.hides_ticket |= is_heading || is_item || Label::first(raw).is_some_and(|label| label.is_binding());
+        }
+        if let Some(Open { line, fence: Some(opener), hides_ticket }) = open {
+            let inner = fence(raw).filter(|(run, _)| run.starts_with(opener));
+            let is_end = inner.is_some_and(|(_, info)| info.is_empty());
+            if inner.is_some() && !is_end && hides_ticket {
+                let message = format!("this code fence is still open at the next one, on line {number}");
+                reader.error(line, message, "close it or, if one is inside the other, make the outer one longer");
+            }
+            open = open.filter(|_| !is_end);
+            lines.push(Line { number, kind: if is_end { Kind::Fence } else { Kind::Code }, text: raw.into() });
+        } else if let Some((run, _)) = fence(raw).filter(|_| open.is_none()) {
+            open = Some(Open { line: number, fence: Some(run), hides_ticket: false });
+            lines.push(Line { number, kind: Kind::Fence, text: raw.into() });
+        } else {
+            let text = without_comments(raw, number, &mut open);
+            if !text.trim().is_empty() || text.len() == raw.len() {
+                lines.push(Line { number, kind: kind(&text), text });
+            }
+        }
+    }
+    if let Some(Open { line, fence, hides_ticket }) = open {
+        let (what, end) = fence.map_or(("comment", "-->"), |run| ("code fence", &run[..run.len().min(10)]));
+        let report = if hides_ticket { Reader::error } else { Reader::warn };
+        let message = format!("this {what} is never closed, so no ticket or field after it is read");
+        report(reader, line, message, format!("close it with {end}"));
+    }
+    mark_underlined_headings(&mut lines);
+    lines
+}
+
+/// The run of backticks or tildes that makes the line a fence, and what follows it.
+fn fence(line: &str) -> Option<(&str, &str)> {
+    let line = ListItem::parse(line).map_or(line.trim(), |item| item.text);
+    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+    let info = line.trim_start_matches(mark);
+    let run = &line[..line.len() - info.len()];
+    (run.len() >= 3 && !info.contains(mark)).then_some((run, info))
+}
+
+fn without_comments<'a>(raw: &'a str, line: usize, open: &mut Option<Open>) -> Cow<'a, str> {
+    if open.is_none() && !raw.contains("<!--") {
+        return raw.into();
+    }
+    let (mut kept, mut rest, mut is_in_code) = (String::new(), raw, false);
+    loop {
+        if open.is_some() {
+            let Some((_, after)) = rest.split_once("-->") else { return kept.into() };
+            (*open, rest) = (None, after);
+        }
+        let Some((before, after)) = rest.split_once("<!--") else { return (kept + rest).into() };
+        kept.push_str(before);
+        is_in_code ^= before.matches('`').count() % 2 == 1;
+        if is_in_code {
+            kept.push_str("<!--");
+        } else {
+            *open = Some(Open { line, fence: None, hides_ticket: false });
+        }
+        rest = after;
+    }
+}
+
+fn hashes(line: &str) -> Option<u8> {
+    let line = line.trim_start();
+    let words = line.trim_start_matches('#');
+    let level = u8::try_from(line.len() - words.len()).ok().filter(|level| (1..=6).contains(level))?;
+    // `#12` and `#tag` are text, but `##SHOP-1: Title` lacks only its space.
+    (words.starts_with(char::is_whitespace) || level > 1 || Heading::parse(words).is_sure()).then_some(level)
+}
+
+fn kind(line: &str) -> Kind {
+    let text = line.trim();
+    let is_rule = |mark: char| text.chars().all(|c| c == mark || c == ' ') && text.matches(mark).count() >= 3;
+    if text.is_empty() {
+        Kind::Blank
+    } else if let Some(level) = hashes(text) {
+        Kind::Heading(level)
+    } else if ['-', '=', '*', '_'].into_iter().any(is_rule) {
+        Kind::Rule
+    } else if (text.starts_with("**") || text.starts_with("__")) && Heading::parse(text).is_sure() {
+        Kind::Heading(BOLD_LEVEL)
+    } else {
+        Kind::Text
+    }
+}
+
+fn mark_underlined_headings(lines: &mut [Line]) {
+    for at in 1..lines.len() {
+        let (above, rule) = (&lines[at - 1], lines[at].text.trim());
+        if lines[at].kind != Kind::Rule || above.kind != Kind::Text || !rule.starts_with(['=', '-']) {
+            continue;
+        }
+        let stands_alone = at == 1 || lines[at - 2].kind != Kind::Text;
+        let is_prose = ListItem::parse(&above.text).is_none()
+            && !Label::first(&above.text).is_some_and(|label| label.field.is_some() && !label.value.is_empty());
+        // Three hyphens under a sentence are more often meant as a rule.
+        let is_meant = rule != "---" || Field::named(&above.text).is_some();
+        if is_prose && (stands_alone && is_meant || Heading::parse(&above.text).is_sure()) {
+            lines[at - 1].kind = Kind::Heading(if rule.starts_with('=') { 1 } else { 2 });
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Markdown: tickets under headings or, in a file with none, a checklist.
+
+mod body;
+mod checklist;
+mod heading;
+mod label;
+mod line;
+mod outline;
+
+use self::{heading::Heading, line::Line, outline::Outline};
+use crate::{
+    draft::{Draft, Form},
+    field::Field,
+    reader::{Origin, Reader},
+    value::Standing,
+};
+
+pub(super) fn read(text: &str, reader: &mut Reader) {
+    let lines = line::lines(text, reader);
+    let outline = Outline::of(&lines);
+    if outline.tickets.is_empty() && reader.origin == Origin::Aside {
+        return;
+    }
+    if outline.tickets.is_empty() && checklist::first_item(&lines).is_some() {
+        return checklist::read(&lines, reader);
+    }
+    outline.report_suspects(reader);
+    for line in outline.rest.into_iter().filter_map(|section| checklist::first_item(&lines[section])) {
+        let hint = "move the checklist to a file of its own, or give each item a heading with an id";
+        reader.warn(line, "this checklist is outside any ticket, so it is not read", hint);
+    }
+    for span in outline.tickets {
+        ticket(&span.heading, span.line, &lines[span.body], reader).finish(reader);
+    }
+}
+
+fn ticket(heading: &Heading, line: usize, lines: &[Line], reader: &mut Reader) -> Draft {
+    let mut draft = Draft::new(line);
+    draft.put(Field::Id, heading.id.as_deref().unwrap_or(""), Form::Item, line);
+    draft.put(Field::Title, &heading.title, Form::Item, line);
+    match heading.standing {
+        Some(Standing::Done) => draft.put(Field::Status, "done", Form::Item, line),
+        Some(Standing::Shelved) => draft.put(Field::Status, "cancelled", Form::Item, line),
+        Some(Standing::Open) | None => {}
+    }
+    body::read(lines, &mut draft, reader);
+    draft
+}

@@ -1,0 +1,206 @@
+//! Decides which headings begin tickets, and where each ticket ends.
+
+use std::{collections::HashSet, ops::Range};
+
+use woodward_proto::clip;
+
+use super::{
+    body::heading_label,
+    heading::{Heading, Likeness},
+    label::Label,
+    line::{BOLD_LEVEL, Kind, Line},
+};
+use crate::{field::Field, reader::Reader};
+
+const GIVE_AN_ID: &str = "if it is a ticket, write its heading like `## SHOP-1: Add a cart total`";
+
+/// A heading and the lines up to the next one. The text above the first heading is a section of level 0.
+struct Section {
+    /// Positions in the list of lines, the heading's included.
+    lines: Range<usize>,
+    level: u8,
+    heading: Heading,
+    /// The heading names a field, as `## Description` does.
+    is_field: bool,
+    /// The fields in its own lines, and in the sections of fields that follow it.
+    fields: Vec<Field>,
+    /// It stands above a ticket, like a document's title.
+    holds_tickets: bool,
+}
+
+pub(super) struct Span {
+    pub heading: Heading,
+    pub line: usize,
+    /// Positions in the list of lines, after the heading.
+    pub body: Range<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Outline {
+    pub tickets: Vec<Span>,
+    /// The sections outside every ticket.
+    pub rest: Vec<Range<usize>>,
+    /// The headings among those that have a ticket's fields, or the look of a ticket's heading.
+    suspects: Vec<Suspect>,
+}
+
+struct Suspect {
+    line: usize,
+    message: String,
+    is_error: bool,
+}
+
+impl Outline {
+    pub fn of(lines: &[Line]) -> Self {
+        let sections = sections(lines);
+        let series: HashSet<_> = sections
+            .iter()
+            .filter(|section| section.heading.is_sure() && section.level < BOLD_LEVEL)
+            .filter_map(|section| Some((section.level, section.heading.series()?)))
+            .collect();
+        let mut outline = Self::default();
+        // The level and series of the ticket that the next section may belong to.
+        let mut open: Option<(u8, Option<String>)> = None;
+        for section in sections {
+            let line = lines.get(section.lines.start).map_or(1, |line| line.number);
+            let outer = open.as_ref().filter(|(level, _)| {
+                section.level > *level || section.is_field && (section.level == *level || *level == BOLD_LEVEL)
+            });
+            let own_series = section.heading.series();
+            let has_siblings = own_series.clone().is_some_and(|own| series.contains(&(section.level, own)));
+            if section.is_ticket(outer.map(|(_, outer)| own_series.is_some() && *outer == own_series), has_siblings) {
+                open = Some((section.level, own_series));
+                let body = section.lines.start + usize::from(section.level > 0)..section.lines.end;
+                let mut heading = section.heading;
+                if section.fields.contains(&Field::Id) && !heading.is_sure() {
+                    let words = lines.get(section.lines.start).filter(|_| section.level > 0).map_or("", Line::words);
+                    (heading.id, heading.title) = (None, words.to_owned());
+                }
+                outline.tickets.push(Span { heading, line, body });
+            } else if let (Some(_), Some(ticket)) = (outer, outline.tickets.last_mut()) {
+                ticket.body.end = section.lines.end;
+                if section.heading.is_sure() && section.level < BOLD_LEVEL {
+                    let id = clip(section.heading.id.as_deref().unwrap_or(""), 60);
+                    let message = format!("{id} has no fields, so it is read as a part of the ticket above it");
+                    outline.suspects.push(Suspect { line, message, is_error: false });
+                }
+            } else {
+                outline
+                    .suspects
+                    .extend(section.suspicion(line, open.take().is_some_and(|open| open.0 == section.level)));
+                outline.rest.push(section.lines);
+            }
+        }
+        outline
+    }
+
+    /// Reports the headings that may have been meant as tickets.
+    pub fn report_suspects(&self, reader: &mut Reader) {
+        for Suspect { line, message, is_error } in &self.suspects {
+            // In a file with no tickets, that is more likely some other document.
+            let report = if *is_error && !self.tickets.is_empty() { Reader::error } else { Reader::warn };
+            report(reader, *line, message.clone(), GIVE_AN_ID);
+        }
+    }
+}
+
+impl Section {
+    /// `inside` is set if it lies within a ticket, and says whether its id is of the same series as that one's.
+    fn is_ticket(&self, inside: Option<bool>, has_siblings: bool) -> bool {
+        let has_fields = !self.fields.is_empty();
+        if self.is_field {
+            return false;
+        }
+        match (self.heading.likeness, inside) {
+            // A bold id in a ticket's text is more often a reference to another ticket.
+            (Likeness::Sure, Some(_)) if self.level == BOLD_LEVEL => false,
+            (Likeness::Sure, Some(is_same_series)) => has_fields || is_same_series,
+            (Likeness::Sure, None) if self.level == BOLD_LEVEL => has_fields || !self.holds_tickets,
+            (Likeness::Sure, None) => true,
+            (_, Some(_)) => self.heading.id.is_some() && has_siblings && has_fields,
+            (_, None) if self.holds_tickets => self.heading.id.is_some() && has_siblings,
+            (_, None) if self.fields.contains(&Field::Id) => true,
+            (Likeness::Likely, None) => true,
+            (Likeness::Possible, None) => has_fields || has_siblings,
+            (Likeness::None, None) => false,
+        }
+    }
+
+    fn suspicion(&self, line: usize, follows_its_like: bool) -> Option<Suspect> {
+        let binding = self.fields.iter().find(|field| field.is_binding());
+        let (message, is_error) = match (binding, self.fields.first()) {
+            (Some(field), _) if self.holds_tickets || self.level == 0 || self.is_field => {
+                (format!("{} is given outside any ticket, so it has no effect", field.name()), false)
+            }
+            _ if self.holds_tickets || self.level == 0 || self.is_field => return None,
+            (Some(field), _) => (format!("this heading has no ticket id, but {} follows it", field.name()), true),
+            (_, Some(field)) if self.level > 1 || follows_its_like => {
+                (format!("this heading has no ticket id, but {} follows it", field.name()), follows_its_like)
+            }
+            _ if follows_its_like && (self.heading.id.is_some() || self.names_an_id()) => {
+                ("this heading is not read as a ticket".to_owned(), false)
+            }
+            _ => return None,
+        };
+        Some(Suspect { line, message, is_error })
+    }
+
+    fn names_an_id(&self) -> bool {
+        self.heading.title.split_whitespace().any(crate::value::is_keyed_id) || self.heading.title.contains(':')
+    }
+}
+
+fn sections(lines: &[Line]) -> Vec<Section> {
+    let section = |at: usize, level, words: &str, is_field| Section {
+        lines: at..at,
+        level,
+        heading: Heading::parse(words),
+        is_field,
+        fields: Vec::new(),
+        holds_tickets: false,
+    };
+    let mut sections = vec![section(0, 0, "", false)];
+    // The last section that is not itself a field.
+    let mut owner = 0;
+    for (at, line) in lines.iter().enumerate() {
+        let field = match line.kind {
+            Kind::Heading(level) => {
+                let label = heading_label(line);
+                let field = label.field.or_else(|| Field::resembling(label.name));
+                let is_field = field.is_some() && !Heading::parse(line.words()).is_sure();
+                sections.push(section(at, level, line.words(), is_field));
+                if !is_field {
+                    owner = sections.len() - 1;
+                }
+                field.filter(|_| is_field && level > sections[owner].level && owner > 0)
+            }
+            Kind::Text => Label::first(&line.text).and_then(|label| label.field),
+            _ => None,
+        };
+        let field = field.filter(|field| !matches!(field, Field::Description | Field::Title));
+        if let Some(field) = field.filter(|field| !sections[owner].fields.contains(field)) {
+            sections[owner].fields.push(field);
+        }
+        if let Some(last) = sections.last_mut() {
+            last.lines.end = at + 1;
+        }
+    }
+    mark_holders(&mut sections);
+    sections
+}
+
+fn mark_holders(sections: &mut [Section]) {
+    // For each level: whether a ticket lies between here and the next heading of that level or above.
+    let mut has_ticket_below = [false; BOLD_LEVEL as usize + 1];
+    let has_real_tickets = sections.iter().any(|section| section.heading.is_sure() && section.level < BOLD_LEVEL);
+    for section in sections.iter_mut().rev().filter(|section| !section.is_field) {
+        let level = usize::from(section.level);
+        section.holds_tickets = if section.level == BOLD_LEVEL { has_real_tickets } else { has_ticket_below[level] };
+        let has_id = section.heading.id.is_some() || section.fields.contains(&Field::Id);
+        let is_ticket = section.heading.likeness >= Likeness::Likely || has_id && !section.fields.is_empty();
+        has_ticket_below[level..].fill(false);
+        if is_ticket {
+            has_ticket_below[..level].fill(true);
+        }
+    }
+}

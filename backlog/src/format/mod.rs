@@ -1,0 +1,53 @@
+//! One module for each format. To add one, write a `read(text, reader)` that fills a [`Draft`] for each ticket, and
+//! give it a variant of `Format` and a test in `Format::of`.
+//!
+//! [`Draft`]: crate::draft::Draft
+
+mod beads;
+mod family;
+mod json;
+mod markdown;
+mod table;
+
+use crate::reader::Reader;
+
+/// The files that are read from a folder.
+pub(crate) const EXTENSIONS: [&str; 8] = ["md", "markdown", "txt", "json", "jsonl", "ndjson", "csv", "tsv"];
+
+enum Format {
+    Json,
+    Table,
+    /// Tickets under headings, or a checklist.
+    Markdown,
+}
+
+impl Format {
+    fn of(name: &str, text: &str) -> Self {
+        let extension = name.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase());
+        match extension.as_str() {
+            _ if json::opens(text) => Self::Json,
+            "json" | "jsonl" | "ndjson" => Self::Json,
+            "csv" | "tsv" => Self::Table,
+            "md" | "markdown" => Self::Markdown,
+            _ if table::opens(text) => Self::Table,
+            _ => Self::Markdown,
+        }
+    }
+}
+
+pub(crate) fn read(name: &str, text: &str, reader: &mut Reader) {
+    match Format::of(name, text) {
+        Format::Json => json::read(text, reader),
+        Format::Table => table::read(text, reader),
+        Format::Markdown => markdown::read(text, reader),
+    }
+}
+
+/// The hint for a file with no tickets.
+pub(crate) fn how_to_write(name: &str) -> &'static str {
+    match Format::of(name, "") {
+        Format::Json => r#"a ticket looks like {"id": "SHOP-1", "title": "Add a cart total"}"#,
+        Format::Table => "a table needs a header with a Title or Summary column, and a row for each ticket",
+        Format::Markdown => "begin each ticket with a heading like `## SHOP-1: Add a cart total`, or with `- [ ]`",
+    }
+}

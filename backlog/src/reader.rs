@@ -1,0 +1,148 @@
+//! Gathers the tickets and problems of one file after another, within the limits.
+
+use std::collections::HashMap;
+
+use woodward_proto::{Problem, Ticket, TicketId};
+
+use crate::{
+    Backlog, Context, Entry,
+    decode::decode,
+    format,
+    limits::{MAX_TICKETS, MAX_TOTAL_BYTES},
+    value::{loose_id, without_repeats},
+};
+
+/// How a file came to be read, which decides what it means if it holds no ticket.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// The user named it: an error.
+    Named,
+    /// It lies in a folder that the user named: a warning.
+    Found,
+    /// It lies there too, but is a README or the like: nothing, and its checklists are no tickets.
+    Aside,
+}
+
+/// "This ticket blocks that one", which can be turned around only once every file is read.
+struct Block {
+    blocker: TicketId,
+    blocked: TicketId,
+    file: String,
+    line: usize,
+}
+
+pub(crate) struct Reader<'a> {
+    pub context: &'a Context<'a>,
+    pub origin: Origin,
+    backlog: Backlog,
+    blocks: Vec<Block>,
+    file: String,
+    bytes_read: usize,
+    /// Counts those that were left out too.
+    tickets_seen: usize,
+    errors_seen: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self {
+            context,
+            origin: Origin::Named,
+            backlog: Backlog::default(),
+            blocks: Vec::new(),
+            file: String::new(),
+            bytes_read: 0,
+            tickets_seen: 0,
+            errors_seen: 0,
+        }
+    }
+
+    pub fn read(&mut self, name: &str, bytes: &[u8], origin: Origin) {
+        (self.file, self.origin) = (name.to_owned(), origin);
+        self.bytes_read += bytes.len();
+        if self.bytes_read > MAX_TOTAL_BYTES {
+            let message = format!("the backlog's files come to more than {} MiB", MAX_TOTAL_BYTES >> 20);
+            return self.error(1, message, "add it in parts");
+        }
+        let (before, first_problem) = (self.findings(), self.backlog.problems.len());
+        if let Some(text) = decode(bytes, self) {
+            format::read(name, &text, self);
+        }
+        self.backlog.problems[first_problem..].sort_by_key(|problem| problem.line);
+        if self.findings() == before {
+            let hint = format::how_to_write(name);
+            match origin {
+                Origin::Named => self.error(1, "no tickets found in this file", hint),
+                Origin::Found => self.warn(1, "no tickets found in this file, so it is skipped", hint),
+                Origin::Aside => {}
+            }
+        }
+    }
+
+    /// Grows with every ticket and every error.
+    pub fn findings(&self) -> usize {
+        self.tickets_seen + self.errors_seen
+    }
+
+    /// Whether a limit is spent, so that nothing more is read.
+    pub fn is_full(&self) -> bool {
+        self.tickets_seen > MAX_TICKETS || self.bytes_read > MAX_TOTAL_BYTES
+    }
+
+    pub fn report(&mut self, problem: Problem) {
+        self.errors_seen += usize::from(problem.is_error());
+        self.backlog.report(problem);
+    }
+
+    pub fn error(&mut self, line: usize, message: impl Into<String>, hint: impl Into<String>) {
+        self.report(Problem::error(&self.file, line, message).with_hint(hint));
+    }
+
+    pub fn warn(&mut self, line: usize, message: impl Into<String>, hint: impl Into<String>) {
+        self.report(Problem::warning(&self.file, line, message).with_hint(hint));
+    }
+
+    /// Counts a ticket, and says whether there is room for it.
+    pub fn admit(&mut self, line: usize) -> bool {
+        self.tickets_seen += 1;
+        if self.tickets_seen == MAX_TICKETS + 1 {
+            self.error(line, format!("the backlog has more than {MAX_TICKETS} tickets"), "add it in parts");
+        }
+        !self.is_full()
+    }
+
+    pub fn add(&mut self, ticket: Ticket, line: usize, blocks: Vec<TicketId>, is_faulty: bool) {
+        if is_faulty {
+            self.backlog.affected.insert(ticket.id.clone());
+        }
+        for blocked in blocks {
+            self.blocks.push(Block { blocker: ticket.id.clone(), blocked, file: self.file.clone(), line });
+        }
+        self.backlog.entries.push(Entry { ticket, file: self.file.clone(), line });
+    }
+
+    pub fn finish(mut self) -> Backlog {
+        if !self.blocks.is_empty() {
+            self.turn_blocks_into_dependencies();
+        }
+        for entry in &mut self.backlog.entries {
+            without_repeats(&mut entry.ticket.depends_on);
+        }
+        self.backlog
+    }
+
+    fn turn_blocks_into_dependencies(&mut self) {
+        let ids = || self.backlog.entries.iter().map(|entry| &entry.ticket.id).zip(0..);
+        let exact: HashMap<TicketId, usize> = ids().map(|(id, at)| (id.clone(), at)).collect();
+        let loose: HashMap<String, usize> = ids().map(|(id, at)| (loose_id(id), at)).collect();
+        for Block { blocker, blocked, file, line } in std::mem::take(&mut self.blocks) {
+            match exact.get(&blocked).or_else(|| loose.get(&loose_id(&blocked))) {
+                Some(&at) => self.backlog.entries[at].ticket.depends_on.push(blocker),
+                None => self.report(
+                    Problem::warning(file, line, format!("{blocker} blocks {blocked}, which is not in this backlog"))
+                        .with_hint(format!("to make it wait, give {blocked} a dependency on {blocker}")),
+                ),
+            }
+        }
+    }
+}

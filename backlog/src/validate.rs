@@ -1,0 +1,123 @@
+//! The faults that lie between tickets: duplicate ids, unknown dependencies and cycles.
+
+use std::collections::{HashMap, HashSet};
+
+use woodward_proto::{Problem, Ticket, TicketId};
+
+use crate::{
+    Backlog, Entry,
+    graph::Graph,
+    value::{loose_id, without_repeats},
+};
+
+/// How many pairs of letters may be compared for suggestions, which keeps a large and broken backlog quick.
+const SUGGESTION_BUDGET: usize = 50_000_000;
+
+#[derive(Default)]
+struct Faults {
+    problems: Vec<Problem>,
+    tickets: HashSet<TicketId>,
+}
+
+impl Faults {
+    fn add(&mut self, entry: &Entry, message: String, hint: String) {
+        self.problems.push(Problem::error(&entry.file, entry.line, message).with_hint(hint));
+        self.tickets.insert(entry.ticket.id.clone());
+    }
+}
+
+impl Backlog {
+    /// Adds an error for each duplicate id, unknown dependency and cycle. `known` are the tickets already in the log:
+    /// an entry may depend on one, and replaces the one with its own id.
+    pub fn validate(&mut self, known: &[Ticket]) {
+        self.respell_dependencies(known);
+        let mut faults = Faults { problems: Vec::new(), tickets: std::mem::take(&mut self.affected) };
+        let firsts = find_duplicates(&self.entries, &mut faults);
+        let kept = known.iter().filter(|ticket| !firsts.contains_key(&ticket.id));
+        let graph = Graph::new(self.entries.iter().map(|entry| &entry.ticket).chain(kept));
+        find_unknown(&self.entries, &graph, &mut faults);
+        find_cycles(&firsts, &graph, &mut faults);
+        self.affected = graph.with_dependents(&faults.tickets);
+        faults.problems.into_iter().for_each(|problem| self.report(problem));
+    }
+
+    /// Reads a dependency on `shop-1` as one on `SHOP-1`, and `#12` as `12`, where only one ticket fits.
+    fn respell_dependencies(&mut self, known: &[Ticket]) {
+        let tickets = self.entries.iter().map(|entry| &entry.ticket).chain(known);
+        let ids: HashSet<TicketId> = tickets.map(|ticket| ticket.id.clone()).collect();
+        let mut fits: HashMap<String, Option<&TicketId>> = HashMap::new();
+        for id in &ids {
+            fits.entry(loose_id(id)).and_modify(|only| *only = None).or_insert(Some(id));
+        }
+        for Entry { ticket, .. } in &mut self.entries {
+            for dependency in ticket.depends_on.iter_mut().filter(|id| !ids.contains(&**id)) {
+                if let Some(&Some(id)) = fits.get(&loose_id(dependency)) {
+                    *dependency = id.clone();
+                }
+            }
+            without_repeats(&mut ticket.depends_on);
+        }
+    }
+}
+
+/// Returns the first entry with each id.
+fn find_duplicates<'a>(entries: &'a [Entry], faults: &mut Faults) -> HashMap<&'a TicketId, &'a Entry> {
+    let mut firsts: HashMap<_, &Entry> = HashMap::new();
+    for entry in entries {
+        let id = &entry.ticket.id;
+        let Some(first) = firsts.get(id) else {
+            firsts.insert(id, entry);
+            continue;
+        };
+        let places = format!("{}:{} and {}:{}", first.file, first.line, entry.file, entry.line);
+        let hint = match first.ticket.title == entry.ticket.title {
+            true => "remove one of them, or give it another id and title",
+            false => "give one of them another id, and check the tickets that depend on it",
+        };
+        faults.add(entry, format!("duplicate id: {id} is defined twice, at {places}"), hint.into());
+    }
+    firsts
+}
+
+fn find_unknown(entries: &[Entry], graph: &Graph, faults: &mut Faults) {
+    let letters: usize = graph.nodes.keys().map(|id| id.as_str().len()).sum();
+    let mut spent = 0;
+    for entry in entries {
+        for missing in entry.ticket.depends_on.iter().filter(|id| !graph.nodes.contains_key(id)) {
+            let suggestion = (spent < SUGGESTION_BUDGET).then(|| nearest(missing, &entry.ticket.id, graph)).flatten();
+            spent += letters * missing.as_str().len();
+            let hint = match suggestion {
+                Some(id) => format!("did you mean {id}?"),
+                None => "add that ticket, or remove the dependency".into(),
+            };
+            faults.add(entry, format!("{} depends on {missing}, which does not exist", entry.ticket.id), hint);
+        }
+    }
+}
+
+/// Numbered ids are all one letter apart, so among equals the one with the same number wins.
+fn nearest<'a>(missing: &TicketId, asker: &TicketId, graph: &Graph<'a>) -> Option<&'a TicketId> {
+    let digits = |id: &TicketId| id.as_str().chars().filter(char::is_ascii_digit).collect::<String>();
+    let (wanted, number) = (loose_id(missing), digits(missing));
+    let others = graph.tickets.node_indices().map(|node| graph.id(node)).filter(|id| *id != asker);
+    let scored = others.map(|id| (strsim::osa_distance(&wanted, &loose_id(id)), id));
+    let near = scored.filter(|(distance, _)| *distance <= wanted.len().div_ceil(3));
+    near.min_by_key(|(distance, id)| (*distance, digits(id) != number)).map(|(_, id)| id)
+}
+
+fn find_cycles(firsts: &HashMap<&TicketId, &Entry>, graph: &Graph, faults: &mut Faults) {
+    for knot in graph.knots() {
+        // Entries have the lowest nodes, so a knot that begins with none lies wholly in the log.
+        let Some(entry) = firsts.get(graph.id(knot[0])) else { continue };
+        let cycle = graph.cycle(&knot);
+        let names: Vec<_> = cycle.iter().map(|&node| graph.id(node).as_str()).collect();
+        let mut message = format!("dependency cycle: {}", names.join(" -> "));
+        let named: HashSet<_> = cycle.iter().collect();
+        let others: Vec<_> =
+            knot.iter().filter(|node| !named.contains(node)).map(|&node| graph.id(node).as_str()).collect();
+        if !others.is_empty() {
+            message += &format!("; further cycles join it through {}", others.join(", "));
+        }
+        faults.add(entry, message, "each waits for the next: remove one of these dependencies".into());
+    }
+}

@@ -1,0 +1,98 @@
+//! Lists of ticket ids.
+
+use woodward_proto::{TicketId, clip, id_like_words};
+
+use super::{
+    Doubt,
+    markup::{is_joiner, pieces, split_note, without_links},
+};
+use crate::draft::Form;
+
+const LIST_THEM: &str = "list each id, with commas between: SHOP-1, SHOP-2";
+
+/// Whether the word has the usual shape of an id: a key, a hyphen and a number, such as `SHOP-1` or `bd-a3f8.1`.
+pub(crate) fn is_keyed_id(word: &str) -> bool {
+    let word = bare(word);
+    word.starts_with(char::is_alphabetic)
+        && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'))
+        && word.split_once(['-', '_']).is_some_and(|(_, rest)| rest.contains(|c: char| c.is_ascii_digit()))
+}
+
+/// `Task 3` as the id `Task-3`, in a heading and in a dependency alike.
+pub(crate) fn numbered_id(noun: &str, number: &str) -> Option<String> {
+    let is_noun = ["task", "ticket", "story", "issue", "bug"].iter().any(|known| noun.eq_ignore_ascii_case(known));
+    let is_number = !number.is_empty() && number.chars().all(|c| c.is_ascii_digit() || c == '.');
+    (is_noun && is_number).then(|| format!("{noun}-{number}"))
+}
+
+/// What two spellings of one id have in common.
+pub(crate) fn loose_id(id: &TicketId) -> String {
+    id.as_str().trim_start_matches('#').to_lowercase()
+}
+
+fn bare(word: &str) -> &str {
+    word.trim_matches(|c| "`*_\"'“”‘’[]():,;".contains(c)).trim_end_matches(['.', '`', '*'])
+}
+
+fn is_id_like(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit()) || word.contains(['-', '_']) && word.contains(char::is_alphabetic)
+}
+
+pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<TicketId> {
+    if form == Form::Item
+        && !text.contains(',')
+        && let Ok(id) = TicketId::parse(text)
+    {
+        return vec![id];
+    }
+    let text = without_links(text);
+    let (mut ids, mut is_in_note) = (Vec::new(), false);
+    for piece in pieces(&text) {
+        let (mut value, mut note) = split_note(piece);
+        // The comma was part of the note before it.
+        if is_in_note && !value.split_whitespace().next().is_some_and(is_id_like) && value.contains(' ') {
+            (value, note) = ("", piece);
+        }
+        is_in_note = !note.is_empty() && !note.ends_with(')');
+        if !value.is_empty() && !super::is_nothing(value) {
+            for word in words(value, doubts) {
+                match TicketId::parse(&word) {
+                    Ok(id) => ids.push(id),
+                    Err(invalid) => doubts.push(Doubt::error(invalid.to_string(), LIST_THEM)),
+                }
+            }
+        }
+        if let Some(other) = id_like_words(note).find(|word| is_keyed_id(word)) {
+            let message = format!("{other} stands in a note, so it is not taken as a dependency");
+            doubts.push(Doubt::warning(message, LIST_THEM));
+        }
+    }
+    ids
+}
+
+/// The ids in what stands between two commas.
+fn words(value: &str, doubts: &mut Vec<Doubt>) -> Vec<String> {
+    let all: Vec<&str> = value.split_whitespace().map(bare).collect();
+    let is_range = all.windows(3).any(|three| {
+        is_id_like(three[0]) && ["to", "through", "thru", "…", ""].contains(&three[1]) && is_id_like(three[2])
+    });
+    let words: Vec<&str> = all.iter().copied().filter(|word| !is_joiner(word)).collect();
+    if let [noun, number] = words[..]
+        && let Some(id) = numbered_id(noun, number)
+    {
+        return vec![id];
+    }
+    let is_plain_list = all.windows(2).all(|two| is_joiner(two[0]) || is_joiner(two[1]));
+    // Among other words, only the usual shape is surely an id.
+    let is_prose = !is_plain_list && !words.iter().all(|word| is_id_like(word));
+    let is_id = |word: &&str| !is_prose || is_keyed_id(word) || word.starts_with('#');
+    let has_stray_number = words.iter().any(|word| !is_id(word) && word.contains(|c: char| c.is_ascii_digit()));
+    let found: Vec<String> = words.into_iter().filter(is_id).map(str::to_owned).collect();
+    if is_range || found.is_empty() {
+        doubts.push(Doubt::error(format!("cannot tell which tickets {:?} means", clip(value, 80)), LIST_THEM));
+    } else if has_stray_number {
+        let message = format!("{:?} is read as {}", clip(value, 80), clip(&found.join(", "), 80));
+        doubts.push(Doubt::warning(message, LIST_THEM));
+    }
+    found
+}

@@ -1,0 +1,108 @@
+//! The marks that people put around and between values.
+
+use woodward_proto::one_line;
+
+use crate::draft::Form;
+
+/// A line with a bullet, a number or a checkbox in front.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ListItem<'a> {
+    /// What stands in the checkbox.
+    pub mark: Option<char>,
+    pub text: &'a str,
+}
+
+impl<'a> ListItem<'a> {
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let line = line.trim();
+        let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+        let after_bullet = match after_number.len() < line.len() {
+            true => after_number.strip_prefix(['.', ')']),
+            false => line.strip_prefix(['-', '*', '+', '•', '◦', '▪', '·', '–', '—']),
+        };
+        if let Some((mark, text)) = checkbox(after_bullet.unwrap_or(line).trim_start()) {
+            return Some(Self { mark: Some(mark), text: text.trim() });
+        }
+        let text = after_bullet.filter(|text| text.starts_with(char::is_whitespace) || line.starts_with('•'))?;
+        Some(Self { mark: None, text: text.trim() })
+    }
+}
+
+fn checkbox(text: &str) -> Option<(char, &str)> {
+    let (inside, rest) = text.strip_prefix('[')?.split_once(']').filter(|(_, rest)| !rest.starts_with('('))?;
+    match inside.trim() {
+        "" => Some((' ', rest)),
+        "x" | "X" | "✓" | "✔" => Some(('x', rest)),
+        "-" => Some(('-', rest)),
+        "~" | "/" | ">" | "?" | "!" => Some((' ', rest)),
+        _ => None,
+    }
+}
+
+/// The text without the quotes, backticks or bold marks around it.
+pub(crate) fn unwrapped(text: &str) -> &str {
+    const PAIRS: [(&str, &str); 6] = [("**", "**"), ("`", "`"), ("\"", "\""), ("'", "'"), ("“", "”"), ("‘", "’")];
+    let mut text = text.trim();
+    // `**/a/**` is a pattern, not bold text.
+    while let Some(inner) = PAIRS.iter().find_map(|(open, close)| {
+        let inner = text.strip_prefix(open)?.strip_suffix(close)?;
+        (*open != "**" || !inner.starts_with('/') && !inner.contains("**")).then_some(inner)
+    }) {
+        text = inner.trim();
+    }
+    text
+}
+
+/// The text with each `[label](address)` reduced to its label.
+pub(crate) fn without_links(text: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("](") {
+        let (Some((lead, label)), Some((_, after))) = (before.rsplit_once('['), after.split_once(')')) else { break };
+        plain.extend([lead, label]);
+        rest = after;
+    }
+    plain + rest
+}
+
+/// Splits at commas, semicolons and line ends, except inside backticks, quotes or brackets.
+pub(super) fn pieces(text: &str) -> Vec<&str> {
+    let text = text.trim();
+    let inner = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
+    let text = inner.filter(|inner| !inner.split('[').next().unwrap_or("").contains(']')).unwrap_or(text);
+    let (mut pieces, mut start, mut depth, mut quote) = (Vec::new(), 0, 0_usize, None);
+    for (at, c) in text.char_indices() {
+        match c {
+            '`' | '"' if quote == Some(c) => quote = None,
+            '`' | '"' if quote.is_none() && text[at + 1..].contains(c) => quote = Some(c),
+            _ if quote.is_some() => {}
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth = depth.saturating_sub(1),
+            ',' | ';' | '\n' | '，' | '、' | '|' if depth == 0 || c == '\n' => {
+                pieces.push(&text[start..at]);
+                start = at + c.len_utf8();
+            }
+            _ => {}
+        }
+    }
+    pieces.push(&text[start..]);
+    let bare = pieces.into_iter().map(|piece| ListItem::parse(piece).map_or(piece.trim(), |item| item.text));
+    bare.filter(|piece| !piece.is_empty()).collect()
+}
+
+/// Parts `a.ts (new)` or `SHOP-1 - for its API` into the value and the note.
+pub(super) fn split_note(text: &str) -> (&str, &str) {
+    const OPENERS: [&str; 11] = [" (", " - ", " -- ", " – ", " —", "— ", ": ", " # ", " // ", " <- ", " ← "];
+    let at = OPENERS.iter().filter_map(|opener| text.find(opener)).min().unwrap_or(text.len());
+    (text[..at].trim(), &text[at..])
+}
+
+/// Whether the word only joins two values.
+pub(super) fn is_joiner(word: &str) -> bool {
+    ["", "and", "then", "&", "&&", "+", "/"].contains(&word.trim_matches([' ', ',', ';', '.']).to_lowercase().as_str())
+}
+
+/// Tags or resources.
+pub(crate) fn names(text: &str, form: Form) -> Vec<String> {
+    let pieces = if form == Form::Typed { pieces(text) } else { vec![text] };
+    pieces.into_iter().map(|piece| one_line(unwrapped(piece))).filter(|name| !name.is_empty()).collect()
+}

@@ -1,0 +1,40 @@
+//! The values of fields, as people type them.
+
+mod command;
+mod id;
+mod markup;
+mod path;
+mod word;
+
+use std::{collections::HashSet, hash::Hash};
+
+pub(crate) use command::commands;
+pub(crate) use id::{ids, is_keyed_id, loose_id, numbered_id};
+pub(crate) use markup::{ListItem, names, unwrapped, without_links};
+pub(crate) use path::{is_path_like, paths};
+pub(crate) use word::{Standing, flag, is_nothing, minutes, priority, resembles_done, role, standing};
+
+/// A problem with a value, before its place is known.
+#[derive(Debug)]
+pub(crate) struct Doubt {
+    pub is_error: bool,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Doubt {
+    pub fn warning(message: String, hint: &str) -> Self {
+        Self { is_error: false, message, hint: hint.to_owned() }
+    }
+
+    pub fn error(message: String, hint: &str) -> Self {
+        Self { is_error: true, ..Self::warning(message, hint) }
+    }
+}
+
+pub(crate) fn without_repeats<T: Clone + Eq + Hash>(items: &mut Vec<T>) {
+    if items.len() > 1 {
+        let mut seen = HashSet::new();
+        items.retain(|item| seen.insert(item.clone()));
+    }
+}

@@ -1,0 +1,124 @@
+//! Lists of paths.
+
+use std::path::Path;
+
+use woodward_proto::{PathPattern, clip};
+
+use super::{
+    Doubt,
+    markup::{is_joiner, pieces, split_note, unwrapped, without_links},
+};
+use crate::{draft::Form, field::squash};
+
+const USE_BACKTICKS: &str = "put each path in backticks, on a line of its own";
+const VERBS: [&str; 10] = ["new", "create", "add", "modify", "edit", "update", "change", "delete", "remove", "test"];
+
+/// Whether the word has a folder, an ending or a wildcard.
+pub(crate) fn is_path_like(word: &str) -> bool {
+    word.contains(['/', '\\', '*']) || has_ending(word)
+}
+
+fn has_ending(word: &str) -> bool {
+    let ending = unwrapped(word).rsplit_once('.').map_or("", |(_, ending)| ending);
+    ending.starts_with(char::is_alphabetic) && ending.chars().all(char::is_alphanumeric)
+}
+
+pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<Doubt>) -> Vec<PathPattern> {
+    let text = without_links(text);
+    let is_one = form == Form::Item && !text.contains(", ");
+    let (mut written, mut is_in_note) = (Vec::new(), false);
+    for piece in if is_one { vec![text.as_str()] } else { pieces(&text) } {
+        let piece = without_verb(piece);
+        // The comma was part of the note before it.
+        if is_in_note && !piece.starts_with('`') && !piece.split_whitespace().next().is_some_and(is_path_like) {
+            check_note(piece, doubts);
+            continue;
+        }
+        let note = take_paths(piece, form, &mut written, doubts);
+        is_in_note = !note.trim().is_empty() && !note.ends_with(')');
+        check_note(note, doubts);
+    }
+    written.into_iter().filter_map(|path| pattern(path, root, doubts)).collect()
+}
+
+/// Drops the lead of `Create: a.ts` or ``Edit `a.ts` ``.
+fn without_verb(piece: &str) -> &str {
+    match piece.split_once(' ') {
+        Some((verb, rest)) if VERBS.contains(&squash(verb).as_str()) && !is_path_like(verb.trim_matches('*')) => {
+            let rest = rest.trim_start();
+            if verb.contains(':') || rest.starts_with('`') { rest } else { piece }
+        }
+        Some(("and", rest)) => rest.trim_start(),
+        _ => piece,
+    }
+}
+
+/// Takes the paths at the start of the piece, and returns the note after them.
+fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: &mut Vec<Doubt>) -> &'a str {
+    let mut rest = if piece.starts_with("**`") { &piece[2..] } else { piece };
+    if let Some(quote) = rest.chars().next().filter(|&c| matches!(c, '`' | '"') && rest[1..].contains(c)) {
+        while let Some((_, opened)) = rest.split_once(quote).filter(|(between, _)| is_joiner(between))
+            && let Some((path, after)) = opened.split_once(quote)
+        {
+            paths.push(path);
+            rest = after;
+        }
+        return rest;
+    }
+    let (value, note) = split_note(piece);
+    let words: Vec<&str> = value.split_whitespace().filter(|word| !is_joiner(word)).collect();
+    let is_whole = |word: &&str| has_ending(word) || word.ends_with(['/', '\\', '*']);
+    if words.len() > 1 && words.iter().all(is_whole) {
+        paths.extend(words);
+    } else if words.len() > 1 && has_ending(words[0]) {
+        paths.push(words[0]);
+        return &piece[piece.find(char::is_whitespace).unwrap_or(piece.len())..];
+    } else {
+        if words.len() > 1 && form == Form::Typed {
+            let message = format!("{:?} is read as one path, spaces and all", clip(value, 80));
+            doubts.push(Doubt::warning(message, USE_BACKTICKS));
+        }
+        paths.push(value);
+    }
+    note
+}
+
+fn check_note(note: &str, doubts: &mut Vec<Doubt>) {
+    let mut words = note.split_whitespace().map(|word| word.trim_matches(['(', ')', '`', ',', '.', ':']));
+    if let Some(word) = words.find(|word| word.contains(['/', '\\']) && has_ending(word) && !word.contains("://")) {
+        let message = format!("{:?} stands in a note, so it is not taken as a path", clip(word, 80));
+        doubts.push(Doubt::warning(message, USE_BACKTICKS));
+    }
+}
+
+fn pattern(written: &str, root: &Path, doubts: &mut Vec<Doubt>) -> Option<PathPattern> {
+    let mut path = unwrapped(written).trim_matches('`').trim_end_matches(':').to_owned();
+    if path.contains('/') {
+        // Beside forward slashes, these are Markdown's escapes and not Windows' separators.
+        for mark in ["_", "[", "]", "(", ")", "*"] {
+            path = path.replace(&format!("\\{mark}"), mark);
+        }
+    }
+    let path = path.replace('\\', "/");
+    let path = path.strip_suffix('.').filter(|path| has_ending(path)).unwrap_or(&path);
+    let is_line_number = |text: &str| text.chars().all(|c| c.is_ascii_digit() || matches!(c, '-' | ':'));
+    let path = path.split_once(':').filter(|(_, place)| is_line_number(place)).map_or(path, |(file, _)| file);
+    let root = root.to_string_lossy();
+    let root = root.trim_end_matches('/');
+    let inside = path.strip_prefix(root).filter(|_| root.starts_with('/')).and_then(|rest| rest.strip_prefix('/'));
+    let path = inside.unwrap_or(path);
+    if squash(path) == "tbd" || path.contains("://") {
+        doubts.push(Doubt::warning(format!("{:?} is no path, so it is dropped", clip(path, 80)), USE_BACKTICKS));
+        return None;
+    }
+    if path.contains('{') && path.contains(',') {
+        let message = format!("the braces in {:?} are taken literally", clip(path, 80));
+        doubts.push(Doubt::warning(message, "list each path, or use *, the only wildcard"));
+    }
+    PathPattern::parse(path)
+        .map_err(|invalid| {
+            let message = format!("the path {:?} is dropped: {}", invalid.text, invalid.rule);
+            doubts.push(Doubt::warning(message, "name a file or folder of the repository, such as src/cart.py"));
+        })
+        .ok()
+}
