@@ -1,0 +1,9 @@
+//! The commit point: a header, then one frame for each group of records.
+
+mod format;
+mod scan;
+mod write;
+
+pub use format::HEADER_BYTES;
+pub use scan::{Group, Scanner};
+pub use write::{Draft, Journal, JournalFile};

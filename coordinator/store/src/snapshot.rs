@@ -1,0 +1,35 @@
+//! The state after one record. It only saves time, so it is never synced, and any doubt about it means "none".
+
+use std::fs;
+
+use woodward_proto::Seq;
+
+use crate::{
+    Result,
+    chain::Hash,
+    error::IoContext,
+    folder::Folder,
+    seal::{seal, take, unseal},
+};
+
+pub struct Snapshot {
+    pub seq: Seq,
+    pub hash: Hash,
+    pub state: Vec<u8>,
+}
+
+pub fn save(folder: &Folder, version: u32, seq: Seq, hash: &Hash, state: &[u8]) -> Result<()> {
+    let (path, draft) = (folder.snapshot(), folder.snapshot().with_extension("new"));
+    let sealed = seal(&version.to_be_bytes(), &[&seq.to_be_bytes(), hash, state]);
+    let saved = fs::write(&draft, sealed).and_then(|()| fs::rename(&draft, &path));
+    if saved.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    saved.cannot("write", &path)
+}
+
+pub fn load(folder: &Folder, version: u32) -> Option<Snapshot> {
+    let sealed = fs::read(folder.snapshot()).ok()?;
+    let mut fields = unseal(&version.to_be_bytes(), &sealed)?;
+    Some(Snapshot { seq: Seq::from_be_bytes(take(&mut fields)?), hash: take(&mut fields)?, state: fields.to_vec() })
+}
