@@ -6,6 +6,7 @@ mod assignment;
 mod event;
 mod id;
 mod outcome;
+pub mod parse;
 mod path;
 mod policy;
 mod problem;

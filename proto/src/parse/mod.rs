@@ -1,0 +1,48 @@
+//! Reads agents' events as models really print them. Markdown is turned into the JSON form, so one reader gives both
+//! their meaning. The form is forgiven, but nothing is made up: what was not said stays missing for the gates to judge.
+
+mod block;
+mod claim;
+mod line;
+mod name;
+mod object;
+mod scanner;
+mod score;
+#[cfg(test)]
+mod tests;
+mod value;
+
+pub use claim::claim_from_json;
+pub use scanner::{Found, Scanner};
+
+use crate::{Claim, MAX_EVENT_BYTES};
+
+/// Starts the reason for refusing an event that only Woodward may write.
+pub const RESERVED_EVENT: &str = "reserved event";
+
+/// Reads a message that should hold exactly one event. The error is the reason, with what to do instead.
+pub fn parse_event(text: &str) -> Result<Claim, String> {
+    if text.len() > MAX_EVENT_BYTES {
+        return Err(oversized());
+    }
+    if let Ok(value) = serde_json::from_str(text) {
+        return claim_from_json(&value);
+    }
+    let mut scanner = Scanner::new();
+    let mut found = scanner.push(text);
+    found.extend(scanner.flush());
+    match (found.pop(), found.len()) {
+        (Some(Found::Event(claim)), 0) => Ok(*claim),
+        (Some(Found::Unreadable(reason)), 0) => Err(reason),
+        (Some(_), others) => Err(format!("the message holds {} events; send each one by itself", others + 1)),
+        (None, _) => {
+            Err("the message holds no event; send a JSON object with the key \"event\", or a filled-in block \
+                          that starts like **Event:** TASK_COMPLETED"
+                .into())
+        }
+    }
+}
+
+fn oversized() -> String {
+    format!("the event is larger than {} KiB; send a summary and keep the rest in a file", MAX_EVENT_BYTES / 1024)
+}

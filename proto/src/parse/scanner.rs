@@ -1,0 +1,162 @@
+//! Finds the events in a stream of output.
+
+use std::mem::take;
+
+use serde_json::{Map, Value};
+
+use super::{
+    block::Block,
+    claim::{self, claim_from_json},
+    line, name,
+    object::Object,
+    oversized,
+    score::{self, Scores},
+};
+use crate::{Claim, Evidence, MAX_EVENT_BYTES, Payload, Reflection};
+
+/// Leaves room for colours, so that a line which is cut here is too large for an event in any case.
+const MAX_LINE_BYTES: usize = 2 * MAX_EVENT_BYTES;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Found {
+    Event(Box<Claim>),
+    /// Something that was meant as an event, and why it cannot be read.
+    Unreadable(String),
+}
+
+/// Takes output in pieces of any size, and never holds more than one line and two events of bounded size.
+#[derive(Debug, Clone, Default)]
+pub struct Scanner {
+    line: Vec<u8>,
+    follows_return: bool,
+    is_in_fence: bool,
+    block: Option<Block>,
+    object: Option<Object>,
+    /// The scores in the agent's own words since its last report.
+    scores: Scores,
+    /// A report with evidence but no reflection, which may yet follow as a table.
+    held: Option<Box<Claim>>,
+    found: Vec<Found>,
+}
+
+impl Scanner {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The events that these bytes bring to an end.
+    pub fn push(&mut self, bytes: impl AsRef<[u8]>) -> Vec<Found> {
+        for &byte in bytes.as_ref() {
+            match byte {
+                b'\n' if self.follows_return => {}
+                b'\n' | b'\r' => self.end_line(),
+                _ if self.line.len() < MAX_LINE_BYTES => self.line.push(byte),
+                _ => {}
+            }
+            self.follows_return = byte == b'\r';
+        }
+        take(&mut self.found)
+    }
+
+    /// Ends the output, or one message of it. Scores are remembered for a report in a later message.
+    pub fn flush(&mut self) -> Vec<Found> {
+        if !self.line.is_empty() {
+            self.end_line();
+        }
+        self.close();
+        self.release();
+        self.is_in_fence = false;
+        take(&mut self.found)
+    }
+
+    /// The event that `flush` would give now: an agent may print its report and then neither write on nor exit.
+    pub fn pending(&self) -> Option<Claim> {
+        self.clone().flush().into_iter().rev().find_map(|found| match found {
+            Found::Event(claim) => Some(*claim),
+            Found::Unreadable(_) => None,
+        })
+    }
+
+    /// The scores in the agent's own words, for a report that arrives another way, such as a tool call.
+    pub fn reflection(&self) -> Reflection {
+        self.scores.reflection
+    }
+
+    fn end_line(&mut self) {
+        let text = line::clean(&take(&mut self.line));
+        let next_block = Block::open(&text, self.is_in_fence);
+        let next_object = || Object::open(&text);
+        let is_taken = next_block.is_none()
+            && match (&mut self.block, &mut self.object) {
+                (Some(block), _) => {
+                    let is_event = !block.is_in_code() && text.contains("\"event\"") && next_object().is_some();
+                    !is_event && block.take(&text)
+                }
+                (None, Some(object)) => object.take(&text),
+                (None, None) => false,
+            };
+        if !is_taken {
+            self.close();
+            self.is_in_fence ^= line::fence(&text).is_some();
+            self.object = next_block.is_none().then(next_object).flatten();
+            self.block = next_block;
+        }
+        match &self.object {
+            Some(object) if object.is_closed() => self.close(),
+            Some(_) => {}
+            None => self.scores.read(&text),
+        }
+    }
+
+    fn close(&mut self) {
+        let block = self.block.take().map(|block| block.finish().ok_or_else(oversized));
+        let object = self.object.take().and_then(Object::finish).filter(|object| object.as_ref().map_or(true, is_ours));
+        let result = match block.or(object) {
+            None => return,
+            Some(Ok(fields)) if claim::is_example(&fields) => return,
+            Some(fields) => fields.and_then(|fields| claim_from_json(&fields.into())),
+        };
+        self.release();
+        match result {
+            Ok(claim) => {
+                let mut claim = Box::new(claim);
+                if self.awaits_scores(&mut claim) {
+                    self.held = Some(claim);
+                } else {
+                    self.give(claim);
+                }
+            }
+            Err(reason) => self.found.push(Found::Unreadable(reason)),
+        }
+    }
+
+    /// Adds the scores seen so far to an implementer's report, and says whether any is still missing.
+    fn awaits_scores(&self, claim: &mut Claim) -> bool {
+        match &mut claim.event.payload {
+            Payload::TaskCompleted(report) if report.verdict.is_none() && report.evidence != Evidence::default() => {
+                !score::complete(&mut report.reflection, &self.scores.reflection)
+            }
+            _ => false,
+        }
+    }
+
+    fn release(&mut self) {
+        if let Some(mut claim) = self.held.take() {
+            self.awaits_scores(&mut claim);
+            self.give(claim);
+        }
+    }
+
+    fn give(&mut self, claim: Box<Claim>) {
+        if claim.event.payload.is_final() {
+            self.scores = Scores::default();
+        }
+        self.found.push(Found::Event(claim));
+    }
+}
+
+/// A record with a `seq` is Woodward's own log, which an agent may print while it looks around.
+fn is_ours(object: &Map<String, Value>) -> bool {
+    let is_named = |written| name::is_meant_for_us(written, claim::names_ticket(object));
+    !object.contains_key("seq") && claim::event_name(object).is_some_and(is_named)
+}
