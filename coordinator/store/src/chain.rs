@@ -37,7 +37,8 @@ pub fn stated_hash(line: &[u8]) -> Option<Hash> {
     let digits = line.last_chunk::<ENDING_BYTES>()?.strip_prefix(BEFORE_HASH)?.strip_suffix(AFTER_HASH)?;
     let mut hash = GENESIS;
     hex::decode_to_slice(digits, &mut hash).ok()?;
-    Some(hash)
+    // A digit whose case has changed is an altered byte like any other.
+    (!digits.iter().any(u8::is_ascii_uppercase)).then_some(hash)
 }
 
 /// The line's hash, if the line rightly follows `previous`.
