@@ -1,0 +1,1 @@
+expect "the launcher is sound" "" "$(sh -n tally 2>&1)"
