@@ -92,6 +92,11 @@ impl Workspace {
         &self.conflicts
     }
 
+    /// The files that were copied from the user's checkout, such as `.env`.
+    pub fn copied_files(&self) -> Result<Vec<String>> {
+        Ok(self.worktree.place.marker()?.copied.into_iter().collect())
+    }
+
     /// Whether the caller must run `site.setup`, then call [`Self::mark_set_up`], before an agent or a check begins.
     /// Until then the slot's files do not count as work that a crash must keep.
     pub fn needs_setup(&self) -> bool {

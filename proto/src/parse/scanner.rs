@@ -82,6 +82,11 @@ impl Scanner {
         self.scores.reflection
     }
 
+    /// Whether the last line belongs to an event that has not ended yet.
+    pub fn is_inside_event(&self) -> bool {
+        self.block.is_some() || self.object.is_some()
+    }
+
     fn end_line(&mut self) {
         let text = line::clean(&take(&mut self.line));
         let next_block = Block::open(&text, self.is_in_fence);
