@@ -1,1 +1,30 @@
-//! One stage of one ticket.
+//! One stage of one ticket. A worker reads its assignment, does the job in a worktree, tells the coordinator what it
+//! can while one listens, and leaves its outcome on disk. It decides nothing: the rules are the coordinator's.
+
+mod agent;
+mod attempt;
+mod client;
+mod courier;
+mod environment;
+mod excerpt;
+mod files;
+mod guard;
+mod job;
+mod memory;
+mod outbox;
+mod program;
+mod pulse;
+mod secrets;
+mod shell;
+mod supervise;
+mod transcript;
+
+pub use client::emit;
+pub use environment::is_under_worker;
+pub use guard::guard;
+pub use program::run;
+
+/// Every program here does one thing at a time, so one thread serves.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

@@ -1,0 +1,141 @@
+//! A job's agent, of whichever kind.
+
+mod command;
+mod desk;
+mod external;
+mod lines;
+mod socket;
+mod watch;
+mod words;
+
+use std::{io, path::Path, rc::Rc};
+
+use tokio::time::Instant;
+use woodward_git::Workspace;
+use woodward_proto::{AgentKind, Briefing, Ending, Packet, PathPattern, Payload, Scope};
+
+use self::desk::Desk;
+use crate::{
+    attempt::Attempt,
+    environment::{self, Variables},
+    files,
+    guard::Exit,
+    job::{self, Done, broken},
+    shell::spoken,
+    supervise::{Launch, deadline_after},
+};
+
+/// What an agent on this machine is started with.
+struct Stage<'a> {
+    desk: &'a Rc<Desk>,
+    briefing: &'a Briefing,
+    variables: Variables,
+    /// One limit covers every start of the agent in this attempt.
+    deadline: Instant,
+}
+
+pub(crate) async fn run(attempt: &Rc<Attempt>, workspace: &Workspace, briefing: &Briefing) -> Result<Done, Ending> {
+    let briefing = on_site(briefing, workspace);
+    let unwritable = |error: io::Error| broken(format!("cannot start the agent: {error}"));
+    files::replace(&attempt.dir.packet(), &briefing.packet).map_err(unwritable)?;
+    if briefing.spec.kind == AgentKind::External {
+        return external::run(attempt, workspace, briefing.spec.timeout).await;
+    }
+
+    let desk = Rc::new(Desk::new(attempt.clone(), briefing.packet.clone()));
+    let socket = socket::Socket::open(&attempt.dir).map_err(unwritable)?;
+    let stage = Stage {
+        desk: &desk,
+        briefing: &briefing,
+        variables: variables(attempt, &briefing, socket.path()),
+        deadline: deadline_after(briefing.spec.timeout),
+    };
+    job::announce(attempt, workspace);
+    attempt.pulse.touch();
+    attempt.is_now("starting the agent");
+    let agent = async { (command::run(&stage).await, None) };
+    let (ending, conversation) = tokio::select! {
+        result = agent => result,
+        never = socket.serve(&desk) => match never {},
+        never = watch::watch(&desk, workspace) => match never {},
+    };
+    Ok(Done {
+        ending,
+        conversation,
+        artifacts: desk.report().map(|report| artifacts(report.payload)).unwrap_or_default(),
+    })
+}
+
+/// The briefing, with what is known only once the worktree is ready.
+fn on_site(briefing: &Briefing, workspace: &Workspace) -> Briefing {
+    let mut briefing = briefing.clone();
+    let packet: &mut Packet = &mut briefing.packet;
+    packet.worktree = workspace.path().to_owned();
+    packet.base = Some(workspace.base().clone());
+    let conflicts = workspace.conflicts();
+    if !conflicts.is_empty() {
+        let notice = format!(
+            "The work was moved to a newer base, and these files are in conflict: {}. You may edit them. Keep what \
+             both sides meant, and remove every conflict marker.",
+            conflicts.join(", ")
+        );
+        briefing.prompt += &format!("\n## Conflicts\n\n{notice}\n");
+        packet.feedback.push(notice);
+        widen(&mut packet.scope, conflicts);
+    }
+    briefing
+}
+
+fn widen(scope: &mut Scope, more: &[String]) {
+    if let Scope::Paths(paths) = scope {
+        paths.extend(more.iter().filter_map(|path| PathPattern::parse(path).ok()));
+    }
+}
+
+fn variables(attempt: &Attempt, briefing: &Briefing, socket: &Path) -> Variables {
+    let own = [
+        ("WOODWARD_ATTEMPT", briefing.packet.attempt.to_string().into()),
+        ("WOODWARD_PACKET", attempt.dir.packet().into()),
+        ("WOODWARD_BIN", environment::own_program().into()),
+        (environment::SOCKET, socket.into()),
+    ];
+    let settings = briefing.spec.env.iter().map(|(name, value)| (name.clone(), value.into()));
+    settings.chain(own.map(|(name, value)| (name.to_owned(), value))).collect()
+}
+
+fn artifacts(report: Payload) -> Vec<String> {
+    match report {
+        Payload::TaskCompleted(completion) => completion.evidence.artifacts,
+        _ => Vec::new(),
+    }
+}
+
+impl Stage<'_> {
+    fn launch<'a>(&'a self, command: &'a [String], input: &'a str) -> Launch<'a> {
+        let folder = &self.briefing.packet.worktree;
+        Launch { command, folder, variables: &self.variables, input, merges_output: false, deadline: self.deadline }
+    }
+
+    /// A report that came in time counts, though its sender never left.
+    fn timed_out(&self) -> Ending {
+        if self.desk.report().is_some() {
+            return Ending::Finished;
+        }
+        broken(format!(
+            "the agent ran out of time after {}; if it needs longer, raise its `timeout` in woodward.toml",
+            spoken(self.briefing.spec.timeout)
+        ))
+    }
+}
+
+/// The ending of an agent that had no say in it, or else its exit code.
+fn exit_code(exit: Exit, command: &[String]) -> Result<i32, Ending> {
+    match exit {
+        Exit::Code(code) => Ok(code),
+        Exit::Signal(signal) => Err(broken(format!("the agent was killed by signal {signal}"))),
+        Exit::Unstartable(error) => Err(broken(format!(
+            "cannot start the agent `{}`: {error}; install it, or mend its `command` in woodward.toml",
+            command.first().map_or("", String::as_str)
+        ))),
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads what an agent says in its own words, as against its tools' output: for events, and for names of tickets.
+
+use std::{collections::HashSet, rc::Rc};
+
+use woodward_proto::{
+    MAX_EVENT_BYTES, Signal, id_like_words,
+    parse::{Found, Scanner},
+};
+
+use super::{desk::Desk, lines::Lines};
+
+/// Ordinary talk holds far fewer words that look like ids. An agent that prints data can hold any number.
+const MAX_MENTIONS: usize = 4000;
+
+pub(super) struct Words {
+    lines: Lines,
+    reader: Reader,
+}
+
+struct Reader {
+    desk: Rc<Desk>,
+    scanner: Scanner,
+    mentioned: HashSet<String>,
+    unsent: Vec<String>,
+}
+
+impl Words {
+    pub fn new(desk: &Rc<Desk>) -> Self {
+        let reader =
+            Reader { desk: desk.clone(), scanner: Scanner::new(), mentioned: HashSet::new(), unsent: Vec::new() };
+        Self { lines: Lines::new(2 * MAX_EVENT_BYTES), reader }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.lines.push(bytes, |line| self.reader.read(line));
+        self.reader.send_mentions();
+    }
+
+    /// Ends the output, or one message of it.
+    pub fn flush(&mut self) {
+        self.push(b"\n");
+        let found = self.reader.scanner.flush();
+        self.reader.deliver(found);
+    }
+
+    /// Whether the output ends in a report that only lacks a sign of its end.
+    pub fn has_pending_report(&self) -> bool {
+        let rest = self.lines.unfinished();
+        let mut scanner = self.reader.scanner.clone();
+        if rest.len() <= MAX_EVENT_BYTES {
+            scanner.push(rest);
+        }
+        scanner.pending().is_some_and(|claim| claim.event.payload.is_final())
+    }
+}
+
+impl Reader {
+    fn read(&mut self, line: &[u8]) {
+        let mut found = self.scanner.push(line);
+        found.extend(self.scanner.push(b"\n"));
+        if self.desk.packet.single_ticket_words && !self.scanner.is_inside_event() {
+            self.note_mentions(&String::from_utf8_lossy(line), &found);
+        }
+        self.deliver(found);
+    }
+
+    /// The coordinator reads an event's own text, and knows which events may name other tickets.
+    fn note_mentions(&mut self, line: &str, ended_here: &[Found]) {
+        let mut in_events = String::new();
+        for found in ended_here {
+            let Found::Event(claim) = found else { return };
+            in_events += &serde_json::to_string(claim).unwrap_or_default();
+        }
+        for word in id_like_words(line).filter(|word| !in_events.contains(word)) {
+            if self.mentioned.len() < MAX_MENTIONS && self.mentioned.insert(word.to_owned()) {
+                self.unsent.push(word.to_owned());
+            }
+        }
+    }
+
+    fn send_mentions(&mut self) {
+        if !self.unsent.is_empty() {
+            self.desk.attempt.send(Signal::Mentioned(std::mem::take(&mut self.unsent)));
+        }
+    }
+
+    fn deliver(&mut self, found: Vec<Found>) {
+        for found in found {
+            self.send_mentions();
+            match found {
+                Found::Event(claim) => self.desk.take(*claim),
+                Found::Unreadable(reason) => drop(self.desk.refuse(reason)),
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What the worker's tasks share. They all run on one thread, and none holds a borrow while it waits.
+
+use std::cell::RefCell;
+
+use tokio::sync::{oneshot, watch};
+use woodward_proto::{Assignment, AttemptDir, Reply, Signal};
+
+use crate::{outbox::Outbox, pulse::Pulse, secrets::Secrets, transcript::Transcript};
+
+pub(crate) struct Attempt {
+    pub dir: AttemptDir,
+    pub assignment: Assignment,
+    pub outbox: RefCell<Outbox>,
+    pub pulse: Pulse,
+    pub secrets: RefCell<Secrets>,
+    pub transcript: RefCell<Transcript>,
+    is_stopping: watch::Sender<bool>,
+}
+
+impl Attempt {
+    pub fn new(dir: AttemptDir, assignment: Assignment) -> Self {
+        Self {
+            transcript: RefCell::new(Transcript::open(&dir.transcript())),
+            dir,
+            assignment,
+            outbox: RefCell::default(),
+            pulse: Pulse::new(),
+            secrets: RefCell::default(),
+            is_stopping: watch::Sender::new(false),
+        }
+    }
+
+    /// Queues the signal and never waits. The receiver gets the coordinator's reply, if one ever comes.
+    pub fn send(&self, signal: Signal) -> oneshot::Receiver<Reply> {
+        let signal = self.secrets.borrow().redact_all(signal);
+        let reply = self.outbox.borrow_mut().push(signal);
+        self.pulse.news.notify_one();
+        reply
+    }
+
+    /// Sets the line that the board shows for this worker.
+    pub fn is_now(&self, activity: &str) {
+        self.pulse.set_activity(&self.secrets.borrow().redact(activity));
+    }
+
+    /// Adds a line of the worker's own to the transcript.
+    pub fn note(&self, text: &str) {
+        self.transcript.borrow_mut().line(&format!("[woodward] {text}"));
+    }
+
+    pub fn stop(&self) {
+        self.is_stopping.send_replace(true);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.is_stopping.borrow()
+    }
+
+    pub async fn stopped(&self) {
+        let _ = self.is_stopping.subscribe().wait_for(|is_stopping| *is_stopping).await;
+    }
+}

@@ -1,0 +1,79 @@
+//! Carries heartbeats and signals to whichever coordinator listens. The job never waits for it.
+
+use std::{rc::Rc, time::Duration};
+
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use woodward_link::{Link, LinkError, connect_nats};
+use woodward_proto::{Address, Reply, Request, WorkerCall};
+
+use crate::{attempt::Attempt, environment::Credentials};
+
+/// The shortest gap between two heartbeats that only bring a new activity line.
+const ACTIVITY_GAP: Duration = Duration::from_millis(300);
+const CALL_LIMIT: Duration = Duration::from_secs(30);
+const FIRST_RETRY: Duration = Duration::from_millis(25);
+const SLOWEST_RETRY: Duration = Duration::from_millis(500);
+
+pub(crate) async fn run(attempt: Rc<Attempt>, credentials: Credentials) {
+    let mut courier = Courier { attempt: &attempt, credentials, link: None };
+    let period = attempt.assignment.heartbeat_every;
+    let mut last_beat: Option<Instant> = None;
+    let mut retry_after = FIRST_RETRY;
+    loop {
+        let gap = if attempt.pulse.has_changed() { period.min(ACTIVITY_GAP) } else { period };
+        let beat_due = last_beat.map(|last| last + gap).filter(|due| *due > Instant::now());
+        let first_signal = attempt.outbox.borrow().first();
+        let call = match (beat_due, first_signal) {
+            (None, _) => WorkerCall::Heartbeat(attempt.pulse.heartbeat()),
+            (Some(_), Some(signal)) => WorkerCall::Signal(signal),
+            (Some(due), None) => {
+                let _ = timeout_at(due, attempt.pulse.news.notified()).await;
+                continue;
+            }
+        };
+        let is_signal = matches!(call, WorkerCall::Signal(_));
+        let Ok(Ok(reply)) = timeout(CALL_LIMIT, courier.call(call)).await else {
+            // The coordinator that comes next knows nothing of this worker's health, so it gets a heartbeat first.
+            last_beat = None;
+            attempt.pulse.set_answered(false);
+            sleep(retry_after).await;
+            retry_after = (retry_after * 2).min(SLOWEST_RETRY);
+            continue;
+        };
+        attempt.pulse.set_answered(true);
+        match reply {
+            Reply::Fenced => return attempt.stop(),
+            reply if is_signal => {
+                retry_after = FIRST_RETRY;
+                attempt.outbox.borrow_mut().acknowledge(reply);
+            }
+            _ => last_beat = Some(Instant::now()),
+        }
+    }
+}
+
+struct Courier<'a> {
+    attempt: &'a Attempt,
+    credentials: Credentials,
+    /// Once made, it reconnects by itself.
+    link: Option<Link>,
+}
+
+impl Courier<'_> {
+    async fn call(&mut self, call: WorkerCall) -> Result<Reply, LinkError> {
+        let assignment = &self.attempt.assignment;
+        let link = match &mut self.link {
+            Some(link) => link,
+            none => none.insert(match &assignment.coordinator {
+                Address::Nats(subjects) => Link::over_nats(connect_nats(&self.credentials.nats_url).await?, subjects),
+                socket => Link::connect(socket).await?,
+            }),
+        };
+        link.call(&Request::Worker {
+            worker: assignment.worker_id.clone(),
+            token: self.credentials.token.clone(),
+            call,
+        })
+        .await
+    }
+}

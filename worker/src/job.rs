@@ -1,0 +1,137 @@
+//! The steps that every job shares: prepare the worktree, set it up, do the work, keep the result.
+
+use std::rc::Rc;
+
+use woodward_git::{GitError, Repo, Start, Workspace};
+use woodward_proto::{Assignment, Ending, Job, Outcome, Signal};
+
+use crate::{agent, attempt::Attempt, memory, shell};
+
+/// What the work itself gives to the outcome.
+pub(crate) struct Done {
+    pub ending: Ending,
+    /// The files that the agent's report names.
+    pub artifacts: Vec<String>,
+    pub conversation: Option<String>,
+}
+
+impl From<Ending> for Done {
+    fn from(ending: Ending) -> Self {
+        Self { ending, artifacts: Vec::new(), conversation: None }
+    }
+}
+
+/// Also gives the workspace whose snapshot is in the outcome, to be released once that is on disk.
+pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
+    let assignment = attempt.assignment.clone();
+    let workspace = match git("prepare the worktree", move || prepare(&assignment)).await {
+        Ok(workspace) => workspace,
+        Err(ending) => return (conclude(attempt, ending.into()), None),
+    };
+    let mut done = work(attempt, &workspace).await.unwrap_or_else(Done::from);
+    if !attempt.assignment.job.writes() {
+        return (conclude(attempt, done), None);
+    }
+
+    attempt.pulse.touch();
+    attempt.is_now("saving the work");
+    let artifacts = std::mem::take(&mut done.artifacts);
+    match with_workspace("save the work", &workspace, move |workspace| workspace.save(&artifacts)).await {
+        Ok(snapshot) => (Outcome { snapshot: Some(snapshot), ..conclude(attempt, done) }, Some(workspace)),
+        Err(ending) => (conclude(attempt, Done { ending, ..done }), None),
+    }
+}
+
+fn prepare(assignment: &Assignment) -> Result<Workspace, GitError> {
+    let (ticket, work) = (&assignment.ticket_id, assignment.work.as_ref());
+    let start = match &assignment.job {
+        Job::Author { rebase, .. } => Start::Author { ticket, work, rebase: *rebase },
+        Job::WriteMemory { .. } => Start::Author { ticket, work, rebase: false },
+        Job::Rebase => Start::Author { ticket, work, rebase: true },
+        Job::Reader { .. } => Start::Read { work },
+        Job::Checks { commit, .. } => Start::Check { commit },
+    };
+    Workspace::prepare(&Repo::discover(&assignment.site.checkout)?, &assignment.site, assignment.slot, start)
+}
+
+async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Ending> {
+    let (assignment, worktree) = (&attempt.assignment, workspace.path());
+    learn_secrets(attempt, workspace);
+    let ending = match &assignment.job {
+        Job::Rebase => {
+            announce(attempt, workspace);
+            Ending::Finished
+        }
+        Job::WriteMemory { summary, decisions, artifacts } => {
+            announce(attempt, workspace);
+            memory::repair(attempt, worktree, summary, decisions, artifacts)
+        }
+        Job::Checks { checks, verify, .. } => {
+            set_up(attempt, workspace).await?;
+            announce(attempt, workspace);
+            shell::check(attempt, worktree, checks, verify).await
+        }
+        Job::Author { .. } | Job::Reader { .. } => {
+            let no_agent = || broken(format!("no agent serves the role {}; add one to woodward.toml", assignment.role));
+            let briefing = assignment.briefing.as_ref().ok_or_else(no_agent)?;
+            set_up(attempt, workspace).await?;
+            return agent::run(attempt, workspace, briefing).await;
+        }
+    };
+    Ok(ending.into())
+}
+
+pub(crate) fn announce(attempt: &Attempt, workspace: &Workspace) {
+    attempt.send(Signal::Ready { base: workspace.base().clone() });
+}
+
+fn learn_secrets(attempt: &Attempt, workspace: &Workspace) {
+    let mut secrets = attempt.secrets.borrow_mut();
+    secrets.learn_variables(attempt.assignment.briefing.iter().flat_map(|briefing| &briefing.spec.env));
+    for file in workspace.copied_files().unwrap_or_default() {
+        secrets.learn_file(&workspace.path().join(file));
+    }
+}
+
+async fn set_up(attempt: &Attempt, workspace: &Workspace) -> Result<(), Ending> {
+    if !workspace.needs_setup() {
+        return Ok(());
+    }
+    let result = shell::set_up(attempt, workspace.path()).await;
+    let mark = if result.is_ok() { Workspace::mark_set_up } else { Workspace::mark_setup_failed };
+    result.and(with_workspace("record the setup", workspace, mark).await)
+}
+
+fn conclude(attempt: &Attempt, done: Done) -> Outcome {
+    let ending = attempt.secrets.borrow().redact_all(done.ending);
+    if let Ending::Broken { reason } = &ending {
+        attempt.note(reason.lines().next().unwrap_or_default());
+    }
+    Outcome { signals: attempt.outbox.borrow_mut().drain(), ending, snapshot: None, conversation: done.conversation }
+}
+
+pub(crate) fn broken(reason: String) -> Ending {
+    Ending::Broken { reason }
+}
+
+pub(crate) async fn with_workspace<T: Send + 'static>(
+    purpose: &str,
+    workspace: &Workspace,
+    step: impl FnOnce(&Workspace) -> Result<T, GitError> + Send + 'static,
+) -> Result<T, Ending> {
+    let workspace = workspace.clone();
+    git(purpose, move || step(&workspace)).await
+}
+
+/// Runs git on another thread, so that heartbeats go on meanwhile.
+async fn git<T: Send + 'static>(
+    purpose: &str,
+    step: impl FnOnce() -> Result<T, GitError> + Send + 'static,
+) -> Result<T, Ending> {
+    let cause = match tokio::task::spawn_blocking(step).await {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.hint().map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}")),
+        Err(panic) => panic.to_string(),
+    };
+    Err(broken(format!("cannot {purpose}: {cause}")))
+}

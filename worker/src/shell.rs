@@ -1,0 +1,106 @@
+//! The user's own commands: `setup`, the checks and a ticket's Verify commands.
+
+use std::path::Path;
+
+use jiff::SignedDuration;
+use rustix::process::Signal;
+use woodward_proto::Ending;
+
+use crate::{
+    attempt::Attempt,
+    excerpt::Excerpt,
+    guard::Exit,
+    supervise::{End, Launch, Listener, Stream, deadline_after, supervise},
+};
+
+/// A program that crashes gets others, such as SEGV or ABRT, and has then simply failed.
+const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
+
+enum Fault {
+    /// The command's own doing. This is the end of its output.
+    Failed(String),
+    Other(Ending),
+}
+
+pub(crate) async fn set_up(attempt: &Attempt, worktree: &Path) -> Result<(), Ending> {
+    for command in &attempt.assignment.site.setup {
+        run(attempt, worktree, "setup", command).await.map_err(|fault| match fault {
+            Fault::Failed(output) => Ending::Broken {
+                reason: format!(
+                    "the setup command `{command}` failed; mend it, or `setup` in woodward.toml:\n{output}"
+                ),
+            },
+            Fault::Other(ending) => ending,
+        })?;
+    }
+    Ok(())
+}
+
+/// Stops at the first failure.
+pub(crate) async fn check(attempt: &Attempt, worktree: &Path, checks: &[String], verify: &[String]) -> Ending {
+    for (commands, kind, is_verify) in [(checks, "check", false), (verify, "verify", true)] {
+        for command in commands {
+            match run(attempt, worktree, kind, command).await {
+                Ok(()) => {}
+                Err(Fault::Failed(output)) => {
+                    return Ending::CheckFailed { command: command.clone(), output, is_verify };
+                }
+                Err(Fault::Other(ending)) => return ending,
+            }
+        }
+    }
+    Ending::Finished
+}
+
+async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> Result<(), Fault> {
+    let limit = attempt.assignment.site.command_timeout;
+    attempt.is_now(&format!("{kind}: {command}"));
+    attempt.transcript.borrow_mut().line(&format!("$ {command}"));
+    let launch = Launch {
+        command: &["sh", "-c", "--", command].map(str::to_owned),
+        folder: worktree,
+        variables: &Vec::new(),
+        input: "",
+        merges_output: true,
+        deadline: deadline_after(limit),
+    };
+    let mut output = Recorder { attempt, excerpt: Excerpt::new() };
+    attempt.pulse.excuse_silence();
+    let end = supervise(attempt, launch, &mut output).await;
+    attempt.pulse.touch();
+
+    let broken = |reason| Err(Fault::Other(Ending::Broken { reason }));
+    let remark = match end {
+        End::ByItself(Exit::Code(0)) => return Ok(()),
+        End::ByItself(Exit::Code(code)) => format!("It exited with code {code}."),
+        End::ByItself(Exit::Signal(signal)) if OUTSIDE_SIGNALS.iter().any(|outside| outside.as_raw() == signal) => {
+            return broken(format!("`{command}` was killed by signal {signal}; see whether memory ran out"));
+        }
+        End::ByItself(Exit::Signal(signal)) => format!("It crashed with signal {signal}."),
+        End::ByItself(Exit::Unstartable(error)) => {
+            return broken(format!("cannot start `sh` in {} for `{command}`: {error}", worktree.display()));
+        }
+        End::TimedOut => {
+            format!("It timed out after {}. If it needs longer, raise `check_timeout` in woodward.toml.", spoken(limit))
+        }
+        End::Stopped | End::Dismissed => return Err(Fault::Other(Ending::Stopped)),
+    };
+    attempt.note(&remark);
+    Err(Fault::Failed(output.excerpt.text(attempt, &remark)))
+}
+
+/// A duration as the settings spell it, such as `1h 30m`.
+pub(crate) fn spoken(duration: std::time::Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
+}
+
+struct Recorder<'a> {
+    attempt: &'a Attempt,
+    excerpt: Excerpt,
+}
+
+impl Listener for Recorder<'_> {
+    fn hear(&mut self, _: Stream, bytes: &[u8]) {
+        self.excerpt.record(self.attempt, bytes);
+    }
+}
