@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use crate::{GitError, Result, command::as_path, error::At};
@@ -92,6 +92,10 @@ pub(crate) fn copy_index(from: &Path, to: &Path) -> Result<()> {
 /// Whether anything is there, a broken link included.
 pub(crate) fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
+}
+
+pub(crate) fn modified(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 /// Whether it is a folder, and no link to one.

@@ -3,7 +3,7 @@
 use std::{
     fs,
     path::PathBuf,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use woodward_proto::{Advanced, Candidate, Oid};
@@ -18,6 +18,8 @@ use crate::{
 
 /// How long another git command may hold a lock before the ticket waits for it in the open.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// The lock files of one try are made within this time of the first.
+const LOCK_SPREAD: Duration = Duration::from_secs(10);
 /// How long a landing that outlived its coordinator may take to end.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
 /// An editor that refreshes the index, or a commit at the wrong moment, can spoil a try.
@@ -56,7 +58,13 @@ impl Landing {
     /// What of the user's holds the candidate up now. It changes nothing, and takes none of their locks.
     pub fn obstacle(&self, candidate: &Candidate) -> Option<String> {
         let position = self.position().ok().filter(|position| position.tip == candidate.base)?;
-        self.operation_in_progress(&position).or_else(|| self.held_lock(&position)).or_else(|| {
+        self.operation_in_progress(&position).or_else(|| {
+            if self.locked_for(candidate).is_some() {
+                return None;
+            }
+            if let Some(reason) = self.held_lock(&position) {
+                return Some(reason);
+            }
             let differences = self.repo.differences(&candidate.base, &candidate.commit).ok()?;
             position
                 .checkouts
@@ -67,7 +75,12 @@ impl Landing {
 
     fn try_advance(&self, candidate: &Candidate, lock: &Lock) -> Result<Advanced> {
         let name = branch_ref(&self.site.target);
+        // A try that outlived its coordinator may be about to write the ref.
+        let has_ended = files::wait_until(LOCK_PATIENCE, || self.locked_for(candidate).is_none());
         let position = self.position()?;
+        if !has_ended {
+            self.clear_up_after_kill(&position, candidate)?;
+        }
         if position.tip != candidate.base {
             if position.tip == candidate.commit {
                 self.catch_up(&position, candidate, lock)?;
@@ -114,13 +127,37 @@ impl Landing {
         position.checkouts.iter().try_for_each(|checkout| checkout.catch_up(candidate, &differences, lock))
     }
 
+    fn target_lock(&self) -> PathBuf {
+        self.repo.common_dir().join(format!("{}.lock", branch_ref(&self.site.target)))
+    }
+
+    /// When the target was locked, if that was in order to move it to this candidate, which only Woodward does.
+    fn locked_for(&self, candidate: &Candidate) -> Option<SystemTime> {
+        let lock = self.target_lock();
+        fs::read_to_string(&lock).ok().filter(|text| text.trim_end() == candidate.commit.as_str())?;
+        files::modified(&lock)
+    }
+
+    /// Removes the lock files of an earlier try whose git processes were killed too, as in a reboot. A lock from any
+    /// other time is the user's. The target's goes last, since it is the proof.
+    fn clear_up_after_kill(&self, position: &Position, candidate: &Candidate) -> Result<()> {
+        let Some(began) = self.locked_for(candidate) else { return Ok(()) };
+        let is_ours =
+            |lock: &PathBuf| files::modified(lock).is_some_and(|at| (began..began + LOCK_SPREAD).contains(&at));
+        let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
+        for checkout in &position.checkouts {
+            let [index, head] = checkout.lock_files();
+            if is_ours(&index) {
+                checkout.restore_missing(&differences)?;
+            }
+            [index, head].into_iter().filter(is_ours).try_for_each(|lock| files::remove(&lock))?;
+        }
+        files::remove(&self.target_lock())
+    }
+
     fn held_lock(&self, position: &Position) -> Option<String> {
-        let of_checkouts = position
-            .checkouts
-            .iter()
-            .flat_map(|found| ["index.lock", "HEAD.lock"].map(|name| found.git_dir.join(name)));
-        let of_target = self.repo.common_dir().join(format!("{}.lock", branch_ref(&self.site.target)));
-        let held = of_checkouts.chain([of_target]).find(|lock| files::exists(lock))?;
+        let of_checkouts = position.checkouts.iter().flat_map(UserCheckout::lock_files);
+        let held = of_checkouts.chain([self.target_lock()]).find(|lock| files::exists(lock))?;
         Some(format!("{} exists; if no git command is running, delete it", held.display()))
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -20,7 +21,7 @@ const MAX_FILES_NAMED: usize = 5;
 
 pub(super) struct UserCheckout {
     pub root: PathBuf,
-    pub git_dir: PathBuf,
+    git_dir: PathBuf,
 }
 
 /// The tracked files that differ from HEAD.
@@ -52,6 +53,17 @@ impl UserCheckout {
 
     fn git(&self) -> Git {
         Git::plumbing(&self.root)
+    }
+
+    pub fn lock_files(&self) -> [PathBuf; 2] {
+        ["index.lock", "HEAD.lock"].map(|name| self.git_dir.join(name))
+    }
+
+    /// Git deletes a file before it writes it anew. This brings back those that a killed update left deleted.
+    pub fn restore_missing(&self, differences: &[Difference]) -> Result<()> {
+        let modified = differences.iter().filter(|difference| difference.old.is_some() && difference.new.is_some());
+        let missing = modified.map(|difference| &difference.path).filter(|path| !files::exists(&self.root.join(path)));
+        self.git().args(["checkout-index", "--quiet", "-z", "--stdin"]).input_paths(missing).answer().map(drop)
     }
 
     /// Gives the reason why the checkout cannot follow, or refreshes its index so that it can.
@@ -151,12 +163,11 @@ impl UserCheckout {
     }
 
     fn has_new_content(&self, difference: &Difference) -> bool {
-        use std::os::unix::fs::PermissionsExt;
         let found = self.root.join(&difference.path).symlink_metadata().ok();
         match (&difference.new, found) {
             (None, found) => found.is_none(),
             (Some(entry), Some(found)) if entry.is_file() && found.is_file() => {
-                (found.permissions().mode() & 0o100 != 0) == entry.mode.ends_with("755")
+                (found.mode() & 0o100 != 0) == entry.mode.ends_with("755")
                     && files::blocking_parent(&self.root, &difference.path).is_none()
                     && self.git().args(["hash-object", "--"]).arg(&difference.path).oid().is_ok_and(|id| id == entry.id)
             }
@@ -171,10 +182,8 @@ impl UserCheckout {
         all: &[Difference],
     ) -> Vec<PathBuf> {
         // By identity rather than name, since the file system may ignore case.
-        let identity = |path: &Path| {
-            use std::os::unix::fs::MetadataExt;
-            self.root.join(path).symlink_metadata().ok().map(|found| (found.dev(), found.ino()))
-        };
+        let identity =
+            |path: &Path| self.root.join(path).symlink_metadata().ok().map(|found| (found.dev(), found.ino()));
         let deleted = all.iter().filter(|difference| difference.new.is_none());
         let deleted: HashSet<_> = deleted.filter_map(|difference| identity(&difference.path)).collect();
         let is_added = |difference: &&Difference| {

@@ -50,11 +50,14 @@ impl Hooks {
         Ok(may_run.then_some(Self { folder }))
     }
 
-    /// The worktree's own hooks, unless it lacks one that the user's checkout has: git would skip that in silence.
+    /// The worktree's own hooks, unless the user's folder has more: git would skip a missing hook in silence, and a
+    /// hook manager keeps its helpers in ignored files beside the hooks.
     fn setting(&self, checkout: &Path, worktree: &Path) -> OsString {
         let (theirs, own) = (checkout.join(&self.folder), worktree.join(&self.folder));
         let mut setting = OsString::from("core.hooksPath=");
-        setting.push(if hooks_in(&theirs).is_subset(&hooks_in(&own)) { own } else { theirs });
+        let is_whole = hooks_in(&theirs).is_subset(&hooks_in(&own))
+            && files::children(&theirs, Path::new("")).iter().all(|name| files::exists(&own.join(name)));
+        setting.push(if is_whole { own } else { theirs });
         setting
     }
 }

@@ -1,44 +1,56 @@
 //! Untracked files: which of them may stay for the slot's next user.
 
 use std::{
-    collections::{BTreeSet, HashSet},
-    os::unix::ffi::OsStrExt,
+    collections::{BTreeSet, HashMap},
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
 use super::Worktree;
 use crate::{
     Result,
-    command::{as_path, fields, path_text},
+    command::{as_path, fields, lossy, path_text},
     files,
 };
 
 /// These know a source file by its size and the second of its last change, so they miss a quick edit of the same size.
 const CACHES_KEYED_BY_TIME: [&str; 2] = ["__pycache__", ".mypy_cache"];
 
-/// Paths in a worktree, with every folder that leads to one.
+/// Paths in a worktree, with every folder that leads to one, and the [`stamp`] that each had.
 #[derive(Default)]
-pub(super) struct Listing(HashSet<PathBuf>);
+pub(super) struct Listing(HashMap<PathBuf, String>);
 
 impl Listing {
     pub fn parse(bytes: &[u8]) -> Self {
-        Self(fields(bytes).map(|field| as_path(field).to_owned()).collect())
+        let fields: Vec<_> = fields(bytes).collect();
+        Self(fields.as_chunks().0.iter().map(|[path, stamp]| (as_path(path).to_owned(), lossy(stamp))).collect())
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.0.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect()
+        let parts = self.0.iter().flat_map(|(path, stamp)| [path.as_os_str().as_bytes(), stamp.as_bytes()]);
+        parts.flat_map(|part| [part, b"\0"]).flatten().copied().collect()
     }
 
     pub fn contains(&self, path: &Path) -> bool {
-        self.0.contains(path)
+        self.0.contains_key(path)
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Whether nothing has been deleted or edited, as one ticket's patch to an installed package would be.
     pub fn is_intact(&self, root: &Path) -> bool {
-        self.0.iter().all(|path| files::exists(&root.join(path)))
+        self.0.iter().all(|(path, before)| stamp(&root.join(path)) == *before)
+    }
+}
+
+/// Changes when the file does.
+fn stamp(path: &Path) -> String {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => "folder".to_owned(),
+        Ok(found) => format!("{} {} {}.{}", found.mode(), found.len(), found.mtime(), found.mtime_nsec()),
+        Err(_) => "missing".to_owned(),
     }
 }
 
@@ -46,9 +58,10 @@ fn is_keyed_by_time(path: &Path) -> bool {
     CACHES_KEYED_BY_TIME.iter().any(|name| path.ends_with(name))
 }
 
-/// A folder that declares itself a cache, as Cargo's `target` does.
+/// A folder that declares itself a cache, as Cargo's `target` does. A Python environment may do so too, but what is
+/// installed in it changes results.
 pub(super) fn is_cache(folder: &Path) -> bool {
-    files::exists(&folder.join("CACHEDIR.TAG"))
+    files::exists(&folder.join("CACHEDIR.TAG")) && !files::exists(&folder.join("pyvenv.cfg"))
 }
 
 impl Worktree {
@@ -70,7 +83,7 @@ impl Worktree {
             if files::is_folder(&full) && !is_cache(&full) {
                 pending.extend(files::children(self.path(), &path));
             }
-            listing.0.insert(path);
+            listing.0.insert(path, stamp(&full));
         }
         Ok(listing)
     }

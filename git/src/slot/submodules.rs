@@ -1,6 +1,6 @@
 //! Fills a slot's submodules, and writes nothing to the configuration that it shares with the user.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ffi::OsString};
 
 use super::{Worktree, leftovers::Listing};
 use crate::{
@@ -25,10 +25,16 @@ impl Worktree {
         for (name, path) in paths.iter().filter(|(_, path)| !files::exists(&self.path().join(path).join(".git"))) {
             let clone = self.place.repo.common_dir().join("modules").join(name);
             let Some(url) = urls.get(name).filter(|_| clone.is_dir()) else { continue };
-            let local =
-                git()?.config(format!("url.{}.insteadOf={url}", clone.display())).config("protocol.file.allow=always");
+            let mut source = OsString::from(format!("submodule.{name}.url="));
+            source.push(clone);
+            let local = git()?.config(source).config("protocol.file.allow=always");
             if let Err(error) = local.args(UPDATE).arg("--").arg(format!(":(literal){path}")).within(limit) {
                 tracing::debug!(%error, "fetching the submodule from its own address");
+            }
+            // Commits that the user's clone lacks, and nested submodules, are found through the real address.
+            let folder = self.path().join(path);
+            if files::exists(&folder.join(".git")) {
+                Git::plumbing(&folder).args(["config", "--", "remote.origin.url", url]).run()?;
             }
         }
         git()?.args(UPDATE).arg("--recursive").within(limit)?;

@@ -1,0 +1,10 @@
+//! The crate against real repositories.
+
+mod advance;
+mod candidates;
+mod crashes;
+mod hooks;
+mod repository;
+mod slots;
+mod snapshots;
+mod support;

@@ -1,0 +1,170 @@
+use woodward_git::{GitError, Start, Workspace, remove_worktrees, salvage};
+use woodward_proto::Slot;
+
+use crate::support::{Project, act, id, paths, sh};
+
+const FILES: &str = "find . -type f ! -name .git | sort | xargs";
+
+/// Runs setup as a worker does. Whether it was due.
+fn set_up(project: &Project, workspace: &Workspace) -> bool {
+    let was_due = workspace.needs_setup();
+    if was_due {
+        sh(workspace.path(), &project.site.setup.join("\n"));
+        workspace.mark_set_up().unwrap();
+    }
+    was_due
+}
+
+#[test]
+fn r3_r4_fifty_start_at_once_and_leave_nothing() {
+    let project = Project::new();
+    let tickets: Vec<_> = (0..50).map(|number| id(&format!("A-{number}"))).collect();
+    std::thread::scope(|scope| {
+        for (number, ticket) in (0..).zip(&tickets) {
+            let project = &project;
+            scope.spawn(move || {
+                let workspace =
+                    project.prepare(Slot::Work(number), Start::Author { ticket, work: None, rebase: false });
+                assert_eq!(paths(&act(&workspace, &format!("echo x >{ticket}"))), [ticket.as_str()]);
+            });
+        }
+    });
+    assert_eq!(project.sh("git branch").lines().count(), 51);
+    project.repo.delete_branches(&tickets.iter().map(|ticket| ticket.branch()).collect::<Vec<_>>()).unwrap();
+    remove_worktrees(&project.repo, &project.site, &[Slot::Work(7)]).unwrap();
+    assert_eq!(project.sh("git worktree list").lines().count(), 2);
+    remove_worktrees(&project.repo, &project.site, &[]).unwrap();
+    assert_eq!(project.sh("git for-each-ref --format='%(refname)'; ls .git/worktrees"), "refs/heads/main");
+    assert!(!project.site.worktree_dir.exists());
+}
+
+#[test]
+fn nothing_of_one_ticket_reaches_the_next_but_caches() {
+    let project = Project::new();
+    let script = "echo 1 >a.txt; rm b.txt; echo x >new; echo x >x.o; git init -q nested; mkdir target venv
+        touch target/CACHEDIR.TAG venv/CACHEDIR.TAG venv/pyvenv.cfg; echo '*' >venv/.gitignore
+        git commit -qam mine; git bisect start";
+    assert_eq!(paths(&project.attempt("A-1", script)), ["a.txt", "b.txt", "new"]);
+    let next = project.author("A-2", None);
+    assert_eq!(sh(next.path(), FILES), "./.gitignore ./a.txt ./b.txt ./target/CACHEDIR.TAG");
+    assert_eq!(sh(next.path(), "cat a.txt; git rev-parse HEAD"), format!("a\n{}", project.tip()));
+    assert!(!sh(next.path(), "git status").contains("bisect"));
+}
+
+#[test]
+fn r10_what_checks_and_reviewers_leave_is_thrown_away() {
+    let project = Project::new();
+    let work = project.attempt("A-1", "echo 1 >a.txt").work;
+    for start in [Start::Check { commit: &work.commit }, Start::Read { work: Some(&work) }] {
+        let workspace = project.prepare(Slot::Work(0), start);
+        assert_eq!(sh(workspace.path(), "cat a.txt; echo x >a.txt; echo x >coverage.xml"), "1");
+        assert!(matches!(workspace.snapshot(&[]), Err(GitError::NoAttempt(_))));
+        assert_eq!(act(&project.author("A-1", Some(&work)), "true").work, work);
+    }
+}
+
+#[test]
+fn setup_runs_again_only_when_its_inputs_or_products_change() {
+    let mut project = Project::new();
+    project.site.setup = vec!["mkdir deps; echo lib >deps/lib; echo x >generated; echo x >>b.txt".to_owned()];
+    let attempt = |ticket, script| {
+        let workspace = project.author(ticket, None);
+        let was_due = set_up(&project, &workspace);
+        assert_eq!(sh(workspace.path(), "cat deps/*"), "lib");
+        assert_eq!(paths(&act(&workspace, &format!("echo 1 >a.txt; {script}"))), ["a.txt"]);
+        was_due
+    };
+    assert!(attempt("A-1", "echo extra >deps/extra"));
+    assert!(!attempt("A-2", "echo patched >deps/lib"));
+    assert!(attempt("A-3", "rm generated"));
+    assert!(attempt("A-4", "true"));
+    project.commit("echo {} >package.json");
+    assert!(attempt("A-5", "true"));
+    assert!(!attempt("A-6", "true"));
+}
+
+#[test]
+fn an_unfinished_setup_is_no_work() {
+    let mut project = Project::new();
+    project.site.setup = vec!["echo x >generated".to_owned()];
+    sh(project.author("A-1", None).path(), "echo x >half");
+    let workspace = project.author("A-1", None);
+    sh(workspace.path(), "test ! -e half; echo x >half");
+    workspace.mark_setup_failed().unwrap();
+    assert_eq!(workspace.snapshot(&[]).unwrap().changes, []);
+    assert!(project.author("A-1", None).needs_setup());
+}
+
+#[test]
+fn a_crashed_attempt_is_taken_over_with_its_files() {
+    let project = Project::new();
+    let base = project.tip();
+    for (number, damage) in
+        ["touch \"$g/index.lock\" \"$g/woodward-index.lock\"", ": >\"$g/woodward-index\"", "rm -r \"$g\""]
+            .iter()
+            .enumerate()
+    {
+        let ticket = format!("A-{number}");
+        let script = format!("echo 1 >a.txt; echo x >new; g=$(git rev-parse --git-dir); {damage}");
+        sh(project.author(&ticket, None).path(), &script);
+        let again = project.author(&ticket, None);
+        assert_eq!(again.base(), &base);
+        assert_eq!(paths(&act(&again, "git add new")), ["a.txt", "new"], "{damage}");
+    }
+}
+
+#[test]
+fn a_dead_workers_files_are_salvaged_before_the_slot_goes_on() {
+    let project = Project::new();
+    let (repo, site) = (&project.repo, &project.site);
+    let ways: [&dyn Fn(); 3] = [
+        &|| salvage(repo, site, Slot::Work(0)).unwrap(),
+        &|| assert_eq!(project.attempt("B-1", "true").changes, []),
+        &|| remove_worktrees(repo, site, &[]).unwrap(),
+    ];
+    for (number, way) in ways.iter().enumerate() {
+        let ticket = id(&format!("A-{number}"));
+        sh(project.author(ticket.as_str(), None).path(), "echo 1 >a.txt; git commit -qam x; echo 2 >new");
+        way();
+        assert_eq!(project.sh(&format!("git show {0}:a.txt {0}:new", ticket.branch())), "1\n2");
+    }
+}
+
+#[test]
+fn salvage_never_replaces_newer_work() {
+    let project = Project::new();
+    sh(project.author("A-1", None).path(), "echo old >new");
+    let elsewhere = project.prepare(Slot::Work(1), Start::Author { ticket: &id("A-1"), work: None, rebase: false });
+    act(&elsewhere, "echo newer >new");
+    salvage(&project.repo, &project.site, Slot::Work(0)).unwrap();
+    let salvaged = project.sh("git for-each-ref --format='%(refname)' refs/woodward/salvaged");
+    assert_eq!(project.sh(&format!("git show woodward/A-1:new {salvaged}:new")), "newer\nold");
+}
+
+#[test]
+fn a_folder_of_the_users_is_never_taken_for_a_slot() {
+    let project = Project::new();
+    let theirs = project.site.worktree(Slot::Work(0));
+    project.sh(&format!("git worktree add -q --detach '{0}'; echo mine >'{0}/notes'", theirs.display()));
+    let refused = Workspace::prepare(&project.repo, &project.site, Slot::Work(0), Start::Read { work: None });
+    assert!(matches!(refused, Err(GitError::NotOurs(_))));
+    remove_worktrees(&project.repo, &project.site, &[]).unwrap();
+    assert_eq!(sh(&theirs, "git status --porcelain"), "?? notes");
+}
+
+#[test]
+fn r6_submodules_are_filled_cleaned_and_removed() {
+    let (project, library) = (Project::new(), Project::new());
+    project
+        .commit(&format!("git -c protocol.file.allow=always submodule -q add '{}' lib", library.repo.root().display()));
+    // From here on only the user's own clone has it.
+    drop(library);
+    let config = project.sh("cat .git/config");
+    let snapshot = project.attempt("A-1", "cp lib/a.txt copy; echo x >lib/a.txt; echo x >lib/stray");
+    assert_eq!(paths(&snapshot), ["copy"]);
+    project.land("A-1", &snapshot.work);
+    assert_eq!(sh(project.author("A-2", None).path(), "cat copy lib/a.txt; git status --porcelain"), "a\na");
+    remove_worktrees(&project.repo, &project.site, &[]).unwrap();
+    assert!(!project.site.worktree_dir.exists());
+    assert_eq!(project.sh("cat .git/config; git status --porcelain; git -C lib status --porcelain"), config);
+}
