@@ -4,6 +4,7 @@ use std::{
     cell::Cell,
     fmt::Display,
     fs,
+    io::ErrorKind,
     ops::{ControlFlow, RangeInclusive},
     panic::{self, AssertUnwindSafe},
     path::{Path, PathBuf},
@@ -32,6 +33,8 @@ impl Fault {
 impl From<sled::Error> for Fault {
     fn from(cause: sled::Error) -> Self {
         match cause {
+            // sled copies an error by putting its debug form in the message.
+            sled::Error::Io(cause) if cause.kind() == ErrorKind::StorageFull => Self::new("the disk is full"),
             sled::Error::Io(cause) => Self::new(cause),
             _ => Self::new("sled finds it corrupt"),
         }
