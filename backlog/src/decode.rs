@@ -17,7 +17,11 @@ pub(crate) fn decode(bytes: &[u8], reader: &mut Reader) -> Option<String> {
     // A byte-order mark overrides the encoding that is asked for.
     let (mut text, encoding, is_malformed) = UTF_8.decode(bytes);
     if text.contains('\0') {
-        reader.error(1, "the file is binary, or UTF-16 or UTF-32 in a form that cannot be read", SAVE_AS_UTF_8);
+        reader.error(
+            1,
+            "the file is binary, UTF-32, or UTF-16 with no byte-order mark",
+            "save it as UTF-8 text, and a spreadsheet as CSV",
+        );
         return None;
     }
     if is_malformed {

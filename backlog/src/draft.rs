@@ -107,7 +107,8 @@ impl Draft {
         }
         if self.bytes > MAX_TICKET_BYTES {
             let message = format!("this ticket is larger than {} KiB", MAX_TICKET_BYTES >> 10);
-            return reader.error(self.line, message, "move the long text to a file, and list that under Inputs");
+            reader.error(self.line, message, "move the long text to a file, and list that under Inputs");
+            self.mark_faulty();
         }
         let id = match self.first(Field::Id).map(|id| TicketId::parse(id.trim_matches(['`', '"', '\'']))) {
             Some(Ok(id)) => id,
@@ -116,6 +117,7 @@ impl Draft {
         };
         let mut filling = Filling {
             ticket: Ticket::new(id, ""),
+            dependencies: Vec::new(),
             blocks: Vec::new(),
             owner: None,
             kind: None,
@@ -147,12 +149,9 @@ impl Draft {
     }
 
     fn hand_over(self, filling: Filling, reader: &mut Reader) {
-        let Filling { mut ticket, blocks, owner, kind, status, stage } = filling;
+        let Filling { mut ticket, dependencies, blocks, owner, kind, status, stage } = filling;
         match stage.or(status) {
-            Some(Standing::Shelved) => {
-                let message = format!("{} is left out, because it is marked as cancelled or deferred", ticket.id);
-                return reader.warn(self.line, message, "to have it worked on, mark it as open");
-            }
+            Some(Standing::Shelved) => return reader.shelve(ticket.id, self.line, blocks),
             standing => ticket.done = standing == Some(Standing::Done),
         }
         ticket.role = owner.or(kind).unwrap_or_default();
@@ -168,6 +167,8 @@ impl Draft {
         without_repeats(&mut ticket.inputs);
         without_repeats(&mut ticket.resources);
         without_repeats(&mut ticket.tags);
+        ticket.depends_on = dependencies.iter().map(|(id, _)| id.clone()).collect();
+        reader.place_dependencies(&ticket.id, self.line, dependencies);
         reader.add(ticket, self.line, blocks, self.is_faulty);
     }
 }
@@ -175,6 +176,8 @@ impl Draft {
 /// The ticket, and the values that can be weighed only once all are known.
 struct Filling {
     ticket: Ticket,
+    /// Each with its line.
+    dependencies: Vec<(TicketId, usize)>,
     blocks: Vec<TicketId>,
     owner: Option<Role>,
     kind: Option<Role>,
@@ -222,7 +225,9 @@ impl Filling {
                 None => unknown("it counts as no", "write yes or no"),
             },
             Field::Workflow => ticket.workflow = Some(one_line(value::unwrapped(text))),
-            Field::DependsOn => ticket.depends_on.extend(value::ids(text, form, doubts)),
+            Field::DependsOn => {
+                self.dependencies.extend(value::ids(text, form, doubts).into_iter().map(|id| (id, value.line)))
+            }
             Field::Blocks => self.blocks.extend(value::ids(text, form, doubts)),
             Field::Paths => ticket.paths.extend(value::paths(text, form, context.root, doubts)),
             Field::Inputs => ticket.inputs.extend(value::paths(text, form, context.root, doubts)),

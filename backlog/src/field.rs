@@ -45,7 +45,17 @@ const NAMES: &[(Field, &str, &[&str])] = &[
     (
         Field::DependsOn,
         "Depends On",
-        &["dependencies", "dependency", "depends", "deps", "dependenton", "dependsupon", "blockedby", "isblockedby"],
+        &[
+            "dependencies",
+            "dependency",
+            "depends",
+            "deps",
+            "dependenton",
+            "dependsupon",
+            "blockedby",
+            "isblockedby",
+            "predecessors",
+        ],
     ),
     (Field::Blocks, "Blocks", &["blocking"]),
     (
@@ -83,6 +93,17 @@ const NOT_SLIPS: &[&str] =
 /// A name without case, spacing or punctuation.
 pub(crate) fn squash(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Warns of a key or a column that is not read, if its name suggests that it orders the work.
+pub(crate) fn check_unread(name: &str, line: usize, reader: &mut Reader) {
+    let squashed = squash(name);
+    let is_ordering = ["depend", "block", "prereq", "predecessor"].iter().any(|part| squashed.contains(part))
+        || ["requires", "needs", "after", "waitsfor"].contains(&squashed.as_str());
+    if is_ordering {
+        let hint = r#"if it holds dependencies, name it "Depends On" or "Blocks""#;
+        reader.warn(line, format!("{:?} is not read", clip(name, 60)), hint);
+    }
 }
 
 impl Field {

@@ -61,6 +61,9 @@ impl Walk<'_> {
                 Ok(entry) if entry.file_type().is_file() && !is_unrelated(&entry) => {
                     if let Some(origin) = origin_of(entry.path()) {
                         self.file(entry.path(), origin);
+                    } else if is_foreign(entry.path()) {
+                        let problem = Problem::warning(self.name(entry.path()), 1, "this kind of file is not read");
+                        self.reader.report(problem.with_hint("if it holds tickets, save it as Markdown, JSON or CSV"));
                     }
                 }
                 Ok(_) => {}
@@ -119,6 +122,13 @@ impl Walk<'_> {
 fn is_unrelated(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     entry.depth() > 0 && (name.starts_with('.') || name.starts_with("~$") || name == "node_modules")
+}
+
+/// Whether people keep tickets in files of this kind, though no reader takes it.
+fn is_foreign(path: &Path) -> bool {
+    const ENDINGS: [&str; 12] =
+        ["yaml", "yml", "toml", "xml", "xlsx", "xls", "ods", "docx", "org", "rst", "mdx", "jsonc"];
+    path.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
 /// How to take a file that lies in a folder, if at all.

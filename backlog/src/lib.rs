@@ -10,13 +10,14 @@ mod files;
 mod format;
 mod graph;
 pub mod limits;
+mod mention;
 mod plan;
 mod reader;
 mod validate;
 mod value;
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     path::Path,
 };
 
@@ -40,6 +41,10 @@ pub struct Backlog {
     pub problems: Vec<Problem>,
     /// The tickets that an error affects. After `validate`, their dependents too.
     affected: HashSet<TicketId>,
+    /// The tickets that were left out as cancelled or deferred.
+    shelved: HashSet<TicketId>,
+    /// The line that names a dependency, by the ticket's id and line and the dependency's id.
+    dependency_lines: HashMap<(TicketId, usize, TicketId), usize>,
 }
 
 /// What the readers need to know of the project.

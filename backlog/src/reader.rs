@@ -9,6 +9,7 @@ use crate::{
     decode::decode,
     format,
     limits::{MAX_TICKETS, MAX_TOTAL_BYTES},
+    mention,
     value::{loose_id, without_repeats},
 };
 
@@ -115,10 +116,28 @@ impl<'a> Reader<'a> {
         if is_faulty {
             self.backlog.affected.insert(ticket.id.clone());
         }
-        for blocked in blocks {
-            self.blocks.push(Block { blocker: ticket.id.clone(), blocked, file: self.file.clone(), line });
-        }
+        self.add_blocks(&ticket.id, line, blocks);
         self.backlog.entries.push(Entry { ticket, file: self.file.clone(), line });
+    }
+
+    /// Remembers where the ticket that begins on `line` names each dependency.
+    pub fn place_dependencies(&mut self, id: &TicketId, line: usize, places: Vec<(TicketId, usize)>) {
+        let elsewhere = places.into_iter().filter(|(_, place)| *place != line);
+        self.backlog.dependency_lines.extend(elsewhere.map(|(on, place)| ((id.clone(), line, on), place)));
+    }
+
+    /// Leaves a ticket out. What it blocks still waits for it, which `validate` then reports.
+    pub fn shelve(&mut self, id: TicketId, line: usize, blocks: Vec<TicketId>) {
+        let message = format!("{id} is left out, because it is marked as cancelled or deferred");
+        self.warn(line, message, "to have it worked on, mark it as open");
+        self.add_blocks(&id, line, blocks);
+        self.backlog.shelved.insert(id);
+    }
+
+    fn add_blocks(&mut self, blocker: &TicketId, line: usize, blocks: Vec<TicketId>) {
+        for blocked in blocks {
+            self.blocks.push(Block { blocker: blocker.clone(), blocked, file: self.file.clone(), line });
+        }
     }
 
     pub fn finish(mut self) -> Backlog {
@@ -127,6 +146,9 @@ impl<'a> Reader<'a> {
         }
         for entry in &mut self.backlog.entries {
             without_repeats(&mut entry.ticket.depends_on);
+        }
+        for problem in mention::unlisted_dependencies(&self.backlog.entries) {
+            self.backlog.report(problem);
         }
         self.backlog
     }
@@ -138,6 +160,7 @@ impl<'a> Reader<'a> {
         for Block { blocker, blocked, file, line } in std::mem::take(&mut self.blocks) {
             match exact.get(&blocked).or_else(|| loose.get(&loose_id(&blocked))) {
                 Some(&at) => self.backlog.entries[at].ticket.depends_on.push(blocker),
+                None if self.backlog.shelved.contains(&blocked) || self.backlog.shelved.contains(&blocker) => {}
                 None => self.report(
                     Problem::warning(file, line, format!("{blocker} blocks {blocked}, which is not in this backlog"))
                         .with_hint(format!("to make it wait, give {blocked} a dependency on {blocker}")),

@@ -20,8 +20,8 @@ struct Faults {
 }
 
 impl Faults {
-    fn add(&mut self, entry: &Entry, message: String, hint: String) {
-        self.problems.push(Problem::error(&entry.file, entry.line, message).with_hint(hint));
+    fn add(&mut self, entry: &Entry, line: usize, message: String, hint: String) {
+        self.problems.push(Problem::error(&entry.file, line, message).with_hint(hint));
         self.tickets.insert(entry.ticket.id.clone());
     }
 }
@@ -35,7 +35,7 @@ impl Backlog {
         let firsts = find_duplicates(&self.entries, &mut faults);
         let kept = known.iter().filter(|ticket| !firsts.contains_key(&ticket.id));
         let graph = Graph::new(self.entries.iter().map(|entry| &entry.ticket).chain(kept));
-        find_unknown(&self.entries, &graph, &mut faults);
+        find_unknown(self, &graph, &mut faults);
         find_cycles(&firsts, &graph, &mut faults);
         self.affected = graph.with_dependents(&faults.tickets);
         faults.problems.into_iter().for_each(|problem| self.report(problem));
@@ -56,6 +56,10 @@ impl Backlog {
                 }
             }
             without_repeats(&mut ticket.depends_on);
+            // A tracker's export is full of finished tickets whose blockers are long gone. They wait for nothing.
+            if ticket.done {
+                ticket.depends_on.retain(|id| ids.contains(id));
+            }
         }
     }
 }
@@ -74,23 +78,31 @@ fn find_duplicates<'a>(entries: &'a [Entry], faults: &mut Faults) -> HashMap<&'a
             true => "remove one of them, or give it another id and title",
             false => "give one of them another id, and check the tickets that depend on it",
         };
-        faults.add(entry, format!("duplicate id: {id} is defined twice, at {places}"), hint.into());
+        faults.add(entry, entry.line, format!("duplicate id: {id} is defined twice, at {places}"), hint.into());
     }
     firsts
 }
 
-fn find_unknown(entries: &[Entry], graph: &Graph, faults: &mut Faults) {
+fn find_unknown(backlog: &Backlog, graph: &Graph, faults: &mut Faults) {
+    let Backlog { entries, shelved, dependency_lines, .. } = backlog;
     let letters: usize = graph.nodes.keys().map(|id| id.as_str().len()).sum();
     let mut spent = 0;
     for entry in entries {
         for missing in entry.ticket.depends_on.iter().filter(|id| !graph.nodes.contains_key(id)) {
+            let place = dependency_lines.get(&(entry.ticket.id.clone(), entry.line, missing.clone()));
+            let line = place.copied().unwrap_or(entry.line);
+            if shelved.contains(missing) {
+                let message = format!("{} depends on {missing}, which is cancelled or deferred", entry.ticket.id);
+                faults.add(entry, line, message, format!("mark {missing} as open, or remove the dependency"));
+                continue;
+            }
             let suggestion = (spent < SUGGESTION_BUDGET).then(|| nearest(missing, &entry.ticket.id, graph)).flatten();
             spent += letters * missing.as_str().len();
             let hint = match suggestion {
                 Some(id) => format!("did you mean {id}?"),
                 None => "add that ticket, or remove the dependency".into(),
             };
-            faults.add(entry, format!("{} depends on {missing}, which does not exist", entry.ticket.id), hint);
+            faults.add(entry, line, format!("{} depends on {missing}, which does not exist", entry.ticket.id), hint);
         }
     }
 }
@@ -118,6 +130,6 @@ fn find_cycles(firsts: &HashMap<&TicketId, &Entry>, graph: &Graph, faults: &mut 
         if !others.is_empty() {
             message += &format!("; further cycles join it through {}", others.join(", "));
         }
-        faults.add(entry, message, "each waits for the next: remove one of these dependencies".into());
+        faults.add(entry, entry.line, message, "each waits for the next: remove one of these dependencies".into());
     }
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     draft::Form,
-    field::{Field, squash},
+    field::{Field, check_unread, squash},
     limits::{MAX_NESTING, MAX_TICKETS},
     reader::{Origin, Reader},
     value::ListItem,
@@ -174,11 +174,14 @@ impl<'a> File<'a, '_, '_> {
                     let message = format!("the tickets nested under {:?} are not read", clip(key, 60));
                     self.reader.warn(line, message, "list them beside this ticket, and let it depend on them");
                 }
-                _ => {
-                    if let Some(field) = Field::recognise(key, line, self.reader) {
-                        self.field(field, &value, line, &mut member);
-                    }
+                (_, "parent" | "parentid", Value::String(_) | Value::Number(_)) => {
+                    member.parent = text_of(&value, Field::Id);
                 }
+                _ => match Field::recognise(key, line, self.reader) {
+                    Some(field) => self.field(field, &value, line, &mut member),
+                    None if has_content(&value) => check_unread(key, line, self.reader),
+                    None => {}
+                },
             }
         }
         self.members.push(member);
@@ -233,6 +236,10 @@ fn text_of(value: &Value, field: Field) -> Option<String> {
         Value::Bool(flag) if field == Field::TouchesUi => Some(flag.to_string()),
         _ => None,
     }
+}
+
+fn has_content(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| !text.is_empty()) || value.as_array().is_some_and(|items| !items.is_empty())
 }
 
 fn is_nested_tickets(name: &str, items: &[Value]) -> bool {

@@ -5,7 +5,7 @@ use csv::{ReaderBuilder, StringRecord};
 use super::family::{self, Member};
 use crate::{
     draft::Form,
-    field::{Field, squash},
+    field::{Field, check_unread, squash},
     limits::MAX_TICKETS,
     reader::Reader,
     value::ListItem,
@@ -81,7 +81,7 @@ struct Header {
     columns: Vec<Column>,
 }
 
-/// Of the first lines and the usual delimiters, the pair that gives the most known columns.
+/// The first line with several known columns, at the delimiter that gives the most; or else the first with one.
 fn header(text: &str, lead_lines: usize) -> Option<Header> {
     let lines = text.lines().take(lead_lines + 1).enumerate();
     let headers = lines.flat_map(|(line, text)| {
@@ -90,7 +90,10 @@ fn header(text: &str, lead_lines: usize) -> Option<Header> {
             Some(Header { line, delimiter, columns: columns(&names)?, names })
         })
     });
-    headers.min_by_key(|header| std::cmp::Reverse(header.columns.iter().filter(|c| **c != Column::Unused).count()))
+    headers.min_by_key(|header| {
+        let known = header.columns.iter().filter(|column| **column != Column::Unused).count();
+        (known < 2, header.columns.len() < 2, header.line, std::cmp::Reverse(known))
+    })
 }
 
 /// Whether the text begins with a table's header.
@@ -102,6 +105,9 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
     let Some(mut header) = header(text, MAX_LEAD_LINES) else { return };
     for (name, column) in header.names.iter().zip(&mut header.columns).filter(|(_, c)| **c == Column::Unused) {
         *column = Field::recognise(name, header.line + 1, reader).map_or(Column::Unused, Column::Field);
+        if *column == Column::Unused {
+            check_unread(name, header.line + 1, reader);
+        }
     }
     let start: usize = text.split_inclusive('\n').take(header.line + 1).map(str::len).sum();
     let body = &text[start..];

@@ -18,6 +18,11 @@ pub(crate) fn is_keyed_id(word: &str) -> bool {
         && word.split_once(['-', '_']).is_some_and(|(_, rest)| rest.contains(|c: char| c.is_ascii_digit()))
 }
 
+/// Whether the text has ids of the usual shape, and nothing else.
+pub(crate) fn is_id_list(text: &str) -> bool {
+    text.split([' ', ',']).filter(|word| !matches!(*word, "" | "and")).all(is_keyed_id)
+}
+
 /// `Task 3` as the id `Task-3`, in a heading and in a dependency alike.
 pub(crate) fn numbered_id(noun: &str, number: &str) -> Option<String> {
     let is_noun = ["task", "ticket", "story", "issue", "bug"].iter().any(|known| noun.eq_ignore_ascii_case(known));

@@ -55,10 +55,17 @@ pub(crate) fn unwrapped(text: &str) -> &str {
 
 /// The text with each `[label](address)` reduced to its label.
 pub(crate) fn without_links(text: &str) -> String {
+    reduce_links(text, |label, _| label)
+}
+
+/// The text with each link replaced by what `pick` takes from its label and its address.
+pub(super) fn reduce_links(text: &str, pick: impl for<'a> Fn(&'a str, &'a str) -> &'a str) -> String {
     let (mut plain, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("](") {
-        let (Some((lead, label)), Some((_, after))) = (before.rsplit_once('['), after.split_once(')')) else { break };
-        plain.extend([lead, label]);
+        let (Some((lead, label)), Some((address, after))) = (before.rsplit_once('['), after.split_once(')')) else {
+            break;
+        };
+        plain.extend([lead, pick(label, address)]);
         rest = after;
     }
     plain + rest

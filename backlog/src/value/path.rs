@@ -6,7 +6,7 @@ use woodward_proto::{PathPattern, clip};
 
 use super::{
     Doubt,
-    markup::{is_joiner, pieces, split_note, unwrapped, without_links},
+    markup::{is_joiner, pieces, reduce_links, split_note, unwrapped},
 };
 use crate::{draft::Form, field::squash};
 
@@ -24,7 +24,7 @@ fn has_ending(word: &str) -> bool {
 }
 
 pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<Doubt>) -> Vec<PathPattern> {
-    let text = without_links(text);
+    let text = reduce_links(text, linked_path);
     let is_one = form == Form::Item && !text.contains(", ");
     let (mut written, mut is_in_note) = (Vec::new(), false);
     for piece in if is_one { vec![text.as_str()] } else { pieces(&text) } {
@@ -39,6 +39,12 @@ pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<Doubt>
         check_note(note, doubts);
     }
     written.into_iter().filter_map(|path| pattern(path, root, doubts)).collect()
+}
+
+/// `[cart.py](../src/cart.py)` means `src/cart.py`.
+fn linked_path<'a>(label: &'a str, address: &'a str) -> &'a str {
+    let path = address.split('#').next().unwrap_or("").trim_start_matches("../").trim_start_matches('/');
+    if path.is_empty() || path.contains("://") || label.contains('/') { label } else { path }
 }
 
 /// Drops the lead of `Create: a.ts` or ``Edit `a.ts` ``.
@@ -71,8 +77,11 @@ fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: 
     if words.len() > 1 && words.iter().all(is_whole) {
         paths.extend(words);
     } else if words.len() > 1 && has_ending(words[0]) {
-        paths.push(words[0]);
-        return &piece[piece.find(char::is_whitespace).unwrap_or(piece.len())..];
+        let taken = words.iter().take_while(|word| is_whole(word)).count();
+        paths.extend(&words[..taken]);
+        let message = format!("{:?} is read as a note, and not as a path", clip(&words[taken..].join(" "), 80));
+        doubts.push(Doubt::warning(message, "put commas between paths, and a note in parentheses"));
+        return &piece[value.len()..];
     } else {
         if words.len() > 1 && form == Form::Typed {
             let message = format!("{:?} is read as one path, spaces and all", clip(value, 80));

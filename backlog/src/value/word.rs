@@ -59,8 +59,20 @@ pub(crate) enum Standing {
     Shelved,
 }
 
-const DONE: [&str; 10] =
-    ["done", "closed", "complete", "completed", "resolved", "fixed", "finished", "merged", "shipped", "released"];
+const DONE: [&str; 12] = [
+    "done",
+    "landed",
+    "deployed",
+    "closed",
+    "complete",
+    "completed",
+    "resolved",
+    "fixed",
+    "finished",
+    "merged",
+    "shipped",
+    "released",
+];
 
 pub(crate) fn standing(text: &str) -> Option<Standing> {
     // "Done 2026-01-05" is done.
@@ -69,7 +81,9 @@ pub(crate) fn standing(text: &str) -> Option<Standing> {
         "" if text.contains(['✅', '✔', '✓']) => Some(Standing::Done),
         word if DONE.contains(&word) => Some(Standing::Done),
         "cancelled" | "canceled" | "wontdo" | "wontfix" | "notplanned" | "duplicate" | "obsolete" | "dropped"
-        | "abandoned" | "tombstone" | "deferred" | "onhold" | "icebox" | "pinned" => Some(Standing::Shelved),
+        | "abandoned" | "rejected" | "declined" | "tombstone" | "deferred" | "onhold" | "icebox" | "pinned" => {
+            Some(Standing::Shelved)
+        }
         "open" | "todo" | "ready" | "backlog" | "blocked" | "inprogress" | "locked" | "implementing" | "rework"
         | "review" | "inreview" | "qareview" => Some(Standing::Open),
         // Some trackers name a stage after the role that has the ticket.

@@ -1,6 +1,7 @@
 //! Reads the lines of one ticket. What belongs to no field goes to the description, so the agent still sees it.
 
 use super::{
+    heading::Heading,
     label::Label,
     line::{Kind, Line},
 };
@@ -102,7 +103,7 @@ impl<'a> Body<'a, '_> {
 
     fn text(&mut self, line: &Line) {
         let item = ListItem::parse(&line.text);
-        let is_in_list = item.is_some() && self.open.is_some_and(|open| self.continues_list(open, line));
+        let is_in_list = item.zip(self.open).is_some_and(|(item, open)| self.continues_list(open, item, line));
         let label = Label::first(&line.text);
         if let Some(label) = label.filter(|label| self.is_field(label, is_in_list)) {
             let mut next = Some(label);
@@ -122,13 +123,23 @@ impl<'a> Body<'a, '_> {
                 self.is_in_prose |= label.value.is_empty();
             }
         } else if let Some(ListItem { mark: Some(_), text }) = item.filter(|_| !self.is_in_prose) {
+            if Heading::parse(text).is_sure() {
+                let message = "this item has an id, but is read as a criterion of the ticket above it";
+                let hint = "make it a heading if it is a ticket, or else list it under Acceptance Criteria";
+                self.reader.warn(line.number, message, hint);
+            }
             self.draft.put(Field::Criteria, text, Form::Typed, line.number);
         } else if item.is_some() || !self.continuation(line) {
             self.prose(line);
         }
     }
 
-    fn continues_list(&self, open: Open, line: &Line) -> bool {
+    fn continues_list(&self, open: Open, item: ListItem, line: &Line) -> bool {
+        // A checkbox after a field's values begins the criteria, unless it holds another value.
+        let fits = begins_with_value(open.field, item.text) || item.text.starts_with('`');
+        if item.mark.is_some() && open.has_value && open.field != Field::Criteria && !fits {
+            return false;
+        }
         let is_deep_enough = open.bullet.is_none_or(|indent| line.indent() > indent);
         let is_expected = open.items.is_some() || !open.has_value || open.field.is_list() && !self.is_after_gap;
         is_deep_enough && is_expected
@@ -176,7 +187,7 @@ impl<'a> Body<'a, '_> {
 
     fn item(&mut self, open: Open, text: &str, line: &Line) {
         let indent = open.items.unwrap_or(line.indent());
-        let is_remark = line.indent() > indent && open.field.is_binding() && !is_value(open.field, text);
+        let is_remark = line.indent() > indent && open.field.is_binding() && !begins_with_value(open.field, text);
         if is_remark {
             self.draft.describe(&line.text);
         } else {
@@ -217,14 +228,18 @@ impl<'a> Body<'a, '_> {
     }
 }
 
+/// Like [`is_value`], but an id may have a note behind it.
+fn begins_with_value(field: Field, text: &str) -> bool {
+    let is_of_ids = matches!(field, Field::DependsOn | Field::Blocks);
+    is_value(field, text) || is_of_ids && text.split_whitespace().next().is_some_and(value::is_keyed_id)
+}
+
 /// Whether a line that could as well be prose has the look of the field's values.
 fn is_value(field: Field, text: &str) -> bool {
     let first = text.split([' ', ',']).next().unwrap_or("");
     let is_lone_word = first == text && !text.ends_with(['.', ':', '!', '*']);
     match field {
-        Field::DependsOn | Field::Blocks => {
-            text.split([' ', ',']).filter(|word| !matches!(*word, "" | "and")).all(value::is_keyed_id)
-        }
+        Field::DependsOn | Field::Blocks => value::is_id_list(text),
         Field::Paths | Field::Inputs => {
             is_lone_word || !first.starts_with("**") && value::is_path_like(first.trim_end_matches(':'))
         }

@@ -5,7 +5,7 @@ use super::{
     label::Label,
     line::{Kind, Line},
 };
-use crate::{reader::Reader, value::ListItem};
+use crate::{field::Field, reader::Reader, value::ListItem};
 
 fn item<'a>(line: &'a Line) -> Option<ListItem<'a>> {
     ListItem::parse(&line.text).filter(|item| line.kind == Kind::Text && item.mark.is_some() && !item.text.is_empty())
@@ -41,16 +41,25 @@ pub(super) fn read(lines: &[Line], reader: &mut Reader) {
             (heading.id, heading.title) = (None, item.text.to_owned());
         }
         let mut draft = super::ticket(&heading, line.number, body, reader);
+        // The error about a field that lacks its indent is this item's too.
+        let unindented = rest.iter().take_while(|next| next.kind == Kind::Text && self::item(next).is_none());
+        if line.is_broken || body.iter().any(|line| line.is_broken) || unindented.filter_map(stray_field).count() > 0 {
+            draft.mark_faulty();
+        }
         draft.derive_id();
         draft.finish(reader);
     }
+}
+
+fn stray_field(line: &Line) -> Option<Field> {
+    Label::first(&line.text)?.field.filter(|field| field.is_list())
 }
 
 fn check_stray(line: &Line, list: Option<usize>, reader: &mut Reader) {
     if line.kind != Kind::Text {
         return;
     }
-    if let Some(field) = Label::first(&line.text).and_then(|label| label.field).filter(|field| field.is_list()) {
+    if let Some(field) = stray_field(line) {
         let hint =
             "indent it under its item or, if the heading above is the ticket, give that an id: `## SHOP-1: Title`";
         reader.error(line.number, format!("{} belongs to no item of the checklist", field.name()), hint);

@@ -1,6 +1,9 @@
 //! Lines that name a field: `**Owner:** Backend`, `- Owner: Backend` or `| Owner | Backend |`.
 
-use crate::{field::Field, value::ListItem};
+use crate::{
+    field::Field,
+    value::{ListItem, is_id_list},
+};
 
 const MAX_NAME_BYTES: usize = 40;
 
@@ -29,6 +32,8 @@ impl<'a> Label<'a> {
             (name.trim().trim_matches(['*', ':']), value, name.contains("**"))
         } else if let Some((name, value)) = marked(text) {
             (name, value, true)
+        } else if let Some((name, value)) = dependencies_without_colon(text) {
+            (name, value, false)
         } else {
             let (name, value) = text.split_once([':', '：'])?;
             (name, value, false)
@@ -62,6 +67,13 @@ impl<'a> Label<'a> {
     pub fn is_binding(&self) -> bool {
         self.field.is_some_and(Field::is_binding)
     }
+}
+
+/// `Depends on SHOP-1, SHOP-2`, with nothing but ids.
+fn dependencies_without_colon(text: &str) -> Option<(&str, &str)> {
+    let (name, value) = text.split_at_checked("depends on ".len())?;
+    let is_name = ["depends on ", "blocked by "].iter().any(|known| name.eq_ignore_ascii_case(known));
+    (is_name && is_id_list(value)).then_some((name, value))
 }
 
 /// Looks only at the start of the text, so that a long line is not read again from each of its commas.

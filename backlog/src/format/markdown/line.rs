@@ -26,9 +26,15 @@ pub(super) struct Line<'a> {
     pub number: usize,
     pub kind: Kind,
     pub text: Cow<'a, str>,
+    /// A fence or a comment that begins here hides what follows, so the ticket that has this line is incomplete.
+    pub is_broken: bool,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
+    fn new(number: usize, kind: Kind, text: impl Into<Cow<'a, str>>) -> Self {
+        Self { number, kind, text: text.into(), is_broken: false }
+    }
+
     pub fn indent(&self) -> usize {
         self.text.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
     }
@@ -52,6 +58,8 @@ struct Open<'a> {
 pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
     let mut lines = Vec::new();
     let mut open: Option<Open> = None;
+    // The first fence with a ticket's lines in it. If the fences do not pair up, that one may be the one left open.
+    let mut suspect = None;
     for (raw, number) in text.lines().zip(1..) {
         if let Some(block) = &mut open {
             let is_item = ListItem::parse(raw).is_some_and(|item| item.mark.is_some());
@@ -64,27 +72,49 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
             if inner.is_some() && !is_end && hides_ticket {
                 let message = format!("this code fence is still open at the next one, on line {number}");
                 reader.error(line, message, "close it or, if one is inside the other, make the outer one longer");
+                mark_broken(&mut lines, line);
             }
+            suspect = suspect.or(hides_ticket.then_some(line));
             open = open.filter(|_| !is_end);
-            lines.push(Line { number, kind: if is_end { Kind::Fence } else { Kind::Code }, text: raw.into() });
+            lines.push(Line::new(number, if is_end { Kind::Fence } else { Kind::Code }, raw));
         } else if let Some((run, _)) = fence(raw).filter(|_| open.is_none()) {
             open = Some(Open { line: number, fence: Some(run), hides_ticket: false });
-            lines.push(Line { number, kind: Kind::Fence, text: raw.into() });
+            lines.push(Line::new(number, Kind::Fence, raw));
         } else {
             let text = without_comments(raw, number, &mut open);
             if !text.trim().is_empty() || text.len() == raw.len() {
-                lines.push(Line { number, kind: kind(&text), text });
+                lines.push(Line::new(number, kind(&text), text));
             }
         }
     }
-    if let Some(Open { line, fence, hides_ticket }) = open {
+    if let Some((last, first)) = open.as_ref().filter(|open| open.fence.is_some()).map(|open| open.line).zip(suspect)
+        && first < last
+    {
+        let message = "this code fence hides a ticket's lines, and the fences from here on do not pair up";
+        reader.error(first, message, format!("close the one that is left open: this one, or one up to line {last}"));
+        lines
+            .iter_mut()
+            .filter(|line| line.number >= first)
+            .for_each(|line| line.is_broken |= line.kind == Kind::Fence);
+    } else if let Some(Open { line, fence, hides_ticket }) = open {
         let (what, end) = fence.map_or(("comment", "-->"), |run| ("code fence", &run[..run.len().min(10)]));
         let report = if hides_ticket { Reader::error } else { Reader::warn };
         let message = format!("this {what} is never closed, so no ticket or field after it is read");
         report(reader, line, message, format!("close it with {end}"));
+        if hides_ticket {
+            mark_broken(&mut lines, line);
+        }
     }
     mark_underlined_headings(&mut lines);
     lines
+}
+
+/// Marks the line of this number or, if a comment took all of it, the one before.
+fn mark_broken(lines: &mut [Line], number: usize) {
+    let end = lines.partition_point(|line| line.number <= number);
+    if let Some(line) = lines[..end].last_mut() {
+        line.is_broken = true;
+    }
 }
 
 /// The run of backticks or tildes that makes the line a fence, and what follows it.

@@ -30,7 +30,15 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
         reader.warn(line, "this checklist is outside any ticket, so it is not read", hint);
     }
     for span in outline.tickets {
-        ticket(&span.heading, span.line, &lines[span.body], reader).finish(reader);
+        let mut draft = ticket(&span.heading, span.line, &lines[span.body.clone()], reader);
+        if lines[span.body.start.saturating_sub(1)..span.body.end].iter().any(|line| line.is_broken) {
+            draft.mark_faulty();
+        }
+        if !span.heading.is_sure() && span.has_no_fields && checklist::first_item(&lines[span.body]).is_some() {
+            let message = "this heading is read as one ticket, and the checklist under it as its acceptance criteria";
+            reader.warn(span.line, message, "if each item is a ticket, take the id and the colon out of the heading");
+        }
+        draft.finish(reader);
     }
 }
 

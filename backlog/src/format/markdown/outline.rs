@@ -10,7 +10,7 @@ use super::{
     label::Label,
     line::{BOLD_LEVEL, Kind, Line},
 };
-use crate::{field::Field, reader::Reader};
+use crate::{field::Field, reader::Reader, value::is_keyed_id};
 
 const GIVE_AN_ID: &str = "if it is a ticket, write its heading like `## SHOP-1: Add a cart total`";
 
@@ -33,6 +33,7 @@ pub(super) struct Span {
     pub line: usize,
     /// Positions in the list of lines, after the heading.
     pub body: Range<usize>,
+    pub has_no_fields: bool,
 }
 
 #[derive(Default)]
@@ -55,7 +56,8 @@ impl Outline {
         let sections = sections(lines);
         let series: HashSet<_> = sections
             .iter()
-            .filter(|section| section.heading.is_sure() && section.level < BOLD_LEVEL)
+            .filter(|section| section.level < BOLD_LEVEL)
+            .filter(|section| section.heading.is_sure() || !section.fields.is_empty() && !section.holds_tickets)
             .filter_map(|section| Some((section.level, section.heading.series()?)))
             .collect();
         let mut outline = Self::default();
@@ -68,7 +70,8 @@ impl Outline {
             });
             let own_series = section.heading.series();
             let has_siblings = own_series.clone().is_some_and(|own| series.contains(&(section.level, own)));
-            if section.is_ticket(outer.map(|(_, outer)| own_series.is_some() && *outer == own_series), has_siblings) {
+            let is_same_series = outer.map(|(_, outer)| own_series.is_some() && *outer == own_series);
+            if section.is_ticket(is_same_series, has_siblings) {
                 open = Some((section.level, own_series));
                 let body = section.lines.start + usize::from(section.level > 0)..section.lines.end;
                 let mut heading = section.heading;
@@ -76,12 +79,15 @@ impl Outline {
                     let words = lines.get(section.lines.start).filter(|_| section.level > 0).map_or("", Line::words);
                     (heading.id, heading.title) = (None, words.to_owned());
                 }
-                outline.tickets.push(Span { heading, line, body });
+                outline.tickets.push(Span { heading, line, body, has_no_fields: section.fields.is_empty() });
             } else if let (Some(_), Some(ticket)) = (outer, outline.tickets.last_mut()) {
                 ticket.body.end = section.lines.end;
-                if section.heading.is_sure() && section.level < BOLD_LEVEL {
+                let has_keyed_id = section.heading.id.as_deref().is_some_and(is_keyed_id);
+                if section.heading.is_sure() && section.level < BOLD_LEVEL
+                    || has_keyed_id && is_same_series == Some(true)
+                {
                     let id = clip(section.heading.id.as_deref().unwrap_or(""), 60);
-                    let message = format!("{id} has no fields, so it is read as a part of the ticket above it");
+                    let message = format!("{id} is read as a part of the ticket above it");
                     outline.suspects.push(Suspect { line, message, is_error: false });
                 }
             } else {
@@ -137,7 +143,9 @@ impl Section {
             (_, Some(field)) if self.level > 1 || follows_its_like => {
                 (format!("this heading has no ticket id, but {} follows it", field.name()), follows_its_like)
             }
-            _ if follows_its_like && (self.heading.id.is_some() || self.names_an_id()) => {
+            _ if self.names_an_id()
+                || follows_its_like && (self.heading.id.is_some() || self.heading.title.contains(':')) =>
+            {
                 ("this heading is not read as a ticket".to_owned(), false)
             }
             _ => return None,
@@ -146,7 +154,7 @@ impl Section {
     }
 
     fn names_an_id(&self) -> bool {
-        self.heading.title.split_whitespace().any(crate::value::is_keyed_id) || self.heading.title.contains(':')
+        self.heading.id.as_deref().into_iter().chain(self.heading.title.split_whitespace()).any(is_keyed_id)
     }
 }
 

@@ -1,0 +1,12 @@
+//! The readers, tested through the crate's public face.
+
+mod checklist;
+mod folders;
+mod json;
+mod limits;
+mod markdown;
+mod properties;
+mod real;
+mod support;
+mod table;
+mod validation;

@@ -1,0 +1,46 @@
+//! Public backlogs that were written for other tools. They are not part of this repository.
+
+use std::{fs::OpenOptions, io::Write, path::Path};
+
+use woodward_backlog::Backlog;
+use woodward_proto::Severity::Error;
+
+use crate::support::*;
+
+fn real_backlog(name: &str) -> Option<Backlog> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/backlogs").join(name);
+    if folder.exists() {
+        return Some(read_under(&folder, &[""]));
+    }
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    let line = format!("{test}: ../shared/backlogs/{name} is missing; it is not part of this repository\n");
+    // Unlike `eprintln!`, this is shown for a test that passes.
+    std::io::stderr().write_all(format!("skipped {line}").as_bytes()).unwrap();
+    if let Some(list) = std::env::var_os("WOODWARD_TEST_SKIPS") {
+        OpenOptions::new().append(true).open(list).unwrap().write_all(line.as_bytes()).unwrap();
+    }
+    None
+}
+
+#[test]
+fn both_faults_of_the_saas_backlog_are_found() {
+    let Some(backlog) = real_backlog("saas-markdown") else { return };
+    assert_problem(&backlog, Error, 66, "client-management.md:67 and ui-design-system.md:66");
+    assert_problem(&backlog, Error, 166, "FF-BE003-003, which does not exist (did you mean FF-FE003-003?)");
+    assert_eq!(backlog.problems.len(), 2, "{:#?}", backlog.problems);
+    let all = tickets(backlog);
+    assert_eq!(all.len(), 62);
+    assert!(all.iter().all(|ticket| !ticket.paths.is_empty() && !ticket.criteria.is_empty()));
+    assert!(shape(&all).contains("app/api/auth/[...nextauth].ts"));
+}
+
+#[test]
+fn the_same_tickets_read_alike_in_markdown_and_json() {
+    let Some((markdown, json)) = real_backlog("l3-markdown").zip(real_backlog("json-tickets")) else { return };
+    assert_eq!((&markdown.problems, &json.problems), (&vec![], &vec![]));
+    let (markdown, json) = (tickets(markdown), tickets(json));
+    assert_eq!(markdown.len(), 12);
+    assert_eq!(joined(&markdown[9].depends_on), "TASK-VIB-008 TASK-VIB-009");
+    assert_eq!(shape(&markdown), shape(&json));
+    assert_eq!(joined(json.iter().filter(|ticket| !ticket.done).map(|ticket| &ticket.id)), "TASK-VIB-010 TASK-VIB-012");
+}
