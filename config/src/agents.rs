@@ -8,9 +8,11 @@ use std::{
 
 use woodward_proto::{AgentKind, AgentProfile, AgentSpec, Price, Role, nearest};
 
-use crate::reader::{Field, Table};
+use crate::reader::{Field, Home, Table};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(2);
+
+pub(crate) const KEYS: &[&str] = &["kind", "command", "model", "args", "env", "timeout", "price", "provider"];
 
 const KINDS: [(&str, AgentKind); 4] = [
     ("claude", AgentKind::Claude),
@@ -23,6 +25,8 @@ const KINDS: [(&str, AgentKind); 4] = [
 pub(crate) struct Agent {
     pub spec: AgentSpec,
     pub profile: AgentProfile,
+    /// Where its section starts.
+    pub line: usize,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,14 +37,14 @@ pub(crate) struct Agents {
 
 impl Agents {
     /// A section for a role that nobody knows adds that role to `own_roles`.
-    pub fn read(sections: &Table, own_roles: &mut BTreeSet<Role>, root: &Path, top_keys: &[&str]) -> Self {
+    pub fn read(sections: &Table, own_roles: &mut BTreeSet<Role>, root: &Path, homes: &[Home]) -> Self {
         let mut agents = Self::default();
         for section in sections.fields() {
-            if ["kind", "command", "model"].contains(&section.key) {
+            if KEYS.contains(&section.key) {
                 section.error(format!("`{}` belongs to one agent", section.name), "put it under [agents.default]");
                 continue;
             }
-            let agent = read_agent(&section, root, top_keys);
+            let agent = read_agent(&section, root, homes);
             let replaced = if section.key.eq_ignore_ascii_case("default") {
                 agent.and_then(|agent| agents.default.replace(agent))
             } else {
@@ -89,7 +93,7 @@ fn section_role(section: &Field, own_roles: &mut BTreeSet<Role>) -> Option<Role>
     Some(role)
 }
 
-fn read_agent(section: &Field, root: &Path, top_keys: &[&str]) -> Option<Agent> {
+fn read_agent(section: &Field, root: &Path, homes: &[Home]) -> Option<Agent> {
     let mut table = section.table()?;
     let kind = table.get("kind");
     let command_field = table.get("command");
@@ -99,7 +103,7 @@ fn read_agent(section: &Field, root: &Path, top_keys: &[&str]) -> Option<Agent> 
     let timeout = table.read("timeout", Field::duration).unwrap_or(DEFAULT_TIMEOUT);
     let price = table.read("price", read_price);
     let provider = table.read("provider", Field::text);
-    table.finish(top_keys);
+    table.finish(homes);
 
     let kind = match (kind, &command_field) {
         (Some(kind), _) => kind.choice(&KINDS)?,
@@ -134,6 +138,7 @@ fn read_agent(section: &Field, root: &Path, top_keys: &[&str]) -> Option<Agent> 
     Some(Agent {
         spec: AgentSpec { kind, command, model, args, env, timeout },
         profile: AgentProfile { kind, provider: provider.unwrap_or_else(|| (*kind_name).to_owned()), price },
+        line: section.line(),
     })
 }
 

@@ -28,26 +28,12 @@ pub(crate) fn read_text(path: &Path, name: &str) -> Result<Option<String>, Probl
     if bytes.len() as u64 > MAX_BYTES {
         return Err(fault("the file is larger than 1 MiB".into(), "shorten it"));
     }
-    let text = decode(&bytes)
-        .map_err(|line| Problem::error(name, line, "the file is not UTF-8 text").with_hint("save it as UTF-8"))?;
-    Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")))
-}
-
-/// Fails with the line of the first bad byte.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok();
-        text.filter(|text| rest.is_empty() && !text.contains('\0')).ok_or(1)
-    };
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map(str::to_owned).map_err(|error| line_at(bytes, error.valid_up_to())),
+    // A byte-order mark overrides the encoding that is asked for. Nothing is guessed, since these files hold commands.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+    if let Some(offset) = text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+        let line = 1 + text[..offset].matches('\n').count();
+        return Err(Problem::error(name, line, "the file is not UTF-8 text").with_hint("save it as UTF-8"));
     }
-}
-
-/// The line, from 1, that holds the byte at this offset.
-pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
-    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+    Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').to_owned()))
 }

@@ -7,6 +7,9 @@ mod quantity;
 mod reader;
 mod reporting;
 mod settings;
+mod stage;
+#[cfg(test)]
+mod tests;
 mod workflow;
 
 pub use quantity::{parse_duration, parse_size};

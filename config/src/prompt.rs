@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt::Display,
+    io::ErrorKind,
     path::Path,
 };
 
@@ -13,9 +14,10 @@ use woodward_proto::{
 use crate::{file::read_text, reporting};
 
 const OVERRIDE_FOLDER: &str = ".woodward/prompts";
-/// For older feedback, notes and changed files together. The ticket, the question, the answers and the latest feedback
-/// are never trimmed.
-const CONTEXT_BYTES: usize = 48 * 1024;
+/// For feedback, answers, notes and changed files together. The ticket and the question are never trimmed.
+pub(crate) const CONTEXT_BYTES: usize = 96 * 1024;
+/// No single item may crowd out the others.
+const MAX_ITEM_BYTES: usize = CONTEXT_BYTES / 3;
 /// Less of an item than this says nothing.
 const MIN_ITEM_BYTES: usize = 200;
 const LONG_WORK_MINUTES: u32 = 30;
@@ -43,20 +45,34 @@ const ROLE_PROMPTS: &[(&str, &str)] = role_prompts![
 /// The user's own role prompts, and what is wrong with them.
 pub(crate) fn read_overrides(root: &Path, own_roles: &BTreeSet<Role>) -> (BTreeMap<Role, String>, Vec<Problem>) {
     let (mut prompts, mut problems) = (BTreeMap::new(), Vec::new());
-    let entries = root.join(OVERRIDE_FOLDER).read_dir().into_iter().flatten().flatten();
+    let entries = match root.join(OVERRIDE_FOLDER).read_dir() {
+        Ok(entries) => entries.flatten(),
+        Err(error) if error.kind() == ErrorKind::NotFound => return (prompts, problems),
+        Err(error) => {
+            let problem = Problem::error(OVERRIDE_FOLDER, 1, format!("cannot read the folder: {error}"));
+            return (prompts, vec![problem.with_hint("make it a readable folder of <Role>.md files, or remove it")]);
+        }
+    };
     let files: BTreeSet<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    for file in &files {
-        let Some(stem) = file.strip_suffix(".md").filter(|stem| !stem.starts_with('.')) else { continue };
+    for file in files.iter().filter(|file| !file.starts_with(['.', '#']) && !file.ends_with('~')) {
         let name = format!("{OVERRIDE_FOLDER}/{file}");
-        let Some(role) = Role::recognise(stem, own_roles) else {
+        let (stem, extension) = file.split_once('.').unwrap_or((file, ""));
+        let Some(role) = Role::recognise(stem, own_roles).filter(|_| extension.eq_ignore_ascii_case("md")) else {
             let known: Vec<_> = Role::built_in().chain(own_roles.iter().cloned()).collect();
             let near = nearest(stem, known.iter().map(Role::as_str)).unwrap_or_default();
-            let warning = Problem::warning(name, 1, format!("no role is named `{stem}`, so this prompt is not used"));
+            let warning =
+                Problem::warning(name, 1, "the file is not named <Role>.md for a known role, so it is not used");
             problems.push(warning.with_hint(format!("rename it to {near}.md, or add the role to `roles`")));
             continue;
         };
-        match read_text(&root.join(&name), &name) {
-            Ok(text) => prompts.extend(text.map(|text| (role, text))),
+        match read_text(&root.join(&name), &name).map(Option::unwrap_or_default) {
+            Ok(text) if text.trim().is_empty() => problems.push(
+                Problem::warning(name, 1, "the file is empty, so it is not used").with_hint("describe the role in it"),
+            ),
+            Ok(_) if prompts.contains_key(&role) => problems.push(
+                Problem::error(name, 1, format!("another file is the prompt of {role} too")).with_hint("keep only one"),
+            ),
+            Ok(text) => prompts.extend([(role, text)]),
             Err(problem) => problems.push(problem),
         }
     }
@@ -124,29 +140,27 @@ impl Prompt {
     fn context(&mut self, packet: &Packet) {
         let mut room = CONTEXT_BYTES;
         let (older, latest) = packet.feedback.split_at(packet.feedback.len().saturating_sub(1));
-        // The end of a failed command's output says the most.
-        let mut feedback = within(&mut room, older.iter().rev(), tail);
+        let latest = within(&mut room, latest.iter());
+        let mut answers = within(&mut room, packet.answers.iter().rev());
+        let mut feedback = within(&mut room, older.iter().rev());
+        answers.reverse();
         feedback.reverse();
-        feedback.extend_from_slice(latest);
+        feedback.extend(latest);
         let lead = match packet.task {
             Task::Review | Task::Answer => "Earlier work on this ticket was sent back for these reasons:",
             _ => "The work was sent back. What was done so far is still in the files. Deal with each point:",
         };
         self.list("Feedback", lead, &feedback);
-        self.list("Answers", "Earlier questions were answered so. Do not ask them again:", &packet.answers);
-        let notes = within(&mut room, packet.notes.iter(), clip);
+        self.list("Answers", "Earlier questions were answered so. Do not ask them again:", &answers);
+        let notes = within(&mut room, packet.notes.iter());
         self.list("Notes", "The author's claims, which you must not take on trust, and things to look at:", &notes);
-        let files = within(&mut room, packet.changed_files.iter(), clip);
+        let files = within(&mut room, packet.changed_files.iter());
         self.list("The change so far", "The ticket's work has changed these files:", &files);
     }
 }
 
 /// As many of the items as there is room for, and a word on the rest.
-fn within<'a>(
-    room: &mut usize,
-    items: impl ExactSizeIterator<Item = &'a String>,
-    shorten: fn(&str, usize) -> String,
-) -> Vec<String> {
+fn within<'a>(room: &mut usize, items: impl ExactSizeIterator<Item = &'a String>) -> Vec<String> {
     let total = items.len();
     let mut kept = Vec::new();
     for item in items {
@@ -154,11 +168,19 @@ fn within<'a>(
             kept.push(format!("({} more, left out for length)", total - kept.len()));
             break;
         }
-        let item = shorten(item, *room);
+        let item = shorten(item, MAX_ITEM_BYTES.min(*room));
         *room = room.saturating_sub(item.len() + "\n- ".len());
         kept.push(item);
     }
     kept
+}
+
+/// Keeps both ends: the start says what failed, and the end of a command's output says why.
+fn shorten(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.to_owned();
+    }
+    format!("{}\n(cut for length)\n{}", clip(text, max_bytes / 2), tail(text, max_bytes / 2))
 }
 
 fn bullets(items: &[impl Display]) -> String {

@@ -20,6 +20,7 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(file: &'a str, text: &'a str) -> Self {
+        let text = text.trim_start_matches('\u{feff}');
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Self { file, text, line_ends, problems: RefCell::default() }
     }
@@ -33,6 +34,8 @@ impl<'a> Source<'a> {
                 "keep only one of the two"
             } else if written.contains(['“', '”', '‘', '’']) {
                 "replace the curly quotes with straight ones"
+            } else if written.contains(['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}', '\u{3000}']) {
+                "the line has a no-break space or another invisible character: type it again with plain spaces"
             } else if written.contains('\\') {
                 "put text with backslashes in single quotes"
             } else {
@@ -50,6 +53,10 @@ impl<'a> Source<'a> {
         self.problems.borrow_mut().push(problem);
     }
 
+    pub fn problem_count(&self) -> usize {
+        self.problems.borrow().len()
+    }
+
     pub fn take_problems(&self) -> Vec<Problem> {
         let mut problems = self.problems.take();
         problems.sort_by_key(|problem| (problem.file != self.file, problem.file.clone(), problem.line));
@@ -63,12 +70,13 @@ pub(crate) struct Table<'a> {
     entries: &'a DeTable<'a>,
     /// Such as `agents.QA.`; empty at the top.
     prefix: String,
+    line: usize,
     known: Vec<&'static str>,
 }
 
 impl<'a> Table<'a> {
     pub fn top(source: &'a Source<'a>, entries: &'a DeTable<'a>) -> Self {
-        Self { source, entries, prefix: String::new(), known: Vec::new() }
+        Self { source, entries, prefix: String::new(), line: 1, known: Vec::new() }
     }
 
     pub fn get(&mut self, key: &'static str) -> Option<Field<'a>> {
@@ -79,6 +87,21 @@ impl<'a> Table<'a> {
     /// Reads the key's value, if it has one. A bad value is reported, and gives none too.
     pub fn read<T>(&mut self, key: &'static str, read: impl FnOnce(&Field<'a>) -> Option<T>) -> Option<T> {
         read(&self.get(key)?)
+    }
+
+    /// As [`Table::read`], for a key that must be there.
+    pub fn need<T>(
+        &mut self,
+        key: &'static str,
+        example: &str,
+        read: impl FnOnce(&Field<'a>) -> Option<T>,
+    ) -> Option<T> {
+        let field = self.get(key);
+        if field.is_none() {
+            let problem = Problem::error(self.source.file, self.line, format!("`{}{key}` is missing", self.prefix));
+            self.source.report(problem.with_hint(format!("add {example}")));
+        }
+        read(&field?)
     }
 
     pub fn fields(&self) -> impl Iterator<Item = Field<'a>> {
@@ -95,20 +118,21 @@ impl<'a> Table<'a> {
         &self.known
     }
 
-    /// Reports every key that nobody asked for. `top_keys` are those that belong above the first section.
-    pub fn finish(self, top_keys: &[&str]) {
+    /// Reports every key that nobody asked for. `homes` are other places where a key may belong.
+    pub fn finish(self, homes: &[Home]) {
         for field in self.fields().filter(|field| !self.known.contains(&field.key)) {
             let near = nearest(field.key, self.known.iter().copied()).unwrap_or_default();
-            let message = format!("unknown key `{}`; the nearest known key is `{near}`", field.name);
-            if top_keys.contains(&field.key) {
-                let hint = format!("`{}` belongs at the top of the file, above the first [section]", field.key);
-                field.error(message, hint);
-            } else {
-                field.error(message, format!("the keys here are {}", self.known.join(", ")));
-            }
+            let hint = match homes.iter().find(|(_, keys)| keys.contains(&field.key)) {
+                Some((place, _)) => format!("`{}` belongs {place}", field.key),
+                None => format!("the keys here are {}", self.known.join(", ")),
+            };
+            field.error(format!("unknown key `{}`; the nearest known key is `{near}`", field.name), hint);
         }
     }
 }
+
+/// A place in the file, in words, and the keys that belong there.
+pub(crate) type Home<'a> = (&'a str, &'a [&'a str]);
 
 /// One value. Each way to read it reports a wrong value and gives none.
 pub(crate) struct Field<'a> {
@@ -156,7 +180,40 @@ impl<'a> Field<'a> {
             self.error(format!("`{}` must be a section", self.name), hint);
             return None;
         };
-        Some(Table { source: self.source, entries, prefix: format!("{}.", self.name), known: Vec::new() })
+        Some(Table {
+            source: self.source,
+            entries,
+            prefix: format!("{}.", self.name),
+            line: self.line,
+            known: Vec::new(),
+        })
+    }
+
+    /// Reads each table of a list, and gives none if any is unreadable. One table alone counts as a list of one.
+    pub fn tables<T>(&self, read: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
+        let Some(items) = self.value.as_array() else { return Some(vec![read(self)?]) };
+        self.each(items, read)
+    }
+
+    fn each<T>(&self, items: &'a [Spanned<DeValue<'a>>], read: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
+        let items = items.iter().map(|item| Self {
+            line: self.source.line(item.span().start),
+            value: item.get_ref(),
+            name: self.name.clone(),
+            ..*self
+        });
+        // Every item is read before any failure counts, so that each is reported.
+        let results: Vec<_> = items.map(|item| read(&item)).collect();
+        results.into_iter().collect()
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        self.require(self.value.as_bool(), "true or false, without quotes", "true")
+    }
+
+    pub fn up_to(&self, most: u32) -> Option<u32> {
+        let number = self.integer().and_then(|number| u32::try_from(number).ok()).filter(|&number| number <= most);
+        self.require(number, &format!("a whole number from 0 to {most}"), "3")
     }
 
     /// Text that may be empty. No command or variable can hold a NUL.
@@ -180,14 +237,7 @@ impl<'a> Field<'a> {
             return Some(vec![read(self)?]);
         }
         let items = self.value.as_array().filter(|items| items.iter().all(|item| item.get_ref().is_str()));
-        let items = self.require(items, "a list of texts in quotes", "[\"…\", \"…\"]")?.iter().map(|item| Self {
-            line: self.source.line(item.span().start),
-            value: item.get_ref(),
-            name: self.name.clone(),
-            ..*self
-        });
-        let results: Vec<_> = items.map(|item| read(&item)).collect();
-        results.into_iter().collect()
+        self.each(self.require(items, "a list of texts in quotes", "[\"…\", \"…\"]")?, read)
     }
 
     pub fn texts(&self) -> Option<Vec<String>> {

@@ -8,12 +8,11 @@ use std::{
 };
 
 use woodward_proto::{
-    AgentKind, AgentSpec, Autonomy, Budget, Health, Packet, Policy, Problem, Role, SETTINGS_FILE, ScopeMode, Subjects,
-    Workflow,
+    AgentKind, AgentSpec, Autonomy, Budget, Health, Packet, Policy, Problem, Role, SETTINGS_FILE, Subjects, Workflow,
 };
 
 use crate::{
-    agents::{Agents, listed_role},
+    agents::{self, Agents, listed_role},
     file::read_text,
     prompt,
     reader::{Field, Source, Table},
@@ -98,19 +97,20 @@ impl Settings {
 
 /// A path from the settings: absolute, under the home folder (`~/`), or relative to the root.
 pub(crate) fn resolve(root: &Path, text: &str) -> PathBuf {
+    let text = &text.replace('\\', "/");
     let in_home = text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.unwrap_or_else(|| root.join(text)).components().collect()
 }
 
 fn read_settings(source: &Source, mut top: Table, root: &Path) -> Settings {
-    let path = |field: &Field| Some(resolve(root, &field.text()?));
+    let path = |field: &Field| Some(resolve(root, field.text()?.trim()));
     let folder_name = || root.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let workflow = top.get("workflow");
     let mut settings = Settings {
         project: Subjects::new(&top.read("project", Field::text).unwrap_or_else(folder_name)).project().to_owned(),
         workflow: workflow.as_ref().and_then(Field::text).unwrap_or_else(|| "sdlc".to_owned()),
         backlog: top.read("backlog", |field| field.list(path)).unwrap_or_default(),
-        target: top.read("target", Field::text),
+        target: top.read("target", read_branch),
         state_dir: top.read("state_dir", path),
         worktree_dir: top.read("worktree_dir", path),
         setup: top.read("setup", Field::texts).unwrap_or_default(),
@@ -134,6 +134,7 @@ fn read_settings(source: &Source, mut top: Table, root: &Path) -> Settings {
     }
 
     read_sections(top, &mut settings);
+    warn_of_missing_prices(source, &settings);
     let own_roles = &settings.policy.own_roles;
     let (role_prompts, prompt_problems) = prompt::read_overrides(root, own_roles);
     let workflow = workflow::load(&settings.workflow, workflow.map_or(1, |field| field.line()), root, own_roles);
@@ -151,7 +152,6 @@ fn read_policy(source: &Source, top: &mut Table) -> Policy {
     let max_workers = top.read("max_workers", Field::count);
     let parallel_checks = max_workers.unwrap_or(usize::MAX).min(default.parallel_checks);
     let levels = [("L1", Autonomy::L1), ("L2", Autonomy::L2), ("L3", Autonomy::L3)];
-    let modes = [("hard", ScopeMode::Hard), ("advisory", ScopeMode::Advisory)];
     let roles = top.read("roles", |field| field.list(listed_role)).unwrap_or_default();
     Policy {
         checks: checks.unwrap_or_default(),
@@ -161,7 +161,7 @@ fn read_policy(source: &Source, top: &mut Table) -> Policy {
         risk_paths: top.read("risk_paths", Field::patterns).unwrap_or_default(),
         max_workers,
         autonomy: top.read("autonomy", |field| field.choice(&levels)).unwrap_or_default(),
-        scope: top.read("scope", |field| field.choice(&modes)),
+        scope: top.read("scope", |field| field.choice(&workflow::SCOPE_MODES)),
         retry_backoff: top.read("retry_backoff", Field::delay).unwrap_or(default.retry_backoff),
         own_roles: &BTreeSet::from_iter(roles) - &Role::built_in().collect(),
         ..default
@@ -171,9 +171,15 @@ fn read_policy(source: &Source, top: &mut Table) -> Policy {
 /// Reads the sections, once every plain key of `top` has been read.
 fn read_sections(mut top: Table, settings: &mut Settings) {
     let top_keys = top.known().to_vec();
+    let homes = [
+        ("at the top of the file, above the first [section]", &top_keys[..]),
+        ("under [agents.default]", agents::KEYS),
+        ("under [budget]", &["ticket_usd", "ticket_tokens", "total_usd", "total_tokens", "window"]),
+        ("under [health]", &["sweep_every", "lock_ttl", "orphan_after", "orphan_grace"]),
+    ];
     let policy = &mut settings.policy;
     if let Some(sections) = top.read("agents", Field::table) {
-        settings.agents = Agents::read(&sections, &mut policy.own_roles, &settings.root, &top_keys);
+        settings.agents = Agents::read(&sections, &mut policy.own_roles, &settings.root, &homes);
         policy.default_agent = settings.agents.default.as_ref().map(|agent| agent.profile.clone());
         policy.agents.extend(settings.agents.by_role.iter().map(|(role, agent)| (role.clone(), agent.profile.clone())));
     }
@@ -185,7 +191,7 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
             total_tokens: table.read("total_tokens", Field::tokens),
             window: table.read("window", Field::duration),
         };
-        table.finish(&top_keys);
+        table.finish(&homes);
     }
     if let Some(mut table) = top.read("health", Field::table) {
         let default = Health::default();
@@ -195,20 +201,40 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
             orphan_after: table.read("orphan_after", Field::duration).unwrap_or(default.orphan_after),
             orphan_grace: table.read("orphan_grace", Field::delay).unwrap_or(default.orphan_grace),
         };
-        table.finish(&top_keys);
+        table.finish(&homes);
     }
     if let Some(mut table) = top.read("nats", Field::table) {
-        settings.nats_url = table.read("url", Field::text);
-        table.finish(&top_keys);
+        settings.nats_url = table.need("url", "url = \"nats://127.0.0.1:4222\", or remove the section", Field::text);
+        table.finish(&homes);
     }
     if let Some(mut table) = top.read("http", Field::table) {
         settings.http_listen = table.read("listen", read_address);
-        table.finish(&top_keys);
+        table.finish(&homes);
     }
     if let Some(cluster) = top.get("cluster") {
         cluster.error("this version does not support [cluster]", "remove the section to run on one machine");
     }
-    top.finish(&[]);
+    top.finish(&homes);
+}
+
+/// Codex reports tokens and no cost, so without a price it would spend past a budget in dollars unseen.
+fn warn_of_missing_prices(source: &Source, settings: &Settings) {
+    let Settings { agents, policy, .. } = settings;
+    let has_dollar_budget = policy.budget.ticket_usd.or(policy.budget.total_usd).is_some();
+    for agent in agents.default.iter().chain(agents.by_role.values()) {
+        if has_dollar_budget && agent.spec.kind == AgentKind::Codex && agent.profile.price.is_none() {
+            let message = "this codex agent has no `price`, so the budget in dollars does not count its work";
+            let hint = "add price = { input_usd_per_mtok = …, output_usd_per_mtok = … } with your model's prices";
+            source.report(Problem::warning(SETTINGS_FILE, agent.line, message).with_hint(hint));
+        }
+    }
+}
+
+fn read_branch(field: &Field) -> Option<String> {
+    let name = field.text()?.trim().to_owned();
+    let is_forbidden = |c: char| c.is_whitespace() || c.is_control() || "~^:?*[\\".contains(c);
+    let is_valid = !name.starts_with('-') && !name.contains(is_forbidden) && !name.contains("..");
+    field.accept(is_valid.then_some(name).ok_or("this is not the name of a branch"), "write target = \"main\"")
 }
 
 fn read_address(field: &Field) -> Option<String> {
