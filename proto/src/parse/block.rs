@@ -27,7 +27,9 @@ impl Block {
     pub fn open(text: &str, is_fenced: bool) -> Option<Self> {
         let first = line::labelled(text).filter(|first| name::field(first.label, &[]) == Some("event"))?;
         let known = name::event(first.value);
-        (known.is_ok() || name::is_meant_for_us(first.value, first.is_bold)).then(|| Self {
+        // Source code has lines such as `event: TaskStarted,`.
+        let is_code = !first.is_bold && first.value.contains(char::is_lowercase) && first.label == "event";
+        ((known.is_ok() && !is_code) || name::is_meant_for_us(first.value, first.is_bold)).then(|| Self {
             own: known.map_or(&[], |(_, own)| own),
             fields: vec![("event", first.value.to_owned())],
             bytes: text.len(),
@@ -39,8 +41,9 @@ impl Block {
         })
     }
 
-    pub fn is_in_code(&self) -> bool {
-        self.is_in_code
+    #[cfg(test)]
+    pub fn held_bytes(&self) -> usize {
+        self.fields.iter().map(|(_, value)| value.len()).sum()
     }
 
     /// Takes the line, unless the block ended before it.
@@ -70,7 +73,10 @@ impl Block {
             return true;
         }
         match (next, self.fields.last_mut()) {
-            (Some((field, value)), _) => self.fields.push((field, value.to_owned())),
+            (Some((field, value)), _) => {
+                self.fields.pop_if(|(last, _)| *last == UNKNOWN);
+                self.fields.push((field, value.to_owned()));
+            }
             (None, Some((_, value))) => {
                 let margin = text.chars().take(self.indent).take_while(|c| c.is_whitespace() || *c == '>');
                 value.extend(["\n", text[margin.map(char::len_utf8).sum()..].trim_end()]);

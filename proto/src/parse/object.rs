@@ -4,12 +4,14 @@
 use serde_json::{Map, Value};
 
 use super::{line, name, oversized};
-use crate::MAX_EVENT_BYTES;
+use crate::{MAX_EVENT_BYTES, clip};
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Object {
     text: String,
     indent: usize,
+    /// The name of the event, looked for in each line because the text of a large one is cut.
+    name: Option<String>,
     depth: usize,
     is_in_string: bool,
     is_escaped: bool,
@@ -23,7 +25,7 @@ fn start(text: &str) -> Option<&str> {
     let is_first = line::item(before).unwrap_or(before).trim_matches(['`', ' ']).trim_start_matches("json").is_empty();
     let is_announced = before.trim_end_matches(['`', ' ', '*']).ends_with(':')
         && before.chars().all(|c| c.is_alphabetic() || matches!(c, ' ' | ':' | '`' | '*' | '\''))
-        && inside.starts_with("\"event\"");
+        && inside.contains("\"event\"");
     (is_announced || (is_first && (inside.is_empty() || inside.starts_with(['"', '\'']))))
         .then(|| &text[before.len()..])
 }
@@ -37,6 +39,20 @@ impl Object {
         let mut object = Self { indent: indent(text), ..Self::default() };
         object.add(start(text)?);
         Some(object)
+    }
+
+    /// Whether the line is an event in one line of JSON, which ends whatever came before it.
+    pub fn is_whole_event(text: &str) -> bool {
+        start(text).is_some_and(|text| text.contains('}') && written_name(text).is_some_and(|name| is_ours(name, text)))
+    }
+
+    #[cfg(test)]
+    pub fn held_bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    pub fn names_event(&self) -> bool {
+        self.name.is_some()
     }
 
     pub fn is_closed(&self) -> bool {
@@ -64,6 +80,7 @@ impl Object {
     }
 
     fn add(&mut self, text: &str) {
+        self.name = self.name.take().or_else(|| written_name(text).map(|name| clip(name, 80)));
         for c in text.chars() {
             match c {
                 _ if self.is_escaped => self.is_escaped = false,
@@ -98,8 +115,16 @@ impl Object {
             Ok(object) => return Some(Ok(object)),
             Err(error) => format!("the event is not valid JSON ({error}); send it again as one line of JSON"),
         };
-        let (_, after) = self.text.split_once("\"event\"").or_else(|| self.text.split_once("'event'"))?;
-        let written = after.trim_start_matches([':', ' ', '"', '\'']).split(['"', '\'']).next()?;
-        name::is_meant_for_us(written, self.text.contains("ticket_id")).then_some(Err(reason))
+        is_ours(&self.name?, &self.text).then_some(Err(reason))
     }
+}
+
+/// The value of the key `event`, in text that need not be valid JSON.
+fn written_name(text: &str) -> Option<&str> {
+    let (_, after) = text.split_once("\"event\"").or_else(|| text.split_once("'event'"))?;
+    after.trim_start_matches([':', ' ', '"', '\'']).split(['"', '\'']).next()
+}
+
+fn is_ours(name: &str, text: &str) -> bool {
+    name::is_meant_for_us(name, text.contains("ticket_id"))
 }

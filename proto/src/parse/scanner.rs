@@ -77,6 +77,11 @@ impl Scanner {
         })
     }
 
+    /// Whether the last whole line belongs to an event that has not ended yet.
+    pub fn is_inside_event(&self) -> bool {
+        self.block.is_some() || self.object.as_ref().is_some_and(Object::names_event)
+    }
+
     /// The scores in the agent's own words, for a report that arrives another way, such as a tool call.
     pub fn reflection(&self) -> Reflection {
         self.scores.reflection
@@ -87,16 +92,21 @@ impl Scanner {
         self.block.is_some() || self.object.is_some()
     }
 
+    #[cfg(test)]
+    pub(super) fn held_bytes(&self) -> usize {
+        self.line.len()
+            + self.block.as_ref().map_or(0, Block::held_bytes)
+            + self.object.as_ref().map_or(0, Object::held_bytes)
+    }
+
     fn end_line(&mut self) {
         let text = line::clean(&take(&mut self.line));
         let next_block = Block::open(&text, self.is_in_fence);
         let next_object = || Object::open(&text);
         let is_taken = next_block.is_none()
             && match (&mut self.block, &mut self.object) {
-                (Some(block), _) => {
-                    let is_event = !block.is_in_code() && text.contains("\"event\"") && next_object().is_some();
-                    !is_event && block.take(&text)
-                }
+                _ if Object::is_whole_event(&text) => false,
+                (Some(block), _) => block.take(&text),
                 (None, Some(object)) => object.take(&text),
                 (None, None) => false,
             };

@@ -113,7 +113,8 @@ fn slots(reflection: &mut Reflection) -> [&mut Option<f64>; 5] {
 fn score(text: &str) -> Option<f64> {
     let text = text.trim_start_matches([' ', '\t', ':', '=', '*', '`', '"', '|', '(', '—', '–']);
     let text = text.strip_prefix("- ").unwrap_or(text);
-    let (number, rest) = value::number(text).filter(|_| text.starts_with(|c: char| c.is_ascii_digit()))?;
+    let (number, rest) =
+        Some(text).filter(|text| text.starts_with(|c: char| c.is_ascii_digit())).and_then(value::number)?;
     let score = scale(rest).map_or(number, |scale| number * 10.0 / scale);
     (score <= 10.0).then_some(score)
 }
