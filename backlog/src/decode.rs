@@ -33,6 +33,9 @@ pub(crate) fn decode(bytes: &[u8], reader: &mut Reader) -> Option<String> {
         reader.warn(line, "this line is not valid UTF-8, so the file is read as Windows-1252", SAVE_AS_UTF_8);
         text = WINDOWS_1252.decode(bytes).0;
     }
+    if text.contains('\x1b') {
+        text = console::strip_ansi_codes(&text).into_owned().into();
+    }
     let text = text
         .replace("\r\r\n", "\n")
         .replace("\r\n", "\n")

@@ -44,7 +44,10 @@ impl Draft {
             self.describe("");
             self.describe(text);
         } else if !text.trim().is_empty() && self.has_room_for(text) {
-            self.values.push(Value { field, text: text.trim().to_owned(), form, line });
+            let is_plain_list = field.is_list() && !matches!(field, Field::Verify | Field::Criteria);
+            let breaks: &[&str] = if is_plain_list { &["<br>", "<br/>", "<br />"] } else { &[] };
+            let text = breaks.iter().fold(text.trim().to_owned(), |text, tag| text.replace(tag, "\n"));
+            self.values.push(Value { field, text, form, line });
         }
     }
 

@@ -95,15 +95,20 @@ pub(crate) fn squash(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Warns of a key or a column that is not read, if its name suggests that it orders the work.
+/// Warns of a key, a column or a label that is not read, if its name suggests dependencies or paths.
 pub(crate) fn check_unread(name: &str, line: usize, reader: &mut Reader) {
-    let squashed = squash(name);
-    let is_ordering = ["depend", "block", "prereq", "predecessor"].iter().any(|part| squashed.contains(part))
-        || ["requires", "needs", "after", "waitsfor"].contains(&squashed.as_str());
-    if is_ordering {
-        let hint = r#"if it holds dependencies, name it "Depends On" or "Blocks""#;
-        reader.warn(line, format!("{:?} is not read", clip(name, 60)), hint);
-    }
+    let squashed = squash(name).replace("profiles", "");
+    let has = |parts: &[&str]| parts.iter().any(|part| squashed.contains(part));
+    let hint = if has(&["depend", "block", "prereq", "predecessor"])
+        || ["requires", "needs", "after", "waitsfor"].contains(&squashed.as_str())
+    {
+        r#"if it holds dependencies, give them as the ticket's "Depends On" or "Blocks""#
+    } else if has(&["files", "paths"]) {
+        r#"if the ticket changes these, give them as its "File Paths""#
+    } else {
+        return;
+    };
+    reader.warn(line, format!("{:?} is not read as a field", clip(name, 60)), hint);
 }
 
 impl Field {
@@ -115,6 +120,10 @@ impl Field {
 
     /// The field that an unknown name is probably a misspelling of.
     pub fn resembling(name: &str) -> Option<Self> {
+        // As in `Depends On (hard)`.
+        if let Some(field) = name.split_once('(').and_then(|(name, _)| Self::named(name)).filter(|f| f.is_binding()) {
+            return Some(field);
+        }
         let name = squash(name);
         if !(4..32).contains(&name.len()) || NOT_SLIPS.contains(&&*name) {
             return None;

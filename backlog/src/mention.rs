@@ -1,13 +1,13 @@
-//! Dependencies that a ticket states only in words, as in "start this after SHOP-1".
+//! Tickets and dependencies that stand only in prose. They get a warning once all the ids are known.
 
 use std::collections::HashSet;
 
 use woodward_proto::{Problem, id_like_words};
 
 use crate::{
-    Entry,
+    Backlog, Entry,
     field::squash,
-    value::{is_keyed_id, loose_id},
+    value::{is_keyed_id, loose_id, series},
 };
 
 /// Words that make a dependency of the id just behind them.
@@ -24,6 +24,32 @@ const LEADS: [&str; 10] = [
     "prereq",
 ];
 const FILLERS: [&str; 7] = ["", "on", "upon", "by", "for", "and", "ticket"];
+
+/// A line that begins with an id, as a ticket does.
+pub(crate) struct Lookalike {
+    pub id: String,
+    pub file: String,
+    pub line: usize,
+}
+
+/// A warning for each id that fits among the backlog's own, but is neither a ticket nor a dependency.
+pub(crate) fn unread_tickets(backlog: &Backlog, lookalikes: Vec<Lookalike>) -> Vec<Problem> {
+    let tickets = || backlog.entries.iter().map(|entry| &entry.ticket);
+    let own: HashSet<String> = tickets().filter_map(|ticket| series(ticket.id.as_str())).collect();
+    let named = tickets().flat_map(|ticket| ticket.depends_on.iter().chain([&ticket.id])).chain(&backlog.shelved);
+    let mut seen: HashSet<String> = named.map(loose_id).collect();
+    let reported: HashSet<_> = backlog.problems.iter().map(|problem| (&problem.file, problem.line)).collect();
+    let is_unread = |Lookalike { id, file, line }: &Lookalike| {
+        series(id).is_some_and(|series| own.contains(&series))
+            && seen.insert(id.to_lowercase())
+            && !reported.contains(&(file, *line))
+    };
+    let warning = |Lookalike { id, file, line }| {
+        Problem::warning(file, line, format!("{id} looks like a ticket, but is not read as one"))
+            .with_hint("if it is one, write it in the same way as the others")
+    };
+    lookalikes.into_iter().filter(is_unread).map(warning).collect()
+}
 
 /// A warning for each open ticket whose text says that it waits for another, while its fields do not.
 pub(crate) fn unlisted_dependencies(entries: &[Entry]) -> Vec<Problem> {

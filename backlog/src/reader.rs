@@ -37,6 +37,7 @@ pub(crate) struct Reader<'a> {
     pub origin: Origin,
     backlog: Backlog,
     blocks: Vec<Block>,
+    lookalikes: Vec<mention::Lookalike>,
     file: String,
     bytes_read: usize,
     /// Counts those that were left out too.
@@ -51,6 +52,7 @@ impl<'a> Reader<'a> {
             origin: Origin::Named,
             backlog: Backlog::default(),
             blocks: Vec::new(),
+            lookalikes: Vec::new(),
             file: String::new(),
             bytes_read: 0,
             tickets_seen: 0,
@@ -126,6 +128,13 @@ impl<'a> Reader<'a> {
         self.backlog.dependency_lines.extend(elsewhere.map(|(on, place)| ((id.clone(), line, on), place)));
     }
 
+    /// Remembers a line that begins like a ticket, to warn of it if no file defines that ticket.
+    pub fn note_lookalike(&mut self, id: String, line: usize) {
+        if self.lookalikes.len() < MAX_TICKETS {
+            self.lookalikes.push(mention::Lookalike { id, file: self.file.clone(), line });
+        }
+    }
+
     /// Leaves a ticket out. What it blocks still waits for it, which `validate` then reports.
     pub fn shelve(&mut self, id: TicketId, line: usize, blocks: Vec<TicketId>) {
         let message = format!("{id} is left out, because it is marked as cancelled or deferred");
@@ -147,7 +156,8 @@ impl<'a> Reader<'a> {
         for entry in &mut self.backlog.entries {
             without_repeats(&mut entry.ticket.depends_on);
         }
-        for problem in mention::unlisted_dependencies(&self.backlog.entries) {
+        let unread = mention::unread_tickets(&self.backlog, self.lookalikes);
+        for problem in unread.into_iter().chain(mention::unlisted_dependencies(&self.backlog.entries)) {
             self.backlog.report(problem);
         }
         self.backlog

@@ -180,7 +180,11 @@ impl<'a> File<'a, '_, '_> {
                 _ => match Field::recognise(key, line, self.reader) {
                     Some(field) => self.field(field, &value, line, &mut member),
                     None if has_content(&value) => check_unread(key, line, self.reader),
-                    None => {}
+                    None => {
+                        for (inner, _) in value.as_object().into_iter().flatten().filter(|pair| has_content(pair.1)) {
+                            check_unread(&format!("{key}.{inner}"), line, self.reader);
+                        }
+                    }
                 },
             }
         }

@@ -130,6 +130,12 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
         } else {
             None
         };
+        let is_untitled = member.draft.first(Field::Title).is_none();
+        if is_untitled && fault.is_none() {
+            // Such as a row of totals, which no agent should be sent to work on.
+            reader.error(line, "this row has no title", "give it one or, if it is no ticket, remove it");
+            continue;
+        }
         if let Some(fault) = fault {
             reader.error(line, fault, "put a cell with delimiters or quotes in double quotes, and double those inside");
             member.draft.mark_faulty();

@@ -30,6 +30,11 @@ pub(crate) fn numbered_id(noun: &str, number: &str) -> Option<String> {
     (is_noun && is_number).then(|| format!("{noun}-{number}"))
 }
 
+/// What the ids of one series share: `shop-` for `SHOP-12`.
+pub(crate) fn series(id: &str) -> Option<String> {
+    Some(id[..id.find(|c: char| c.is_ascii_digit())?].to_lowercase())
+}
+
 /// What two spellings of one id have in common.
 pub(crate) fn loose_id(id: &TicketId) -> String {
     id.as_str().trim_start_matches('#').to_lowercase()

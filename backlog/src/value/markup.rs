@@ -14,7 +14,7 @@ pub(crate) struct ListItem<'a> {
 
 impl<'a> ListItem<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
-        let line = line.trim();
+        let line = line.trim().trim_start_matches(['>', ' ']);
         let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
         let after_bullet = match after_number.len() < line.len() {
             true => after_number.strip_prefix(['.', ')']),

@@ -33,6 +33,7 @@ fn whatever_is_not_taken_is_named() {
         (r#""dependencies": {"on": "A-1"}"#, Error, "Depends On cannot be"),
         (r#""dependancies": ["A-1"]"#, Warning, "is read as"),
         (r#""requires": ["A-1"]"#, Warning, "\"requires\" is not read"),
+        (r#""meta": {"depends_on": ["A-1"]}"#, Warning, "\"meta.depends_on\" is not read"),
         (r#""subtasks": [{"id": "A-3"}]"#, Warning, "nested"),
         (r#""files": [["a.py"]]"#, Error, "File Paths cannot be"),
     ] {

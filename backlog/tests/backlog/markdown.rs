@@ -58,6 +58,7 @@ fn encodings_and_line_ends_change_nothing() {
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf_16(u16::to_le_bytes), utf_16(u16::to_be_bytes)]) {
         assert_eq!(read("a.md", bytes), read("a.md", FULL));
     }
+    assert_eq!(clean("a.md", &FULL.replace("## ", "\x1b[32m## ")), clean("a.md", FULL));
     let latin = read("a.md", FULL.chars().map(|c| c as u8).collect::<Vec<_>>());
     assert_problem(&latin, Warning, 7, "Windows-1252");
     assert_eq!(tickets(latin), clean("a.md", FULL));
@@ -102,6 +103,9 @@ fn dependencies_come_in_many_styles() {
         "### Dependencies\n1. A-1\n2. A-2",
         "Depends on: A-1,\n  A-2",
         "| Depends on | A-1, A-2 |",
+        "| Field | Value |\n|---|---|\n| Depends on | A-1<br>A-2 |",
+        "| Owner | Depends on |\n|---|---|\n| QA | A-1, A-2 |",
+        "Depends on: A-1\n\n- A-2",
         "**Owner:** QA | **Depends On:** A-1 A-2",
         "Some prose first.\n\nDepends on: A-1\nDepends on: A-2",
     ] {
@@ -115,6 +119,8 @@ fn paths_come_in_many_styles() {
     for style in [
         "Files: src/a.py, src/b_c.py",
         "Files: src/a.py src/b_c.py",
+        "> Files:\n> - src/a.py\n> - src/b_c.py",
+        "**Files:**\n| Change | File |\n|---|---|\n| new | src/a.py |\n| edit | `src/b_c.py` |",
         "Files: `src\\a.py`; `.\\src\\b_c.py`",
         "**File Paths:**\n• `src/a.py` (new)\n• src/b\\_c.py — the rest",
         "**Files:**\n- Create: `src/a.py`\n- Modify: `src/b_c.py:10-20`",
@@ -158,6 +164,13 @@ fn whatever_is_not_taken_is_named() {
         ("Files: .git/config", Warning, 3, "inside .git"),
         ("Files: a.py b.py Makefile", Warning, 3, "\"Makefile\" is read as a note"),
         ("Files: a.py (and src/b.py)", Warning, 3, "src/b.py"),
+        ("**Depends On (hard):** A-1", Warning, 3, "is read as \"Depends On\""),
+        ("**Key files:** a.py", Warning, 3, "not read as a field"),
+        ("### Prerequisite tickets\n\n- A-1", Warning, 3, "not read as a field"),
+        ("| File | Why |\n|-|-|\n| a.py | x |", Warning, 3, "read only as text"),
+        ("| ID | Title |\n|-|-|\n| A-3 | c |", Warning, 5, "A-3 looks like a ticket"),
+        ("A-3: Checkout", Warning, 3, "A-3 looks like a ticket"),
+        ("> ## A-3: Checkout", Warning, 3, "A-3 looks like a ticket"),
         ("Owner: Wizard", Warning, 3, "unknown Owner"),
         ("Priority: soon", Warning, 3, "unknown Priority"),
         ("Status: Doen", Warning, 3, "unknown Status"),

@@ -1,13 +1,14 @@
 //! Reads the lines of one ticket. What belongs to no field goes to the description, so the agent still sees it.
 
 use super::{
+    grid,
     heading::Heading,
     label::Label,
     line::{Kind, Line},
 };
 use crate::{
     draft::{Draft, Form},
-    field::{Field, squash},
+    field::{Field, check_unread, squash},
     limits::MAX_TICKET_BYTES,
     reader::Reader,
     value::{self, ListItem},
@@ -36,11 +37,15 @@ struct Body<'a, 'c> {
     block: Option<Vec<&'a Line<'a>>>,
     is_in_prose: bool,
     is_after_gap: bool,
+    /// The name and line of an unknown label or heading, until what follows shows whether it was meant as a field.
+    unknown: Option<(String, usize)>,
 }
 
 pub(super) fn read<'a>(lines: &'a [Line<'a>], draft: &'a mut Draft, reader: &'a mut Reader) {
-    let mut body = Body { draft, reader, open: None, block: None, is_in_prose: false, is_after_gap: false };
-    for line in lines {
+    let mut body =
+        Body { draft, reader, open: None, block: None, is_in_prose: false, is_after_gap: false, unknown: None };
+    for group in lines.chunk_by(|one, other| one.kind == Kind::Row && other.kind == Kind::Row) {
+        let line = &group[0];
         match line.kind {
             // The draft refuses so much text, which spares the work of taking it apart.
             _ if line.text.len() > MAX_TICKET_BYTES => body.draft.describe(&line.text),
@@ -48,6 +53,10 @@ pub(super) fn read<'a>(lines: &'a [Line<'a>], draft: &'a mut Draft, reader: &'a 
             Kind::Fence | Kind::Code => body.code(line),
             Kind::Heading(_) => body.heading(line),
             Kind::Text => body.text(line),
+            Kind::Row => {
+                let open = body.open.take().filter(|open| open.field.is_list() && !open.has_value);
+                grid::read(group, open.map(|open| open.field), body.draft, body.reader);
+            }
         }
         body.is_after_gap = matches!(line.kind, Kind::Blank | Kind::Rule);
     }
@@ -65,7 +74,10 @@ impl<'a> Body<'a, '_> {
         let label = heading_label(line);
         match Field::recognise(label.name, line.number, self.reader) {
             Some(field) => self.begin(field, label.value, line),
-            None => self.prose(line),
+            None => {
+                self.unknown = Some((label.name.to_owned(), line.number));
+                self.prose(line);
+            }
         }
     }
 
@@ -103,6 +115,7 @@ impl<'a> Body<'a, '_> {
 
     fn text(&mut self, line: &Line) {
         let item = ListItem::parse(&line.text);
+        self.check_unknown(item.map_or(&line.text, |item| item.text));
         let is_in_list = item.zip(self.open).is_some_and(|(item, open)| self.continues_list(open, item, line));
         let label = Label::first(&line.text);
         if let Some(label) = label.filter(|label| self.is_field(label, is_in_list)) {
@@ -118,6 +131,10 @@ impl<'a> Body<'a, '_> {
             self.item(open, item.text, line);
         } else if let Some(label) = label.filter(|label| label.is_marked && !line.text.trim().starts_with('`')) {
             self.open = None;
+            self.unknown = Some((label.name.to_owned(), line.number));
+            if !label.value.is_empty() {
+                self.check_unknown(label.value);
+            }
             if !BOOKKEEPING.contains(&squash(label.name).as_str()) {
                 self.draft.describe(&line.text);
                 self.is_in_prose |= label.value.is_empty();
@@ -134,6 +151,14 @@ impl<'a> Body<'a, '_> {
         }
     }
 
+    fn check_unknown(&mut self, text: &str) {
+        let Some((name, line)) = self.unknown.take() else { return };
+        let first = text.trim_start().split([' ', ',']).next().unwrap_or("");
+        if value::is_keyed_id(first) || value::is_path_like(first.trim_matches('*')) {
+            check_unread(&name, line, self.reader);
+        }
+    }
+
     fn continues_list(&self, open: Open, item: ListItem, line: &Line) -> bool {
         // A checkbox after a field's values begins the criteria, unless it holds another value.
         let fits = begins_with_value(open.field, item.text) || item.text.starts_with('`');
@@ -141,7 +166,10 @@ impl<'a> Body<'a, '_> {
             return false;
         }
         let is_deep_enough = open.bullet.is_none_or(|indent| line.indent() > indent);
-        let is_expected = open.items.is_some() || !open.has_value || open.field.is_list() && !self.is_after_gap;
+        let is_expected = open.items.is_some()
+            || !open.has_value
+            || open.field.is_list() && !self.is_after_gap
+            || is_value(open.field, item.text);
         is_deep_enough && is_expected
     }
 

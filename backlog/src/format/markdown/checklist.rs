@@ -31,7 +31,7 @@ pub(super) fn read(lines: &[Line], reader: &mut Reader) {
         // One space more is a slip, not a deeper level.
         let is_inside = |next: &&Line| match next.kind {
             Kind::Blank | Kind::Code | Kind::Fence => true,
-            Kind::Text => next.indent() > indent + 1,
+            Kind::Text | Kind::Row => next.indent() > indent + 1,
             Kind::Heading(_) | Kind::Rule => false,
         };
         let (body, after) = rest.split_at(rest.iter().take_while(is_inside).count());

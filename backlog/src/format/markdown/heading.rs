@@ -2,7 +2,7 @@
 
 use crate::{
     field::{Field, squash},
-    value::{ListItem, Standing, is_keyed_id, numbered_id, without_links},
+    value::{ListItem, Standing, is_keyed_id, numbered_id, series, without_links},
 };
 
 /// Words that begin a remark and not a ticket, however they are written.
@@ -54,10 +54,8 @@ impl Heading {
         self.likeness == Likeness::Sure
     }
 
-    /// What the ids of one series share: `shop-` for `SHOP-12`.
     pub fn series(&self) -> Option<String> {
-        let id = self.id.as_ref()?;
-        Some(id[..id.find(|c: char| c.is_ascii_digit())?].to_lowercase())
+        series(self.id.as_ref()?)
     }
 }
 

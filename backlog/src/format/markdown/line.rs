@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::{heading::Heading, label::Label};
+use super::{grid, heading::Heading, label::Label};
 use crate::{field::Field, reader::Reader, value::ListItem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub(super) enum Kind {
     Heading(u8),
     /// `---`, or the line under a heading.
     Rule,
+    /// A row of a table that has its names along the top.
+    Row,
     Fence,
     Code,
 }
@@ -106,6 +108,7 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
         }
     }
     mark_underlined_headings(&mut lines);
+    grid::mark_rows(&mut lines);
     lines
 }
 

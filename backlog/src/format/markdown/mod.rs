@@ -2,17 +2,22 @@
 
 mod body;
 mod checklist;
+mod grid;
 mod heading;
 mod label;
 mod line;
 mod outline;
 
-use self::{heading::Heading, line::Line, outline::Outline};
+use self::{
+    heading::Heading,
+    line::{Kind, Line},
+    outline::Outline,
+};
 use crate::{
     draft::{Draft, Form},
     field::Field,
     reader::{Origin, Reader},
-    value::Standing,
+    value::{Standing, is_keyed_id},
 };
 
 pub(super) fn read(text: &str, reader: &mut Reader) {
@@ -20,6 +25,11 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
     let outline = Outline::of(&lines);
     if outline.tickets.is_empty() && reader.origin == Origin::Aside {
         return;
+    }
+    for line in &lines {
+        if let Some(id) = leading_id(line) {
+            reader.note_lookalike(id, line.number);
+        }
     }
     if outline.tickets.is_empty() && checklist::first_item(&lines).is_some() {
         return checklist::read(&lines, reader);
@@ -39,6 +49,18 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
             reader.warn(span.line, message, "if each item is a ticket, take the id and the colon out of the heading");
         }
         draft.finish(reader);
+    }
+}
+
+/// The id that a line of text or a table's row begins with, as if to define a ticket.
+fn leading_id(line: &Line) -> Option<String> {
+    match line.kind {
+        Kind::Row => Heading::parse(grid::cells(line).next()?).id.filter(|id| is_keyed_id(id)),
+        Kind::Text => {
+            let heading = Heading::parse(line.text.trim_start_matches(['>', '#', ' ']));
+            heading.is_sure().then_some(heading.id)?
+        }
+        _ => None,
     }
 }
 
