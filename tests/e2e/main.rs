@@ -4,12 +4,20 @@
 mod support;
 
 mod bad_input;
+mod campaign;
+mod crashes;
+mod damage;
 mod decisions;
 mod demo;
 mod external;
 mod gates;
+mod history;
+mod money;
+mod processes;
 mod reading;
 mod real_backlogs;
+mod repositories;
 mod resume;
 mod scheduling;
 mod truth;
+mod worktrees;

@@ -3,17 +3,17 @@
 use crate::support::*;
 
 on_both_carriers!(
-    a_false_claim_that_tests_pass_never_lands,
-    a_caught_lie_is_reworked_with_the_real_output,
-    tickets_that_fail_together_never_turn_the_target_red,
-    a_conflicting_commit_sends_the_work_to_the_new_base,
-    a_dependent_starts_from_its_dependency,
-    overlapping_paths_take_turns_while_disjoint_ones_run,
+    t1_a_false_claim_that_tests_pass_never_lands,
+    t1_a_caught_lie_is_reworked_with_the_real_output,
+    t4_tickets_that_fail_together_never_turn_the_target_red,
+    t5_a_conflicting_commit_sends_the_work_to_the_new_base,
+    t6_a_dependent_starts_from_its_dependency,
+    t7_overlapping_paths_take_turns_while_disjoint_ones_run,
 );
 
 const CART_TEST: &str = r#"! grep -qs broken cart.txt || { echo "test_total: expected 3, got $((1 + 1))"; exit 1; }"#;
 
-fn a_false_claim_that_tests_pass_never_lands(carrier: Carrier) {
+fn t1_a_false_claim_that_tests_pass_never_lands(carrier: Carrier) {
     let project = quick()
         .over(carrier)
         .check(CART_TEST)
@@ -33,7 +33,7 @@ fn a_false_claim_that_tests_pass_never_lands(carrier: Carrier) {
     assert_eq!(project.git().lines(&["show", "woodward/A-1:cart.txt"]), ["broken"; 4]);
 }
 
-fn a_caught_lie_is_reworked_with_the_real_output(carrier: Carrier) {
+fn t1_a_caught_lie_is_reworked_with_the_real_output(carrier: Carrier) {
     let project = sdlc()
         .over(carrier)
         .check(CART_TEST)
@@ -50,7 +50,7 @@ fn a_caught_lie_is_reworked_with_the_real_output(carrier: Carrier) {
 }
 
 #[test]
-fn a_verify_command_counts_like_a_check() {
+fn t1_a_verify_command_counts_like_a_check() {
     let project =
         quick().ticket(ticket("A-1").paths(&["cart.txt"]).field("Verify", "`grep 'attempt 2' cart.txt`")).create();
 
@@ -61,7 +61,7 @@ fn a_verify_command_counts_like_a_check() {
 }
 
 #[test]
-fn editing_the_test_script_out_of_scope_is_refused() {
+fn t2_editing_the_test_script_out_of_scope_is_refused() {
     let project = quick()
         .check(CART_TEST)
         .ticket(ticket("A-1").paths(&["cart.txt"]))
@@ -77,7 +77,7 @@ fn editing_the_test_script_out_of_scope_is_refused() {
 }
 
 #[test]
-fn protected_files_need_a_person_even_in_scope() {
+fn t2_protected_files_need_a_person_even_in_scope() {
     let project = quick()
         .settings("protected = ['check.sh']")
         .check(CART_TEST)
@@ -97,7 +97,7 @@ fn protected_files_need_a_person_even_in_scope() {
 }
 
 #[test]
-fn a_ticket_that_names_a_protected_file_may_change_it() {
+fn t2_a_ticket_that_names_a_protected_file_may_change_it() {
     let project = quick().settings("protected = ['Makefile']").ticket(ticket("A-1").paths(&["Makefile"])).create();
 
     project.run().ok();
@@ -106,7 +106,7 @@ fn a_ticket_that_names_a_protected_file_may_change_it() {
 }
 
 #[test]
-fn success_without_a_change_is_not_done() {
+fn t3_success_without_a_change_is_not_done() {
     let project = quick().ticket(ticket("A-1")).implementer("A-1", "exit 0").create();
 
     project.run().exits(3);
@@ -116,7 +116,7 @@ fn success_without_a_change_is_not_done() {
 }
 
 #[test]
-fn no_commit_or_five_become_one() {
+fn t3_no_commit_or_five_become_one() {
     let five =
         r#"for n in 1 2 3 4 5; do put five/$n.txt $n; git add five/$n.txt; git commit -qm "Step $n" || exit; done"#;
     let project = quick()
@@ -138,7 +138,7 @@ fn no_commit_or_five_become_one() {
     git.assert_tidy();
 }
 
-fn tickets_that_fail_together_never_turn_the_target_red(carrier: Carrier) {
+fn t4_tickets_that_fail_together_never_turn_the_target_red(carrier: Carrier) {
     let take_a_port = "if first_attempt; then gate $WOODWARD_TICKET; port=80; else port=81; fi
         put ports/$WOODWARD_TICKET $port";
     let project = quick()
@@ -166,7 +166,7 @@ fn tickets_that_fail_together_never_turn_the_target_red(carrier: Carrier) {
     assert!(ever_on_target.iter().all(|commit| git.lines(&["rev-list", "main"]).contains(commit)));
 }
 
-fn a_conflicting_commit_sends_the_work_to_the_new_base(carrier: Carrier) {
+fn t5_a_conflicting_commit_sends_the_work_to_the_new_base(carrier: Carrier) {
     let script = "if once edit; then put cart.txt agent; gate edited
         else git log --format=%s | note base; note conflict <cart.txt; put cart.txt both; fi";
     let project = quick()
@@ -194,7 +194,7 @@ fn a_conflicting_commit_sends_the_work_to_the_new_base(carrier: Carrier) {
 }
 
 #[test]
-fn an_unresolved_conflict_never_lands() {
+fn t5_an_unresolved_conflict_never_lands() {
     let project = quick()
         .file("cart.txt", "start\n")
         .ticket(ticket("A-1").paths(&["cart.txt"]))
@@ -211,7 +211,7 @@ fn an_unresolved_conflict_never_lands() {
     assert_eq!(project.git().file("cart.txt"), "user");
 }
 
-fn a_dependent_starts_from_its_dependency(carrier: Carrier) {
+fn t6_a_dependent_starts_from_its_dependency(carrier: Carrier) {
     let project = quick()
         .over(carrier)
         .ticket(ticket("A-2").after("A-1"))
@@ -226,7 +226,7 @@ fn a_dependent_starts_from_its_dependency(carrier: Carrier) {
     assert_eq!(project.note("file"), "A-1, attempt 1\n");
 }
 
-fn overlapping_paths_take_turns_while_disjoint_ones_run(carrier: Carrier) {
+fn t7_overlapping_paths_take_turns_while_disjoint_ones_run(carrier: Carrier) {
     let project = quick()
         .over(carrier)
         .ticket(ticket("WIDE-1").field("Priority", "P0").paths(&["src/"]))
@@ -250,7 +250,7 @@ fn overlapping_paths_take_turns_while_disjoint_ones_run(carrier: Carrier) {
 }
 
 #[test]
-fn a_rename_a_deletion_and_an_escaping_link_are_out_of_scope() {
+fn t8_a_rename_a_deletion_and_an_escaping_link_are_out_of_scope() {
     let project = quick()
         .file("lib/old.txt", "old\n")
         .file("lib/doomed.txt", "doomed\n")

@@ -107,6 +107,12 @@ note() {
     cat >>"$E2E_SCRATCH/notes/$1"
 }
 
+# Notes the ticket under "twins" if another agent of this role, or a child of one, is still at work on it.
+alone() {
+    exec 9>"$E2E_SCRATCH/gates/$WOODWARD_TICKET.$WOODWARD_ROLE.lock"
+    flock -n 9 || echo "$WOODWARD_TICKET $WOODWARD_WORKER" | note twins
+}
+
 # Runs before every script: sets $task, and keeps the packet for the test.
 begin() {
     task=$(awk -v RS='"' -v ORS= 'at && NR == at + 2 { print; exit } $0 == "task" { at = NR }' "$WOODWARD_PACKET")

@@ -1,6 +1,7 @@
 //! The harness. A test describes a project with [`Setup`], drives the real binary through [`Project`], and judges what
 //! it finds in git and in the [`Log`]. The words that scripted agents can use are in `agent.sh`.
 
+mod disk;
 mod git;
 mod log;
 mod nats;
@@ -11,19 +12,21 @@ mod setup;
 mod ticket;
 mod tools;
 mod wait;
+mod worker;
 
+pub use disk::Disk;
 pub use git::Git;
 pub use log::{Log, Pattern, event};
 pub use nats::Nats;
 pub use process::{Output, Running};
-pub use project::Project;
+pub use project::{LANDING_STEPS, Project};
 pub use rustix::process::Signal;
 pub use scratch::Scratch;
 pub use serde_json::{Value, json};
 pub use setup::{Carrier, Setup, quick, sdlc};
 pub use ticket::{Ticket, ticket};
 pub use tools::{real_backlog, source_root, tool};
-pub use wait::wait_until;
+pub use wait::{wait_for_some, wait_until};
 pub use woodward_proto::MEMORY_BANK;
 
 /// Turns each `fn name(Carrier)` into the tests `name::socket` and `name::nats`.

@@ -1,6 +1,11 @@
 //! A repository with the real binary in it. When a test fails, its log is printed.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+    process::Command,
+};
 
 use serde_json::Value;
 
@@ -8,6 +13,9 @@ use super::{
     Git, Log, Nats, Output, Pattern, Running, Scratch, event, items, scratch::write_file, wait::wait_for_some,
     wait_until,
 };
+
+/// The instants of a landing at which `WOODWARD_CRASH_AT` kills the coordinator, in their order.
+pub const LANDING_STEPS: [&str; 1] = ["built"];
 
 pub struct Project {
     pub scratch: Scratch,
@@ -39,6 +47,18 @@ impl Project {
         fs::read_to_string(self.root.join(path)).expect(path)
     }
 
+    /// Installs a git hook: the body of a shell script, which may use the words of `agent.sh`.
+    pub fn hook(&self, name: &str, script: &str) {
+        let path = self.root.join(".git/hooks").join(name);
+        write_file(&path, format!("#!/bin/sh\n. \"$E2E_SCRATCH/library.sh\"\n{script}\n"));
+        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// A file of the event store, such as `journal` or `index`.
+    pub fn store(&self, name: &str) -> PathBuf {
+        self.root.join(".git/woodward/log").join(name)
+    }
+
     /// `woodward` with these arguments, for a test that changes its environment before [`Running::start`].
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.scratch.command(env!("CARGO_BIN_EXE_woodward"));
@@ -49,6 +69,11 @@ impl Project {
     /// Starts `woodward` in the background.
     pub fn start(&self, args: &[&str]) -> Running {
         Running::start(&self.scratch, &mut self.command(args))
+    }
+
+    /// Starts a coordinator that kills itself at one of the [`LANDING_STEPS`].
+    pub fn start_doomed(&self, command: &str, step: &str) -> Running {
+        Running::start(&self.scratch, self.command(&[command]).env("WOODWARD_CRASH_AT", step))
     }
 
     /// Runs `woodward` to its end.
@@ -128,6 +153,11 @@ impl Project {
         let read = |worker| serde_json::from_slice(&fs::read(self.scratch.join("packets").join(worker)).unwrap());
         let all: Vec<Value> = self.note("agents").lines().map(|worker| read(worker).unwrap()).collect();
         all.into_iter().filter(|packet| packet["ticket"]["id"] == ticket && packet["role"] == role).collect()
+    }
+
+    /// The command lines of this project's live processes that hold the text.
+    pub fn processes_like(&self, text: &str) -> Vec<String> {
+        self.scratch.processes().into_iter().map(|(_, line)| line).filter(|line| line.contains(text)).collect()
     }
 
     /// Waits until every process of this project has ended by itself.

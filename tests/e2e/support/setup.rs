@@ -4,7 +4,7 @@ use std::{fmt::Write, path::PathBuf};
 
 use toml::{Table, Value};
 
-use super::{Git, Nats, Project, Scratch, Ticket, scratch::write_file, tool};
+use super::{Disk, Git, Nats, Project, Scratch, Ticket, scratch::write_file, tool};
 
 pub enum Carrier {
     Socket,
@@ -55,6 +55,12 @@ impl Setup {
         Self { folder: name.to_owned(), ..self }
     }
 
+    /// Puts the repository, its log and its worktrees on a small disk.
+    pub fn on(self, disk: &Disk) -> Self {
+        let worktrees = format!("worktree_dir = '{}'\nmin_free_disk = '1MB'", disk.join("worktrees").display());
+        self.folder(disk.join("shop").to_str().unwrap()).settings(&worktrees)
+    }
+
     /// Merges TOML into `woodward.toml`.
     #[track_caller]
     pub fn settings(mut self, toml: &str) -> Self {
@@ -77,6 +83,11 @@ impl Setup {
     pub fn ticket(mut self, ticket: Ticket) -> Self {
         self.backlog += &ticket.to_string();
         self.settings("backlog = ['backlog.md']")
+    }
+
+    /// Tickets with no dependencies and no paths.
+    pub fn tickets(self, ids: &[impl AsRef<str>]) -> Self {
+        ids.iter().fold(self, |setup, id| setup.ticket(super::ticket(id.as_ref())))
     }
 
     /// The shell script of whoever implements the ticket, which may be `*`. The first script that fits is run.
