@@ -87,11 +87,6 @@ impl Scanner {
         self.scores.reflection
     }
 
-    /// Whether the last line belongs to an event that has not ended yet.
-    pub fn is_inside_event(&self) -> bool {
-        self.block.is_some() || self.object.is_some()
-    }
-
     #[cfg(test)]
     pub(super) fn held_bytes(&self) -> usize {
         self.line.len()
