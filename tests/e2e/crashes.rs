@@ -3,7 +3,7 @@
 use crate::support::*;
 
 on_both_carriers!(
-    c1_a_kill_at_each_step_of_a_landing_lands_each_ticket_once,
+    c1_a_kill_at_each_step_of_a_spawn_or_a_landing_lands_each_ticket_once,
     c1_a_kill_while_git_holds_the_target_lands_once,
     c1_a_restart_takes_up_a_live_worker_and_starts_no_twin,
     c2_results_finished_with_no_coordinator_count_when_it_returns,
@@ -26,11 +26,11 @@ fn assert_half_done_is_in(project: &Project, commit: &str) {
     assert_eq!(["committed.txt", "README.md", "new/untracked.txt"].map(file), ["one", "# Shop\ntwo", "three"]);
 }
 
-fn c1_a_kill_at_each_step_of_a_landing_lands_each_ticket_once(carrier: Carrier) {
+fn c1_a_kill_at_each_step_of_a_spawn_or_a_landing_lands_each_ticket_once(carrier: Carrier) {
     let project = quick().over(carrier).implementer("*", "alone; behave").create();
     let mut ids = Vec::new();
 
-    for step in LANDING_STEPS {
+    for step in ["WORKER_SPAWNED", "spawned", "worker-ended"].into_iter().chain(LANDING_STEPS) {
         let id = format!("A-{}", ids.len() + 1);
         project.write("../next.md", ticket(&id).to_string());
         project.woodward(&["add", "../next.md"]).ok();

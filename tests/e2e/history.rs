@@ -83,11 +83,7 @@ fn import_refuses_an_altered_export_and_never_replaces_a_log() {
     let project = finished();
     let export = project.woodward(&["export"]).ok().stdout;
     project.write("../export.jsonl", &export);
-    let refused = |file: &str| {
-        let output = project.woodward(&["import", file]);
-        assert!(matches!(output.code, Some(1 | 2)), "{output}");
-        output
-    };
+    let refused = |file: &str| project.woodward(&["import", file]).exits(2);
 
     refused("../export.jsonl").warns("already holds a log");
     assert_eq!(project.woodward(&["export"]).ok().stdout, export);

@@ -153,8 +153,7 @@ fn r9_no_commit_a_detached_head_or_no_identity_is_named_before_any_agent_starts(
     let project = quick().ticket(ticket("A-1")).create();
     let (git, tip) = (project.git(), project.git().tip());
     let refused = |cause, remedy| {
-        let run = project.run().warns(cause).warns(remedy);
-        assert!(matches!(run.code, Some(1 | 2)), "{run}");
+        project.run().exits(2).warns(cause).warns(remedy);
         assert_eq!(project.note("agents"), "");
     };
 

@@ -15,7 +15,16 @@ use super::{
 };
 
 /// The instants of a landing at which `WOODWARD_CRASH_AT` kills the coordinator, in their order.
-pub const LANDING_STEPS: [&str; 1] = ["built"];
+pub const LANDING_STEPS: [&str; 8] = [
+    "LANDING_QUEUED",
+    "built",
+    "CANDIDATE_BUILT",
+    "CHECKS_PASSED",
+    "LANDING_STARTED",
+    "advanced",
+    "TICKET_LANDED",
+    "tidied",
+];
 
 pub struct Project {
     pub scratch: Scratch,
@@ -71,7 +80,7 @@ impl Project {
         Running::start(&self.scratch, &mut self.command(args))
     }
 
-    /// Starts a coordinator that kills itself at one of the [`LANDING_STEPS`].
+    /// Starts a coordinator that kills itself at a crash point, such as one of the [`LANDING_STEPS`].
     pub fn start_doomed(&self, command: &str, step: &str) -> Running {
         Running::start(&self.scratch, self.command(&[command]).env("WOODWARD_CRASH_AT", step))
     }
