@@ -1,1 +1,52 @@
-//! The shell around the core: it does the I/O.
+//! The shell around the core: it does the I/O, and holds no rules.
+//!
+//! ```text
+//! socket, NATS → Handle → driver: decide → commit → acknowledge → effects → their results, as inputs
+//! ```
+//!
+//! A command that needs no coordinator of its own uses a [`Session`]. `run` and `serve` start a [`Coordinator`].
+
+mod audit;
+mod coordinator;
+mod crash;
+mod driver;
+mod effects;
+mod error;
+mod files;
+mod handle;
+mod history;
+mod intake;
+mod launcher;
+mod ledger;
+mod liveness;
+mod locks;
+mod nats;
+mod notify;
+mod origin;
+mod project;
+mod reload;
+mod session;
+mod shell;
+mod socket;
+mod survey;
+mod token;
+
+pub use audit::{Verification, export, import, verify};
+pub use coordinator::{Coordinator, Finished, Mode};
+pub use error::{Error, Result};
+pub use handle::Handle;
+pub use history::Follower;
+pub use intake::submissions;
+pub use nats::check_nats;
+pub use project::Project;
+pub use session::Session;
+
+/// Runs git, or other work that blocks, beside the runtime's own threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop the caller.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

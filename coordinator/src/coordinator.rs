@@ -1,0 +1,171 @@
+//! A coordinator's life: taking the project over, and handing it back.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::{JoinHandle, JoinSet},
+};
+use woodward_core::Input;
+use woodward_proto::{Board, Command, Reply, Report, Submission, Timestamp};
+
+use crate::{
+    Error, Handle, Project, Result, blocking,
+    driver::Driver,
+    ledger::Ledger,
+    locks::{CoordinatorLock, LogLock},
+    nats::Nats,
+    notify, origin,
+    project::check_agents,
+    shell::Shell,
+    socket::Socket,
+};
+
+/// Requests that may wait for the driver. Past that, their senders wait.
+const QUEUE_LENGTH: usize = 1024;
+/// How long the last records get to reach NATS.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Ends when nothing more can move.
+    Run,
+    /// Stays up until it is stopped.
+    Serve,
+}
+
+/// How things stood when the coordinator ended.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finished {
+    pub board: Board,
+    /// Since this coordinator started.
+    pub report: Report,
+    /// It ended because of [`Command::Stop`].
+    pub was_stopped: bool,
+}
+
+pub struct Coordinator {
+    handle: Handle,
+    before: Board,
+    added: String,
+    notices: Vec<String>,
+    life: JoinHandle<Result<Finished>>,
+}
+
+impl Coordinator {
+    /// Takes the project over, adds the `first` tickets, and begins to work. After an error nothing was started.
+    ///
+    /// Drop any [`crate::Session`] first: it may hold the log. To end the coordinator, send it [`Command::Stop`].
+    pub async fn start(project: Project, mode: Mode, first: Vec<Submission>) -> Result<Self> {
+        check_agents(&project.settings)?;
+        origin::refuse_under_worker(&project.state_dir, std::process::id())?;
+        let lock = CoordinatorLock::take(&project).await?;
+        // From here on commands queue at the socket, so only those that are under way can still hold the log.
+        let socket = Socket::bind(&project)?;
+        let (mut ledger, notices) = Ledger::open(&project, LogLock::wait_for(&project).await?).await?;
+
+        let target = project.settings.target.as_deref().or(ledger.engine().state().target()).map(str::to_owned);
+        let repo = project.repo.clone();
+        let target = blocking(move || repo.preflight(target.as_deref())).await?;
+        project.note_target(&target)?;
+        let nats = match &project.settings.nats_url {
+            Some(url) => Some(Nats::connect(url, &project.settings).await?),
+            None => None,
+        };
+        let shell = Arc::new(Shell::new(project, target, socket.path().to_owned(), nats)?);
+
+        let added = add(&mut ledger, first)?;
+        let before = ledger.engine().board(Timestamp::now());
+        let (sender, queue) = mpsc::channel(QUEUE_LENGTH);
+        let handle = Handle::new(shell.clone(), ledger.history(), sender);
+        let ended = spawn_driver(Driver::new(shell.clone(), ledger, queue, mode)).await?;
+        let life = tokio::spawn(live(shell, handle.clone(), socket, ended, lock));
+        Ok(Self { handle, before, added, notices, life })
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// The board with the first tickets on it, before any work began.
+    pub fn board_at_start(&self) -> &Board {
+        &self.before
+    }
+
+    /// What came of adding the first tickets. It may be empty.
+    pub fn added(&self) -> &str {
+        &self.added
+    }
+
+    /// What had to be repaired in the log.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// Waits for the end. After an error, workers go on by themselves and the next coordinator takes them up.
+    pub async fn finished(self) -> Result<Finished> {
+        self.life.await.unwrap_or_else(|_| Err(internal_fault()))
+    }
+}
+
+fn add(ledger: &mut Ledger, tickets: Vec<Submission>) -> Result<String> {
+    if tickets.is_empty() {
+        return Ok(String::new());
+    }
+    let reply = ledger.decide(Input::Command(Command::Add(tickets)));
+    ledger.commit()?;
+    match reply {
+        Reply::Refused(refusal) => Err(refusal.into()),
+        Reply::Accepted(outcome) => Ok(outcome),
+        _ => Ok(String::new()),
+    }
+}
+
+/// The driver waits for the disk, so it has a thread of its own. Returns once it knows its workers again.
+async fn spawn_driver(mut driver: Driver) -> Result<oneshot::Receiver<Result<Finished>>> {
+    let (tell_started, started) = oneshot::channel();
+    let (tell_ended, ended) = oneshot::channel();
+    let runtime = tokio::runtime::Handle::current();
+    let drive = async move {
+        let start = driver.take_over();
+        let _ = tell_started.send(start.clone());
+        start?;
+        driver.run().await
+    };
+    std::thread::Builder::new()
+        .name("driver".to_owned())
+        .spawn(move || tell_ended.send(runtime.block_on(drive)).is_ok())
+        .map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
+    started.await.map_err(|_| internal_fault())??;
+    Ok(ended)
+}
+
+/// Serves the carriers for as long as the driver runs.
+async fn live(
+    shell: Arc<Shell>,
+    handle: Handle,
+    socket: Socket,
+    ended: oneshot::Receiver<Result<Finished>>,
+    lock: CoordinatorLock,
+) -> Result<Finished> {
+    let mut carriers = JoinSet::new();
+    let mut last_words = JoinSet::new();
+    last_words.spawn(socket.serve(handle.clone(), shell.project.clone()));
+    if let Some(nats) = &shell.nats {
+        carriers.spawn(nats.clone().answer_workers(handle.clone()));
+        carriers.spawn(nats.clone().read_inbox(handle.clone(), shell.clone()));
+        last_words.spawn(nats.clone().publish_log(handle.clone(), shell.project.state_dir.clone()));
+    }
+    let ending = ended.await.unwrap_or_else(|_| Err(internal_fault()));
+    carriers.shutdown().await;
+    let _ = tokio::time::timeout(FAREWELL, async { while last_words.join_next().await.is_some() {} }).await;
+    last_words.shutdown().await;
+    drop(lock);
+    notify::run_ended(&shell, &ending).await;
+    ending
+}
+
+pub(crate) fn internal_fault() -> Error {
+    Error::new("the coordinator ended because of a fault in Woodward")
+        .with_hint("nothing that was acknowledged is lost, and `woodward run` resumes; please report the message above")
+}

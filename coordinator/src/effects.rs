@@ -1,0 +1,255 @@
+//! Keeps one task running for each effect that the engine lists.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::{
+    sync::oneshot,
+    task::{JoinError, JoinSet},
+};
+use woodward_core::{Effect, Input, Tidying, WorkOrder};
+use woodward_proto::{Advanced, AgentKind, Event, Offer, Oid, Record, TicketId, Timestamp, WorkerId};
+
+use crate::{
+    Error, Result, blocking, coordinator::internal_fault, crash, files, launcher, ledger::Ledger, notify, shell::Shell,
+    token::Bearer,
+};
+
+/// An effect that fails this often in a row ends the coordinator with its error.
+const TRIES: u32 = 3;
+/// The pause before an effect is repeated, after an error or an answer that changed nothing.
+const REPEAT_AFTER: Duration = Duration::from_secs(1);
+/// How long withdrawn packets get to leave their stream as the coordinator ends.
+const WIND_DOWN: Duration = Duration::from_secs(2);
+
+/// Gives the effect's answer to the core, if it has one.
+type Task = BoxFuture<'static, Result<Option<Input>>>;
+type Ended = (Effect, Result<Option<Input>>);
+/// Resolves when the effect is no longer listed.
+pub(crate) type Withdrawal = oneshot::Receiver<()>;
+
+pub(crate) struct Effects {
+    shell: Arc<Shell>,
+    /// Effects that owe the core an answer. They run to their end, listed or not.
+    awaited: HashSet<Effect>,
+    /// Effects that have no answer. Each is done once, and withdrawn by dropping its sender.
+    standing: HashMap<Effect, oneshot::Sender<()>>,
+    /// Those that ended since the last reconciliation.
+    just_ended: HashSet<Effect>,
+    failures: HashMap<Effect, u32>,
+    tasks: JoinSet<Ended>,
+}
+
+impl Effects {
+    pub fn new(shell: Arc<Shell>) -> Self {
+        Self {
+            shell,
+            awaited: HashSet::new(),
+            standing: HashMap::new(),
+            just_ended: HashSet::new(),
+            failures: HashMap::new(),
+            tasks: JoinSet::new(),
+        }
+    }
+
+    /// Whether nothing is under way, and nothing is to be tried again.
+    pub fn is_quiet(&self) -> bool {
+        self.awaited.is_empty() && self.just_ended.is_empty()
+    }
+
+    pub fn has_news(&self) -> bool {
+        !self.just_ended.is_empty()
+    }
+
+    /// Call it only when the ledger has committed.
+    pub fn reconcile(&mut self, ledger: &Ledger) {
+        let in_order = ledger.engine().effects();
+        let listed: HashSet<_> = in_order.iter().collect();
+        self.standing.retain(|effect, _| listed.contains(effect));
+        self.failures.retain(|effect, _| listed.contains(effect));
+        for effect in self.just_ended.iter().filter(|effect| !listed.contains(effect)) {
+            if let Effect::Run(worker) = effect {
+                self.shell.liveness.forget(worker);
+            }
+        }
+        for effect in &in_order {
+            if let Effect::Run(worker) = effect
+                && !ledger.engine().is_live(worker)
+            {
+                self.shell.liveness.fence(worker);
+            }
+            if !self.awaited.contains(effect) && !self.standing.contains_key(effect) {
+                self.start(effect, ledger);
+            }
+        }
+        self.just_ended.clear();
+    }
+
+    fn start(&mut self, effect: &Effect, ledger: &Ledger) {
+        let (keep, withdrawal) = oneshot::channel();
+        match effect {
+            Effect::Stop(_) | Effect::Offer { .. } | Effect::Collect(_) => {
+                drop(self.standing.insert(effect.clone(), keep))
+            }
+            _ => drop(self.awaited.insert(effect.clone())),
+        }
+        let is_repeat = self.just_ended.contains(effect);
+        let (task, effect) = (task(self.shell.clone(), effect.clone(), ledger, withdrawal), effect.clone());
+        self.tasks.spawn(async move {
+            if is_repeat {
+                tokio::time::sleep(REPEAT_AFTER).await;
+            }
+            (effect, task.await)
+        });
+    }
+
+    /// Waits for a task to end. It is safe to cancel.
+    pub async fn next_result(&mut self) -> Result<Option<Input>> {
+        match self.tasks.join_next().await {
+            Some(ended) => self.take(ended),
+            None => std::future::pending().await,
+        }
+    }
+
+    pub fn ready_results(&mut self) -> Result<Vec<Input>> {
+        let mut inputs = Vec::new();
+        while let Some(ended) = self.tasks.try_join_next() {
+            inputs.extend(self.take(ended)?);
+        }
+        Ok(inputs)
+    }
+
+    fn take(&mut self, ended: Result<Ended, JoinError>) -> Result<Option<Input>> {
+        let (effect, result) = ended.map_err(|_| internal_fault())?;
+        if result.is_err() {
+            self.standing.remove(&effect);
+        }
+        if self.awaited.remove(&effect) || result.is_err() {
+            self.just_ended.insert(effect.clone());
+        }
+        result.or_else(|error| {
+            let failures = self.failures.entry(effect).or_default();
+            *failures += 1;
+            if *failures < TRIES { Ok(None) } else { Err(error) }
+        })
+    }
+
+    pub async fn wind_down(&mut self) {
+        self.standing.clear();
+        let _ = tokio::time::timeout(WIND_DOWN, async { while self.tasks.join_next().await.is_some() {} }).await;
+    }
+}
+
+/// Takes from the state all that the task needs, since a task never sees the state.
+fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdrawal) -> Task {
+    let engine = ledger.engine();
+    match effect {
+        Effect::Run(worker) => {
+            shell.liveness.watch(&worker);
+            let order = engine.work_order(&worker, Timestamp::now());
+            if order.as_ref().is_some_and(|order| was_claimed(&shell, ledger, &worker, order)) {
+                shell.liveness.heard_from_agent(&worker);
+            }
+            async move {
+                let outcome = launcher::run(&shell, &worker, order).await?;
+                crash::point("worker-ended");
+                Ok(Some(Input::WorkerEnded { worker, outcome: outcome.map(Box::new) }))
+            }
+            .boxed()
+        }
+        Effect::Stop(worker) => async move {
+            tokio::select! {
+                () = launcher::stop(&shell, &worker) => Ok(None),
+                _ = withdrawal => Ok(None),
+            }
+        }
+        .boxed(),
+        Effect::Offer { worker, base } => {
+            let offer = offer(&shell, ledger, &worker, base);
+            async move {
+                if let (Some(nats), Some(offer)) = (&shell.nats, offer) {
+                    nats.offer(offer, withdrawal).await?;
+                }
+                Ok(None)
+            }
+            .boxed()
+        }
+        Effect::Collect(worker) => {
+            let (path, report) = (shell.attempt_dir(&worker).external_report(), engine.report_of(&worker).cloned());
+            blocking(move || report.map_or(Ok(()), |report| files::replace_json(&path, &report)).map(|()| None)).boxed()
+        }
+        Effect::Inspect { ticket, paths } => blocking(move || {
+            let missing = shell.project.repo.missing(format_args!("refs/heads/{}", shell.target), &paths)?;
+            Ok(Some(Input::Inspected { ticket, missing }))
+        })
+        .boxed(),
+        Effect::Build(order) => blocking(move || {
+            let result = shell.landing().build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty);
+            crash::point("built");
+            Ok(Some(Input::Built { order, result }))
+        })
+        .boxed(),
+        Effect::Advance { ticket, candidate } => blocking(move || {
+            let result = shell.landing().advance(&candidate);
+            if result == Advanced::Landed {
+                crash::point("advanced");
+            }
+            Ok(Some(Input::Advanced { ticket, candidate, result }))
+        })
+        .boxed(),
+        Effect::Tidy { ticket, what } => blocking(move || {
+            tidy(&shell, &ticket, &what);
+            crash::point("tidied");
+            Ok(Some(Input::Tidied { ticket }))
+        })
+        .boxed(),
+        Effect::Notify { ticket, about } => {
+            let detail = engine.ticket(ticket.as_str(), Timestamp::now());
+            async move {
+                if let Ok(detail) = detail {
+                    notify::needs_person(&shell, &detail.row).await;
+                }
+                Ok(Some(Input::Notified { ticket, about }))
+            }
+            .boxed()
+        }
+    }
+}
+
+/// Whether an `external` agent took the packet under an earlier coordinator. Its lease then starts afresh.
+fn was_claimed(shell: &Shell, ledger: &Ledger, worker: &WorkerId, order: &WorkOrder) -> bool {
+    let is_its_event =
+        |record: Record| record.worker_id.as_ref() == Some(worker) && matches!(record.event, Event::Agent(_));
+    shell.settings().agent(&order.role).is_some_and(|agent| agent.kind == AgentKind::External)
+        && order.packet.is_some()
+        && ledger.history().of_ticket(&order.ticket_id).any(is_its_event)
+}
+
+fn offer(shell: &Shell, ledger: &Ledger, worker: &WorkerId, base: Oid) -> Option<Offer> {
+    let order = ledger.engine().work_order(worker, Timestamp::now())?;
+    let mut packet = order.packet?;
+    packet.worktree = shell.site().worktree(order.slot);
+    packet.base = Some(base);
+    Some(Offer {
+        prompt: shell.settings().prompt(&packet),
+        packet,
+        token: shell.tokens.issue(Bearer::Agent, worker),
+        events_subject: shell.nats.as_ref()?.subjects.events(worker),
+    })
+}
+
+/// A failure loses nothing: the branch stays, and a slot's next user saves its files first.
+fn tidy(shell: &Shell, ticket: &TicketId, what: &Tidying) {
+    let repo = &shell.project.repo;
+    let tidied = match what {
+        Tidying::DeleteBranch => repo.delete_branches(&[ticket.branch()]),
+        Tidying::Salvage(slot) => woodward_git::salvage(repo, &shell.site(), *slot),
+    };
+    if let Err(error) = tidied {
+        tracing::warn!("cannot tidy up after {ticket}: {}", Error::from(error).in_full());
+    }
+}

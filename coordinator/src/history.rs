@@ -1,0 +1,109 @@
+//! Reads committed records, without troubling the driver.
+
+use std::time::Duration;
+
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
+use woodward_core::{Engine, State};
+use woodward_proto::{Board, Policy, Record, Seq, TicketId, Timestamp};
+use woodward_store::Reader;
+
+use crate::{Error, Result, blocking};
+
+const MAX_PAGE: usize = 1000;
+
+#[derive(Clone)]
+pub(crate) struct History {
+    reader: Reader,
+    /// The last committed record. It closes when the log's writer is gone.
+    committed: watch::Receiver<Seq>,
+}
+
+impl History {
+    pub fn new(reader: Reader, committed: watch::Receiver<Seq>) -> Self {
+        Self { reader, committed }
+    }
+
+    pub fn follow(&self, after: Seq) -> Follower {
+        Follower { history: self.clone(), passed: after.min(*self.committed.borrow()) }
+    }
+
+    /// The ticket's records, as far as they can be read. It blocks.
+    pub fn of_ticket(&self, ticket: &TicketId) -> impl Iterator<Item = Record> + use<> {
+        self.reader.of_ticket(ticket, 0).map_while(|record| record.ok())
+    }
+
+    pub async fn page(&self, after: Seq, ticket: Option<TicketId>, limit: usize) -> Result<Vec<Record>> {
+        let reader = self.reader.clone();
+        blocking(move || {
+            let records = ticket.map_or_else(|| reader.after(after), |ticket| reader.of_ticket(&ticket, after));
+            records.take(limit.min(MAX_PAGE)).map(|record| Ok(record?)).collect()
+        })
+        .await
+    }
+
+    /// As [`Self::page`], but empty only once the time is up or the writer is gone.
+    pub async fn wait_for_page(
+        &self,
+        after: Seq,
+        ticket: Option<TicketId>,
+        limit: usize,
+        patience: Duration,
+    ) -> Result<Vec<Record>> {
+        let deadline = Instant::now() + patience;
+        let mut committed = self.committed.clone();
+        loop {
+            let seen = *committed.borrow();
+            let page = self.page(after, ticket.clone(), limit).await?;
+            if !page.is_empty() || !matches!(timeout_at(deadline, grows(&mut committed, seen)).await, Ok(true)) {
+                return Ok(page);
+            }
+        }
+    }
+
+    /// The board as it was after the record `seq`.
+    pub async fn board_at(&self, seq: Seq, policy: Policy) -> Result<Board> {
+        let reader = self.reader.clone();
+        blocking(move || {
+            let last = reader.last_seq();
+            if seq > last {
+                return Err(Error::usage(format!("there is no record {seq}: the log ends at {last}"))
+                    .with_hint("`woodward log` shows the number of each record"));
+            }
+            let (mut state, mut time) = (State::default(), Timestamp::UNIX_EPOCH);
+            for (_, record) in (0..seq).zip(reader.after(0)) {
+                let record = record?;
+                state.apply(&record);
+                time = record.time;
+            }
+            Ok(Engine::new(state, policy).board(time))
+        })
+        .await
+    }
+}
+
+/// Waits until the log goes beyond `seq`. False: its writer is gone, and it never will.
+async fn grows(committed: &mut watch::Receiver<Seq>, seq: Seq) -> bool {
+    committed.wait_for(|last| *last > seq).await.is_ok()
+}
+
+/// Every committed record, in order. It reads from the log, so a slow follower misses nothing and holds nobody up.
+pub struct Follower {
+    history: History,
+    passed: Seq,
+}
+
+impl Follower {
+    /// Waits for at least one record. None: the coordinator has ended, and there are no more.
+    pub async fn next_page(&mut self) -> Result<Option<Vec<Record>>> {
+        if !grows(&mut self.history.committed, self.passed).await {
+            return Ok(None);
+        }
+        let page = self.history.page(self.passed, None, MAX_PAGE).await?;
+        let Some(last) = page.last() else { return Ok(None) };
+        self.passed = last.seq;
+        Ok(Some(page))
+    }
+}

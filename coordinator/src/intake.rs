@@ -1,0 +1,113 @@
+//! From tickets that were read to tickets that are ready for the log.
+
+use std::{
+    collections::{HashMap, hash_map},
+    sync::Arc,
+};
+
+use woodward_backlog::{Context, Entry};
+use woodward_config::Settings;
+use woodward_core::Input;
+use woodward_git::{LandedCommit, Repo};
+use woodward_proto::{Oid, Problem, Query, Reply, Request, Submission, Ticket, Workflow, one_line};
+
+use crate::{Error, Handle, Project, Result, blocking, handle::loggable_id, shell::Shell, token};
+
+/// Gives each ticket its workflow, and finds those that the target's history shows to be done. The problems are warnings.
+pub async fn submissions(project: &Project, entries: &[&Entry]) -> Result<(Vec<Submission>, Vec<Problem>)> {
+    let (repo, target) = (project.repo.clone(), project.known_target());
+    let history = blocking(move || landed_commits(&repo, target)).await?;
+    prepare(&project.settings, &history, entries)
+}
+
+/// Adds the tickets of one message from an outside publisher, all or none. After an error, try the message again.
+pub(crate) async fn publish(handle: &Handle, shell: &Arc<Shell>, body: &[u8], message_id: &str) -> Result<()> {
+    let Reply::Tickets(known) = handle.call(Request::Query(Query::Tickets)).await? else {
+        return Err(Error::new("cannot list the known tickets"));
+    };
+    let body = str::from_utf8(body).map_or_else(|_| body.to_vec(), |text| token::redact(text).into_bytes());
+    let shell = shell.clone();
+    let read = blocking(move || {
+        let history = landed_commits(&shell.project.repo, Some(shell.target.clone()))?;
+        Ok::<_, Error>(read_message(&shell, &body, &known, &history))
+    });
+    match read.await? {
+        Ok(submissions) => {
+            handle.decide(Input::Published { submissions, message_id: Some(loggable_id(message_id)) }).await
+        }
+        Err(fault) => handle.reject(None, &fault.in_full(), Some(message_id)).await,
+    }
+    .map(drop)
+}
+
+fn read_message(shell: &Shell, body: &[u8], known: &[Ticket], history: &[LandedCommit]) -> Result<Vec<Submission>> {
+    let settings = shell.settings();
+    let context = Context { own_roles: &settings.policy.own_roles, root: &shell.project.root };
+    let mut backlog = woodward_backlog::read_text("message", body, &context);
+    backlog.validate(known);
+    if backlog.has_errors() {
+        return Err(Error::usage("no ticket of the message was added").with_problems(backlog.problems));
+    }
+    if backlog.entries.is_empty() {
+        return Err(Error::usage("the message holds no ticket").with_hint("send tickets as JSON or Markdown"));
+    }
+    let (submissions, warnings) = prepare(&settings, history, &backlog.unaffected())?;
+    backlog.problems.iter().chain(&warnings).for_each(|warning| tracing::warn!("{warning}"));
+    Ok(submissions)
+}
+
+/// Tickets may be added before the target exists. It then has no history.
+fn landed_commits(repo: &Repo, target: Option<String>) -> Result<Vec<LandedCommit>> {
+    match target.map_or_else(|| repo.current_branch(), |target| Ok(Some(target)))? {
+        Some(target) if repo.tip(&target)?.is_some() => Ok(repo.landed_tickets(&target)?),
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn prepare(
+    settings: &Settings,
+    history: &[LandedCommit],
+    entries: &[&Entry],
+) -> Result<(Vec<Submission>, Vec<Problem>)> {
+    let mut commits: HashMap<&str, Vec<&LandedCommit>> = HashMap::new();
+    for commit in history.iter().filter(|commit| !commit.is_reverted) {
+        commits.entry(&commit.id).or_default().push(commit);
+    }
+    let mut workflows: HashMap<Option<&str>, Option<Arc<Workflow>>> = HashMap::new();
+    let (mut submissions, mut problems) = (Vec::new(), Vec::new());
+    for entry in entries {
+        let workflow = match workflows.entry(entry.ticket.workflow.as_deref()) {
+            hash_map::Entry::Occupied(known) => known.get().clone(),
+            hash_map::Entry::Vacant(new) => new.insert(load_workflow(settings, entry, &mut problems)).clone(),
+        };
+        let namesakes = commits.get(entry.ticket.id.as_str()).map_or(&[][..], Vec::as_slice);
+        let landed = find_landed(entry, namesakes, &mut problems);
+        submissions.extend(workflow.map(|workflow| Submission { ticket: entry.ticket.clone(), workflow, landed }));
+    }
+    if submissions.len() < entries.len() {
+        return Err(Error::usage("a ticket's workflow cannot be used, so nothing was added").with_problems(problems));
+    }
+    Ok((submissions, problems))
+}
+
+fn load_workflow(settings: &Settings, entry: &Entry, problems: &mut Vec<Problem>) -> Option<Arc<Workflow>> {
+    // A fault in the name is reported against the settings, but it is the ticket that gave this name.
+    let at_the_ticket = |problem: Problem| match problem.file == woodward_proto::SETTINGS_FILE {
+        true => Problem { file: entry.file.clone(), line: entry.line, ..problem },
+        false => problem,
+    };
+    let loaded = settings.workflow(entry.ticket.workflow.as_deref());
+    loaded.map_err(|faults| problems.extend(faults.into_iter().map(at_the_ticket))).ok()
+}
+
+/// Ids are used again, so the commit's subject must hold the title too.
+fn find_landed(entry: &Entry, namesakes: &[&LandedCommit], problems: &mut Vec<Problem>) -> Option<Oid> {
+    let Ticket { id, title, .. } = &entry.ticket;
+    let found = namesakes.iter().find(|commit| one_line(&commit.subject).contains(&one_line(title)));
+    if let (None, Some(other)) = (found, namesakes.first()) {
+        let message = format!("{id} has landed before under another title: {} {}", other.commit.short(), other.subject);
+        let hint = "if this is the same work, mark the ticket as done; if not, give it an id of its own";
+        problems.push(Problem::warning(&entry.file, entry.line, message).with_hint(hint));
+    }
+    found.map(|found| found.commit.clone())
+}

@@ -1,0 +1,188 @@
+//! Starts each worker once, and watches it, whichever coordinator started it.
+//!
+//! A worker's identity is the lock in its [`AttemptDir`]. Held, the worker or its agent lives. Free, it has ended if it
+//! left its `process.json`, and otherwise has yet to start.
+
+use std::{
+    fs::File,
+    io,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+    time::Duration,
+};
+
+use sha2::{Digest, Sha256};
+use tokio::{
+    process::{Child, Command},
+    time::{Instant, sleep},
+};
+use woodward_core::WorkOrder;
+use woodward_process::{ProcessId, Signal, kill_marked};
+use woodward_proto::{Address, Assignment, AttemptDir, Briefing, Ending, Outcome, Slot, WorkerId};
+
+use crate::{Result, blocking, crash, error::IoContext, files, locks::try_lock, shell::Shell, token::Bearer};
+
+/// Every process under a worker has the worker's id in this variable.
+const MARK: &str = "WOODWARD_WORKER";
+const POLL: Duration = Duration::from_millis(25);
+/// How long a killed worker's agent may hold the lock before the launcher ends it.
+const LEFTOVER_GRACE: Duration = Duration::from_secs(5);
+
+/// Waits until the worker and its agent are gone. One that was killed leaves no outcome.
+pub(crate) async fn run(shell: &Arc<Shell>, worker: &WorkerId, order: Option<WorkOrder>) -> Result<Option<Outcome>> {
+    let dir = shell.attempt_dir(worker);
+    files::create_private_dir(&dir.0)?;
+    let lock = wait_for_lock(&dir, worker).await?;
+    if !dir.process().exists() && !dir.outcome().exists() {
+        let Some(order) = order.filter(|_| shell.liveness.is_live(worker)) else {
+            return Ok(Some(without_work(Ending::Stopped)));
+        };
+        let (launching, id) = (shell.clone(), worker.clone());
+        let mut child = match blocking(move || launch(&launching, &id, order, lock)).await? {
+            Ok(child) => child,
+            Err(reason) => return Ok(Some(without_work(Ending::Broken { reason }))),
+        };
+        crash::point("spawned");
+        let _ = child.wait().await;
+        wait_for_lock(&dir, worker).await?;
+    }
+    let worker = worker.clone();
+    Ok(blocking(move || {
+        let outcome = files::read_json(&dir.outcome());
+        if outcome.is_none() {
+            kill_marked(MARK, worker.as_str());
+        }
+        outcome
+    })
+    .await)
+}
+
+/// Asks the worker to stop and save its work, and kills it if it does not.
+pub(crate) async fn stop(shell: &Shell, worker: &WorkerId) {
+    let path = shell.attempt_dir(worker).process();
+    let process = loop {
+        match files::read_json::<ProcessId>(&path) {
+            Some(process) => break process,
+            None => sleep(POLL).await,
+        }
+    };
+    if process.signal(Signal::Term) {
+        // A user who gives up on a silent worker within seconds does not want to wait longer for its end.
+        sleep(shell.settings().policy.health.lock_ttl.clamp(Duration::from_secs(5), Duration::from_secs(30))).await;
+        process.signal(Signal::Kill);
+    }
+}
+
+async fn wait_for_lock(dir: &AttemptDir, worker: &WorkerId) -> Result<File> {
+    let mut last_look = Instant::now();
+    let mut was_dead = false;
+    loop {
+        if let Some(lock) = try_lock(&dir.lock())? {
+            return Ok(lock);
+        }
+        if last_look.elapsed() > LEFTOVER_GRACE {
+            last_look = Instant::now();
+            if was_dead {
+                let worker = worker.clone();
+                blocking(move || kill_marked(MARK, worker.as_str())).await;
+            }
+            was_dead = files::read_json::<ProcessId>(&dir.process()).is_some_and(|process| !process.is_alive());
+        }
+        sleep(POLL).await;
+    }
+}
+
+/// The outer error is the coordinator's trouble, such as a full disk. The inner one fails only this attempt.
+fn launch(shell: &Shell, worker: &WorkerId, order: WorkOrder, lock: File) -> Result<Result<Child, String>> {
+    let dir = shell.attempt_dir(worker);
+    let assignment = match assignment(shell, worker, order) {
+        Ok(assignment) => assignment,
+        Err(reason) => return Ok(Err(reason)),
+    };
+    files::replace_json(&dir.assignment(), &assignment)?;
+    // The worker outlives this process, so it must not hold its terminal or its pipes.
+    let complaints = dir.0.join("worker.log");
+    let complaints = File::create(&complaints).cannot("create", &complaints)?;
+    let spawn = |program: PathBuf| {
+        let mut command = Command::new(program);
+        command.arg0(worker.as_str()).arg("worker").arg(&dir.0).current_dir(&shell.project.root).process_group(0);
+        command.stdin(lock).stdout(Stdio::null()).stderr(complaints);
+        command.env(AttemptDir::TOKEN_VARIABLE, shell.tokens.issue(Bearer::Worker, worker));
+        command.envs(shell.project.settings.nats_url.iter().map(|url| (Address::NATS_URL_VARIABLE, url)));
+        command.spawn()
+    };
+    Ok(own_program().and_then(spawn).map_err(|cause| format!("the worker could not be started: {cause}")))
+}
+
+/// Where the system allows it, this very program, even after an upgrade has replaced its file.
+fn own_program() -> io::Result<PathBuf> {
+    let running = Path::new("/proc/self/exe");
+    if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
+}
+
+fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assignment, String> {
+    let (settings, site) = (shell.settings(), shell.site());
+    let briefing = match order.packet {
+        None => None,
+        Some(mut packet) => {
+            let role = &order.role;
+            let spec =
+                settings.agent(role).ok_or_else(|| format!("no agent is set for {role}; add [agents.{role}]"))?;
+            packet.worktree = site.worktree(order.slot);
+            Some(Briefing {
+                spec: spec.clone(),
+                prompt: settings.prompt(&packet),
+                packet,
+                conversation: order.conversation,
+                budget_usd: order.budget_usd,
+            })
+        }
+    };
+    let health = settings.policy.health;
+    Ok(Assignment {
+        worker_id: worker.clone(),
+        role: order.role,
+        ticket_id: order.ticket_id,
+        stage: order.stage,
+        job: order.job,
+        slot: order.slot,
+        port: port(&site.worktree_dir, order.slot),
+        work: order.work,
+        site,
+        briefing,
+        coordinator: shell.address.clone(),
+        heartbeat_every: (health.lock_ttl / 4).min(health.sweep_every).clamp(POLL, Duration::from_secs(10)),
+        secret_env: Vec::new(),
+        traceparent: None,
+    })
+}
+
+/// Ports lie below those that systems hand out by themselves. Each clone starts at a place of its own among them.
+fn port(worktree_dir: &Path, slot: Slot) -> u16 {
+    const FIRST: u16 = 20_000;
+    const COUNT: u64 = 12_000;
+    let hash = Sha256::digest(worktree_dir.as_os_str().as_bytes());
+    let place = match slot {
+        Slot::Work(number) => 2 * u64::from(number),
+        Slot::Check(number) => 2 * u64::from(number) + 1,
+    };
+    FIRST + ((u64::from(u16::from_be_bytes([hash[0], hash[1]])) + place) % COUNT) as u16
+}
+
+fn without_work(ending: Ending) -> Outcome {
+    Outcome { signals: Vec::new(), ending, snapshot: None, conversation: None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_slots_share_a_port() {
+        let slots = (0..1000).flat_map(|number| [Slot::Work(number), Slot::Check(number)]);
+        let ports: std::collections::HashSet<_> = slots.map(|slot| port(Path::new("/worktrees"), slot)).collect();
+        assert_eq!(ports.len(), 2000);
+    }
+}

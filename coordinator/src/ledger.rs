@@ -1,0 +1,107 @@
+//! The engine and the log that it stands on. [`Ledger::commit`] is the commit point.
+
+use tokio::sync::watch;
+use woodward_core::{Engine, Input, State};
+use woodward_proto::{Query, Record, Refusal, Reply, Seq, Timestamp};
+use woodward_store::Store;
+
+use crate::{Project, Result, blocking, crash, history::History, locks::LogLock};
+
+/// The fewest records between two snapshots. The gap grows with the log, since the state does too.
+const SNAPSHOT_GAP: Seq = 2000;
+
+pub(crate) struct Ledger {
+    engine: Engine,
+    /// Decided and applied, but not yet safe: nothing that follows from them may leave the process.
+    uncommitted: Vec<Record>,
+    committed: watch::Sender<Seq>,
+    snapshot_at: Seq,
+    store: Store,
+    _lock: LogLock,
+}
+
+impl Ledger {
+    /// Replays the log. The notices say what had to be repaired.
+    pub async fn open(project: &Project, lock: LogLock) -> Result<(Self, Vec<String>)> {
+        let (dir, policy) = (project.log_dir(), project.settings.policy.clone());
+        blocking(move || {
+            let (store, mut notices) = Store::open(dir)?;
+            let snapshot = store.load_snapshot(State::VERSION);
+            let mut state: State =
+                snapshot.and_then(|(_, json)| serde_json::from_slice(&json).ok()).unwrap_or_default();
+            let snapshot_at = state.seq();
+            for record in store.reader().after(snapshot_at) {
+                state.apply(&record?);
+            }
+            notices.extend(store.take_notices());
+            let committed = watch::Sender::new(store.last_seq());
+            let engine = Engine::new(state, policy);
+            let mut ledger = Self { engine, uncommitted: Vec::new(), committed, snapshot_at, store, _lock: lock };
+            ledger.snapshot_if_due();
+            Ok((ledger, notices))
+        })
+        .await
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub fn history(&self) -> History {
+        History::new(self.store.reader(), self.committed.subscribe())
+    }
+
+    /// The reply holds only after the next [`Self::commit`].
+    pub fn decide(&mut self, input: Input) -> Reply {
+        let decision = self.engine.decide(input, Timestamp::now(), &mut || uuid::Uuid::new_v4().as_fields().0);
+        self.uncommitted.extend(decision.records);
+        decision.reply
+    }
+
+    /// Makes all that was decided durable, with one sync. After an error the engine is ahead of the log, so the
+    /// ledger must be dropped.
+    pub fn commit(&mut self) -> Result<()> {
+        if !self.uncommitted.is_empty() {
+            self.store.append(&self.uncommitted)?;
+            crash::after_commit(&self.uncommitted);
+            self.uncommitted.clear();
+            self.committed.send_replace(self.store.last_seq());
+        }
+        Ok(())
+    }
+
+    /// Answers from the present state.
+    pub fn view(&self, query: &Query) -> Reply {
+        let (engine, now) = (&self.engine, Timestamp::now());
+        let reply = match query {
+            Query::Board { at: None } => Ok(Reply::Board(engine.board(now))),
+            Query::Ticket { id } => engine.ticket(id, now).map(|detail| Reply::Ticket(Box::new(detail))),
+            Query::Packet { id } => engine.packet(id).map(|packet| Reply::Packet(Box::new(packet))),
+            Query::Report { since } => Ok(Reply::Report(Box::new(engine.report(*since, now)))),
+            Query::Budget => Ok(Reply::Budget(engine.budget(now))),
+            Query::Tickets => Ok(Reply::Tickets(engine.tickets())),
+            Query::Board { at: Some(_) } | Query::Log { .. } => Err(Refusal::new("only the log knows the past")),
+        };
+        reply.unwrap_or_else(Reply::Refused)
+    }
+
+    pub fn snapshot_if_due(&mut self) {
+        if self.store.last_seq() - self.snapshot_at >= SNAPSHOT_GAP.max(self.snapshot_at / 10) {
+            self.snapshot();
+        }
+    }
+
+    /// A snapshot only saves time, so a failure stops nothing.
+    pub fn snapshot(&mut self) {
+        let seq = self.store.last_seq();
+        if !self.uncommitted.is_empty() || std::mem::replace(&mut self.snapshot_at, seq) == seq {
+            return;
+        }
+        let json = serde_json::to_vec(self.engine.state()).map_err(|cause| cause.to_string());
+        let save =
+            |json: Vec<u8>| self.store.save_snapshot(State::VERSION, seq, &json).map_err(|cause| cause.to_string());
+        if let Err(cause) = json.and_then(save) {
+            tracing::warn!("no snapshot was saved, so the next start replays more of the log: {cause}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Who has been heard from. None of this enters the log.
+//!
+//! The table holds no instants. Silence is added up by the driver, which counts only time in which it could have heard.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use dashmap::DashMap;
+use woodward_core::Vitals;
+use woodward_proto::{Heartbeat, WorkerId, WorkerRow};
+
+#[derive(Default)]
+pub(crate) struct Liveness(DashMap<WorkerId, Watched>);
+
+#[derive(Default)]
+struct Watched {
+    vitals: Vitals,
+    is_fenced: bool,
+}
+
+impl Liveness {
+    pub fn watch(&self, worker: &WorkerId) {
+        self.0.entry(worker.clone()).or_default();
+    }
+
+    pub fn fence(&self, worker: &WorkerId) {
+        self.0.entry(worker.clone()).or_default().is_fenced = true;
+    }
+
+    pub fn forget(&self, worker: &WorkerId) {
+        self.0.remove(worker);
+    }
+
+    pub fn is_live(&self, worker: &WorkerId) -> bool {
+        self.0.get(worker).is_some_and(|watched| !watched.is_fenced)
+    }
+
+    /// Says whether the worker may go on.
+    pub fn beat(&self, worker: &WorkerId, heartbeat: Heartbeat) -> bool {
+        self.0.get_mut(worker).is_some_and(|mut watched| {
+            watched.vitals.silent = Duration::ZERO;
+            watched.vitals.heartbeat = heartbeat;
+            !watched.is_fenced
+        })
+    }
+
+    /// The worker's `external` agent has taken its packet, or shown that it is still at work.
+    pub fn heard_from_agent(&self, worker: &WorkerId) {
+        if let Some(mut watched) = self.0.get_mut(worker) {
+            watched.vitals.external_silent = Some(Duration::ZERO);
+        }
+    }
+
+    pub fn pass(&self, time: Duration) {
+        for mut watched in self.0.iter_mut() {
+            let vitals = &mut watched.vitals;
+            vitals.silent += time;
+            vitals.external_silent = vitals.external_silent.map(|silent| silent + time);
+        }
+    }
+
+    pub fn vitals(&self) -> BTreeMap<WorkerId, Vitals> {
+        let live = self.0.iter().filter(|watched| !watched.is_fenced);
+        live.map(|watched| (watched.key().clone(), watched.vitals.clone())).collect()
+    }
+
+    /// Fills in what only heartbeats tell.
+    pub fn describe(&self, rows: &mut [WorkerRow]) {
+        for row in rows {
+            if let Some(watched) = self.0.get(&row.id).filter(|watched| watched.vitals.heartbeat.pid != 0) {
+                row.pid = Some(watched.vitals.heartbeat.pid);
+                row.activity.clone_from(&watched.vitals.heartbeat.activity);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workers_heartbeat_does_not_renew_its_external_agents_lease() {
+        let (table, worker) = (Liveness::default(), WorkerId::parse("QAWorker-00000001").unwrap());
+        let second = Duration::from_secs(1);
+        let silences = || table.vitals().get(&worker).map(|vitals| (vitals.silent, vitals.external_silent));
+        assert!(!table.beat(&worker, Heartbeat::default()));
+
+        table.watch(&worker);
+        table.pass(second);
+        assert_eq!(silences(), Some((second, None)));
+        table.heard_from_agent(&worker);
+        table.pass(second);
+        assert!(table.beat(&worker, Heartbeat::default()));
+        assert_eq!(silences(), Some((Duration::ZERO, Some(second))));
+
+        table.fence(&worker);
+        assert!(!table.beat(&worker, Heartbeat::default()));
+        assert_eq!(silences(), None);
+    }
+}

@@ -1,0 +1,94 @@
+//! Tickets and events from outside. JetStream holds each until it is in the log.
+
+use std::{sync::Arc, time::Duration};
+
+use async_nats::{
+    header::NATS_MESSAGE_ID,
+    jetstream::{
+        Message,
+        consumer::{AckPolicy, PullConsumer, pull},
+        stream::Stream,
+    },
+};
+use futures_util::StreamExt;
+use woodward_proto::TOKEN_HEADER;
+
+use super::{Nats, NatsContext, Retry};
+use crate::{Handle, Result, intake, shell::Shell};
+
+const CONSUMER: &str = "coordinator";
+/// The most messages that wait in memory.
+const BATCH: usize = 32;
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+impl Nats {
+    pub(super) async fn inbox_stream(&self) -> Result<Stream> {
+        self.queue(self.subjects.inbox_stream(), vec![self.subjects.tickets(), self.subjects.all_events()]).await
+    }
+
+    pub async fn read_inbox(self, handle: Handle, shell: Arc<Shell>) {
+        let mut retry = Retry::default();
+        loop {
+            let read = tokio::select! {
+                biased;
+                () = handle.ended() => return,
+                read = self.read_in_order(&handle, &shell) => read,
+            };
+            if let Err(error) = read {
+                retry.after(error).await;
+            }
+        }
+    }
+
+    /// A consumer delivers again only after a time-out, and then out of order. So reading always begins with a new
+    /// consumer, which starts at the oldest message that is not acknowledged, and it ends when a delivery goes missing.
+    async fn read_in_order(&self, handle: &Handle, shell: &Arc<Shell>) -> Result<()> {
+        let stream = self.inbox_stream().await?;
+        let _ = stream.delete_consumer(CONSUMER).await;
+        let config = pull::Config {
+            durable_name: Some(CONSUMER.to_owned()),
+            ack_policy: AckPolicy::Explicit,
+            ..Default::default()
+        };
+        let consumer: PullConsumer = stream.create_consumer(config).await.or_fail("create the inbox's consumer")?;
+        let held = consumer.cached_info().num_pending;
+        if held == 0 {
+            self.caught_up.send_replace(true);
+        }
+        let messages = consumer.stream().max_messages_per_batch(BATCH).heartbeat(HEARTBEAT).messages();
+        let mut messages = messages.await.or_fail("read the inbox")?;
+        let mut delivered = 0;
+        while let Some(message) = messages.next().await {
+            let message = message.or_fail("read the inbox")?;
+            let info = message.info().or_fail("read the inbox")?;
+            delivered += 1;
+            if info.consumer_sequence != delivered || info.delivered > 1 {
+                break;
+            }
+            // With no id of the publisher's, its place in the stream tells a second delivery from a second message.
+            let place = || format!("{}@{}", info.stream_sequence, info.published.unix_timestamp_nanos());
+            let id = header(&message, NATS_MESSAGE_ID).filter(|id| !id.is_empty()).map_or_else(place, str::to_owned);
+            self.deliver(&message, &id, handle, shell).await?;
+            message.double_ack().await.or_fail("acknowledge a message")?;
+            if delivered >= held || info.pending == 0 {
+                self.caught_up.send_replace(true);
+            }
+        }
+        Ok(())
+    }
+
+    async fn deliver(&self, message: &Message, id: &str, handle: &Handle, shell: &Arc<Shell>) -> Result<()> {
+        let events = self.subjects.all_events();
+        match message.subject.strip_prefix(events.trim_end_matches('>')) {
+            Some(worker) => {
+                let token = header(message, TOKEN_HEADER).unwrap_or_default();
+                handle.external_event(worker, token, &message.payload, Some(id)).await.map(drop)
+            }
+            None => intake::publish(handle, shell, &message.payload, id).await,
+        }
+    }
+}
+
+fn header(message: &Message, name: impl async_nats::header::IntoHeaderName) -> Option<&str> {
+    Some(message.headers.as_ref()?.get(name)?.as_str())
+}

@@ -1,0 +1,48 @@
+//! Publishes every committed record, in order.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use woodward_proto::Record;
+
+use super::{Nats, NatsContext};
+use crate::{Handle, Result, files};
+
+/// What is kept of a record that is too large for the server.
+const ESSENTIALS: [&str; 5] = ["seq", "time", "event", "ticket_id", "worker_id"];
+
+impl Nats {
+    /// Goes on where the last coordinator stopped, so records that commands added in between are published too. It ends
+    /// once the coordinator has, and its last record is out.
+    pub async fn publish_log(self, handle: Handle, state_dir: PathBuf) {
+        if let Err(error) = self.follow(&handle, &state_dir.join("published")).await {
+            tracing::warn!("the log is no longer published: {error}");
+        }
+    }
+
+    async fn follow(&self, handle: &Handle, bookmark: &Path) -> Result<()> {
+        let mut follower = handle.follow(files::read_json(bookmark).unwrap_or(0));
+        while let Some(page) = follower.next_page().await? {
+            for record in &page {
+                let json = self.fit(record).or_fail("take a record")?;
+                self.client.publish(self.subjects.log(), json.into()).await.or_fail("take a record")?;
+            }
+            // Without the bookmark, records are only published a second time.
+            if let (Ok(()), Some(last)) = (self.client.flush().await, page.last()) {
+                let _ = files::replace_json(bookmark, &last.seq);
+            }
+        }
+        Ok(())
+    }
+
+    fn fit(&self, record: &Record) -> serde_json::Result<Vec<u8>> {
+        let json = serde_json::to_vec(record)?;
+        if json.len() <= self.client.max_payload() {
+            return Ok(json);
+        }
+        let mut fields: serde_json::Map<String, Value> = serde_json::from_slice(&json)?;
+        fields.retain(|name, _| ESSENTIALS.contains(&name.as_str()));
+        fields.insert("truncated".to_owned(), true.into());
+        serde_json::to_vec(&fields)
+    }
+}

@@ -1,0 +1,135 @@
+//! The NATS carrier. `docs/nats.md` has the subjects.
+
+mod inbox;
+mod log;
+mod offers;
+
+use std::{fmt::Display, time::Duration};
+
+use async_nats::{
+    Client, Message,
+    connection::State,
+    jetstream::{self, Context, stream},
+};
+use futures_util::StreamExt;
+use tokio::sync::watch;
+use woodward_config::Settings;
+use woodward_link::connect_nats;
+use woodward_proto::{Request, Role, Subjects};
+
+use crate::{Error, Handle, Project, Result};
+
+const API_TIMEOUT: Duration = Duration::from_secs(30);
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+/// Calls that are answered side by side, and so can share a commit.
+const CONCURRENT_CALLS: usize = 256;
+
+#[derive(Clone)]
+pub(crate) struct Nats {
+    pub subjects: Subjects,
+    client: Client,
+    jetstream: Context,
+    /// All that came in while no coordinator ran is in the log.
+    caught_up: watch::Sender<bool>,
+}
+
+/// Checks that the server can be reached and has JetStream, and gives its version. It changes nothing.
+pub async fn check_nats(project: &Project) -> Result<String> {
+    let url = project.settings.nats_url.as_deref().ok_or_else(|| Error::usage("the settings name no NATS server"))?;
+    let (client, _) = connect(url).await?;
+    Ok(client.server_info().version)
+}
+
+async fn connect(url: &str) -> Result<(Client, Context)> {
+    let client = connect_nats(url).await?;
+    let mut jetstream = jetstream::new(client.clone());
+    jetstream.set_timeout(API_TIMEOUT);
+    jetstream.query_account().await.map_err(|cause| {
+        Error::new(format!("the NATS server does not offer JetStream: {cause}"))
+            .with_hint("start it with `nats-server --jetstream`, and enable JetStream for the account")
+    })?;
+    Ok((client, jetstream))
+}
+
+impl Nats {
+    /// Connects, and creates the streams and the roles' consumers.
+    pub async fn connect(url: &str, settings: &Settings) -> Result<Self> {
+        let (client, jetstream) = connect(url).await?;
+        let subjects = Subjects::new(&settings.project);
+        let nats = Self { subjects, client, jetstream, caught_up: watch::Sender::new(false) };
+        nats.inbox_stream().await?;
+        nats.prepare_work_stream(Role::built_in().chain(settings.policy.own_roles.iter().cloned())).await?;
+        Ok(nats)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    pub fn has_caught_up(&self) -> bool {
+        *self.caught_up.borrow()
+    }
+
+    /// Answers the calls of Woodward's own workers. They send again whatever gets no answer.
+    pub async fn answer_workers(self, handle: Handle) {
+        loop {
+            match self.client.subscribe(self.subjects.worker_calls()).await {
+                Ok(calls) => calls.for_each_concurrent(CONCURRENT_CALLS, |call| self.answer(&handle, call)).await,
+                Err(cause) => tracing::warn!("cannot listen for workers on NATS: {cause}"),
+            }
+            tokio::time::sleep(RETRY_AFTER).await;
+        }
+    }
+
+    async fn answer(&self, handle: &Handle, call: Message) {
+        let reply = match serde_json::from_slice(&call.payload) {
+            Ok(request @ (Request::Worker { .. } | Request::Event { .. })) => handle.call(request).await,
+            // Nothing here shows that a person sent it.
+            Ok(Request::Command(_) | Request::Query(_)) => {
+                handle.reject(None, "commands and queries are not taken over NATS", None).await
+            }
+            Err(cause) => handle.reject(None, &format!("a worker's call cannot be read: {cause}"), None).await,
+        };
+        if let (Ok(Ok(json)), Some(subject)) = (reply.as_ref().map(serde_json::to_vec), call.reply) {
+            let _ = self.client.publish(subject, json.into()).await;
+        }
+    }
+
+    /// A stream that keeps each message until it is acknowledged. One that exists keeps its operator's settings.
+    async fn queue(&self, name: String, subjects: Vec<String>) -> Result<stream::Stream> {
+        let action = format!("create the stream {name}");
+        let config =
+            stream::Config { name, subjects, retention: stream::RetentionPolicy::WorkQueue, ..Default::default() };
+        self.jetstream.get_or_create_stream(config).await.or_fail(action)
+    }
+}
+
+trait NatsContext<T> {
+    /// Completes the sentence "NATS could not `action`".
+    fn or_fail(self, action: impl Display) -> Result<T>;
+}
+
+impl<T, E: Display> NatsContext<T> for Result<T, E> {
+    fn or_fail(self, action: impl Display) -> Result<T> {
+        self.map_err(|cause| {
+            Error::new(format!("NATS could not {action}: {cause}"))
+                .with_hint("see the server's log, and check the account's permissions and limits")
+        })
+    }
+}
+
+/// Tells of a trouble once, however often the step is tried again.
+#[derive(Default)]
+struct Retry {
+    told: Option<String>,
+}
+
+impl Retry {
+    async fn after(&mut self, error: Error) {
+        if self.told.as_ref() != Some(&error.message) {
+            tracing::warn!("{error}; trying again");
+            self.told = Some(error.message);
+        }
+        tokio::time::sleep(RETRY_AFTER).await;
+    }
+}

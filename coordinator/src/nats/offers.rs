@@ -1,0 +1,91 @@
+//! Packets for `external` agents. The stream holds just those that are open: the log says which, and the stream follows.
+
+use async_nats::jetstream::{
+    consumer::{AckPolicy, pull},
+    message::PublishMessage,
+    stream::Stream,
+};
+use futures_util::future::try_join_all;
+use woodward_proto::{Offer, Role};
+
+use super::{Nats, NatsContext, Retry};
+use crate::{Error, Result, effects::Withdrawal};
+
+/// What a message's headers may take of the server's limit.
+const HEADER_BYTES: usize = 256;
+
+impl Nats {
+    /// Also drops the packets of earlier coordinators. Those that are still open are offered again.
+    pub(super) async fn prepare_work_stream(&self, roles: impl Iterator<Item = Role>) -> Result<()> {
+        let stream = self.work_stream().await?;
+        stream.purge().await.or_fail("drop old packets")?;
+        try_join_all(roles.map(|role| self.create_consumer(&stream, role))).await.map(drop)
+    }
+
+    async fn work_stream(&self) -> Result<Stream> {
+        self.queue(self.subjects.work_stream(), vec![self.subjects.all_work()]).await
+    }
+
+    async fn create_consumer(&self, stream: &Stream, role: Role) -> Result<()> {
+        let config = pull::Config {
+            durable_name: Some(role.to_string()),
+            filter_subject: self.subjects.work(&role),
+            ack_policy: AckPolicy::Explicit,
+            ..Default::default()
+        };
+        stream
+            .get_or_create_consumer(role.as_str(), config)
+            .await
+            .map(drop)
+            .or_fail(format!("create the consumer {role}"))
+    }
+
+    /// Keeps the packet in the stream until it is claimed or withdrawn.
+    pub async fn offer(&self, offer: Offer, mut withdrawal: Withdrawal) -> Result<()> {
+        let role = offer.packet.role.clone();
+        let message =
+            PublishMessage::build().message_id(uuid::Uuid::new_v4().to_string()).payload(self.encode(offer)?.into());
+        let publish = async {
+            // Its claim may be waiting in the inbox, and then a second agent must not get it.
+            let _ = self.caught_up.subscribe().wait_for(|caught_up| *caught_up).await;
+            let mut retry = Retry::default();
+            loop {
+                match self.publish_packet(&role, message.clone()).await {
+                    Ok(published) => break published,
+                    Err(error) => retry.after(error).await,
+                }
+            }
+        };
+        let (stream, sequence) = tokio::select! {
+            biased;
+            _ = &mut withdrawal => return Ok(()),
+            published = publish => published,
+        };
+        let _ = withdrawal.await;
+        // It is gone already if an agent acknowledged it.
+        let _ = stream.delete_message(sequence).await;
+        Ok(())
+    }
+
+    async fn publish_packet(&self, role: &Role, message: PublishMessage) -> Result<(Stream, u64)> {
+        let stream = self.work_stream().await?;
+        self.create_consumer(&stream, role.clone()).await?;
+        let sent = self.jetstream.send_publish(self.subjects.work(role), message).await.or_fail("take a packet")?;
+        Ok((stream, sent.await.or_fail("store a packet")?.sequence))
+    }
+
+    /// The prompt only repeats the packet, so it is left out of one that is too large with it.
+    fn encode(&self, mut offer: Offer) -> Result<Vec<u8>> {
+        let limit = self.client.max_payload().saturating_sub(HEADER_BYTES);
+        let fitting = |offer: &Offer| serde_json::to_vec(offer).ok().filter(|json| json.len() <= limit);
+        if let Some(json) = fitting(&offer) {
+            return Ok(json);
+        }
+        offer.prompt.clear();
+        fitting(&offer).ok_or_else(|| {
+            let id = &offer.packet.ticket.id;
+            Error::new(format!("the packet for {id} is larger than the {limit} bytes that the NATS server takes"))
+                .with_hint(format!("raise the server's `max_payload`, or run `woodward cancel {id}`"))
+        })
+    }
+}

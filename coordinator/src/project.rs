@@ -1,0 +1,95 @@
+//! A repository, its settings, and where Woodward keeps its files for it.
+
+use std::{
+    env, fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use sha2::{Digest, Sha256};
+use woodward_config::{Loaded, Settings};
+use woodward_git::Repo;
+use woodward_proto::{AgentKind, Problem, SETTINGS_FILE};
+
+use crate::{Error, Result, files};
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub repo: Repo,
+    /// The root of the main checkout.
+    pub root: PathBuf,
+    /// Options such as `--nats` are written here before a coordinator starts.
+    pub settings: Settings,
+    /// What is doubtful in the settings.
+    pub warnings: Vec<Problem>,
+    pub state_dir: PathBuf,
+    pub worktree_dir: PathBuf,
+}
+
+impl Project {
+    /// Finds the project that holds this folder, and changes nothing. The settings are the main checkout's, from any
+    /// worktree: a clone has one log, and an agent's copy of the settings must never count.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let repo = Repo::discover(folder)?;
+        let root = repo.main_root().to_owned();
+        let Loaded { settings, warnings } = load_settings(&root)?;
+        let state_dir = settings.state_dir.clone().unwrap_or_else(|| repo.common_dir().join("woodward"));
+        let worktree_dir = settings.worktree_dir.clone().unwrap_or_else(|| default_worktree_dir(&repo));
+        Ok(Self { repo, root, settings, warnings, state_dir, worktree_dir })
+    }
+
+    pub fn log_dir(&self) -> PathBuf {
+        self.state_dir.join("log")
+    }
+
+    /// The branch that tickets land on, unless that is still open: the settings' or the last coordinator's.
+    pub fn known_target(&self) -> Option<String> {
+        self.settings
+            .target
+            .clone()
+            .or_else(|| fs::read_to_string(self.target_file()).ok().filter(|name| !name.is_empty()))
+    }
+
+    /// Copies the log's target to where commands can read it without opening the log.
+    pub(crate) fn note_target(&self, target: &str) -> Result<()> {
+        files::replace(&self.target_file(), target.as_bytes())
+    }
+
+    fn target_file(&self) -> PathBuf {
+        self.state_dir.join("target")
+    }
+
+    pub(crate) fn socket(&self) -> Result<PathBuf> {
+        woodward_link::socket_path(&self.state_dir, "coordinator").map_err(|cause| Error::new(cause.to_string()))
+    }
+}
+
+pub(crate) fn load_settings(root: &Path) -> Result<Loaded> {
+    Settings::load(root).map_err(|problems| Error::usage("the settings have errors").with_problems(problems))
+}
+
+/// What a coordinator needs of the settings, beyond their being valid.
+pub(crate) fn check_agents(settings: &Settings) -> Result<()> {
+    if !settings.has_agents() {
+        return Err(Error::usage(format!("{SETTINGS_FILE} names no agent")).with_hint(
+            "run `woodward init`, or add [agents.default] with kind = \"claude\", \"codex\" or \"command\"",
+        ));
+    }
+    match settings.agents().find(|(_, agent)| agent.kind == AgentKind::External) {
+        Some((name, _)) if settings.nats_url.is_none() => {
+            Err(Error::usage(format!("[agents.{name}] is external, and external agents get their work over NATS"))
+                .with_hint(format!("set `url` under [nats] in {SETTINGS_FILE}, or pass --nats URL")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The name is for people, and the hash keeps clones of one name apart.
+fn default_worktree_dir(repo: &Repo) -> PathBuf {
+    let state_home = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let state_home = state_home.or_else(|| Some(env::home_dir()?.join(".local/state"))).unwrap_or_else(env::temp_dir);
+    let name = repo.main_root().file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(32).collect();
+    let hash = Sha256::digest(repo.common_dir().as_os_str().as_bytes());
+    state_home.join("woodward").join(format!("{name}-{}", hex::encode(&hash[..6])))
+}

@@ -1,0 +1,120 @@
+//! Looks at the world outside the log.
+
+use std::{fs, path::Path};
+
+use woodward_core::{InstructionFile, Survey, SurveyOrder};
+use woodward_git::memory;
+use woodward_process::{free_disk, free_memory};
+use woodward_proto::{MEMORY_BANK, Oid, STOP_FILE, TicketId};
+
+use crate::shell::Shell;
+
+/// An agent's program takes about 140 MB, and its tools need room too.
+const BYTES_PER_WORKER: u64 = 256 << 20;
+const ROLE_FOLDER: &str = ".github/agents";
+const GOVERNANCE_FOLDER: &str = ".github/governance";
+const VERSION_LABEL: &str = "GOVERNANCE_VERSION";
+
+/// It blocks. What git cannot tell is left out, so that a passing fault raises no alarm.
+pub(crate) fn take(shell: &Shell, order: &SurveyOrder) -> Survey {
+    let (project, settings, landing) = (&shell.project, shell.settings(), shell.landing());
+    let target = project.repo.tip(&shell.target).ok().flatten();
+    let unobstructed = order.obstructed.iter().filter(|(_, candidate)| landing.obstacle(candidate).is_none());
+    Survey {
+        stop_all: says_stop(&project.root),
+        room_for_workers: free_memory().and_then(|bytes| usize::try_from(bytes / BYTES_PER_WORKER).ok()),
+        low_disk: [&project.worktree_dir, &project.state_dir]
+            .iter()
+            .find_map(|dir| low_disk(dir, settings.min_free_disk)),
+        missing_memory: target
+            .as_ref()
+            .map(|tip| missing_memory(shell, tip, &order.memory_entries))
+            .unwrap_or_default(),
+        unobstructed: unobstructed.map(|(ticket, _)| ticket.clone()).collect(),
+        governance_version: settings.governance_version.clone(),
+        instruction_files: instruction_files(&project.root),
+        target,
+    }
+}
+
+pub(crate) fn says_stop(root: &Path) -> bool {
+    let text = fs::read(root.join(STOP_FILE)).unwrap_or_default();
+    String::from_utf8_lossy(&text).split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "STOP")
+}
+
+fn low_disk(dir: &Path, least: u64) -> Option<String> {
+    let free = free_disk(dir).filter(|free| *free < least)?;
+    let megabytes = |bytes| bytes / 1_000_000;
+    Some(format!(
+        "{} MB are free for {}, and `min_free_disk` is {} MB",
+        megabytes(free),
+        dir.display(),
+        megabytes(least)
+    ))
+}
+
+fn missing_memory(shell: &Shell, tip: &Oid, tickets: &[TicketId]) -> Vec<TicketId> {
+    if tickets.is_empty() {
+        return Vec::new();
+    }
+    let Ok(bank) = shell.project.repo.read_file(tip, MEMORY_BANK) else { return Vec::new() };
+    let bank = String::from_utf8_lossy(bank.as_deref().unwrap_or_default());
+    tickets.iter().filter(|ticket| !memory::has_entry(&bank, ticket)).cloned().collect()
+}
+
+/// In the roles' folder, a name that starts with `_` marks a file that governs all of them.
+fn instruction_files(root: &Path) -> Vec<InstructionFile> {
+    let mut files = Vec::new();
+    for folder in [ROLE_FOLDER, GOVERNANCE_FOLDER] {
+        for entry in fs::read_dir(root.join(folder)).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.ends_with(".md")
+                && entry.path().is_file()
+                && let Ok(bytes) = fs::read(entry.path())
+            {
+                let text = String::from_utf8_lossy(&bytes);
+                files.push(InstructionFile {
+                    path: format!("{folder}/{name}"),
+                    is_role_file: folder == ROLE_FOLDER && !name.starts_with('_'),
+                    lines: text.lines().count(),
+                    version: text.lines().find_map(stated_version),
+                });
+            }
+        }
+    }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files
+}
+
+/// A mention of the label in a sentence states nothing: a colon or an equals sign must follow it.
+fn stated_version(line: &str) -> Option<String> {
+    let is_markup = |c: char| c.is_whitespace() || "*`\"'".contains(c);
+    let value = line.split_once(VERSION_LABEL)?.1.trim_start_matches(is_markup).strip_prefix([':', '='])?;
+    let word = value.split(is_markup).find(|word| !word.is_empty())?;
+    Some(woodward_proto::clip(word.trim_end_matches("-->"), 100))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_read_through_markup() {
+        for line in ["GOVERNANCE_VERSION: 9.1", "**GOVERNANCE_VERSION:** `9.1`", "<!-- GOVERNANCE_VERSION=9.1-->"] {
+            assert_eq!(stated_version(line).as_deref(), Some("9.1"), "{line}");
+        }
+        assert_eq!(stated_version("Keep GOVERNANCE_VERSION up to date."), None);
+    }
+
+    #[test]
+    fn only_the_whole_word_stops() {
+        let root = tempfile::tempdir().unwrap();
+        let file = root.path().join(STOP_FILE);
+        assert!(!says_stop(root.path()));
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        for (text, stops) in [("STOP\n", true), ("Status: STOP.", true), ("# STOP_ALL\nCLEAR", false), ("", false)] {
+            fs::write(&file, text).unwrap();
+            assert_eq!(says_stop(root.path()), stops, "{text}");
+        }
+    }
+}
