@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// How many pairs of letters may be compared for suggestions, which keeps a large and broken backlog quick.
-const SUGGESTION_BUDGET: usize = 50_000_000;
+const SUGGESTION_BUDGET: usize = 10_000_000;
 
 #[derive(Default)]
 struct Faults {

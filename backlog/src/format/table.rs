@@ -134,7 +134,8 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
         if is_untitled && fault.is_none() {
             // Such as a row of totals, which no agent should be sent to work on.
             reader.error(line, "this row has no title", "give it one or, if it is no ticket, remove it");
-            continue;
+            member.draft.put(Field::Title, "untitled", Form::Item, line);
+            member.draft.mark_faulty();
         }
         if let Some(fault) = fault {
             reader.error(line, fault, "put a cell with delimiters or quotes in double quotes, and double those inside");

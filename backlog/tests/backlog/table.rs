@@ -39,6 +39,7 @@ fn whatever_is_not_taken_is_named() {
     assert_problem(&backlog, Error, 5, "not closed");
     assert_eq!(unaffected(&backlog), "A-1");
     assert_problem(&read("a.csv", "ID,Title,Effort\nA-1,a,2\nTotal,,2\n"), Error, 3, "no title");
+    assert_eq!(unaffected(&read("a.csv", "ID,Title,Blocks\nA-1,,A-2\nA-2,b,\nA-3,c,\n")), "A-3");
     assert_problem(&read("a.csv", "a,b\n1,2\n"), Error, 1, "Title or Summary");
 }
 

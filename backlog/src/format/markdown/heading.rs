@@ -105,7 +105,7 @@ fn split(text: &str) -> Option<(String, &str, Likeness)> {
         if is_set_off { Likeness::Sure } else { Likeness::Possible }
     } else if after_colon.is_some() {
         if is_plain_word && !has_digit { Likeness::Possible } else { Likeness::Likely }
-    } else if is_set_off && has_digit || id.starts_with('#') && has_digit {
+    } else if has_digit && (is_set_off || id.starts_with('#')) {
         Likeness::Possible
     } else {
         return None;
