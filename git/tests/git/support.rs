@@ -141,6 +141,8 @@ pub fn sh(dir: &Path, script: &str) -> String {
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
         .env("GIT_CONFIG_NOSYSTEM", "1")
+        // Some tests look at lock files and spell out hashes.
+        .envs([("GIT_DEFAULT_REF_FORMAT", "files"), ("GIT_DEFAULT_HASH", "sha1")])
         .output()
         .unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
