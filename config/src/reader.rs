@@ -32,6 +32,8 @@ impl<'a> Source<'a> {
             let written = self.text.lines().nth(line - 1).unwrap_or_default();
             let hint = if error.message().contains("duplicate") {
                 "keep only one of the two"
+            } else if written.starts_with("```") {
+                "remove the Markdown fence around the text"
             } else if written.contains(['“', '”', '‘', '’']) {
                 "replace the curly quotes with straight ones"
             } else if written.contains(['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}', '\u{3000}']) {

@@ -85,6 +85,7 @@ fn each_slip_names_its_cause() {
         ("target\u{a0}= \"main\"", 2, "no-break space"),
         ("backlog = \"TODO\\tasks\\q\"", 2, "single quotes"),
         ("checks = []", 2, "only one"),
+        ("```toml", 2, "Markdown fence"),
         ("target: main", 2, "not valid TOML"),
         ("land = \"pr\"", 2, "does not support"),
         ("roles = [\"Check\"]", 2, "reserved"),

@@ -17,6 +17,7 @@ pub(super) fn clean(bytes: &[u8]) -> String {
                     _ => None,
                 };
             }
+            '\u{a0}' | '\u{202f}' => clean.push(' '),
             '\u{feff}' | '\u{200b}' => {}
             _ if c.is_control() && c != '\t' => {}
             _ => clean.push(c),

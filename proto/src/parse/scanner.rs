@@ -46,7 +46,11 @@ impl Scanner {
 
     /// The events that these bytes bring to an end.
     pub fn push(&mut self, bytes: impl AsRef<[u8]>) -> Vec<Found> {
-        for &byte in bytes.as_ref() {
+        let bytes = bytes.as_ref();
+        if self.line.len() == MAX_LINE_BYTES && !bytes.contains(&b'\n') && !bytes.contains(&b'\r') {
+            return Vec::new();
+        }
+        for &byte in bytes {
             match byte {
                 b'\n' if self.follows_return => {}
                 b'\n' | b'\r' => self.end_line(),

@@ -66,6 +66,9 @@ pub(super) struct Scores {
 
 impl Scores {
     pub fn read(&mut self, line: &str) {
+        if !line.bytes().any(|byte| byte == b'|' || byte.is_ascii_digit()) {
+            return self.columns.clear();
+        }
         let line = line.to_ascii_lowercase();
         let names = self.reflection.scores().map(|(name, _)| name);
         if !line.contains('|') {

@@ -64,6 +64,7 @@ fn ways_to_print_the_report() -> Vec<String> {
         each(&block, "", "\n"),
         each(&block, "\x1b]0;title\x07\x1b[1;32m", "\x1b(B\x1b[0m"),
         block.replace("**", ""),
+        block.replace(' ', "\u{a0}"),
         block.replace(":**", "**:"),
         block.replace("TASK_COMPLETED", "`task_completed` ✅").replace("SHOP-1", "`SHOP-1` (Add a total)"),
         block.replace("**Event:** TASK_COMPLETED", "### **Event: TASK\\_COMPLETED**"),
