@@ -10,4 +10,4 @@ pub use client::Link;
 pub use error::LinkError;
 pub use frame::{MAX_FRAME_BYTES, read_frame, write_frame};
 pub use nats::connect_nats;
-pub use socket::{bind, socket_path};
+pub use socket::{bind, resolve, socket_path};

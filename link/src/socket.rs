@@ -42,7 +42,7 @@ pub fn bind(path: impl AsRef<Path>) -> io::Result<UnixListener> {
 }
 
 /// The one spelling of a path, which stays the same when its missing folders are created.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for component in std::path::absolute(path)?.components() {
         if component == Component::ParentDir {
