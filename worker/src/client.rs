@@ -14,6 +14,8 @@ use crate::environment::SOCKET;
 pub(crate) enum Call {
     /// An event, as JSON or Markdown.
     Event(String),
+    /// An event from an MCP tool, whose caller can still mend what it left out.
+    Tool(serde_json::Value),
     /// The agent is about to write this file.
     Write(PathBuf),
     /// The agent is about to run this shell command.
@@ -40,6 +42,11 @@ pub(crate) async fn call(request: &Call) -> Answer {
         read_frame(&mut stream).await?.ok_or_else(|| io::Error::other("it closed the connection"))
     };
     exchange.await.map_err(unreachable_worker)?
+}
+
+/// The reason and the hint, as one sentence for a model.
+pub(crate) fn explain(refusal: &Refusal) -> String {
+    refusal.hint.as_ref().map_or_else(|| refusal.reason.clone(), |hint| format!("{refusal}; {hint}"))
 }
 
 pub(crate) fn not_under_worker() -> Refusal {

@@ -6,6 +6,7 @@ use woodward_proto::{Address, Assignment, AttemptDir};
 
 /// Marks every process under a worker, with the worker's id.
 pub(crate) const WORKER: &str = "WOODWARD_WORKER";
+pub(crate) const PACKET: &str = "WOODWARD_PACKET";
 pub(crate) const SOCKET: &str = "WOODWARD_SOCKET";
 
 /// With one of these, an agent believes that it runs inside another, or talks to that other's session.

@@ -32,6 +32,9 @@ use tokio::{
 };
 use woodward_process::{Signal, descendants, kill_marked};
 
+/// Sent before the order to stop, this byte gives the command a Ctrl-C and a moment to act on it.
+pub(crate) const INTERRUPT: u8 = 3;
+const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
 const TERM_GRACE: Duration = Duration::from_secs(2);
 /// Only a process that is stuck in the kernel, or that became another user's, outlasts this.
 const KILL_PATIENCE: Duration = Duration::from_secs(10);
@@ -96,7 +99,9 @@ async fn keep(command: &[OsString]) -> io::Result<()> {
         Ok(mut tree) => {
             tokio::select! {
                 () = tree.command_ended() => {}
-                _ = worker.read_u8() => {}
+                order = worker.read_u8() => if matches!(order, Ok(INTERRUPT)) {
+                    tree.interrupt().await;
+                },
                 _ = term.recv() => {}
                 _ = hangup.recv() => {}
             }
@@ -145,6 +150,12 @@ impl Tree {
     async fn command_ended(&mut self) {
         while self.reap() && self.exit.is_none() {
             self.child_ended.recv().await;
+        }
+    }
+
+    async fn interrupt(&mut self) {
+        if self.exit.is_none() && kill_process_group(self.command, rustix::process::Signal::INT).is_ok() {
+            let _ = timeout(INTERRUPT_GRACE, self.command_ended()).await;
         }
     }
 

@@ -9,7 +9,9 @@ mod environment;
 mod excerpt;
 mod files;
 mod guard;
+mod hook;
 mod job;
+mod mcp;
 mod memory;
 mod outbox;
 mod program;
@@ -22,6 +24,8 @@ mod transcript;
 pub use client::emit;
 pub use environment::is_under_worker;
 pub use guard::guard;
+pub use hook::hook;
+pub use mcp::mcp;
 pub use program::run;
 
 /// Every program here does one thing at a time, so one thread serves.

@@ -62,6 +62,7 @@ async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> R
         variables: &Vec::new(),
         input: "",
         merges_output: true,
+        interrupts_first: false,
         deadline: deadline_after(limit),
     };
     let mut output = Recorder { attempt, excerpt: Excerpt::new() };

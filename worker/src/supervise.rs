@@ -37,6 +37,8 @@ pub(crate) struct Launch<'a> {
     pub input: &'a str,
     /// Whether stderr shares stdout's pipe, which keeps their order.
     pub merges_output: bool,
+    /// Whether to try Ctrl-C before the command is ended.
+    pub interrupts_first: bool,
     pub deadline: Instant,
 }
 
@@ -116,6 +118,9 @@ pub(crate) async fn supervise(attempt: &Attempt, launch: Launch<'_>, listener: &
             (None, _) => {}
             (Some(_), Some(_)) => break,
             (Some(reason), None) => {
+                if launch.interrupts_first {
+                    let _ = socket.write_all(&[guard::INTERRUPT]).await;
+                }
                 let _ = socket.shutdown().await;
                 order = Some((reason, Instant::now() + guard::STOP_LIMIT));
             }

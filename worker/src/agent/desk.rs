@@ -46,6 +46,11 @@ impl Desk {
         self.reports.borrow().last().map(|(_, _, event)| event.clone())
     }
 
+    /// The agent is asked for a better report, so the one that it gave no longer ends its work.
+    pub fn withdraw_report(&self) {
+        self.reports.borrow_mut().clear();
+    }
+
     /// When to end an agent that has reported: once it has been quiet for this long.
     pub fn farewell(&self, quiet: Duration) -> Option<Instant> {
         let reported = self.reports.borrow().last()?.1;

@@ -1,9 +1,13 @@
 //! A job's agent, of whichever kind.
 
+mod cli;
 mod command;
 mod desk;
 mod external;
 mod lines;
+mod permit;
+mod report;
+mod script;
 mod socket;
 mod watch;
 mod words;
@@ -53,7 +57,12 @@ pub(crate) async fn run(attempt: &Rc<Attempt>, workspace: &Workspace, briefing: 
     job::announce(attempt, workspace);
     attempt.pulse.touch();
     attempt.is_now("starting the agent");
-    let agent = async { (command::run(&stage).await, None) };
+    let agent = async {
+        match briefing.spec.kind {
+            AgentKind::Claude | AgentKind::Codex => cli::run(&stage).await,
+            AgentKind::Command | AgentKind::External => (command::run(&stage).await, None),
+        }
+    };
     let (ending, conversation) = tokio::select! {
         result = agent => result,
         never = socket.serve(&desk) => match never {},
@@ -95,7 +104,7 @@ fn widen(scope: &mut Scope, more: &[String]) {
 fn variables(attempt: &Attempt, briefing: &Briefing, socket: &Path) -> Variables {
     let own = [
         ("WOODWARD_ATTEMPT", briefing.packet.attempt.to_string().into()),
-        ("WOODWARD_PACKET", attempt.dir.packet().into()),
+        (environment::PACKET, attempt.dir.packet().into()),
         ("WOODWARD_BIN", environment::own_program().into()),
         (environment::SOCKET, socket.into()),
     ];
@@ -113,7 +122,15 @@ fn artifacts(report: Payload) -> Vec<String> {
 impl Stage<'_> {
     fn launch<'a>(&'a self, command: &'a [String], input: &'a str) -> Launch<'a> {
         let folder = &self.briefing.packet.worktree;
-        Launch { command, folder, variables: &self.variables, input, merges_output: false, deadline: self.deadline }
+        Launch {
+            command,
+            folder,
+            variables: &self.variables,
+            input,
+            merges_output: false,
+            interrupts_first: false,
+            deadline: self.deadline,
+        }
     }
 
     /// A report that came in time counts, though its sender never left.

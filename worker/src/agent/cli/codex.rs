@@ -1,0 +1,141 @@
+//! `codex exec --json`.
+
+use jiff::{
+    ToSpan, Zoned,
+    civil::{DateTime, Time},
+};
+use serde_json::Value;
+use woodward_proto::{Ending, Timestamp, Usage};
+
+use super::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
+
+pub(super) const DIALECT: Dialect = Dialect { command, read };
+
+/// Codex refuses a second choice of sandbox, so the user's own takes the place of ours.
+const SANDBOX_OPTIONS: [&str; 4] =
+    ["-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox"];
+
+fn command(order: &Order<'_>) -> Vec<String> {
+    let mut command = order.program("codex");
+    command.extend(words(["exec", "--json"]));
+    if !order.spec.args.iter().any(|arg| SANDBOX_OPTIONS.iter().any(|option| arg.starts_with(option))) {
+        command.extend(words(["-s", if order.may_write { "workspace-write" } else { "read-only" }]));
+    }
+    // A JSON string is a TOML string too.
+    let quoted = |text: &str| Value::from(text).to_string();
+    let server = [
+        format!("command={}", quoted(order.woodward)),
+        r#"args=["mcp"]"#.to_owned(),
+        r#"default_tools_approval_mode="approve""#.to_owned(),
+        "required=true".to_owned(),
+        "startup_timeout_sec=60".to_owned(),
+    ];
+    let env = order.server_env.iter().map(|(name, value)| format!("env.{name}={}", quoted(value)));
+    let settings = server.into_iter().chain(env).map(|setting| format!("mcp_servers.{SERVER}.{setting}"));
+    for setting in settings.chain([r#"approval_policy="never""#.to_owned()]) {
+        command.extend(["-c".to_owned(), setting]);
+    }
+    command.extend(order.spec.model.iter().map(|model| format!("--model={model}")));
+    command.extend_from_slice(&order.spec.args);
+    command.extend(order.resume.into_iter().flat_map(|id| words(["resume", id])));
+    command.push("-".to_owned());
+    command
+}
+
+fn read(line: &Value) -> Vec<Happening> {
+    let item = &line["item"];
+    let field = |name: &str| text(&item[name]).to_owned();
+    match (text(&line["type"]), text(&item["type"])) {
+        ("thread.started", _) => vec![Happening::Began(text(&line["thread_id"]).to_owned())],
+        ("item.started", "command_execution") => {
+            vec![Happening::Called(field("command")), Happening::Ran(field("command"))]
+        }
+        ("item.started", "mcp_tool_call") => {
+            vec![Happening::Called(format!("{} {}", field("tool"), item["arguments"]))]
+        }
+        ("item.completed", "agent_message") => vec![Happening::Said(field("text"))],
+        ("item.completed", "command_execution") => vec![Happening::Shown(field("aggregated_output"))],
+        ("item.completed", "mcp_tool_call") => {
+            vec![Happening::Shown(content(&item["result"]["content"]) + text(&item["error"]["message"]))]
+        }
+        ("item.completed", "file_change") => {
+            let describe = |change: &Value| format!("{} {}", text(&change["kind"]), text(&change["path"]));
+            items(&item["changes"]).iter().map(describe).map(Happening::Called).collect()
+        }
+        ("item.completed", "web_search") => vec![Happening::Called(format!("search {}", field("query")))],
+        ("item.completed", _) => vec![Happening::Shown(field("text") + &field("message"))],
+        ("error", _) => vec![Happening::Retrying(trouble(text(&line["message"]), &Zoned::now()))],
+        ("turn.failed", _) => vec![Happening::Ended(trouble(text(&line["error"]["message"]), &Zoned::now()))],
+        ("turn.completed", _) => {
+            let tokens = |name| sum(&line["usage"], &[name]);
+            let total =
+                Usage { input_tokens: tokens("input_tokens"), output_tokens: tokens("output_tokens"), cost_usd: 0.0 };
+            vec![Happening::Total(total), Happening::Ended(Ending::Finished)]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Codex gives the cause only in prose.
+fn trouble(message: &str, now: &Zoned) -> Ending {
+    let lower = message.to_lowercase();
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let stated =
+        lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
+    let status = stated.or(mentions(&["usage limit", "rate limit"]).then_some(429)).or(mentions(&[
+        "missing environment variable",
+        "quota exceeded",
+        "sign in again",
+    ])
+    .then_some(401));
+    match failure(status, message) {
+        Ending::RateLimited { details, .. } => Ending::RateLimited { until: reset_time(&lower, now), details },
+        ending => ending,
+    }
+}
+
+/// Reads "try again at 3:04 pm" and "try again at dec 27th, 2026 3:04 pm", in local time and without their seconds.
+fn reset_time(message: &str, now: &Zoned) -> Option<Timestamp> {
+    let written = message.split_once("try again at ")?.1.split('.').next()?;
+    let written = ["st,", "nd,", "rd,", "th,"].iter().fold(written.to_owned(), |text, end| text.replace(end, ","));
+    let today = Time::strptime("%I:%M %p", &written).map(|time| now.date().to_datetime(time));
+    let time = today.or_else(|_| DateTime::strptime("%b %d, %Y %I:%M %p", &written)).ok()?;
+    Some(time.checked_add(1.minute()).ok()?.to_zoned(now.time_zone().clone()).ok()?.timestamp())
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::{TimeZone, offset};
+
+    use super::*;
+
+    fn judge(message: &str) -> Ending {
+        trouble(message, &"2026-12-25T10:00Z".parse::<Timestamp>().unwrap().to_zoned(TimeZone::fixed(offset(2))))
+    }
+
+    #[test]
+    fn a_usage_limit_ends_at_the_stated_local_time() {
+        for (advice, expected) in [
+            ("Try again at 12:51 PM.", Some("2026-12-25T10:52Z")),
+            ("Upgrade, or try again at Jan 2nd, 2027 3:04 AM.", Some("2027-01-02T01:05Z")),
+            ("Try again later.", None),
+        ] {
+            let details = format!("You’ve hit your usage limit. {advice}");
+            assert_eq!(judge(&details), Ending::RateLimited { until: expected.map(|t| t.parse().unwrap()), details });
+        }
+    }
+
+    #[test]
+    fn only_a_status_counts_as_one() {
+        assert!(matches!(
+            judge("Reconnecting... 1/5 (unexpected status 401 Unauthorized)"),
+            Ending::Unauthorized { .. }
+        ));
+        assert!(matches!(
+            judge("exceeded retry limit, last status: 429 Too Many Requests"),
+            Ending::RateLimited { .. }
+        ));
+        assert!(matches!(judge("Missing environment variable: `KEY`."), Ending::Unauthorized { .. }));
+        assert!(matches!(judge("unexpected status 529, url: http://127.0.0.1:40129/v1"), Ending::Broken { .. }));
+    }
+}

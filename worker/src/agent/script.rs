@@ -1,0 +1,152 @@
+//! Reads a shell command as a model plainly writes it. Nothing is expanded, so what a variable or a file holds is unseen.
+
+use std::{iter::Peekable, mem::take, path::Path, str::Chars};
+
+/// Words that may stand before a command's program.
+const PREFIXES: [&str; 14] =
+    ["!", "{", "command", "do", "elif", "else", "env", "exec", "if", "nohup", "sudo", "then", "time", "while"];
+const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
+const MAX_NESTING: usize = 4;
+
+/// The simple commands of a script, each from its program's name on.
+pub(super) struct Script(Vec<Vec<String>>);
+
+impl Script {
+    pub fn parse(text: &str) -> Self {
+        let mut script = Self(Vec::new());
+        script.add(text, 0);
+        script
+    }
+
+    fn add(&mut self, text: &str, depth: usize) {
+        for words in split(text) {
+            let is_prefix = |word: &String| PREFIXES.contains(&word.as_str()) || word.contains('=');
+            let command: Vec<_> = words.into_iter().skip_while(is_prefix).collect();
+            match command.as_slice() {
+                [shell, flags, inner, ..]
+                    if SHELLS.contains(&name(shell)) && flags.ends_with('c') && depth < MAX_NESTING =>
+                {
+                    self.add(inner, depth + 1);
+                }
+                _ => self.0.push(command),
+            }
+        }
+    }
+
+    pub fn pushes(&self) -> bool {
+        self.git_calls().any(|(verb, _)| verb == "push")
+    }
+
+    pub fn adds_unscoped(&self) -> bool {
+        let is_unscoped = |word: &String| match word.strip_prefix('-') {
+            Some(long) if long.starts_with('-') => ["-all", "-update"].contains(&long),
+            Some(short) => short.contains(['A', 'u']),
+            None => word.contains('*') || word.chars().all(|c| matches!(c, '.' | '/' | ':')),
+        };
+        self.git_calls().any(|(verb, arguments)| ["add", "stage"].contains(&verb) && arguments.iter().any(is_unscoped))
+    }
+
+    /// Among the arguments and the targets of redirections.
+    pub fn absolute_paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().flat_map(|command| command.iter().skip(1)).map(Path::new).filter(|path| path.is_absolute())
+    }
+
+    fn git_calls(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.0.iter().filter_map(|command| {
+            let (_, mut rest) = command.split_first().filter(|(program, _)| name(program) == "git")?;
+            loop {
+                let (word, after) = rest.split_first()?;
+                rest = match word.as_str() {
+                    "-C" | "-c" | "--git-dir" | "--work-tree" => after.get(1..)?,
+                    option if option.starts_with('-') => after,
+                    verb => return Some((verb, after)),
+                };
+            }
+        })
+    }
+}
+
+fn name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+fn split(text: &str) -> Vec<Vec<String>> {
+    let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), String::new());
+    // The words that end the here-documents which begin on this line, and whether the next word is one.
+    let (mut delimiters, mut awaits_delimiter) = (Vec::new(), false);
+    let text = format!("{text}\n");
+    let mut chars = text.chars().peekable();
+    while let Some(character) = chars.next() {
+        match character {
+            '\'' => word.extend(chars.by_ref().take_while(|c| *c != '\'')),
+            '"' => read_double_quoted(&mut chars, &mut word),
+            '\\' => word.extend(chars.next().filter(|c| *c != '\n')),
+            '#' if word.is_empty() => while chars.next_if(|c| *c != '\n').is_some() {},
+            ' ' | '\t' | '<' | '>' | '\n' | ';' | '&' | '|' | '(' | ')' | '`' => {
+                if !word.is_empty() {
+                    if take(&mut awaits_delimiter) { &mut delimiters } else { &mut words }.push(take(&mut word));
+                }
+                match character {
+                    '<' if chars.next_if_eq(&'<').is_some() => {
+                        awaits_delimiter = chars.next_if_eq(&'<').is_none();
+                        chars.next_if_eq(&'-');
+                    }
+                    // A redirection's target is never the program.
+                    '>' if words.is_empty() => words.push(":".to_owned()),
+                    ' ' | '\t' | '<' | '>' => {}
+                    _ => commands.push(take(&mut words)),
+                }
+                if character == '\n' {
+                    delimiters.drain(..).for_each(|end| skip_document(&mut chars, &end));
+                }
+            }
+            _ => word.push(character),
+        }
+    }
+    commands
+}
+
+fn read_double_quoted(chars: &mut Peekable<Chars<'_>>, word: &mut String) {
+    while let Some(character) = chars.next().filter(|c| *c != '"') {
+        let escaped = chars.next_if(|next| character == '\\' && matches!(next, '"' | '\\' | '$' | '`'));
+        word.push(escaped.unwrap_or(character));
+    }
+}
+
+fn skip_document(chars: &mut Peekable<Chars<'_>>, end: &str) {
+    while chars.peek().is_some() && chars.by_ref().take_while(|c| *c != '\n').collect::<String>().trim() != end {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unscoped_adds_are_told_from_named_files_and_from_text() {
+        for (command, expected) in [
+            ("git add .", true),
+            ("make && FOO=1 /usr/bin/git -C sub add -fA;ls", true),
+            ("/bin/bash -lc 'cd src; git add \"*.py\"'", true),
+            ("if true; then git stage --all; fi", true),
+            ("cat <<-'END' >notes\n\tgit add .\n\tEND\ngit add -u", true),
+            ("git add -- src/a.py 'app/[id].ts' .gitignore", false),
+            ("echo 'git add .' \"; git add -A\" # git add .", false),
+            ("cat >README.md <<END\nIt's simple:\ngit add .\nEND", false),
+            ("git diff -- .", false),
+        ] {
+            assert_eq!(Script::parse(command).adds_unscoped(), expected, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_push_is_found_only_as_gits_verb() {
+        assert!(Script::parse("(git -c a=b --no-pager push origin) | cat").pushes());
+        assert!(!Script::parse("git stash push; git log --grep push").pushes());
+    }
+
+    #[test]
+    fn paths_are_arguments_and_targets_but_not_programs() {
+        let script = Script::parse("/venv/python a >>/one; cp b '/two words'; >/three");
+        assert!(script.absolute_paths().eq(["/one", "/two words", "/three"].map(Path::new)));
+    }
+}

@@ -1,0 +1,49 @@
+//! `woodward hook`: Claude Code's PreToolUse hook. It asks the worker, which knows the scope as it stands now.
+
+use std::{io, path::PathBuf, process::ExitCode};
+
+use serde::Deserialize;
+use woodward_proto::Refusal;
+
+use crate::client::{Call, call_and_wait, explain};
+
+pub(crate) const SHELL_TOOL: &str = "Bash";
+pub(crate) const WRITE_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
+/// With this code the tool does not run, and the model is shown stderr.
+const DENY: u8 = 2;
+
+#[derive(Deserialize)]
+struct ToolUse {
+    tool_name: String,
+    tool_input: Input,
+}
+
+#[derive(Deserialize)]
+struct Input {
+    command: Option<String>,
+    #[serde(alias = "notebook_path")]
+    file_path: Option<PathBuf>,
+}
+
+/// The program behind `woodward hook`. What it cannot judge, it denies.
+pub fn hook() -> ExitCode {
+    match judge() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(refusal) => {
+            crate::files::complain(format_args!("denied: {}", explain(&refusal)));
+            ExitCode::from(DENY)
+        }
+    }
+}
+
+fn judge() -> Result<(), Refusal> {
+    let ToolUse { tool_name, tool_input } = serde_json::from_reader(io::stdin().lock())
+        .map_err(|error| Refusal::usage(format!("`hook` expects Claude Code's PreToolUse JSON on stdin: {error}")))?;
+    let call = match tool_name.as_str() {
+        SHELL_TOOL => tool_input.command.map(Call::Shell),
+        tool if WRITE_TOOLS.contains(&tool) => tool_input.file_path.map(Call::Write),
+        _ => return Ok(()),
+    };
+    let call = call.ok_or_else(|| Refusal::usage(format!("the call of {tool_name} names no file or command")))?;
+    call_and_wait(&call).map(drop)
+}

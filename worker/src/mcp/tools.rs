@@ -1,0 +1,235 @@
+//! The tools that a task is offered. Each is an event, and its fields are the event's own.
+
+use rmcp::model::Tool;
+use serde_json::{Map, Value, json};
+use woodward_proto::{Gate, Packet, Reflection, Scope, Task};
+
+pub(super) fn offered(packet: &Packet) -> Vec<Tool> {
+    let mut tools = vec![completion(packet)];
+    tools.extend(for_everyone());
+    if matches!(packet.scope, Scope::Paths(_)) {
+        let fields = [("paths", list("Paths from the repository's root.")), ("reason", text("Why you need them."))];
+        tools.push(tool("scope_request", "Ask for more paths to change. The reply says whether you may.", fields));
+    }
+    if matches!(packet.task, Task::Implement | Task::Document) {
+        tools.extend(questions());
+    }
+    if packet.role.is_strategic() {
+        tools.extend(strategy());
+    }
+    tools
+}
+
+/// The fields that the task's `TASK_COMPLETED` must have.
+pub(crate) fn required_of_completion(packet: &Packet) -> Vec<&'static str> {
+    let mut fields = match packet.task {
+        Task::Review => return vec!["verdict"],
+        Task::Answer => return vec!["answer"],
+        Task::Implement | Task::Document | Task::Repair => vec!["details"],
+    };
+    if packet.gates.contains(&Gate::Evidence) {
+        fields.extend(["artifacts", "test_results", "confidence"]);
+    }
+    fields.extend(packet.gates.contains(&Gate::Reflection).then_some("reflection"));
+    fields
+}
+
+fn completion(packet: &Packet) -> Tool {
+    let scores = Reflection::default().scores().map(|(name, _)| (name, number("10 is best.", 1, 10)));
+    let finding = object([
+        ("text", text("The fault, its file and line, and what would mend it.")),
+        ("severity?", text("high, medium or low.")),
+    ]);
+    let fields = [
+        ("details", text("What you did and decided or, if you changed nothing, why nothing is needed.")),
+        ("artifacts", list("The files that you created, changed or deleted, from the repository's root.")),
+        ("test_results", text("What you ran and its result, or N/A followed by the reason.")),
+        ("confidence", json!({"type": "string", "enum": ["HIGH", "MEDIUM", "LOW", "INSUFFICIENT"]})),
+        ("reflection", object(scores).into()),
+        ("verdict", json!({"type": "string", "enum": ["PASS", "FAIL"]})),
+        ("answer", text("Your whole answer. The agent that asked sees nothing else.")),
+    ];
+    let required = required_of_completion(packet);
+    let mut fields: Vec<_> = fields.into_iter().filter(|(name, _)| required.contains(name)).collect();
+    if packet.task == Task::Review {
+        fields.push(("findings?", json!({"type": "array", "items": finding})));
+        fields.push(("score?", number("Only if you were asked to score a document.", 0, 10)));
+    }
+    tool("task_completed", "Report the task as done. Call it once, as your last action.", fields)
+}
+
+fn for_everyone() -> [Tool; 4] {
+    let reviewer = || ("suggested_reviewer?", text("The role that should answer; by default Architect."));
+    [
+        tool(
+            "task_failed",
+            "Report that you cannot do the task. Then stop.",
+            [("error_details", text("What went wrong.")), ("suggested_action?", text("What might help."))],
+        ),
+        tool(
+            "progress_update",
+            "Say how far you are, now and then during long work.",
+            [("current_step", text("What you are doing.")), ("percent_complete?", number("Your estimate.", 0, 100))],
+        ),
+        tool(
+            "requires_strategic_input",
+            "Ask for a decision that reaches beyond this ticket. Then stop.",
+            [("question", text("What must be decided.")), reviewer()],
+        ),
+        tool(
+            "strategic_review_required",
+            "Say that the plan behind this ticket looks wrong. Then stop.",
+            [("issue_description", text("What is wrong with it.")), reviewer()],
+        ),
+    ]
+}
+
+fn questions() -> [Tool; 5] {
+    [
+        tool(
+            "needs_input_from",
+            "Ask another role. Then stop: a fresh agent goes on with your files and the answer.",
+            [
+                ("target_agent", text("The role, such as Architect or ProductManager.")),
+                ("question", text("What you need to know.")),
+                ("context?", text("What it needs to know to answer.")),
+            ],
+        ),
+        tool(
+            "blocked_by",
+            "Say that another ticket must land first, or that only a person can help. Then stop.",
+            [
+                ("blocker_description", text("What blocks you. If it is a ticket, give its id.")),
+                ("blocker_type?", text("Such as dependency, access or decision.")),
+            ],
+        ),
+        tool("request_research", "Ask Research. Then stop.", [("research_question", text("What to find out."))]),
+        tool(
+            "requires_ui_design",
+            "Ask the UIDesigner for a design. Then stop.",
+            [("feature_name", text("What needs a design.")), ("ui_requirements", text("What it must do."))],
+        ),
+        tool(
+            "escalate_to_pm",
+            "Ask the ProductManager what the ticket means. Then stop.",
+            [("ambiguity_description", text("What is unclear, and the readings that you see."))],
+        ),
+    ]
+}
+
+fn strategy() -> [Tool; 3] {
+    let ticket = object([
+        ("id", text("The ticket's id.")),
+        ("title?", text("A new ticket needs one.")),
+        ("description?", text("What is to be done.")),
+        ("owner?", text("The role that implements it.")),
+        ("priority?", json!({"type": "string", "enum": ["P0", "P1", "P2", "P3"]})),
+        ("dependencies?", list("Ticket ids.")),
+        ("file_paths?", list("The paths that it may change.")),
+        ("acceptance_criteria?", list("What must hold when it is done.")),
+    ]);
+    let tickets = json!({"type": "array", "items": ticket});
+    [
+        tool(
+            "sdr_proposed",
+            "Propose a strategy decision that adds, edits or cancels tickets.",
+            [
+                ("sdr_id", text("A new id, such as SDR-1.")),
+                ("impact_assessment", text("The decision, its reasons and its cost.")),
+                ("affected_tickets?", list("The tickets that must wait for the decision.")),
+                ("add?", tickets.clone()),
+                ("edit?", tickets),
+                ("cancel?", list("Ticket ids.")),
+            ],
+        ),
+        tool(
+            "architecture_risk_detected",
+            "Raise a risk, which pauses the tickets that it affects.",
+            [
+                ("risk_id", text("A new id, such as RISK-1.")),
+                ("severity", text("high, medium or low.")),
+                ("details", text("The risk.")),
+                ("affected_components", list("Paths or ticket ids.")),
+            ],
+        ),
+        tool(
+            "scope_conflict_detected",
+            "Say that tickets contradict each other, which pauses them.",
+            [("conflict_description", text("The contradiction.")), ("affected_tickets", list("Ticket ids."))],
+        ),
+    ]
+}
+
+fn tool(
+    name: &'static str,
+    description: &'static str,
+    fields: impl IntoIterator<Item = (&'static str, Value)>,
+) -> Tool {
+    Tool::new(name, description, object(fields))
+}
+
+/// A name that ends in `?` is that of an optional field.
+fn object(fields: impl IntoIterator<Item = (&'static str, Value)>) -> Map<String, Value> {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for (name, schema) in fields {
+        required.extend((!name.ends_with('?')).then_some(name));
+        properties.insert(name.trim_end_matches('?').to_owned(), schema);
+    }
+    let schema = [("type", "object".into()), ("properties", properties.into()), ("required", required.into())];
+    schema.into_iter().map(|(key, value): (&str, Value)| (key.to_owned(), value)).collect()
+}
+
+fn text(description: &str) -> Value {
+    json!({"type": "string", "description": description})
+}
+
+fn list(description: &str) -> Value {
+    json!({"type": "array", "items": {"type": "string"}, "description": description})
+}
+
+fn number(description: &str, minimum: u8, maximum: u8) -> Value {
+    json!({"type": "number", "minimum": minimum, "maximum": maximum, "description": description})
+}
+
+#[cfg(test)]
+mod tests {
+    use woodward_proto::parse::claim_from_json;
+
+    use super::*;
+
+    fn example(schema: &Value) -> Value {
+        match schema["type"].as_str().unwrap() {
+            "object" => {
+                schema["properties"].as_object().unwrap().iter().map(|(name, field)| (name, example(field))).collect()
+            }
+            "array" => json!([example(&schema["items"])]),
+            "number" => 8.into(),
+            _ => schema["enum"].get(0).cloned().unwrap_or("x-1".into()),
+        }
+    }
+
+    fn holds(event: &Value, name: &str) -> bool {
+        let value = event.get(name).or(event["evidence"].get(name));
+        value.is_some_and(|value| !value.is_null() && *value != json!("") && *value != json!([]))
+    }
+
+    #[test]
+    fn every_field_of_every_tool_reaches_its_event() {
+        for task in ["implement", "review", "answer"] {
+            let packet = json!({
+                "ticket": {"id": "A-1", "title": "", "description": "", "paths": [], "criteria": [], "depends_on": []},
+                "worker_id": "ArchitectWorker-1a2b3c4d", "role": "Architect", "stage": "ANY", "attempt": 1,
+                "task": task, "worktree": "", "branch": "", "feedback": [], "answers": [], "scope": {"paths": []},
+                "gates": ["evidence", "reflection"],
+            });
+            for tool in offered(&serde_json::from_value(packet).unwrap()) {
+                let mut call = example(&tool.schema_as_json_value());
+                call["event"] = tool.name.to_uppercase().into();
+                let event = json!(claim_from_json(&call).unwrap());
+                for field in call.as_object().unwrap().keys() {
+                    assert!(holds(&event, field), "{} loses `{field}`: {event}", tool.name);
+                }
+            }
+        }
+    }
+}
