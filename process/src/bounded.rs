@@ -151,6 +151,23 @@ mod tests {
     }
 
     #[test]
+    fn a_tail_keeps_only_its_last_bytes() {
+        let mut tail = Tail::new(4);
+        for (piece, expected) in
+            [("ab", "ab"), ("cde", "bcde"), ("", "bcde"), ("longer", "nger"), ("éaaa", "\u{fffd}aaa")]
+        {
+            tail.push(piece.as_bytes());
+            assert_eq!(tail.text(), expected);
+        }
+    }
+
+    #[test]
+    fn a_missing_program_is_an_error_and_not_a_time_out() {
+        let error = run_bounded(Command::new("/no/such/program"), LONG, 100).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::NotFound);
+    }
+
+    #[test]
     fn a_command_that_ignores_term_runs_out_of_time() {
         let ran = run_bounded(shell("trap '' TERM; sleep 600"), Duration::from_millis(50), 100).unwrap();
         assert_eq!(ran.status, None);

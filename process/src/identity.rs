@@ -82,6 +82,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_process_that_has_ended_is_dead_before_it_is_reaped() {
+        use rustix::process::{WaitId, WaitIdOptions, waitid};
+
+        let mut child = Command::new("sleep").arg("600").spawn().unwrap();
+        let process = ProcessId::of(child.id()).unwrap();
+        assert!(process.signal(Signal::Kill));
+        waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+        assert!(!process.is_alive());
+        assert!(!process.signal(Signal::Kill));
+        child.wait().unwrap();
+    }
+
+    #[test]
     fn a_reused_pid_is_never_signalled() {
         let mut child = Command::new("sleep").arg("600").spawn().unwrap();
         let real = ProcessId::of(child.id()).unwrap();

@@ -2,7 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod procfs;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(test, not(target_os = "linux")))]
 mod ps;
 
 #[cfg(target_os = "linux")]

@@ -27,7 +27,7 @@ pub(crate) fn has_environment_entry(pid: u32, entry: &str) -> bool {
     let count = |flags| {
         ps(&[flags, "-o", "command=", "-p", &pid.to_string()]).split_whitespace().filter(|word| *word == entry).count()
     };
-    let with_environment = count("-wwE");
+    let with_environment = count(if cfg!(target_os = "macos") { "-wwE" } else { "eww" });
     with_environment > 0 && with_environment > count("-ww")
 }
 
@@ -39,4 +39,31 @@ fn parse_line(line: &str) -> Option<Row> {
         is_zombie: fields.next()?.starts_with('Z'),
         started: fields.collect::<Vec<_>>().join(" "),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{io::Read, process::Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_child_is_listed_with_its_parent_words_and_environment() {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "echo; read line", "ONLY=argument"]).env("MARK", "ours");
+        let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let pid = child.id();
+
+        let found = row(pid).unwrap();
+        assert_eq!((found.parent, found.is_zombie), (std::process::id(), false));
+        assert!(!found.started.is_empty());
+        assert!(rows().iter().any(|listed| listed.pid == pid));
+        assert_eq!(command_line(pid).last().unwrap(), "ONLY=argument");
+        let has = |entry| has_environment_entry(pid, entry);
+        assert_eq!(["MARK=ours", "MARK=our", "ONLY=argument"].map(has), [true, false, false]);
+
+        child.wait().unwrap();
+        assert_eq!(row(pid), None);
+    }
 }
