@@ -1,1 +1,26 @@
-fn main() {}
+//! The `woodward` command line: arguments, one file a command, rendering, and one error type.
+
+mod access;
+mod cli;
+mod commands;
+mod error;
+mod intake;
+mod interrupts;
+mod output;
+mod progress;
+mod render;
+
+use std::{path::Path, process::ExitCode};
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    // These start for every stage or every tool call, so they get no argument parser, runtime or logger.
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    match arguments.as_slice() {
+        [name, attempt_dir] if name == "worker" => woodward_worker::run(Path::new(attempt_dir)),
+        [name, rest @ ..] if name == "guard" => woodward_worker::guard(rest.to_vec()),
+        [name] if name == "hook" => woodward_worker::hook(),
+        _ => commands::dispatch(cli::Cli::parse().command),
+    }
+}

@@ -19,14 +19,15 @@ fn the_demo_builds_a_working_program_and_shows_what_it_promises() {
 
     let started = log.all(event("STATE_CHANGED").with("to", "IMPLEMENTING"));
     assert!(started[1]["seq"].as_u64() < log.first(event("WORK_ACCEPTED"))["seq"].as_u64(), "work runs in parallel");
-    log.first(event("CONFLICT_DETECTED"));
+    log.first(event("CONFLICT_DETECTED").of("TALLY-4").with("holder", "TALLY-3"));
 
-    let liar = text(&log.first(event("CHECKS_FAILED"))["ticket_id"]);
+    let (liar, forgetful) = ("TALLY-6", "TALLY-8");
+    log.only(event("REWORK_REQUESTED"));
     log.assert_order(
         ["TASK_COMPLETED", "CHECKS_FAILED", "REWORK_REQUESTED", "TICKET_LANDED"].map(|e| event(e).of(liar)),
     );
 
-    let forgetful = text(&log.first(event("PROTOCOL_VIOLATION").with("violation_id", "DRIFT-003"))["ticket_id"]);
+    log.only(event("PROTOCOL_VIOLATION").of(forgetful).with("violation_id", "DRIFT-003"));
     log.assert_order(["REPAIR_COMPLETED", "TICKET_LANDED"].map(|name| event(name).of(forgetful)));
 
     let checks = items(&log.first(event("COORDINATOR_STARTED"))["checks"]);
@@ -35,6 +36,9 @@ fn the_demo_builds_a_working_program_and_shows_what_it_promises() {
         let mut command = project.scratch.command("sh");
         Running::start(&project.scratch, command.current_dir(&project.root).args(["-c", text(check)])).finish().ok();
     }
+    let mut tally = project.scratch.command("sh");
+    tally.current_dir(&project.root).args(["tally", "total", "expenses.txt"]);
+    assert_eq!(Running::start(&project.scratch, &mut tally).finish().ok().stdout, "280.99\n");
     project.woodward(&["verify"]).ok();
 }
 

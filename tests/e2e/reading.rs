@@ -141,3 +141,74 @@ fn an_export_rebuilds_the_same_board() {
 
     assert_eq!(project.board(), board);
 }
+
+#[test]
+fn escape_sequences_in_tickets_and_agents_text_reach_no_terminal() {
+    let tickets = json!([{"id": "A-1", "title": "Plain", "description": "Before\u{1b}[2J\u{9b}after"}]);
+    let script = r#"printf 'Said\033]0;title\007 this.\n'; put a.txt "$(printf 'Wrote\033[2J this.')"
+        send TASK_FAILED '"error_details": "Failed\u001b[2J here."'"#;
+    let project = quick().file("odd.json", &tickets.to_string()).implementer("A-1", script).create();
+    let is_harmless = |output: Output| {
+        assert!(!output.to_string().contains(['\x1b', '\x07', '\u{9b}']), "{output}");
+        output
+    };
+
+    is_harmless(project.woodward(&["run", "odd.json"])).exits(3).warns("Failed here.");
+
+    for (args, expected) in [
+        (&["transcript", "A-1"][..], "Said this."),
+        (&["diff", "A-1"], "+Wrote this."),
+        (&["show", "A-1"], "Failed here."),
+        (&["show", "A-1", "--prompt"], "Failed here."),
+        (&["log"], "Failed here."),
+        (&["log", "--json"], r"Failed\u001b[2J here."),
+    ] {
+        is_harmless(project.woodward(args)).ok().prints(expected);
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let project = quick().ticket(ticket("A-1")).create();
+    project.run().ok();
+
+    for line in ["log", "log --follow", "status", "export", "diff A-1", "transcript A-1", "completions bash"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = project.command(&line.split(' ').collect::<Vec<_>>()).stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""), "{line}");
+    }
+}
+
+#[test]
+fn doctor_runs_the_checks_in_a_fresh_worktree_and_leaves_nothing_behind() {
+    let project = quick().file(".gitignore", ".env\n").check("cat .env").ticket(ticket("A-1")).create();
+    project.write(".env", "only in the checkout");
+
+    project.woodward(&["doctor"]).exits(1).prints("`sh check.sh` fails").prints("`copy`");
+    project.woodward(&["doctor", "--quick"]).ok();
+    project.git().commit("woodward.toml", &format!("copy = ['.env']\n{}", project.read("woodward.toml")));
+    project.woodward(&["doctor"]).ok().prints("`sh check.sh` passes");
+
+    assert_eq!(project.note("agents"), "");
+    project.git().assert_tidy();
+}
+
+#[test]
+fn doctor_shows_every_failure_with_a_remedy() {
+    let project = sdlc().settings("min_free_disk = '9000TB'").ticket(ticket("A-1").after("A-7")).create();
+    let settings = project.read("woodward.toml").replace("agents.default", "agents.QA").replace("\"sh\"", "\"absent\"");
+    project.write("woodward.toml", settings);
+    project.git().run(&["switch", "--quiet", "--detach"]);
+
+    let output = project.woodward(&["doctor"]).exits(1);
+
+    let lines: Vec<_> = output.stdout.lines().collect();
+    let failures: Vec<_> = lines.windows(2).filter(|pair| pair[0].starts_with("FAIL")).collect();
+    let causes = ["detached", "1 error", "`absent`", "Validator", "free for worktrees"];
+    assert_eq!(failures.len(), causes.len(), "{output}");
+    for (pair, cause) in failures.into_iter().zip(causes) {
+        assert_contains(pair[0], cause);
+        assert_contains(pair[1], "remedy:");
+    }
+}

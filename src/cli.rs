@@ -1,0 +1,93 @@
+//! The commands, and what `--help` says of each. A command's own arguments are in its file.
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{
+    Subject, add, budget, check, completions, decide, demo, doctor, emit, import, log, report, run, show, status, stop,
+    transcript,
+};
+
+const AFTER_HELP: &str = "\
+Start with `woodward demo`. In your own repository: `woodward init`, `woodward doctor`, `woodward run`.
+
+Exit codes: 0 success, 1 failure, 2 bad usage, settings or backlog, 3 `run` left tickets unfinished.";
+
+/// Runs a backlog with coding agents, and lands one checked commit for each ticket
+#[derive(Parser)]
+#[command(name = "woodward", version, after_help = AFTER_HELP, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Build a small program from its backlog with scripted agents; needs no key and no network
+    Demo(demo::Args),
+    /// Write a woodward.toml that fits this repository
+    Init,
+    /// Check all that a run needs, without spending money
+    Doctor(doctor::Args),
+    /// Read backlogs and show their problems and the order of work; changes nothing
+    Check(check::Args),
+    /// Add tickets, whether or not a coordinator is running
+    Add(add::Args),
+    /// Add tickets and work until nothing more can move; run it again to resume
+    Run(run::Args),
+    /// As `run`, but stay up for more work
+    Serve(run::Args),
+    /// Show the board, now or as it was
+    Status(status::Args),
+    /// Show one ticket and its history
+    Show(show::Args),
+    /// Say what a ticket waits for, and what would free it
+    Why(Subject),
+    /// Show a ticket's landed commit, or its work so far
+    Diff(Subject),
+    /// Show what a ticket's agents and checks did
+    Transcript(transcript::Args),
+    /// Say what landed, what needs a person, what it cost and where the time went
+    Report(report::Args),
+    /// Print the event log
+    Log(log::Args),
+    /// Approve what a ticket, or a strategy decision record, waits for
+    Approve(Subject),
+    /// Send a ticket back to its implementer, or turn down a strategy decision record
+    Reject(decide::Message),
+    /// Answer an agent's question
+    Answer(decide::Message),
+    /// Reset a ticket's counters and its own budget, and let it go on
+    Retry(Subject),
+    /// Give a ticket up; its work stays on its branch
+    Cancel(Subject),
+    /// Start no new work
+    Pause,
+    /// Go on after `pause`
+    Resume,
+    /// Let the running stages finish, then end the coordinator
+    Stop(stop::Args),
+    /// Show what is spent and what is left
+    Budget(budget::Args),
+    /// Replay the whole log, and check it against its hashes and against git
+    Verify,
+    /// Write the log to stdout as JSON Lines
+    Export,
+    /// Rebuild the store from an export
+    Import(import::Args),
+    /// For agents: send an event
+    Emit(emit::Args),
+    /// For agents: offer the events as tools of an MCP server on stdio
+    Mcp,
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,72 @@
+//! `woodward check`.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use woodward_backlog::Backlog;
+use woodward_coordinator::Project;
+use woodward_proto::{Status, TicketId};
+
+use crate::{
+    access::{self, Client},
+    error::{Error, Exit, Result},
+    intake, output,
+    render::plan::{self, CheckedTicket},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Backlog files or folders [default: `backlog` in woodward.toml]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let project = match access::project() {
+        Err(error) if args.json && !error.problems.is_empty() => {
+            output::result(&plan::json(&[], &error.problems))?;
+            return Ok(Exit::Usage);
+        }
+        project => project?,
+    };
+    output::problems(&project.warnings);
+    let mut backlog = intake::read(&args.paths, &project).ok_or_else(intake::no_backlog)?;
+    backlog.validate(&access::known_tickets(&project).await?);
+    let done = find_done(&project, &mut backlog).await?;
+    for entry in &mut backlog.entries {
+        entry.ticket.done |= done.contains(&entry.ticket.id);
+    }
+
+    let tickets = backlog.entries.iter().map(|entry| CheckedTicket::new(&entry.ticket, &project.settings.workflow));
+    let tickets: Vec<_> = tickets.collect();
+    if args.json {
+        output::result(&plan::json(&tickets, &backlog.problems))?;
+    } else {
+        // A long plan would push the problems off the screen, so they come between it and the summary.
+        output::result(&plan::plan(&tickets, &backlog.plan()))?;
+        output::problems(&backlog.problems);
+        output::result(&plan::summary(&tickets, &backlog.problems))?;
+    }
+    Ok(if backlog.has_errors() { Exit::Usage } else { Exit::Success })
+}
+
+/// The tickets that the log or the target shows to be done. What `add` would find wrong joins the backlog's problems.
+async fn find_done(project: &Project, backlog: &mut Backlog) -> Result<BTreeSet<TicketId>> {
+    let mut done = BTreeSet::new();
+    if access::has_log(project) {
+        let rows = Client::open(project).await?.board(None).await?.tickets;
+        done.extend(rows.into_iter().filter(|row| row.status == Status::Done).map(|row| row.id));
+    }
+    let entries: Vec<_> = backlog.entries.iter().collect();
+    match woodward_coordinator::submissions(project, &entries).await.map_err(Error::from) {
+        Ok((submissions, warnings)) => {
+            done.extend(submissions.into_iter().filter(|one| one.landed.is_some()).map(|one| one.ticket.id));
+            backlog.problems.extend(warnings);
+        }
+        Err(error) if error.problems.is_empty() => return Err(error),
+        Err(error) => backlog.problems.extend(error.problems),
+    }
+    Ok(done)
+}

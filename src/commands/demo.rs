@@ -1,0 +1,129 @@
+//! `woodward demo`: makes the project that is in `demo/`, and runs its backlog like any other.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use woodward_coordinator::Mode;
+
+use crate::{
+    error::{Error, Exit, Result},
+    output,
+    render::text::{self, Tone},
+};
+
+macro_rules! embed {
+    ($folder:literal: $($path:literal),+ $(,)?) => {
+        &[$(($path, include_str!(concat!("../../demo/", $folder, "/", $path)))),+]
+    };
+}
+
+type Files = &'static [(&'static str, &'static str)];
+
+const PROJECT: Files = embed!("project":
+    "README.md", "backlog.md", "expenses.txt", "run-tests.sh", "tally", "tests/launcher.sh", "woodward.toml",
+);
+const AGENTS: Files = embed!("agents":
+    "agent.sh", "tickets/TALLY-1.sh", "tickets/TALLY-2.sh", "tickets/TALLY-3.sh", "tickets/TALLY-4.sh",
+    "tickets/TALLY-5.sh", "tickets/TALLY-6.sh", "tickets/TALLY-7.sh", "tickets/TALLY-8.sh", "tickets/TALLY-9.sh",
+);
+
+/// The demo's own repository needs no identity, key or hook of the user's.
+const GIT_SETTINGS: [(&str, &str); 6] = [
+    ("user.name", "Woodward demo"),
+    ("user.email", "demo@example.com"),
+    ("commit.gpgSign", "false"),
+    ("core.autocrlf", "false"),
+    ("core.excludesFile", "/dev/null"),
+    ("core.hooksPath", "/dev/null"),
+];
+
+const INTRODUCTION: &str = "\
+The agents are scripted: no model is called. The worktrees, tests, gates and commits are real.
+They build `tally`, a small program that sums up expenses. Watch for three things:
+  TALLY-4 waits for a file that TALLY-3 has locked.
+  TALLY-6 claims that its tests pass, and they do not.
+  TALLY-8 forgets its memory entry.";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new or empty folder for the project [default: a new one in the temporary folder]
+    dir: Option<PathBuf>,
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let root = make_folder(args.dir)?;
+    write(&root, PROJECT)?;
+    git(&root, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
+    write(&root.join(".git/agents"), AGENTS)?;
+    GIT_SETTINGS.iter().try_for_each(|(key, value)| git(&root, &["config", key, value]))?;
+    git(&root, &["add", "."])?;
+    git(&root, &["commit", "--quiet", "--message=Start tally"])?;
+    let go_there = format!("cd {}", text::shell_word(root.display()));
+
+    output::note(&format!("{INTRODUCTION}\n\n"));
+    std::env::set_current_dir(&root).map_err(|cause| Error::io(format!("cannot enter {}", root.display()), &cause))?;
+    let exit = super::run::run(Default::default(), Mode::Run).await?;
+    if exit != Exit::Success {
+        output::note(&format!("The demo's project is here: {go_there}"));
+        return Ok(exit);
+    }
+
+    let chart = output_of(Command::new("sh").args(["tally", "chart", "expenses.txt"]))?;
+    let tips = [
+        ("git log --oneline", "one commit for each ticket"),
+        ("woodward show TALLY-6", "how the false claim was caught"),
+        ("woodward transcript TALLY-6", "what its agents and checks printed"),
+    ];
+    let tips = tips.map(|(command, what)| vec![command.to_owned(), Tone::Faint.paint(format!("# {what}"))]);
+    output::result(&format!(
+        "{}  $ sh tally chart expenses.txt\n{}{}  {go_there}\n{}",
+        text::heading("The program that they built"),
+        text::block(&chart, 2),
+        text::heading("Look around"),
+        text::table(&tips, 2),
+    ))
+}
+
+fn make_folder(wanted: Option<PathBuf>) -> Result<PathBuf> {
+    let Some(dir) = wanted else {
+        let made = tempfile::Builder::new().prefix("woodward-demo-").tempdir();
+        return made.map(tempfile::TempDir::keep).map_err(|cause| Error::io("cannot make a temporary folder", &cause));
+    };
+    if dir.exists() && !fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_none()) {
+        return Err(Error::usage(format!("{} is not an empty folder", dir.display()))
+            .with_hint("name a new folder, or none: `woodward demo` then makes a temporary one"));
+    }
+    let made = fs::create_dir_all(&dir).and_then(|()| dir.canonicalize());
+    made.map_err(|cause| Error::io(format!("cannot make {}", dir.display()), &cause))
+}
+
+fn write(folder: &Path, files: Files) -> Result<()> {
+    files.iter().try_for_each(|(name, content)| {
+        let path = folder.join(name);
+        let written = fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, content));
+        written.map_err(|cause| Error::io(format!("cannot write {}", path.display()), &cause))
+    })
+}
+
+fn git(root: &Path, args: &[&str]) -> Result<()> {
+    let mut git = Command::new("git");
+    // Inside a hook, such variables would lead git to the user's own repository.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT_")) {
+        git.env_remove(name);
+    }
+    output_of(git.current_dir(root).args(args)).map(drop)
+}
+
+fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.stdin(Stdio::null()).output().map_err(|cause| {
+        Error::io(format!("cannot start {program}"), &cause).with_hint("the demo needs git, sh and awk on the PATH")
+    })?;
+    if !output.status.success() {
+        return Err(Error::new(format!("{program} failed: {}", String::from_utf8_lossy(&output.stderr))));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

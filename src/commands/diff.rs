@@ -1,0 +1,45 @@
+//! `woodward diff`.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+};
+
+use super::Subject;
+use crate::{
+    access::{self, Client},
+    error::{Error, Exit, Result},
+    output,
+    render::{self, text},
+};
+
+pub async fn run(subject: Subject) -> Result<Exit> {
+    let project = access::project()?;
+    let detail = Client::open(&project).await?.ticket(&subject.id).await?;
+    let mut git = Command::new("git");
+    git.current_dir(project.repo.root());
+    // A patch is an agent's text, so git's own colours and the user's diff programs stay out of it.
+    let plain = ["--no-color", "--no-ext-diff"];
+    match (&detail.row.commit, &detail.work) {
+        (Some(commit), _) => git.arg("show").args(plain).arg(commit.as_str()),
+        (None, Some(work)) => git.arg("diff").args(plain).args([work.base.as_str(), work.commit.as_str()]),
+        (None, None) => {
+            let id = text::line(&detail.row.id);
+            output::note(&format!("{id} has no saved change. An agent's work is saved when its attempt ends."));
+            return Ok(Exit::Success);
+        }
+    };
+    let failed = |cause| Error::io("cannot run git", &cause);
+    let mut child = git.arg("--").stdin(Stdio::null()).stdout(Stdio::piped()).spawn().map_err(failed)?;
+    let mut lines = child.stdout.take().into_iter().flat_map(|patch| BufReader::new(patch).split(b'\n'));
+    let printed = lines.try_for_each(|line| {
+        output::part(&render::diff::line(&(String::from_utf8_lossy(&line.map_err(failed)?) + "\n")))
+    });
+    drop(lines);
+    let status = child.wait().map_err(failed)?;
+    printed?;
+    if !status.success() {
+        return Err(Error::new("git cannot show this change").with_hint("its commit may have been pruned"));
+    }
+    Ok(Exit::Success)
+}

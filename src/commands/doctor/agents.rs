@@ -1,0 +1,93 @@
+//! Whether each agent can start, and whether its spending has a limit.
+
+use std::{
+    collections::BTreeSet,
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use woodward_coordinator::Project;
+use woodward_process::{Bounded, run_bounded};
+use woodward_proto::{AgentKind, AgentSpec, Policy, Role};
+
+use super::Findings;
+use crate::render::{doctor::Finding, text};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_OUTPUT_BYTES: usize = 400;
+
+/// `owners` are the roles that the tickets name.
+pub fn examine(project: &Project, owners: BTreeSet<Role>, findings: &mut Findings) {
+    let settings = &project.settings;
+    if !settings.has_agents() {
+        let remedy = "add [agents.default] to woodward.toml, with kind = \"claude\", \"codex\" or \"command\"";
+        return findings.add("agents", Finding::failed("no agent is set", remedy));
+    }
+    for (name, spec) in settings.agents() {
+        findings.add("agents", agent(name, spec, project));
+    }
+    let mut roles = owners;
+    for stage in settings.workflow(None).iter().flat_map(|workflow| &workflow.stages) {
+        roles.extend(stage.author.iter().filter_map(|author| author.role.clone()));
+        let regular = stage.reviewers.iter().filter(|reviewer| reviewer.on_tag.is_none() && !reviewer.on_risk_paths);
+        roles.extend(regular.map(|reviewer| reviewer.role.clone()));
+    }
+    roles.retain(|role| settings.agent(role).is_none());
+    if !roles.is_empty() {
+        let cause = format!("no agent is set for {}", text::list(roles));
+        findings.add("agents", Finding::failed(cause, "add [agents.default] to woodward.toml"));
+    }
+    if let Some(finding) = spending(&settings.policy) {
+        findings.add("budget", finding);
+    }
+}
+
+fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
+    let own_program = match spec.kind {
+        AgentKind::External if project.settings.nats_url.is_none() => {
+            let remedy = "set `url` under [nats] in woodward.toml, or pass --nats to `woodward run`";
+            return Finding::doubtful(format!("{name}: an external agent needs NATS"), remedy);
+        }
+        AgentKind::External => return Finding::Fine(format!("{name}: external, over NATS")),
+        AgentKind::Claude => "claude",
+        AgentKind::Codex => "codex",
+        AgentKind::Command => "",
+    };
+    let (program, args) = spec.command.split_first().map_or((own_program, &[][..]), |(first, rest)| (first, rest));
+    let search_path = spec.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+    let Ok(path) = which::which_in(program, search_path, &project.root) else {
+        let remedy = format!("install it and make it executable, or mend `command` under [agents.{name}]");
+        return Finding::failed(format!("{name}: there is no program `{program}`"), remedy);
+    };
+    // Starting the user's own program could cost money.
+    if spec.kind == AgentKind::Command {
+        return Finding::Fine(format!("{name}: {} is there; it was not started", path.display()));
+    }
+    let mut command = Command::new(&path);
+    command.args(args).arg("--version").envs(&spec.env).stdin(Stdio::null());
+    let output = match run_bounded(command, PATIENCE, MAX_OUTPUT_BYTES) {
+        Ok(Bounded { status: Some(status), output }) if status.success() => {
+            let version = output.lines().next_back().unwrap_or_default();
+            return Finding::Fine(format!("{name}: {version}; its login is tried by the first ticket"));
+        }
+        Ok(Bounded { output, .. }) => output,
+        Err(cause) => cause.to_string(),
+    };
+    Finding::failed(format!("{name}: `{program} --version` fails\n{output}"), format!("install {own_program} again"))
+}
+
+fn spending(policy: &Policy) -> Option<Finding> {
+    let agents: Vec<_> = policy.agents.values().chain(&policy.default_agent).collect();
+    let calls_a_model = agents.iter().any(|agent| matches!(agent.kind, AgentKind::Claude | AgentKind::Codex));
+    let has_unpriced = agents.iter().any(|agent| agent.kind == AgentKind::Codex && agent.price.is_none());
+    match (policy.budget.total_usd, policy.budget.total_tokens) {
+        (None, None) if calls_a_model => {
+            Some(Finding::doubtful("spending has no limit", "set `total_usd` under [budget] in woodward.toml"))
+        }
+        (Some(_), None) if has_unpriced => Some(Finding::doubtful(
+            "codex reports only tokens, so the limit in dollars does not count its work",
+            "give that agent a `price`, or set `total_tokens` under [budget]",
+        )),
+        _ => None,
+    }
+}

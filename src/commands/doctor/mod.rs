@@ -1,0 +1,147 @@
+//! `woodward doctor`.
+
+mod agents;
+mod trial;
+
+use std::collections::BTreeSet;
+
+use woodward_coordinator::Project;
+use woodward_proto::{Board, Problem, Role, SETTINGS_FILE};
+
+use crate::{
+    access::{self, Client},
+    error::{Error, Exit, Result},
+    intake, output,
+    render::{
+        self,
+        doctor::Finding,
+        text::{self, count},
+    },
+};
+
+/// Claude Code and Codex each take about 140 MB, before the builds that they start.
+const MEMORY_FOR_ONE_WORKER: u64 = 300_000_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Do not run `setup` and the checks
+    #[arg(long)]
+    quick: bool,
+}
+
+/// Prints each finding as it comes, since the checks may take minutes.
+#[derive(Default)]
+struct Findings {
+    failures: usize,
+    doubts: usize,
+}
+
+impl Findings {
+    fn add(&mut self, topic: &str, finding: Finding) {
+        self.failures += usize::from(matches!(finding, Finding::Failed { .. }));
+        self.doubts += usize::from(matches!(finding, Finding::Doubtful { .. }));
+        // A stdout that fails here fails for the summary too, which reports it.
+        let _ = output::result(&render::doctor::finding(topic, &finding));
+    }
+}
+
+fn failure(error: impl Into<Error>) -> Finding {
+    let error = error.into();
+    Finding::failed(error.cause, error.hint.unwrap_or_else(|| "mend this, and run `woodward doctor` again".into()))
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let project = access::project()?;
+    let mut findings = Findings::default();
+    settings(&project, &mut findings);
+    let target = project.repo.preflight(project.known_target().as_deref());
+    let target = target.map_err(|error| findings.add("git", failure(error))).ok();
+    if let Some(target) = &target {
+        findings.add("git", Finding::Fine(format!("tickets can land on {target}, under your name")));
+    }
+    log(&project, &mut findings).await;
+    let owners = backlog(&project, &mut findings).await;
+    agents::examine(&project, owners, &mut findings);
+    machine(&project, &mut findings);
+    if project.settings.nats_url.is_some() {
+        let reached = |version| Finding::Fine(format!("version {version} answers, with JetStream"));
+        findings.add("nats", woodward_coordinator::check_nats(&project).await.map_or_else(failure, reached));
+    }
+    if let Some(target) = target.filter(|_| !args.quick) {
+        trial::run(&project, target, &mut findings);
+    }
+
+    output::result(&match (findings.failures, findings.doubts) {
+        (0, 0) => "\nAll is ready. Next: `woodward run`.".to_owned(),
+        (0, doubts) => format!("\nReady, with {}. Next: `woodward run`.", count(doubts, "warning")),
+        (failures, _) => format!("\nNot ready: {} to mend.", count(failures, "failure")),
+    })?;
+    Ok(if findings.failures == 0 { Exit::Success } else { Exit::Failure })
+}
+
+fn settings(project: &Project, findings: &mut Findings) {
+    if !project.root.join(SETTINGS_FILE).exists() {
+        return findings
+            .add("settings", Finding::failed(format!("there is no {SETTINGS_FILE}"), "run `woodward init`"));
+    }
+    let valid = format!("{SETTINGS_FILE} is valid; the workflow is {}", project.settings.workflow);
+    findings.add("settings", Finding::Fine(valid));
+    for Problem { file, line, message, hint, .. } in &project.warnings {
+        let remedy = hint.as_deref().unwrap_or("mend that line");
+        findings.add("settings", Finding::doubtful(format!("{file}:{line}: {message}"), remedy));
+    }
+}
+
+async fn log(project: &Project, findings: &mut Findings) {
+    if !access::has_log(project) {
+        return;
+    }
+    let board = async { Client::open(project).await?.board(None).await };
+    match board.await {
+        Ok(Board { seq, tickets, notices, .. }) => {
+            let (records, tickets) = (count(seq as usize, "record"), count(tickets.len(), "ticket"));
+            findings.add("log", Finding::Fine(format!("{records} about {tickets}")));
+            for notice in notices {
+                findings
+                    .add("log", Finding::doubtful(notice, "work waits for this; `woodward why ID` says what frees it"));
+            }
+        }
+        Err(error) => findings.add("log", failure(error)),
+    }
+}
+
+/// Gives the owners of the tickets that are still to do.
+async fn backlog(project: &Project, findings: &mut Findings) -> BTreeSet<Role> {
+    let known = access::known_tickets(project).await.unwrap_or_default();
+    let Some(mut backlog) = intake::read(&[], project) else {
+        if known.is_empty() {
+            let remedy = "set `backlog` in woodward.toml, name one as in `woodward run PATH`, or use `woodward add`";
+            findings.add("backlog", Finding::doubtful("there are no tickets yet", remedy));
+        }
+        return BTreeSet::new();
+    };
+    backlog.validate(&known);
+    let (tickets, remedy) = (count(backlog.entries.len(), "ticket"), "`woodward check` shows each, with its line");
+    let finding = match (intake::errors(&backlog.problems), backlog.problems.len()) {
+        (0, 0) => Finding::Fine(tickets),
+        (0, warnings) => Finding::doubtful(format!("{tickets}, {}", count(warnings, "warning")), remedy),
+        (errors, _) => Finding::failed(format!("{tickets}, {}", count(errors, "error")), remedy),
+    };
+    findings.add("backlog", finding);
+    backlog.entries.into_iter().filter(|entry| !entry.ticket.done).map(|entry| entry.ticket.role).collect()
+}
+
+fn machine(project: &Project, findings: &mut Findings) {
+    if let Some(free) = woodward_process::free_disk(&project.worktree_dir) {
+        let found = format!("{} free for worktrees in {}", text::bytes(free), project.worktree_dir.display());
+        let least = project.settings.min_free_disk;
+        let remedy =
+            format!("work needs {}: free some space, or set `worktree_dir` or `min_free_disk`", text::bytes(least));
+        findings.add("disk", if free < least { Finding::failed(found, remedy) } else { Finding::Fine(found) });
+    }
+    if let Some(free) = woodward_process::free_memory() {
+        let (found, remedy) = (format!("{} free", text::bytes(free)), "close other programs, or workers will wait");
+        let is_low = free < MEMORY_FOR_ONE_WORKER;
+        findings.add("memory", if is_low { Finding::doubtful(found, remedy) } else { Finding::Fine(found) });
+    }
+}

@@ -1,0 +1,154 @@
+//! `woodward init`.
+
+mod stack;
+
+use std::{collections::BTreeSet, fs::File, io::Write, path::Path};
+
+use woodward_backlog::Context;
+use woodward_git::Repo;
+use woodward_proto::SETTINGS_FILE;
+
+use self::stack::Stack;
+use crate::{
+    access,
+    error::{Error, Exit, Result},
+    output,
+    render::text::{self, Tone},
+};
+
+const BACKLOGS: [&str; 9] =
+    ["TODO/tasks", "TODO", "tickets", "backlog", "BACKLOG.md", "backlog.md", "TODO.md", "todo.md", ".beads"];
+const AGENTS: [&str; 2] = ["claude", "codex"];
+
+struct Found {
+    branch: Option<String>,
+    stack: Stack,
+    backlog: Option<&'static str>,
+    agent: Option<&'static str>,
+}
+
+pub fn run() -> Result<Exit> {
+    let repo = Repo::discover(&access::current_dir()?)?;
+    let root = repo.root();
+    let path = root.join(SETTINGS_FILE);
+    if path.symlink_metadata().is_ok() {
+        return output::result(&format!(
+            "{SETTINGS_FILE} exists already, and is left as it is. Next: `woodward doctor`."
+        ));
+    }
+    let found = Found {
+        branch: repo.current_branch()?,
+        stack: Stack::of(root),
+        backlog: BACKLOGS.into_iter().find(|name| holds_tickets(root, name)),
+        agent: AGENTS.into_iter().find(|name| which::which(name).is_ok()),
+    };
+    File::create_new(&path)
+        .and_then(|mut file| file.write_all(found.settings().as_bytes()))
+        .map_err(|cause| Error::io(format!("cannot write {}", path.display()), &cause))?;
+    output::result(&found.summary())
+}
+
+fn holds_tickets(root: &Path, name: &str) -> bool {
+    let context = Context { own_roles: &BTreeSet::new(), root };
+    !woodward_backlog::read_paths(&[root.join(name)], &context).entries.is_empty()
+}
+
+/// JSON's strings are TOML's too.
+fn list_line(key: &str, items: &[impl AsRef<str>], example: &str) -> String {
+    match items {
+        [] => format!("# {key} = [\"{example}\"]"),
+        _ => {
+            format!("{key} = [{}]", items.iter().map(|item| text::json(&item.as_ref())).collect::<Vec<_>>().join(", "))
+        }
+    }
+}
+
+impl Found {
+    fn settings(&self) -> String {
+        let Stack { checks, setup, always_in_scope, protected, .. } = &self.stack;
+        let target =
+            self.branch.as_ref().map_or("# target = \"main\"".into(), |name| format!("target = {}", text::json(name)));
+        let agent = match self.agent {
+            Some(kind) => format!("[agents.default]\nkind = \"{kind}\""),
+            None => "# [agents.default]\n# kind = \"claude\"".to_owned(),
+        };
+        format!(
+            "\
+# Woodward's settings. `woodward doctor` tries them.
+
+# The branch that tickets land on, and the files or folders that hold them.
+{target}
+{}
+
+# \"sdlc\" has other agents review and document each ticket. \"quick\" only implements, checks and lands.
+workflow = \"sdlc\"
+max_workers = 4
+
+# Woodward runs the checks itself, on the very tree that lands. Setup runs in each new worktree.
+{}
+{}
+
+# Any ticket may change these, besides its own paths.
+{}
+# A change to these needs a person, unless the ticket names the very file.
+{}
+
+# The kind is \"claude\", \"codex\", or \"command\" with command = [\"program\", \"argument\"].
+{agent}
+
+# Work stops at these limits. The total counts from the last `woodward budget reset`.
+[budget]
+ticket_usd = 5.0
+total_usd = 50.0
+{}",
+            list_line("backlog", self.backlog.as_slice(), "backlog.md"),
+            list_line("checks", checks, "make test"),
+            list_line("setup", setup, "npm ci"),
+            list_line("always_in_scope", always_in_scope, "tests/"),
+            list_line("protected", protected, "Makefile"),
+            if self.agent == Some("codex") { CODEX_LIMITS } else { "" },
+        )
+    }
+
+    fn summary(&self) -> String {
+        let row = |label: &str, found: String, otherwise: &str| {
+            vec![label.to_owned(), if found.is_empty() { Tone::Warning.paint(otherwise) } else { found }]
+        };
+        let rows = [
+            row("Branch", text::list(&self.branch), "none is checked out: set `target`"),
+            row("Project", text::list(&self.stack.names), "not recognised"),
+            row("Checks", text::list(&self.stack.checks), "none found: set `checks` to your test command"),
+            row("Backlog", text::list(self.backlog), "none found: set `backlog`, or use `woodward add --title …`"),
+            row("Agent", text::list(self.agent), "neither claude nor codex is on the PATH: set [agents.default]"),
+        ];
+        format!("Wrote {SETTINGS_FILE}.\n{}\nNext: `woodward doctor`, then `woodward run`.", text::table(&rows, 2))
+    }
+}
+
+const CODEX_LIMITS: &str = "\
+# Codex reports only tokens, so the limits in dollars need a `price` under [agents.default].
+ticket_tokens = 5_000_000
+total_tokens = 50_000_000
+";
+
+#[cfg(test)]
+mod tests {
+    use woodward_config::Settings;
+
+    use super::*;
+
+    #[test]
+    fn the_settings_load_whatever_was_found() {
+        let root = tempfile::tempdir().unwrap();
+        let load = |found: Found| Settings::parse(&found.settings(), root.path()).unwrap();
+        let nothing = load(Found { branch: None, stack: Stack::of(root.path()), backlog: None, agent: None });
+        assert!(!nothing.settings.has_agents());
+
+        std::fs::write(root.path().join("go.mod"), "").unwrap();
+        let branch = Some("odd\"é".to_owned());
+        let stack = Stack::of(root.path());
+        let all = load(Found { branch: branch.clone(), stack, backlog: Some("TODO"), agent: Some("codex") });
+        assert_eq!((all.warnings, all.settings.target), (Vec::new(), branch));
+        assert!(all.settings.policy.budget.total_tokens.is_some());
+    }
+}

@@ -1,0 +1,182 @@
+//! Recognises how a project is built and tested, from the files at its root.
+
+use std::{fs, path::Path};
+
+#[derive(Debug, Default)]
+pub struct Stack {
+    pub names: Vec<&'static str>,
+    pub checks: Vec<String>,
+    pub setup: Vec<&'static str>,
+    pub always_in_scope: Vec<&'static str>,
+    pub protected: Vec<&'static str>,
+}
+
+const TEST_FOLDERS: [&str; 4] = ["tests/", "test/", "spec/", "__tests__/"];
+const PYTHON_MANIFESTS: [&str; 5] =
+    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt"];
+
+#[derive(Clone, Copy)]
+struct Root<'a>(&'a Path);
+
+impl Root<'_> {
+    fn has(self, name: &str) -> bool {
+        self.0.join(name).exists()
+    }
+
+    fn text(self, name: &str) -> String {
+        fs::read(self.0.join(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
+    }
+
+    fn has_python_in(self, folder: &str) -> bool {
+        let mut entries = fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
+        entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == "py"))
+    }
+}
+
+impl Stack {
+    /// A project in several languages gets the checks of each.
+    pub fn of(root: &Path) -> Self {
+        let mut stack = Self::default();
+        for recognise in [Self::cargo, Self::node, Self::python, Self::go, Self::make] {
+            recognise(&mut stack, Root(root));
+        }
+        stack.open(TEST_FOLDERS.into_iter().filter(|folder| Root(root).has(folder)));
+        if stack.always_in_scope.is_empty() {
+            stack.open(["tests/"]);
+        }
+        stack
+    }
+
+    fn open(&mut self, patterns: impl IntoIterator<Item = &'static str>) {
+        for pattern in patterns {
+            if !self.always_in_scope.iter().any(|known| known.trim_start_matches("**/") == pattern) {
+                self.always_in_scope.push(pattern);
+            }
+        }
+    }
+
+    fn cargo(&mut self, root: Root) {
+        if !root.has("Cargo.toml") {
+            return;
+        }
+        let is_workspace = root.text("Cargo.toml").lines().any(|line| line.starts_with("[workspace"));
+        self.names.push("Cargo");
+        self.checks.push(if is_workspace { "cargo test --workspace" } else { "cargo test" }.into());
+        self.open(if is_workspace { ["**/tests/", "**/Cargo.toml"] } else { ["tests/", "Cargo.toml"] });
+        self.open(["Cargo.lock"]);
+    }
+
+    fn node(&mut self, root: Root) {
+        if !root.has("package.json") {
+            return;
+        }
+        let manifest: serde_json::Value = serde_json::from_str(&root.text("package.json")).unwrap_or_default();
+        let names_pnpm = manifest["packageManager"].as_str().is_some_and(|manager| manager.starts_with("pnpm@"));
+        let (manager, lock_file, install) = match () {
+            () if root.has("pnpm-lock.yaml") => ("pnpm", "pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
+            () if root.has("yarn.lock") => ("yarn", "yarn.lock", "yarn install --frozen-lockfile"),
+            () if root.has("package-lock.json") => ("npm", "package-lock.json", "npm ci"),
+            () if names_pnpm => ("pnpm", "pnpm-lock.yaml", "pnpm install --no-lockfile"),
+            () => ("npm", "package-lock.json", "npm install --no-package-lock"),
+        };
+        self.names.push(manager);
+        self.setup.push(install);
+        // `npm init` writes a test script that only fails.
+        if manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified")) {
+            self.checks.push(format!("{manager} test"));
+        }
+        self.open(["**/*.test.*", "**/*.spec.*", "**/__tests__/", "**/package.json", lock_file]);
+    }
+
+    fn python(&mut self, root: Root) {
+        let test_folder = ["tests", "test"].into_iter().find(|folder| root.has_python_in(folder));
+        let has_manifest = PYTHON_MANIFESTS.iter().any(|name| root.has(name));
+        // Projects in other languages keep a few Python scripts too.
+        if !has_manifest && (test_folder.is_none() || !self.names.is_empty()) {
+            return;
+        }
+        let python = match () {
+            () if root.has("uv.lock") => "uv run python",
+            () if root.has("poetry.lock") => "poetry run python",
+            () => "python3",
+        };
+        self.setup.extend(python.starts_with("poetry").then_some("poetry install"));
+        let uses_pytest = ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|name| root.has(name))
+            || PYTHON_MANIFESTS.iter().chain(&["tox.ini"]).any(|name| root.text(name).contains("pytest"));
+        self.names.push("Python");
+        self.checks.push(match test_folder {
+            _ if uses_pytest => format!("{python} -m pytest"),
+            Some(folder) if !root.has(&format!("{folder}/__init__.py")) => {
+                format!("{python} -m unittest discover -s {folder}")
+            }
+            _ => format!("{python} -m unittest"),
+        });
+        self.open(["tests/", "**/test_*.py"]);
+        self.open(PYTHON_MANIFESTS.into_iter().chain(["uv.lock", "poetry.lock"]).filter(|name| root.has(name)));
+    }
+
+    fn go(&mut self, root: Root) {
+        if root.has("go.mod") {
+            self.names.push("Go");
+            self.checks.push("go test ./...".into());
+            self.open(["**/*_test.go", "**/testdata/", "go.mod", "go.sum"]);
+        }
+    }
+
+    /// Beside a language's own tool, a Makefile most often only calls that tool.
+    fn make(&mut self, root: Root) {
+        let file = ["GNUmakefile", "Makefile", "makefile"].into_iter().find(|name| root.has(name));
+        let Some(file) = file.filter(|_| self.checks.is_empty()) else { return };
+        let text = root.text(file);
+        let rules = text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
+        let targets: Vec<_> =
+            rules.filter(|(_, rest)| !rest.starts_with('=')).flat_map(|(names, _)| names.split_whitespace()).collect();
+        let target = ["test", "check"].into_iter().find(|name| targets.contains(name));
+        self.names.push("Make");
+        self.checks.push(target.map_or("make".into(), |target| format!("make {target}")));
+        self.protected.push(file);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stack(files: &[(&str, &str)]) -> Stack {
+        let root = tempfile::tempdir().unwrap();
+        for (name, content) in files {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        Stack::of(root.path())
+    }
+
+    #[test]
+    fn each_kind_of_project_gets_its_checks_and_its_open_paths() {
+        let package = ("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
+        for (files, checks, open) in [
+            (&[("Cargo.toml", "[package]"), ("Makefile", "test:")][..], "cargo test", "Cargo.lock"),
+            (&[("Cargo.toml", "[workspace]")], "cargo test --workspace", "**/Cargo.toml"),
+            (&[package, ("package-lock.json", "")], "npm test", "package-lock.json"),
+            (&[package, ("pnpm-lock.yaml", "")], "pnpm test", "pnpm-lock.yaml"),
+            (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], "", "**/package.json"),
+            (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], "uv run python -m pytest", "uv.lock"),
+            (&[("test/test_a.py", "")], "python3 -m unittest discover -s test", "test/"),
+            (&[("setup.py", ""), ("tests/__init__.py", "")], "python3 -m unittest", "setup.py"),
+            (&[("go.mod", ""), package], "npm test; go test ./...", "**/*_test.go"),
+            (&[("Makefile", "test := 1\n.PHONY: test\nlint check: all\n"), ("spec/a", "")], "make check", "spec/"),
+            (&[], "", "tests/"),
+        ] {
+            let stack = stack(files);
+            assert_eq!(stack.checks.join("; "), checks, "{files:?}");
+            assert!(stack.always_in_scope.contains(&open), "{files:?}: {stack:?}");
+        }
+    }
+
+    #[test]
+    fn packages_are_installed_from_the_lock_file_where_there_is_one() {
+        assert_eq!(stack(&[("package.json", "{}"), ("package-lock.json", "")]).setup, ["npm ci"]);
+        assert_eq!(stack(&[("package.json", "{}")]).setup, ["npm install --no-package-lock"]);
+    }
+}

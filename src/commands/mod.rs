@@ -1,0 +1,98 @@
+//! One file a command. Each has its arguments and a `run` that gives the exit code.
+
+pub mod add;
+pub mod budget;
+pub mod check;
+pub mod completions;
+pub mod decide;
+pub mod demo;
+mod diff;
+pub mod doctor;
+pub mod emit;
+mod export;
+pub mod import;
+mod init;
+pub mod log;
+pub mod report;
+pub mod run;
+pub mod show;
+pub mod status;
+pub mod stop;
+pub mod transcript;
+mod verify;
+mod why;
+
+use std::process::ExitCode;
+
+use tokio::runtime::Builder;
+use woodward_coordinator::Mode;
+use woodward_proto::Command as Decision;
+
+use self::decide::Message;
+use crate::{
+    cli::Command,
+    error::{Error, Exit, Result},
+    output,
+};
+
+#[derive(clap::Args)]
+pub struct Subject {
+    /// The ticket
+    id: String,
+}
+
+pub fn dispatch(command: Command) -> ExitCode {
+    let result = match command {
+        Command::Mcp => return woodward_worker::mcp(),
+        Command::Emit(args) => emit::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Init => init::run(),
+        Command::Verify => verify::run(),
+        Command::Export => export::run(),
+        Command::Import(args) => import::run(args),
+
+        Command::Demo(args) => coordinate(demo::run(args)),
+        Command::Run(args) => coordinate(run::run(args, Mode::Run)),
+        Command::Serve(args) => coordinate(run::run(args, Mode::Serve)),
+
+        Command::Doctor(args) => ask(doctor::run(args)),
+        Command::Check(args) => ask(check::run(args)),
+        Command::Add(args) => ask(add::run(args)),
+        Command::Status(args) => ask(status::run(args)),
+        Command::Show(args) => ask(show::run(args)),
+        Command::Why(subject) => ask(why::run(subject)),
+        Command::Diff(subject) => ask(diff::run(subject)),
+        Command::Transcript(args) => ask(transcript::run(args)),
+        Command::Report(args) => ask(report::run(args)),
+        Command::Log(args) => ask(log::run(args)),
+        Command::Budget(args) => ask(budget::run(args)),
+        Command::Stop(args) => ask(stop::run(args)),
+
+        Command::Approve(Subject { id }) => ask(decide::run(Decision::Approve { id })),
+        Command::Reject(Message { id, message }) => ask(decide::run(Decision::Reject { id, message })),
+        Command::Answer(Message { id, message }) => ask(decide::run(Decision::Answer { id, message })),
+        Command::Retry(Subject { id }) => ask(decide::run(Decision::Retry { id })),
+        Command::Cancel(Subject { id }) => ask(decide::run(Decision::Cancel { id })),
+        Command::Pause => ask(decide::run(Decision::Pause)),
+        Command::Resume => ask(decide::run(Decision::Resume)),
+    };
+    result.unwrap_or_else(Error::report).into()
+}
+
+/// A command that makes a few requests needs only its own thread.
+fn ask(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    block_on(Builder::new_current_thread(), command)
+}
+
+fn coordinate(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    block_on(Builder::new_multi_thread(), command)
+}
+
+fn block_on(mut builder: Builder, command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    output::start_logger();
+    let runtime = builder.enable_all().build().map_err(|cause| Error::io("cannot start the runtime", &cause))?;
+    let result = runtime.block_on(command);
+    // A git call that hangs must not keep the process alive. What it left half done is taken up at the next start.
+    runtime.shutdown_background();
+    result
+}

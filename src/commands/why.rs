@@ -1,0 +1,19 @@
+//! `woodward why`.
+
+use super::Subject;
+use crate::{
+    access::{self, Client},
+    error::{Exit, Result},
+    output, render,
+};
+
+pub async fn run(subject: Subject) -> Result<Exit> {
+    let mut client = Client::open(&access::project()?).await?;
+    let row = client.ticket(&subject.id).await?.row;
+    let mut board = client.board(None).await?;
+    if !client.has_coordinator() && render::has_own_way_on([&row]) {
+        board.notices.push(render::UNATTENDED.into());
+    }
+    drop(client);
+    output::result(&render::ticket::why(&row, &board))
+}

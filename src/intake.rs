@@ -1,0 +1,61 @@
+//! From backlog files to tickets that are ready for the log.
+
+use std::path::PathBuf;
+
+use woodward_backlog::{Backlog, Context};
+use woodward_coordinator::Project;
+use woodward_proto::{Problem, Submission, Ticket};
+
+use crate::{
+    error::{Error, Result},
+    output,
+    render::text::count,
+};
+
+pub fn no_backlog() -> Error {
+    Error::usage("no backlog was given")
+        .with_hint("name a file or a folder of tickets, or set `backlog = [\"…\"]` in woodward.toml")
+}
+
+pub fn context(project: &Project) -> Context<'_> {
+    Context { own_roles: &project.settings.policy.own_roles, root: &project.root }
+}
+
+/// Reads the paths given or, with none, those of the settings. None if neither names any.
+pub fn read(given: &[PathBuf], project: &Project) -> Option<Backlog> {
+    let paths = if given.is_empty() { &project.settings.backlog } else { given };
+    (!paths.is_empty()).then(|| woodward_backlog::read_paths(paths, &context(project)))
+}
+
+/// Checks a backlog against the tickets that the log knows, and prints its problems. An error refuses all of it,
+/// unless `keep_going`.
+pub async fn admit(
+    project: &Project,
+    mut backlog: Backlog,
+    known: &[Ticket],
+    keep_going: bool,
+) -> Result<Vec<Submission>> {
+    backlog.validate(known);
+    let has_errors = backlog.has_errors();
+    let entries = backlog.unaffected();
+    if has_errors && (!keep_going || entries.is_empty()) {
+        let hint = match entries.len() {
+            0 => "mend it, and try again".to_owned(),
+            sound => format!("mend it, or pass --keep-going to add the {}", count(sound, "unaffected ticket")),
+        };
+        let cause = format!("the backlog has {}, so nothing was added", count(errors(&backlog.problems), "error"));
+        return Err(Error::usage(cause).with_hint(hint).with_problems(backlog.problems.clone()));
+    }
+    output::problems(&backlog.problems);
+    let (submissions, warnings) = woodward_coordinator::submissions(project, &entries).await?;
+    output::problems(&warnings);
+    if has_errors {
+        let (taken, read) = (entries.len(), count(backlog.entries.len(), "ticket"));
+        output::warning(&format!("the backlog has errors; going on with {taken} of the {read} that could be read"));
+    }
+    Ok(submissions)
+}
+
+pub fn errors(problems: &[Problem]) -> usize {
+    problems.iter().filter(|problem| problem.is_error()).count()
+}

@@ -1,0 +1,92 @@
+//! What `check` shows of a backlog.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use woodward_backlog::Plan;
+use woodward_proto::{PathPattern, Priority, Problem, Role, Severity, Ticket, TicketId};
+
+use super::text::{self, Tone};
+
+#[derive(Serialize)]
+pub struct CheckedTicket<'a> {
+    id: &'a TicketId,
+    title: &'a str,
+    role: &'a Role,
+    priority: Priority,
+    depends_on: &'a [TicketId],
+    paths: &'a [PathPattern],
+    criteria: &'a [String],
+    workflow: &'a str,
+    done: bool,
+}
+
+impl<'a> CheckedTicket<'a> {
+    pub fn new(ticket: &'a Ticket, default_workflow: &'a str) -> Self {
+        let Ticket { id, title, role, priority, depends_on, paths, criteria, workflow, done, .. } = ticket;
+        let workflow = workflow.as_deref().unwrap_or(default_workflow);
+        Self { id, title, role, priority: *priority, depends_on, paths, criteria, workflow, done: *done }
+    }
+}
+
+pub fn json(tickets: &[CheckedTicket<'_>], problems: &[Problem]) -> String {
+    #[derive(Serialize)]
+    struct Checked<'a> {
+        tickets: &'a [CheckedTicket<'a>],
+        problems: Vec<Fault<'a>>,
+    }
+    #[derive(Serialize)]
+    struct Fault<'a> {
+        severity: Severity,
+        file: &'a str,
+        line: usize,
+        message: &'a str,
+    }
+    let problems = problems.iter().map(|Problem { severity, file, line, message, .. }| Fault {
+        severity: *severity,
+        file,
+        line: *line,
+        message,
+    });
+    text::json(&Checked { tickets, problems: problems.collect() })
+}
+
+pub fn plan(tickets: &[CheckedTicket<'_>], plan: &Plan) -> String {
+    let position: BTreeMap<_, _> = plan.order.iter().zip(0usize..).collect();
+    let mut ordered: Vec<_> = tickets.iter().collect();
+    ordered.sort_by_key(|ticket| (!ticket.done, position.get(ticket.id).copied().unwrap_or(usize::MAX)));
+    let mut shown = String::new();
+    if !ordered.is_empty() {
+        shown += text::heading("Order of work").trim_start();
+        shown += &text::table(&ordered.into_iter().map(row).collect::<Vec<_>>(), 2);
+    }
+    if plan.critical_path.len() > 1 {
+        let estimate = text::duration(plan.critical_minutes as f64 * 60.0);
+        shown += &text::heading(format!("Critical path ({estimate}, counting an hour where there is no estimate)"));
+        shown += &format!("  {}\n", plan.critical_path.iter().map(text::line).collect::<Vec<_>>().join(" → "));
+    }
+    if shown.is_empty() { shown } else { shown + "\n" }
+}
+
+pub fn summary(tickets: &[CheckedTicket<'_>], problems: &[Problem]) -> String {
+    let done = tickets.iter().filter(|ticket| ticket.done).count();
+    let errors = problems.iter().filter(|problem| problem.is_error()).count();
+    let mut parts = vec![text::count(tickets.len(), "ticket")];
+    parts.extend((done > 0).then(|| format!("{done} done already")));
+    parts.extend((errors > 0).then(|| Tone::Bad.paint(text::count(errors, "error"))));
+    parts.extend(
+        (problems.len() > errors).then(|| Tone::Warning.paint(text::count(problems.len() - errors, "warning"))),
+    );
+    parts.extend(problems.is_empty().then(|| "no problems".to_owned()));
+    parts.join(", ")
+}
+
+fn row(ticket: &CheckedTicket<'_>) -> Vec<String> {
+    let note = match ticket.depends_on {
+        _ if ticket.done => Tone::Good.paint("done"),
+        [] => String::new(),
+        ids => Tone::Faint.paint(text::short(format!("after {}", text::list(ids)), 50)),
+    };
+    let priority = format!("{:?}", ticket.priority);
+    vec![text::line(ticket.id), priority, ticket.role.to_string(), text::short(ticket.title, 50), note]
+}

@@ -1,0 +1,74 @@
+//! A record on one line. It is read from the record's JSON, so an event needs no code here to be shown.
+
+use serde_json::Value;
+use woodward_proto::{Event, Job, Oid, Record};
+
+use super::text::{self, Tone};
+
+const MAX_FIELD_WIDTH: usize = 120;
+
+pub fn log_line(record: &Record) -> String {
+    let (name, summary) = describe(&record.event);
+    let place = Tone::Faint.paint(format!("{:>5}  {}", record.seq, text::date_and_clock(record.time)));
+    let subjects = [text::list(&record.ticket_id), Tone::Strong.paint(name), text::list(&record.worker_id), summary];
+    format!("{place}  {}\n", subjects.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  "))
+}
+
+pub fn history_cells(record: &Record) -> Vec<String> {
+    let (name, summary) = describe(&record.event);
+    let summary = match (&record.event, &record.worker_id) {
+        (Event::WorkerSpawned { .. }, Some(worker)) => format!("{worker}: {summary}"),
+        _ => summary,
+    };
+    vec![Tone::Faint.paint(text::date_and_clock(record.time)), name, text::short(summary, 100)]
+}
+
+/// The event's name as the log spells it, and what it says.
+fn describe(event: &Event) -> (String, String) {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(event) else { return Default::default() };
+    let name = fields.remove("event").as_ref().map(value).unwrap_or_default();
+    let summary = match event {
+        Event::StateChanged { from, to } => text::line(format!("{from} → {to}")),
+        Event::TicketAdded { ticket, .. } | Event::TicketUpdated { ticket, .. } => text::line(&ticket.title),
+        Event::WorkflowPinned { workflow, .. } => text::line(&workflow.name),
+        Event::WorkerSpawned { job, slot, .. } => format!("{} in {slot}", job_words(job)),
+        Event::WorkSaved { snapshot, out_of_scope } if out_of_scope.is_empty() => {
+            format!("{} as {}", text::count(snapshot.changes.len(), "file"), snapshot.work.commit.short())
+        }
+        Event::WorkSaved { out_of_scope, .. } => format!("out of scope: {}", text::list(out_of_scope)),
+        Event::WorkAccepted { notes, .. } => text::list(notes),
+        Event::ProtocolViolation { details, .. } => {
+            format!("{}: {}", fields.get("violation_id").map(value).unwrap_or_default(), text::line(details))
+        }
+        Event::Agent(event) if !event.details.is_empty() => text::line(&event.details),
+        _ => pairs(&fields),
+    };
+    (name, woodward_proto::clip(&summary, 4 * MAX_FIELD_WIDTH))
+}
+
+fn job_words(job: &Job) -> String {
+    match job {
+        Job::Author { task, .. } | Job::Reader { task } => format!("{task:?}").to_lowercase(),
+        Job::Checks { commit, .. } => format!("check {}", commit.short()),
+        Job::WriteMemory { .. } => "write the memory entry".to_owned(),
+        Job::Rebase => "rebase".to_owned(),
+    }
+}
+
+fn pairs(fields: &serde_json::Map<String, Value>) -> String {
+    let shown = fields.iter().filter(|(key, _)| *key != "timestamp").map(|(key, field)| (key, value(field)));
+    let shown = shown.filter(|(_, field)| !field.is_empty());
+    shown.map(|(key, field)| format!("{key}={}", text::short(field, MAX_FIELD_WIDTH))).collect::<Vec<_>>().join(" ")
+}
+
+fn value(field: &Value) -> String {
+    match field {
+        Value::Null | Value::Bool(false) => String::new(),
+        Value::String(words) => Oid::parse(words).map_or_else(|_| text::line(words), |oid| oid.short().to_owned()),
+        Value::Array(items) => text::list(items.iter().map(value)),
+        Value::Object(fields) => {
+            Some(pairs(fields)).filter(|p| !p.is_empty()).map_or(String::new(), |p| format!("({p})"))
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,113 @@
+//! The report, and the budget.
+
+use woodward_proto::{BudgetView, Report, TicketRow, Usage};
+
+use super::text::{self, Tone};
+
+pub fn report(report: &Report) -> String {
+    let mut shown = String::new();
+    if let Some(since) = report.since {
+        shown += &format!("Since {}\n", text::date_and_clock(since));
+    }
+    if !report.landed.is_empty() {
+        shown += &text::heading("Landed");
+        shown += &text::table(&report.landed.iter().map(landed).collect::<Vec<_>>(), 2);
+    }
+    for (title, rows) in [("Needs a person", &report.needs_human), ("Unfinished", &report.unfinished)] {
+        if !rows.is_empty() {
+            shown += &text::heading(title);
+            shown.extend(rows.iter().map(unfinished));
+        }
+    }
+    if !report.cancelled.is_empty() {
+        shown += &text::heading("Cancelled");
+        let rows: Vec<_> =
+            report.cancelled.iter().map(|row| vec![text::line(&row.id), text::line(&row.title)]).collect();
+        shown += &text::table(&rows, 2);
+    }
+    shown.push('\n');
+    shown += &super::board::notices(&report.notices);
+    shown += &text::table(&totals(report), 0);
+    shown.trim_start().to_owned()
+}
+
+fn landed(row: &TicketRow) -> Vec<String> {
+    vec![
+        text::line(&row.id),
+        row.commit.as_ref().map(|commit| Tone::Good.paint(commit.short())).unwrap_or_default(),
+        text::short(&row.title, 60),
+        if row.cost_usd > 0.0 { text::dollars(row.cost_usd) } else { String::new() },
+        if row.reworks > 0 { text::count(row.reworks as usize, "rework") } else { String::new() },
+    ]
+}
+
+fn unfinished(row: &TicketRow) -> String {
+    let title = format!(
+        "  {}  {}  {}\n",
+        text::line(&row.id),
+        text::short(&row.title, 60),
+        Tone::Faint.paint(text::line(&row.state))
+    );
+    title + &super::ticket::reason_and_remedy(row, 4)
+}
+
+fn totals(report: &Report) -> Vec<Vec<String>> {
+    let numbers = [
+        (report.done_earlier, "done earlier"),
+        (report.needs_human.len(), "waiting for a person"),
+        (report.unfinished.len(), "unfinished"),
+        (report.cancelled.len(), "cancelled"),
+    ];
+    let mut tickets = vec![format!("{} landed", report.landed.len())];
+    tickets.extend(numbers.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")));
+    tickets.extend((report.reworks > 0).then(|| text::count(report.reworks as usize, "rework")));
+
+    let mut cost = usage(&report.usage);
+    if let Some(total) = report.budget.total_usd {
+        cost += &format!("; budget: {} of {}", text::dollars(report.budget.spent.cost_usd), text::dollars(total));
+    }
+    let mut rows = vec![("Tickets", tickets.join(", ")), ("Cost", cost)];
+
+    let mut states: Vec<_> = report.seconds_by_state.iter().filter(|(_, seconds)| **seconds >= 0.05).collect();
+    states.sort_by(|a, b| b.1.total_cmp(a.1));
+    if !states.is_empty() {
+        let spent = states.iter().map(|(state, seconds)| format!("{state} {}", text::duration(**seconds)));
+        rows.push(("Time", format!("{} (summed over tickets)", text::list(spent))));
+    }
+    rows.into_iter().map(|(label, value)| vec![Tone::Strong.paint(label), value]).collect()
+}
+
+pub fn usage(usage: &Usage) -> String {
+    match (usage.cost_usd > 0.0, usage.tokens()) {
+        (false, 0) => "none reported".to_owned(),
+        (false, tokens) => format!("{tokens} tokens"),
+        (true, 0) => text::dollars(usage.cost_usd),
+        (true, tokens) => format!("{}, {tokens} tokens", text::dollars(usage.cost_usd)),
+    }
+}
+
+pub fn budget(budget: &BudgetView) -> String {
+    let limits = |usd: Option<f64>, tokens: Option<u64>| {
+        let parts: Vec<_> = usd.map(text::dollars).into_iter().chain(tokens.map(|n| format!("{n} tokens"))).collect();
+        if parts.is_empty() { "no limit".to_owned() } else { parts.join(", ") }
+    };
+    let BudgetView { spent, total_usd, total_tokens, .. } = budget;
+    let since = budget.since.map(|since| format!(" since {}", text::date_and_clock(since))).unwrap_or_default();
+    let usd_left = total_usd.map(|total| (total - spent.cost_usd).max(0.0));
+    let mut rows = vec![
+        ("Spent", format!("{}, {} tokens{since}", text::dollars(spent.cost_usd), spent.tokens())),
+        ("Total budget", limits(*total_usd, *total_tokens)),
+        ("Left", limits(usd_left, total_tokens.map(|total| total.saturating_sub(spent.tokens())))),
+        ("Each ticket", limits(budget.ticket_usd, budget.ticket_tokens)),
+    ];
+    let usd_over = total_usd.map(|total| spent.cost_usd - total).filter(|over| *over > 0.0);
+    let tokens_over = total_tokens.and_then(|total| spent.tokens().checked_sub(total)).filter(|over| *over > 0);
+    rows.extend((usd_over.is_some() || tokens_over.is_some()).then(|| ("Overshoot", limits(usd_over, tokens_over))));
+    let rows: Vec<_> = rows.into_iter().map(|(label, value)| vec![Tone::Strong.paint(label), value]).collect();
+    let mut shown = text::table(&rows, 0);
+    if budget.is_spent {
+        shown +=
+            &Tone::Warning.paint("The budget is spent. Raise it in woodward.toml, or run `woodward budget reset`.");
+    }
+    shown
+}

@@ -1,0 +1,157 @@
+//! The records that matter to someone who watches a run, each as a sentence.
+
+use std::collections::BTreeMap;
+
+use woodward_proto::{Board, Event, Job, Record, Task, TicketId, Violation, state};
+
+use super::text::{self, Tone};
+
+const MAX_WIDTH: usize = 200;
+/// The lines shown of a rejection's cause. `woodward show` has all of it.
+const MAX_CAUSE_LINES: usize = 6;
+
+/// A verb and its tone, and the rest of the sentence.
+type Sentence = (&'static str, Tone, String);
+
+pub struct Story {
+    titles: BTreeMap<TicketId, String>,
+    id_width: usize,
+}
+
+impl Story {
+    pub fn new(board: &Board) -> Self {
+        let mut story = Self { titles: BTreeMap::new(), id_width: 0 };
+        board.tickets.iter().for_each(|row| story.learn(&row.id, &row.title));
+        story
+    }
+
+    fn learn(&mut self, id: &TicketId, title: &str) {
+        self.id_width = self.id_width.max(id.as_str().chars().count().min(24));
+        self.titles.insert(id.clone(), title.to_owned());
+    }
+
+    pub fn line(&mut self, record: &Record) -> Option<String> {
+        if let Event::TicketAdded { ticket, .. } | Event::TicketUpdated { ticket, .. } = &record.event {
+            self.learn(&ticket.id, &ticket.title);
+        }
+        let title = record.ticket_id.as_ref().and_then(|id| self.titles.get(id)).map_or("", String::as_str);
+        let (verb, tone, rest) = ticket_news(&record.event, title).or_else(|| project_news(&record.event))?;
+        let rest = text::plain(&rest);
+        let lines: Vec<_> = rest.lines().filter(|line| !line.trim().is_empty()).collect();
+        let mut shown = format!(
+            "{}  {}  {}  {}",
+            Tone::Faint.paint(text::clock(record.time)),
+            Tone::Strong.paint(format!("{:width$}", text::list(&record.ticket_id), width = self.id_width)),
+            tone.paint(format!("{verb:9}")),
+            text::short(lines.first().unwrap_or(&""), MAX_WIDTH),
+        );
+        // A failing command says why at its end.
+        for line in &lines[lines.len().saturating_sub(MAX_CAUSE_LINES).max(1).min(lines.len())..] {
+            let line = Tone::Faint.paint(text::short(line, MAX_WIDTH));
+            shown += &format!("\n{:indent$}{line}", "", indent = self.id_width + 25);
+        }
+        Some(shown)
+    }
+}
+
+fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
+    Some(match event {
+        Event::StateChanged { from, .. } if from.as_str() == state::LOCKED => ("started", Tone::Active, title.into()),
+        Event::StateChanged { to, .. } if to.as_str() == state::CANCELLED => ("cancelled", Tone::Faint, title.into()),
+        Event::ConflictDetected { holder, lock } => {
+            ("waits", Tone::Warning, format!("{holder} holds the lock on {lock}"))
+        }
+        Event::ScopeGranted { paths, .. } => ("granted", Tone::Active, text::list(paths)),
+        Event::WorkOffered { .. } => ("offered", Tone::Active, "its packet waits for an external agent".into()),
+        Event::ReworkRequested { feedback, .. } => ("rejected", Tone::Bad, feedback.join("\n")),
+        Event::RetryScheduled { reason, .. } => ("retries", Tone::Warning, reason.clone()),
+        Event::StallWarning { idle_seconds } => {
+            ("stalls", Tone::Warning, format!("no sign of work for {}", text::duration(*idle_seconds as f64)))
+        }
+        Event::QuestionRouted { to, question, .. } => ("asks", Tone::Active, format!("{to}: {question}")),
+        Event::TicketHeld { hold, reason } if hold.needs_person() => ("needs you", Tone::Bad, reason.clone()),
+        Event::TicketHeld { reason, .. } | Event::TicketPaused { reason, .. } => {
+            ("waits", Tone::Warning, reason.clone())
+        }
+        Event::TicketFreed { reason } => ("goes on", Tone::Active, reason.clone()),
+        // The others end in a rework, a retry or a hold, which has a line of its own.
+        Event::ProtocolViolation { violation_id: Violation::MissingMemoryEntry, details, .. } => {
+            ("drift", Tone::Warning, details.clone())
+        }
+        Event::WorkerSpawned { job: Job::WriteMemory { .. } | Job::Author { task: Task::Repair, .. }, .. } => {
+            ("repair", Tone::Active, "a ComplianceWorker writes the missing memory entry".into())
+        }
+        Event::RepairClosed { commit: Some(commit) } => {
+            ("repaired", Tone::Good, format!("{} memory entry", commit.short()))
+        }
+        Event::TicketLanded { commit } => ("landed", Tone::Good, format!("{} {title}", commit.short())),
+        _ => return None,
+    })
+}
+
+fn project_news(event: &Event) -> Option<Sentence> {
+    Some(match event {
+        Event::CoordinatorStarted { target, checks, .. } if checks.is_empty() => {
+            ("warning", Tone::Warning, format!("work lands on {target} untested: set `checks` in woodward.toml"))
+        }
+        Event::CoordinatorStarted { target, checks, .. } => {
+            let checks = text::list(checks.iter().map(|check| format!("`{check}`")));
+            ("ready", Tone::Active, format!("work lands on {target} once it passes {checks}"))
+        }
+        Event::Paused => ("paused", Tone::Warning, "nothing new starts until `woodward resume`".into()),
+        Event::Resumed => ("resumed", Tone::Active, "new work may start".into()),
+        Event::StopAllChanged { engaged: true } => {
+            ("halted", Tone::Warning, format!("{} says STOP", woodward_proto::STOP_FILE))
+        }
+        Event::StopAllChanged { engaged: false } => ("resumed", Tone::Active, "STOP_ALL no longer says STOP".into()),
+        Event::ProviderPaused { provider, until, reason } => {
+            let until = until.map(|time| format!(" until {}", text::date_and_clock(time))).unwrap_or_default();
+            ("paused", Tone::Warning, format!("{provider}{until}: {reason}"))
+        }
+        Event::ProviderResumed { provider } => ("resumed", Tone::Active, provider.clone()),
+        Event::BudgetExhausted { reason } => ("budget", Tone::Bad, reason.clone()),
+        Event::EventRejected { reason } => ("refused", Tone::Warning, reason.clone()),
+        Event::TargetBroken { commit, command } => {
+            ("broken", Tone::Bad, format!("the target fails `{command}` by itself, at {}", commit.short()))
+        }
+        Event::InstructionMisalignment { file_path, expected_version, actual_version } => {
+            ("drift", Tone::Warning, format!("{file_path} is for governance {actual_version}, not {expected_version}"))
+        }
+        Event::GovernanceDrift { file_path, details, .. } => {
+            ("drift", Tone::Warning, format!("{file_path}: {details}"))
+        }
+        Event::SdrApplied { sdr_id, roadmap_version_after, .. } => {
+            ("decided", Tone::Active, format!("{sdr_id} is applied; the roadmap is at {roadmap_version_after}"))
+        }
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use woodward_proto::Timestamp;
+
+    use super::*;
+
+    fn told(event: Event) -> Option<String> {
+        let board = Board { seq: 0, tickets: Vec::new(), workers: Vec::new(), notices: Vec::new(), cost_usd: 0.0 };
+        let ticket_id = TicketId::parse("A-1").ok();
+        let record = Record { seq: 1, time: Timestamp::UNIX_EPOCH, ticket_id, worker_id: None, receipt: None, event };
+        Story::new(&board).line(&record)
+    }
+
+    #[test]
+    fn a_rejection_shows_the_start_and_the_end_of_its_cause() {
+        let output: String = (1..=50).map(|number| format!("\nline {number}")).collect();
+        let feedback = vec![format!("`make test` failed{output}\x1b]0;title\x07")];
+        let shown = told(Event::ReworkRequested { counter: None, feedback }).unwrap();
+        assert!(shown.contains("`make test` failed") && shown.contains("line 50"), "{shown}");
+        assert!(!shown.contains("line 20") && !shown.contains("title"), "{shown}");
+    }
+
+    #[test]
+    fn bookkeeping_is_not_told() {
+        assert_eq!(told(Event::LocksReleased), None);
+        assert!(told(Event::ReworkRequested { counter: None, feedback: Vec::new() }).is_some());
+    }
+}
