@@ -76,6 +76,7 @@ impl Driver {
 
     /// Recovery is the ordinary path: the effects that the state lists are simply started.
     pub fn take_over(&mut self) -> Result<()> {
+        self.effects.recall(&self.ledger)?;
         self.survey_now();
         self.decide(Input::Started { host: woodward_process::host_name(), target: self.shell.target.clone() });
         self.decide(Input::Sweep(self.shell.liveness.vitals()));

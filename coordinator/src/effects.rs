@@ -11,8 +11,8 @@ use tokio::{
     sync::oneshot,
     task::{JoinError, JoinSet},
 };
-use woodward_core::{Effect, Input, Tidying, WorkOrder};
-use woodward_proto::{Advanced, AgentKind, Event, Offer, Oid, Record, TicketId, Timestamp, WorkerId};
+use woodward_core::{Effect, Input, Tidying};
+use woodward_proto::{Advanced, Event, Offer, Oid, Receipt, Record, TicketId, Timestamp, WorkerId};
 
 use crate::{
     Error, Result, blocking, coordinator::internal_fault, crash, files, launcher, ledger::Ledger, notify, shell::Shell,
@@ -63,6 +63,23 @@ impl Effects {
 
     pub fn has_news(&self) -> bool {
         !self.just_ended.is_empty()
+    }
+
+    /// Learns from the log what earlier coordinators heard from the workers that are still there.
+    pub fn recall(&self, ledger: &Ledger) -> Result<()> {
+        let (history, board) = (ledger.history(), ledger.engine().board(Timestamp::now()));
+        for worker in board.workers {
+            self.shell.liveness.watch(&worker.id);
+            let is_its = |record: &Record| record.worker_id.as_ref() == Some(&worker.id);
+            for record in history.of_ticket(&worker.ticket).filter(is_its) {
+                match (record.receipt, record.event) {
+                    (Some(Receipt::Signal(_)), _) => launcher::note_start(&self.shell, &worker.id)?,
+                    (_, Event::Agent(_)) => self.shell.liveness.heard_from_agent(&worker.id),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Call it only when the ledger has committed.
@@ -151,9 +168,6 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
         Effect::Run(worker) => {
             shell.liveness.watch(&worker);
             let order = engine.work_order(&worker, Timestamp::now());
-            if order.as_ref().is_some_and(|order| was_claimed(&shell, ledger, &worker, order)) {
-                shell.liveness.heard_from_agent(&worker);
-            }
             async move {
                 let outcome = launcher::run(&shell, &worker, order).await?;
                 crash::point("worker-ended");
@@ -218,15 +232,6 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
             .boxed()
         }
     }
-}
-
-/// Whether an `external` agent took the packet under an earlier coordinator. Its lease then starts afresh.
-fn was_claimed(shell: &Shell, ledger: &Ledger, worker: &WorkerId, order: &WorkOrder) -> bool {
-    let is_its_event =
-        |record: Record| record.worker_id.as_ref() == Some(worker) && matches!(record.event, Event::Agent(_));
-    shell.settings().agent(&order.role).is_some_and(|agent| agent.kind == AgentKind::External)
-        && order.packet.is_some()
-        && ledger.history().of_ticket(&order.ticket_id).any(is_its_event)
 }
 
 fn offer(shell: &Shell, ledger: &Ledger, worker: &WorkerId, base: Oid) -> Option<Offer> {

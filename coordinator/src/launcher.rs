@@ -59,6 +59,16 @@ pub(crate) async fn run(shell: &Arc<Shell>, worker: &WorkerId, order: Option<Wor
     .await)
 }
 
+/// For a worker that the log has heard from. A power cut can take its own proof that it started, and a second worker
+/// under the same id would have its signals taken for repeats.
+pub(crate) fn note_start(shell: &Shell, worker: &WorkerId) -> Result<()> {
+    let dir = shell.attempt_dir(worker);
+    if dir.process().exists() {
+        return Ok(());
+    }
+    files::create_private_dir(&dir.0).and_then(|()| files::replace(&dir.process(), b""))
+}
+
 /// Asks the worker to stop and save its work, and kills it if it does not.
 pub(crate) async fn stop(shell: &Shell, worker: &WorkerId) {
     let path = shell.attempt_dir(worker).process();
