@@ -14,8 +14,6 @@ use crate::environment::SOCKET;
 pub(crate) enum Call {
     /// An event, as JSON or Markdown.
     Event(String),
-    /// An event from an MCP tool, whose caller can still mend what it left out.
-    Tool(serde_json::Value),
     /// The agent is about to write this file.
     Write(PathBuf),
     /// The agent is about to run this shell command.

@@ -1,17 +1,13 @@
 //! Where an agent's events arrive, whether it printed them, ran `emit` or called a tool.
 
-use std::{
-    cell::{Cell, RefCell},
-    rc::Rc,
-    time::Duration,
-};
+use std::{cell::RefCell, rc::Rc, time::Duration};
 
 use tokio::{
-    sync::{Notify, oneshot},
+    sync::{Notify, oneshot, watch},
     task::spawn_local,
     time::{Instant, timeout},
 };
-use woodward_proto::{AgentEvent, Claim, Packet, Payload, Refusal, Reply, Scope, Signal};
+use woodward_proto::{AgentEvent, Claim, Packet, Payload, Refusal, Reply, Scope, Signal, Task};
 
 use crate::{attempt::Attempt, client::Answer};
 
@@ -27,33 +23,68 @@ pub(super) struct Desk {
     pub nudge: Notify,
     /// The packet's scope, with what was granted since.
     scope: RefCell<Scope>,
-    /// The final events that were not refused, each with its number among all events. The last is the report.
-    reports: RefCell<Vec<(u64, Instant, AgentEvent)>>,
-    events: Cell<u64>,
+    /// The last final event, after the one that stands again if it is refused.
+    reports: RefCell<Vec<Rc<Report>>>,
+}
+
+struct Report {
+    event: AgentEvent,
+    time: Instant,
+    /// The coordinator's reply, once it has come.
+    reply: watch::Sender<Option<Reply>>,
+}
+
+impl Report {
+    fn refusal(&self) -> Option<String> {
+        match &*self.reply.borrow() {
+            Some(Reply::Refused(refusal)) => Some(refusal.reason.clone()),
+            _ => None,
+        }
+    }
 }
 
 impl Desk {
     pub fn new(attempt: Rc<Attempt>, packet: Packet) -> Self {
         let scope = RefCell::new(packet.scope.clone());
-        Self { attempt, packet, nudge: Notify::new(), scope, reports: RefCell::default(), events: Cell::new(0) }
+        Self { attempt, packet, nudge: Notify::new(), scope, reports: RefCell::default() }
     }
 
     pub fn allows(&self, file: &str) -> bool {
         self.scope.borrow().allows(file)
     }
 
-    pub fn report(&self) -> Option<AgentEvent> {
-        self.reports.borrow().last().map(|(_, _, event)| event.clone())
+    fn standing_report(&self) -> Option<Rc<Report>> {
+        self.reports.borrow().iter().rfind(|report| report.refusal().is_none()).cloned()
     }
 
-    /// The agent is asked for a better report, so the one that it gave no longer ends its work.
-    pub fn withdraw_report(&self) {
+    /// The last final event that was not refused.
+    pub fn report(&self) -> Option<AgentEvent> {
+        self.standing_report().map(|report| report.event.clone())
+    }
+
+    /// Why the agent should report again, as a clause. What a report must hold is for the coordinator to say.
+    pub async fn report_fault(&self) -> Option<String> {
+        let Some(last) = self.reports.borrow().last().cloned() else {
+            let is_optional = self.packet.task == Task::Implement && self.packet.gates.is_empty();
+            return (!is_optional).then(|| "no readable report has arrived".to_owned());
+        };
+        let mut reply = last.reply.subscribe();
+        tokio::select! {
+            _ = timeout(REPLY_PATIENCE, reply.wait_for(Option::is_some)) => {}
+            () = self.attempt.pulse.cut_off() => {}
+            () = self.attempt.stopped() => {}
+        }
+        last.refusal()
+    }
+
+    /// The agent is asked for a better report, so none that it gave ends its work any more.
+    pub fn withdraw_reports(&self) {
         self.reports.borrow_mut().clear();
     }
 
     /// When to end an agent that has reported: once it has been quiet for this long.
     pub fn farewell(&self, quiet: Duration) -> Option<Instant> {
-        let reported = self.reports.borrow().last()?.1;
+        let reported = self.standing_report()?.time;
         Some((self.attempt.pulse.last_active().max(reported) + quiet).min(reported + LONGEST_FAREWELL))
     }
 
@@ -95,33 +126,33 @@ impl Desk {
 
     /// Sends the event, and acts on the reply whenever that comes.
     fn send(self: &Rc<Self>, claim: Claim) -> oneshot::Receiver<Reply> {
-        let number = self.events.replace(self.events.get() + 1);
-        let mut requested = Vec::new();
-        match &claim.event.payload {
-            Payload::ScopeRequest { paths, .. } => requested.clone_from(paths),
-            payload if payload.is_final() => {
-                let mut reports = self.reports.borrow_mut();
-                // A refusal takes a report back, so a few earlier ones are kept.
-                let surplus = reports.len().saturating_sub(7);
-                reports.drain(..surplus);
-                reports.push((number, Instant::now(), claim.event.clone()));
-                self.nudge.notify_one();
-            }
-            _ => {}
-        }
+        let requested = match &claim.event.payload {
+            Payload::ScopeRequest { paths, .. } => paths.clone(),
+            _ => Vec::new(),
+        };
+        let report = claim.event.payload.is_final().then(|| self.keep_report(claim.event.clone()));
         let reply = self.attempt.send(Signal::Event(Box::new(claim)));
         let (desk, (sender, receiver)) = (self.clone(), oneshot::channel());
         spawn_local(async move {
             let Ok(reply) = reply.await else { return };
             if let Reply::Refused(refusal) = &reply {
                 desk.attempt.note(&format!("The event was refused: {refusal}"));
-                desk.reports.borrow_mut().retain(|(report, ..)| *report != number);
-                desk.nudge.notify_one();
             } else {
                 super::widen(&mut desk.scope.borrow_mut(), &requested);
+            }
+            if let Some(report) = report {
+                report.reply.send_replace(Some(reply.clone()));
             }
             let _ = sender.send(reply);
         });
         receiver
+    }
+
+    fn keep_report(&self, event: AgentEvent) -> Rc<Report> {
+        let standing = self.standing_report();
+        let report = Rc::new(Report { event, time: Instant::now(), reply: watch::Sender::new(None) });
+        self.reports.replace(standing.into_iter().chain([report.clone()]).collect());
+        self.nudge.notify_one();
+        report
     }
 }

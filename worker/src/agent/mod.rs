@@ -6,7 +6,6 @@ mod desk;
 mod external;
 mod lines;
 mod permit;
-mod report;
 mod script;
 mod socket;
 mod watch;
@@ -82,7 +81,8 @@ fn on_site(briefing: &Briefing, workspace: &Workspace) -> Briefing {
     packet.worktree = workspace.path().to_owned();
     packet.base = Some(workspace.base().clone());
     let conflicts = workspace.conflicts();
-    if !conflicts.is_empty() {
+    widen(&mut packet.scope, conflicts);
+    if conflicts.iter().any(|file| !packet.feedback.last().is_some_and(|feedback| feedback.contains(file))) {
         let notice = format!(
             "The work was moved to a newer base, and these files are in conflict: {}. You may edit them. Keep what \
              both sides meant, and remove every conflict marker.",
@@ -90,7 +90,6 @@ fn on_site(briefing: &Briefing, workspace: &Workspace) -> Briefing {
         );
         briefing.prompt += &format!("\n## Conflicts\n\n{notice}\n");
         packet.feedback.push(notice);
-        widen(&mut packet.scope, conflicts);
     }
     briefing
 }

@@ -14,12 +14,9 @@ use tokio::{
     task::JoinSet,
 };
 use woodward_link::{bind, read_frame, socket_path, write_frame};
-use woodward_proto::{
-    AttemptDir, MAX_EVENT_BYTES,
-    parse::{claim_from_json, parse_event},
-};
+use woodward_proto::{AttemptDir, MAX_EVENT_BYTES, parse::parse_event};
 
-use super::{desk::Desk, permit, report};
+use super::{desk::Desk, permit};
 use crate::client::{Answer, Call};
 
 const MAX_CALLERS: usize = 32;
@@ -70,15 +67,6 @@ async fn attend(desk: Rc<Desk>, mut stream: UnixStream) {
 async fn answer(desk: &Rc<Desk>, call: Call) -> Answer {
     match call {
         Call::Event(text) => desk.answer(parse_event(&text).map_err(|reason| desk.refuse(reason))?).await,
-        Call::Tool(json) => {
-            let claim = claim_from_json(&json).map_err(|reason| desk.refuse(reason))?;
-            match report::fault(&desk.packet, Some(&claim.event.payload)) {
-                Some(fault) => {
-                    Err(desk.refuse(fault).with_hint("call the tool again with every field that it requires"))
-                }
-                None => desk.answer(claim).await,
-            }
-        }
         Call::Write(path) => permit::write(desk, &path).map(|()| String::new()),
         Call::Shell(command) => permit::shell(desk, &command).map(|()| String::new()),
     }

@@ -12,7 +12,7 @@ use rmcp::{
     },
     service::RequestContext,
 };
-pub(crate) use tools::required_of_completion;
+use serde_json::Value;
 
 use crate::{
     client::{Call, call, explain, not_under_worker},
@@ -71,7 +71,7 @@ impl ServerHandler for Server {
         }
         let mut event = request.arguments.unwrap_or_default();
         event.insert("event".to_owned(), request.name.to_uppercase().into());
-        let result = match call(&Call::Tool(event.into())).await {
+        let result = match call(&Call::Event(Value::Object(event).to_string())).await {
             Ok(answer) => CallToolResult::success(vec![ContentBlock::text(format!("Accepted. {answer}").trim_end())]),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(format!("Refused: {}", explain(&refusal)))]),
         };

@@ -21,7 +21,7 @@ pub(super) fn offered(packet: &Packet) -> Vec<Tool> {
 }
 
 /// The fields that the task's `TASK_COMPLETED` must have.
-pub(crate) fn required_of_completion(packet: &Packet) -> Vec<&'static str> {
+fn required_of_completion(packet: &Packet) -> Vec<&'static str> {
     let mut fields = match packet.task {
         Task::Review => return vec!["verdict"],
         Task::Answer => return vec!["answer"],

@@ -9,7 +9,7 @@ use serde_json::Value;
 use woodward_proto::{AgentKind, AgentSpec, Ending, Usage};
 
 use self::turn::Talk;
-use super::{Stage, report};
+use super::Stage;
 
 /// The MCP server's name, by which the prompts call it.
 const SERVER: &str = "woodward";
@@ -84,10 +84,10 @@ pub(super) async fn run(stage: &Stage<'_>) -> (Ending, Option<String>) {
     }
     if ending == Ending::Finished
         && talk.conversation.is_some()
-        && let Some(fault) = report::fault(&desk.packet, desk.report().as_ref().map(|report| &report.payload))
+        && let Some(fault) = desk.report_fault().await
     {
         desk.attempt.note(&format!("Asking once more, because {fault}."));
-        desk.withdraw_report();
+        desk.withdraw_reports();
         ending = talk.turn(&reminder(&fault)).await;
     }
     (ending, talk.conversation.and_then(|conversation| serde_json::to_string(&conversation).ok()))
