@@ -42,6 +42,10 @@ pub enum Event {
         target: String,
         checks: Vec<String>,
     },
+    /// The settings name other checks, so no earlier result counts.
+    ChecksChanged {
+        checks: Vec<String>,
+    },
     Paused,
     Resumed,
     /// The STOP_ALL file began, or ceased, to say STOP.
@@ -344,11 +348,16 @@ pub enum Hold {
     /// The work passed its gates but needs a person's judgement: low confidence, protected `files`, an empty diff.
     Judgement {
         files: Vec<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_empty: bool,
     },
     /// A counter is spent, and the work waits to be sent back.
     ReworksSpent,
-    /// Retries are spent, an input is missing, or a dependency was cancelled.
+    /// Retries are spent, or an input is missing.
     Stuck,
+    CancelledDependency {
+        ticket: TicketId,
+    },
     Budget,
     /// An agent asked something that only a person can answer.
     Question,

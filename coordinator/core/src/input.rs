@@ -12,25 +12,60 @@ use crate::BuildOrder;
 #[derive(Debug, Clone)]
 pub enum Input {
     /// A coordinator took over. Until then the engine only obeys commands, and starts nothing.
-    Started { host: String, target: String },
+    Started {
+        host: String,
+        target: String,
+    },
     /// The settings file changed.
     PolicyChanged(Box<Policy>),
     Command(Command),
     /// Tickets from an outside publisher. A refusal is logged, since nobody waits for the reply.
-    Published { submissions: Vec<Submission>, message_id: Option<String> },
+    Published {
+        submissions: Vec<Submission>,
+        message_id: Option<String>,
+    },
     /// From a worker whose token the shell has checked.
-    Signal { worker: WorkerId, signal: Numbered },
+    Signal {
+        worker: WorkerId,
+        signal: Numbered,
+    },
     /// From an `external` agent whose token the shell has checked.
-    ExternalEvent { worker: WorkerId, claim: Box<Claim>, message_id: Option<String> },
+    ExternalEvent {
+        worker: WorkerId,
+        claim: Box<Claim>,
+        message_id: Option<String>,
+    },
     /// Something malformed, oversized or unauthorised came in.
-    Unacceptable { worker: Option<WorkerId>, reason: String, message_id: Option<String> },
+    Unacceptable {
+        worker: Option<WorkerId>,
+        reason: String,
+        message_id: Option<String>,
+    },
     /// The worker and its agent are gone. One that was killed leaves no outcome.
-    WorkerEnded { worker: WorkerId, outcome: Option<Box<Outcome>> },
-    Inspected { ticket: TicketId, missing: Vec<PathPattern> },
-    Built { order: BuildOrder, result: Built },
-    Advanced { ticket: TicketId, candidate: Candidate, result: Advanced },
-    Tidied { ticket: TicketId },
-    Notified { ticket: TicketId, about: Seq },
+    WorkerEnded {
+        worker: WorkerId,
+        outcome: Option<Box<Outcome>>,
+    },
+    Inspected {
+        ticket: TicketId,
+        missing: Vec<PathPattern>,
+    },
+    Built {
+        order: BuildOrder,
+        result: Built,
+    },
+    Advanced {
+        ticket: TicketId,
+        candidate: Candidate,
+        result: Advanced,
+    },
+    Tidied {
+        ticket: TicketId,
+    },
+    Notified {
+        ticket: TicketId,
+        about: Seq,
+    },
     Surveyed(Box<Survey>),
     /// Time for the health sweep.
     Sweep(BTreeMap<WorkerId, Vitals>),

@@ -1,1 +1,38 @@
-//! Every rule, with no I/O.
+//! Every rule of Woodward, with no I/O, no clock and no randomness.
+//!
+//! [`State`] is a fold over the log and holds no policy. [`Engine`] holds all of it: an [`Input`] goes in, records come
+//! out, and [`Engine::effects`] says what the world should be doing.
+
+mod agenda;
+mod budget;
+mod checks;
+mod commands;
+mod conclude;
+mod effect;
+mod engine;
+mod gates;
+mod graph;
+mod health;
+mod input;
+mod intake;
+mod locks;
+mod need;
+mod packet;
+mod pool;
+mod progress;
+mod questions;
+mod queue;
+mod schedule;
+mod scope;
+mod signal;
+mod state;
+mod strategy;
+mod survey;
+mod view;
+mod violation;
+
+pub use effect::*;
+pub use engine::{Decision, Engine};
+pub use input::*;
+pub use packet::WorkOrder;
+pub use state::State;

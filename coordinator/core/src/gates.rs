@@ -1,0 +1,233 @@
+//! The gates on an author's work: its claims, set against the real diff.
+
+use woodward_proto::{
+    AgentEvent, Author, ChangeKind, Completion, Confidence, Counter, Event, Gate, Hold, JOURNAL_FILES, Job, Refusal,
+    Snapshot, Stage, Task, Violation, WorkerId, clip,
+};
+
+use crate::{
+    Engine,
+    conclude::{Judged, Setback, no_report},
+    engine::Answer,
+    need::Need,
+    progress::MAX_FEEDBACK_BYTES,
+    queue::conflict_feedback,
+    state::{TicketState, Worker},
+    violation::violation,
+};
+
+const LOWEST_PASSING_SCORE: f64 = 7.0;
+const HIGHEST_SCORE: f64 = 10.0;
+
+impl Engine {
+    /// The stage's author, if that is what this worker is.
+    pub(crate) fn author_of(&self, worker: &Worker) -> Option<(usize, &Author)> {
+        let stages = &self.state.workflow(self.known(&worker.ticket)).stages;
+        let index = stages.iter().position(|stage| stage.name == worker.stage)?;
+        let author = stages[index].author.as_ref()?;
+        matches!(worker.job, Job::Author { task, .. } if task == author.task).then_some((index, author))
+    }
+
+    pub(crate) fn is_implementer(&self, worker: &Worker) -> bool {
+        matches!(self.author_of(worker), Some((0, _)))
+    }
+
+    /// Tells an agent at once what its report lacks, while it can still send a better one.
+    pub(crate) fn preview_gates(&self, worker: &Worker) -> Answer {
+        let Some((_, completion)) = worker.completion().filter(|_| !worker.is_external) else {
+            return Ok(String::new());
+        };
+        let mut lacking =
+            self.author_of(worker).map(|(_, author)| lacking(&author.gates, completion)).unwrap_or_default();
+        if worker.job == (Job::Reader { task: Task::Review }) && completion.verdict.is_none() {
+            lacking.push("a verdict, PASS or FAIL".into());
+        }
+        if lacking.is_empty() {
+            return Ok(String::new());
+        }
+        Err(Refusal::new(format!("the report lacks {}", lacking.join("; "))).with_hint("send it again, whole"))
+    }
+
+    pub(crate) fn apply_gates(&mut self, id: &WorkerId, worker: &Worker, snapshot: &Snapshot) -> Judged {
+        let gates = self.author_of(worker).map(|(_, author)| author.gates.clone()).unwrap_or_default();
+        let is_implementer = self.is_implementer(worker);
+        let report = worker.completion();
+        // Every fault is named at once: each rework costs an agent's run.
+        let mut faults = Vec::new();
+
+        let refused = if is_implementer { self.refused_changes(self.known(&worker.ticket)) } else { Vec::new() };
+        if !refused.is_empty() {
+            let files = refused.join(", ");
+            if !worker.heard.has_strayed {
+                self.log_worker(id, violation(Violation::OutOfScope, format!("changed out of scope: {files}")));
+            }
+            faults.push(format!(
+                "These changes are out of scope: {files}. Undo them. To change a file that the ticket does not name, \
+                 first send SCOPE_REQUEST with `paths` and a `reason`. No link may lead out of the worktree."
+            ));
+        }
+        if let Some(fault) = false_or_missing(&gates, worker, snapshot) {
+            if gates.contains(&Gate::Evidence) || gates.contains(&Gate::Reflection) {
+                self.log_worker(id, violation(Violation::UnverifiedEvidence, &fault));
+            }
+            faults.push(fault);
+        }
+        faults.extend(
+            report.filter(|_| gates.contains(&Gate::Reflection)).and_then(|(_, completion)| low_scores(completion)),
+        );
+        let has_changed = snapshot.changes.iter().any(|change| change.touched);
+        if gates.contains(&Gate::ChangeOrReason)
+            && !has_changed
+            && report.is_none_or(|(event, _)| event.details.trim().is_empty())
+        {
+            let fault = format!(
+                "{} changed nothing and gave no reason. Change what needs it, or say in `details` why nothing does.",
+                worker.role
+            );
+            self.log_worker(id, violation(Violation::MissingDocumentation, &fault));
+            faults.push(fault);
+        }
+        let counter = if faults.is_empty() { Counter::Conflicts } else { Counter::Reworks };
+        if !snapshot.unresolved.is_empty() {
+            faults.push(conflict_feedback(&snapshot.unresolved));
+        }
+        match (faults.is_empty(), is_implementer) {
+            (false, true) => return Err(Setback::Rework(counter, faults)),
+            (false, false) => return Err(Setback::Redo(faults.join("\n"))),
+            (true, _) => {}
+        }
+        let notes = self.notes_for_reviewers(worker, report, is_implementer);
+        let claim = report.filter(|_| is_implementer).map(|(event, _)| Box::new(event.clone()));
+        self.log_worker(id, Event::WorkAccepted { notes, claim });
+        Ok(())
+    }
+
+    fn notes_for_reviewers(
+        &self,
+        worker: &Worker,
+        report: Option<(&AgentEvent, &Completion)>,
+        is_implementer: bool,
+    ) -> Vec<String> {
+        let (ticket, role) = (self.known(&worker.ticket), &worker.role);
+        let mut notes = Vec::new();
+        if let Some((event, Completion { evidence, .. })) = report {
+            let claims = [("says", &event.details), ("claims these test results", &evidence.test_results)];
+            let given = claims.into_iter().filter(|(_, text)| !text.trim().is_empty());
+            notes.extend(given.map(|(verb, text)| format!("{role} {verb}: {text}")));
+            if let Some(confidence) = evidence.confidence.filter(|confidence| *confidence < Confidence::High) {
+                notes.push(format!("{role} has only {} confidence in this change: look closely.", word(confidence)));
+            }
+        }
+        if is_implementer {
+            let edited =
+                ticket.changes.iter().filter(|change| change.kind != ChangeKind::Added && is_test(&change.path));
+            let tests: Vec<_> = edited.map(|change| change.path.as_str()).collect();
+            if !tests.is_empty() {
+                notes.push(format!(
+                    "Existing tests were changed or deleted; see that none was weakened: {}",
+                    tests.join(", ")
+                ));
+            }
+            if !ticket.out_of_scope.is_empty() {
+                notes.push(format!("These changes are outside the ticket's paths: {}", ticket.out_of_scope.join(", ")));
+            }
+        }
+        notes.iter().map(|note| clip(note, MAX_FEEDBACK_BYTES)).collect()
+    }
+
+    /// Work that passed its gates, and that a person must look at all the same.
+    pub(crate) fn judgement_need(&self, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
+        let files = self.unapproved_protected_files(ticket);
+        let mut reasons = Vec::new();
+        if !files.is_empty() {
+            reasons.push(format!("it changes protected files: {}", files.join(", ")));
+        }
+        let mockup = ticket.has_mockup.then(|| ticket.ticket.mockup_path());
+        let is_by_product = |path: &str| {
+            let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
+            (JOURNAL_FILES.contains(&path) || mockup.as_deref() == Some(path)) && !is_asked_for
+        };
+        let is_empty = index == 0 && ticket.changes.iter().all(|change| is_by_product(&change.path));
+        if is_empty && !ticket.round.may_be_empty {
+            reasons.push("its agent changed nothing".to_owned());
+        }
+        let has_evidence_gate = stage.author.as_ref().is_some_and(|author| author.gates.contains(&Gate::Evidence));
+        if let Some(woodward_proto::Payload::TaskCompleted(completion)) =
+            ticket.round.claim.as_ref().map(|claim| &claim.payload)
+            && let Some(confidence) =
+                completion.evidence.confidence.filter(|confidence| *confidence < Confidence::Medium)
+            && has_evidence_gate
+            && !ticket.stage.is_approved
+        {
+            reasons.push(format!("its agent's confidence is {}", word(confidence)));
+        }
+        (!reasons.is_empty()).then(|| Need::hold(Hold::Judgement { files, is_empty }, reasons.join("; ")))
+    }
+}
+
+fn false_or_missing(gates: &[Gate], worker: &Worker, snapshot: &Snapshot) -> Option<String> {
+    let Some((_, completion)) = worker.completion() else {
+        let wants_report = gates.iter().any(|gate| *gate != Gate::ChangeOrReason);
+        return wants_report.then(|| no_report(worker, "TASK_COMPLETED"));
+    };
+    let mut faults = Vec::new();
+    let lacking = lacking(gates, completion);
+    if !lacking.is_empty() {
+        faults.push(format!("The report lacks {}.", lacking.join("; ")));
+    }
+    if gates.contains(&Gate::Evidence) && !snapshot.missing_artifacts.is_empty() {
+        faults.push(format!("These claimed artifacts do not exist: {}.", snapshot.missing_artifacts.join(", ")));
+    }
+    (!faults.is_empty()).then(|| faults.join(" "))
+}
+
+fn lacking(gates: &[Gate], Completion { evidence, reflection, .. }: &Completion) -> Vec<String> {
+    let mut lacking = Vec::new();
+    if gates.contains(&Gate::Evidence) {
+        let letters: String = evidence.test_results.chars().filter(|c| c.is_alphanumeric()).collect();
+        let is_bare = ["", "na", "none"].contains(&letters.to_lowercase().as_str());
+        let parts = [
+            (evidence.artifacts.is_empty(), "evidence of artifacts (the files that it made or changed)"),
+            (is_bare, "evidence of test results (or N/A with a reason)"),
+            (evidence.confidence.is_none(), "a confidence (HIGH, MEDIUM or LOW)"),
+        ];
+        lacking.extend(parts.into_iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, part)| part.to_owned()));
+    }
+    if gates.contains(&Gate::Reflection) {
+        let is_unscored = |score: &Option<f64>| !score.is_some_and(|score| (0.0..=HIGHEST_SCORE).contains(&score));
+        let unscored: Vec<_> =
+            reflection.scores().iter().filter(|(_, score)| is_unscored(score)).map(|(name, _)| *name).collect();
+        if !unscored.is_empty() {
+            lacking.push(format!("reflection scores from 1 to 10 for {}", unscored.join(", ")));
+        }
+    }
+    lacking
+}
+
+fn low_scores(completion: &Completion) -> Option<String> {
+    let scores = completion.reflection.scores().into_iter().filter_map(|(name, score)| Some((name, score?)));
+    let low: Vec<_> = scores
+        .filter(|(_, score)| *score < LOWEST_PASSING_SCORE)
+        .map(|(name, score)| format!("{name} {score}"))
+        .collect();
+    (!low.is_empty()).then(|| {
+        format!("The last agent scored its own work under {LOWEST_PASSING_SCORE}: {}. Improve on that.", low.join(", "))
+    })
+}
+
+fn word(confidence: Confidence) -> &'static str {
+    match confidence {
+        Confidence::Insufficient => "INSUFFICIENT",
+        Confidence::Low => "LOW",
+        Confidence::Medium => "MEDIUM",
+        Confidence::High => "HIGH",
+    }
+}
+
+fn is_test(path: &str) -> bool {
+    path.split(|c: char| !c.is_alphanumeric()).any(|word| {
+        ["test", "tests", "spec", "specs"].contains(&word.to_lowercase().as_str())
+            || word.ends_with("Test")
+            || word.ends_with("Tests")
+    })
+}

@@ -1,0 +1,288 @@
+//! What a ticket needs next. This one function of the state drives progress, scheduling and `why`, so the three
+//! cannot disagree.
+
+use woodward_proto::{
+    Autonomy, CheckPurpose, Counter, Event, Hold, JOURNAL_FILES, Job, MEMORY_BANK, PathPattern, Reviewer, Role, Stage,
+    StateName, Task, TicketId, Timestamp, Verdict, Violation, any_covers, clip, one_line, state,
+};
+
+use crate::{Engine, Tidying, state::TicketState, violation::violation};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Need {
+    Nothing,
+    /// Its workers' results.
+    Workers,
+    Held,
+    Paused,
+    Dependencies,
+    Locks,
+    Inspection(Vec<PathPattern>),
+    Backoff(Timestamp),
+    Jobs(Vec<(Role, Job)>),
+    /// Another ticket's run of the checks on the target alone.
+    Baseline,
+    Queue,
+    Tidying(Tidying),
+    /// Something that the engine can do at once.
+    Step(Step),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Step {
+    Log(Box<Event>),
+    Enter(StateName),
+    Hold(Hold, String),
+    /// The reason for its hold is gone.
+    Free(String),
+    Rework(Counter, Vec<String>),
+}
+
+impl Need {
+    fn log(event: Event) -> Self {
+        Self::Step(Step::Log(Box::new(event)))
+    }
+
+    pub fn hold(hold: Hold, reason: impl Into<String>) -> Self {
+        Self::Step(Step::Hold(hold, reason.into()))
+    }
+
+    pub fn job(role: Role, job: Job) -> Self {
+        Self::Jobs(vec![(role, job)])
+    }
+}
+
+impl Engine {
+    pub(crate) fn need(&self, ticket: &TicketState) -> Need {
+        let need = self.unmetered_need(ticket);
+        let Need::Jobs(jobs) = &need else { return need };
+        if let Some(time) = ticket.not_before.filter(|time| *time > self.now) {
+            return Need::Backoff(time);
+        }
+        match self.ticket_overspent(ticket) {
+            Some(_) if !ticket.live_workers.is_empty() => Need::Workers,
+            Some(reason) if jobs.iter().any(|(_, job)| job.task().is_some()) => Need::hold(Hold::Budget, reason),
+            _ => need,
+        }
+    }
+
+    fn unmetered_need(&self, ticket: &TicketState) -> Need {
+        if ticket.is_advancing() {
+            return Need::Queue;
+        }
+        if !ticket.live_workers.is_empty() {
+            return self.further_reviewers(ticket).unwrap_or(Need::Workers);
+        }
+        if let Some(need) = give_back(ticket) {
+            return need;
+        }
+        if let Some(hold) = ticket.held_for() {
+            return self.end_of_hold(ticket, hold).map_or(Need::Held, Need::Step);
+        }
+        if ticket.is_repairing {
+            return self.repair_need(ticket);
+        }
+        if ticket.is_finished() {
+            return Need::Nothing;
+        }
+        if !ticket.pauses.is_empty() {
+            return Need::Paused;
+        }
+        if ticket.locks.is_none() {
+            return self.dependency_need(ticket).unwrap_or(Need::Locks);
+        }
+        if let Some(question) = ticket.round.questions.last() {
+            return Need::job(question.to.clone(), helper_job(&question.to));
+        }
+        let stages = &self.state.workflow(ticket).stages;
+        let enter =
+            |stage: Option<&Stage>| stage.map_or(Need::Nothing, |next| Need::Step(Step::Enter(next.name.clone())));
+        match self.state.stage_index(ticket) {
+            Some(index) => self.stage_need(ticket, index).unwrap_or_else(|| enter(stages.get(index + 1))),
+            None if ticket.is_in(state::READY) => Need::Step(Step::Enter(state::LOCKED.into())),
+            None if ticket.is_in(state::LOCKED) => self.input_need(ticket).unwrap_or_else(|| enter(stages.first())),
+            None => enter(stages.first()),
+        }
+    }
+
+    /// The parts of a stage, in order. None: it is passed.
+    fn stage_need(&self, ticket: &TicketState, index: usize) -> Option<Need> {
+        let stage = &self.state.workflow(ticket).stages[index];
+        if stage.mockup && lacks_mockup(ticket) {
+            let designer = Role::named("UIDesigner");
+            return Some(Need::job(designer.clone(), helper_job(&designer)));
+        }
+        if let Some(author) = stage.author.as_ref().filter(|_| !ticket.stage.is_authored) {
+            let role = author.role.as_ref().unwrap_or(&ticket.ticket.role).clone();
+            return Some(Need::job(role, Job::Author { task: author.task, rebase: index == 0 }));
+        }
+        self.judgement_need(ticket, stage, index)
+            .or_else(|| self.memory_need(ticket).filter(|_| stage.memory))
+            .or_else(|| stage.checks.then(|| self.check_need(ticket)).flatten())
+            .or_else(|| self.review_need(ticket, stage))
+            .or_else(|| stage.confirm_verdicts.then(|| confirmation_need(ticket)).flatten())
+            .or_else(|| self.approval_need(ticket, stage.approval, stage.land))
+            .or_else(|| stage.land.then(|| self.landing_need(ticket)))
+    }
+
+    fn repair_need(&self, ticket: &TicketState) -> Need {
+        let need = self.memory_need(ticket).or_else(|| self.approval_need(ticket, false, true));
+        need.unwrap_or_else(|| self.landing_need(ticket))
+    }
+
+    fn landing_need(&self, ticket: &TicketState) -> Need {
+        match (&ticket.landing, ticket.candidate(), &ticket.stage.failure) {
+            (None, _, Some(failure)) => self.blame(ticket, failure),
+            (None, _, None) => match ticket.not_before.filter(|time| *time > self.now) {
+                Some(time) => Need::Backoff(time),
+                None => Need::log(Event::LandingQueued),
+            },
+            (Some(_), Some(candidate), None) if !self.has_passed(ticket, &candidate.tree) => {
+                Need::job(Role::check(), self.check_job(ticket, CheckPurpose::Candidate, &candidate.commit))
+            }
+            (Some(_), ..) => Need::Queue,
+        }
+    }
+
+    pub(crate) fn open_dependencies<'a>(&'a self, ticket: &'a TicketState) -> impl Iterator<Item = &'a TicketState> {
+        let known = ticket.ticket.depends_on.iter().filter_map(|id| self.state.tickets.get(id));
+        let is_waived = |dependency: &TicketState| dependency.is_cancelled() && ticket.waived.contains(dependency.id());
+        known.map(Box::as_ref).filter(move |dependency| !dependency.is_done() && !is_waived(dependency))
+    }
+
+    fn dependency_need(&self, ticket: &TicketState) -> Option<Need> {
+        if let Some(cancelled) = self.open_dependencies(ticket).find(|dependency| dependency.is_cancelled()) {
+            let id: &TicketId = cancelled.id();
+            let hold = Hold::CancelledDependency { ticket: id.clone() };
+            return Some(Need::hold(hold, format!("it depends on {id}, which was cancelled")));
+        }
+        self.open_dependencies(ticket).next().map(|_| Need::Dependencies)
+    }
+
+    fn input_need(&self, ticket: &TicketState) -> Option<Need> {
+        let inputs = &ticket.ticket.inputs;
+        let Some(missing) = &ticket.missing else {
+            let has_mockup_stage = self.state.workflow(ticket).stages.iter().any(|stage| stage.mockup);
+            let wants_mockup =
+                has_mockup_stage && ticket.ticket.touches_ui && ticket.ticket.role.as_str() == "Frontend";
+            let mockup = PathPattern::parse(&ticket.ticket.mockup_path()).ok().filter(|_| wants_mockup);
+            let paths: Vec<_> = inputs.iter().cloned().chain(mockup).collect();
+            return (!paths.is_empty()).then_some(Need::Inspection(paths));
+        };
+        let lacking: Vec<_> = missing.iter().filter(|path| inputs.contains(path)).map(PathPattern::as_str).collect();
+        let reason = format!("these inputs are missing on the target: {}", lacking.join(", "));
+        (!lacking.is_empty()).then(|| Need::hold(Hold::Stuck, reason))
+    }
+
+    fn memory_need(&self, ticket: &TicketState) -> Option<Need> {
+        if ticket.has_memory_entry {
+            return None;
+        }
+        if !ticket.stage.is_memory_missed {
+            let details = format!("{MEMORY_BANK} has no whole entry for {}", ticket.id());
+            return Some(Need::log(violation(Violation::MissingMemoryEntry, details)));
+        }
+        let role = Role::named("Compliance");
+        if self.policy.agents.contains_key(&role) {
+            return Some(Need::job(role, Job::Author { task: Task::Repair, rebase: false }));
+        }
+        let said = ticket.round.claim.as_ref().map(|claim| one_line(&claim.details)).filter(|text| !text.is_empty());
+        let changed = ticket.changes.iter().map(|change| change.path.clone());
+        let job = Job::WriteMemory {
+            summary: ticket.ticket.title.clone(),
+            decisions: said.map_or_else(|| "None were reported.".to_owned(), |text| clip(&text, 600)),
+            artifacts: changed.filter(|path| !JOURNAL_FILES.contains(&path.as_str())).collect(),
+        };
+        Some(Need::job(role, job))
+    }
+
+    fn review_need(&self, ticket: &TicketState, stage: &Stage) -> Option<Need> {
+        let failed = ticket.round.reviews.iter().filter(|review| review.verdict == Verdict::Fail);
+        let findings: Vec<_> =
+            failed.flat_map(|review| review.findings.iter().map(|text| format!("{}: {text}", review.role))).collect();
+        if !findings.is_empty() {
+            return Some(Need::Step(Step::Rework(Counter::Reworks, findings)));
+        }
+        self.unheard_reviewers(ticket, stage)
+    }
+
+    /// Reviewers work side by side, so one that had no room may join those that run.
+    fn further_reviewers(&self, ticket: &TicketState) -> Option<Need> {
+        let is_reviewing = |worker: &crate::state::Worker| worker.job.task() == Some(Task::Review) && !worker.is_moot;
+        let is_clear = ticket.hold.is_none()
+            && ticket.pauses.is_empty()
+            && ticket.round.questions.is_empty()
+            && ticket.round.reviews.iter().all(|review| review.verdict == Verdict::Pass)
+            && self.state.workers_of(ticket).all(|worker| is_reviewing(worker) && !worker.job.writes());
+        let stage = &self.state.workflow(ticket).stages[self.state.stage_index(ticket)?];
+        is_clear.then(|| self.unheard_reviewers(ticket, stage)).flatten()
+    }
+
+    fn unheard_reviewers(&self, ticket: &TicketState, stage: &Stage) -> Option<Need> {
+        let is_heard = |role: &Role| {
+            let mut reviews = ticket.round.reviews.iter();
+            reviews
+                .any(|review| review.stage == stage.name && review.role == *role && Some(&review.tree) == ticket.tree())
+                || self.state.workers_of(ticket).any(|worker| worker.role == *role)
+        };
+        let wanted =
+            stage.reviewers.iter().filter(|reviewer| self.joins(reviewer, ticket) && !is_heard(&reviewer.role));
+        let jobs: Vec<_> = wanted.map(|reviewer| (reviewer.role.clone(), Job::Reader { task: Task::Review })).collect();
+        (!jobs.is_empty()).then_some(Need::Jobs(jobs))
+    }
+
+    fn joins(&self, reviewer: &Reviewer, ticket: &TicketState) -> bool {
+        let is_tagged = |tag: &String| ticket.ticket.tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
+        let is_risky = || ticket.changes.iter().any(|change| any_covers(&self.policy.risk_paths, &change.path));
+        (reviewer.on_tag.is_none() && !reviewer.on_risk_paths)
+            || reviewer.on_tag.as_ref().is_some_and(is_tagged)
+            || (reviewer.on_risk_paths && is_risky())
+    }
+
+    fn approval_need(&self, ticket: &TicketState, is_demanded: bool, lands: bool) -> Option<Need> {
+        let is_due = is_demanded || self.policy.autonomy <= if lands { Autonomy::L2 } else { Autonomy::L1 };
+        let what = if lands { "its landing".to_owned() } else { format!("its {} stage", ticket.state) };
+        (is_due && !ticket.stage.is_approved).then(|| Need::hold(Hold::Approval, format!("{what} waits for approval")))
+    }
+}
+
+/// A ticket that stands still or is finished gives back what others could use, once no worker of its own is left.
+fn give_back(ticket: &TicketState) -> Option<Need> {
+    let is_over = ticket.is_finished() && !ticket.is_repairing;
+    let keeps_locks = matches!(ticket.held_for(), None | Some(Hold::Approval | Hold::Checkout { .. }));
+    if ticket.locks.as_ref().is_some_and(|locks| is_over || locks.is_stale || !keeps_locks) {
+        return Some(Need::log(Event::LocksReleased));
+    }
+    match ticket.slot {
+        Some(slot) if is_over && ticket.has_unsaved => Some(Need::Tidying(Tidying::Salvage(slot))),
+        Some(_) if !ticket.has_unsaved && (is_over || ticket.hold.is_some()) => {
+            Some(Need::log(Event::WorktreeReleased))
+        }
+        _ if is_over && ticket.is_done() && ticket.has_started() && !ticket.is_tidied => {
+            Some(Need::Tidying(Tidying::DeleteBranch))
+        }
+        _ => None,
+    }
+}
+
+fn lacks_mockup(ticket: &TicketState) -> bool {
+    !ticket.has_mockup && ticket.missing.iter().flatten().any(|path| path.is_exactly(&ticket.ticket.mockup_path()))
+}
+
+/// The designer alone leaves a file behind.
+fn helper_job(role: &Role) -> Job {
+    match role.as_str() {
+        "UIDesigner" => Job::Author { task: Task::Answer, rebase: false },
+        _ => Job::Reader { task: Task::Answer },
+    }
+}
+
+fn confirmation_need(ticket: &TicketState) -> Option<Need> {
+    let last_stage = &ticket.round.reviews.last()?.stage;
+    let mut latest = ticket.round.reviews.iter().filter(|review| review.stage == *last_stage);
+    let is_author = |worker: &_| ticket.round.authors.contains(worker);
+    let void =
+        latest.find(|review| Some(&review.tree) != ticket.tree() || review.worker.as_ref().is_none_or(is_author))?;
+    let feedback = format!("The verdict of {} is not an independent review of this very tree.", void.role);
+    Some(Need::Step(Step::Rework(Counter::Reworks, vec![feedback])))
+}

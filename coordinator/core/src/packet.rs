@@ -1,0 +1,121 @@
+//! What a worker and its agent are told.
+
+use woodward_proto::{
+    Job, Packet, Refusal, Role, Scope, ScopeMode, Slot, StateName, Task, TicketId, Timestamp, Work, WorkerId,
+};
+
+use crate::{Engine, need::Need, state::TicketState};
+
+/// The core's part of an assignment.
+#[derive(Debug, Clone, PartialEq)]
+pub struct WorkOrder {
+    pub ticket_id: TicketId,
+    pub role: Role,
+    pub stage: StateName,
+    pub job: Job,
+    pub slot: Slot,
+    pub work: Option<Work>,
+    /// For a job with an agent. Its `worktree` is left to the shell.
+    pub packet: Option<Packet>,
+    pub conversation: Option<String>,
+    pub budget_usd: Option<f64>,
+}
+
+impl Engine {
+    pub fn work_order(&self, id: &WorkerId, now: Timestamp) -> Option<WorkOrder> {
+        let worker = self.state.workers.get(id)?;
+        let ticket = self.known(&worker.ticket);
+        // Only an agent that asked a question takes up its conversation again: a rework gets fresh eyes.
+        let goes_on = ticket.stage.askers.contains(&worker.role);
+        Some(WorkOrder {
+            ticket_id: worker.ticket.clone(),
+            role: worker.role.clone(),
+            stage: worker.stage.clone(),
+            job: worker.job.clone(),
+            slot: worker.slot,
+            work: worker.work.clone(),
+            packet: self.packet_for(ticket, id, &worker.role, &worker.stage, &worker.job),
+            conversation: ticket.conversations.get(&worker.role).filter(|_| goes_on).cloned(),
+            budget_usd: self.remaining_usd(ticket, now),
+        })
+    }
+
+    /// The packet of the ticket's running or next agent; failing that, of its implementer.
+    pub fn packet(&self, id: &str) -> Result<Packet, Refusal> {
+        let ticket = self.find(id)?;
+        let running = ticket.live_workers.iter().find_map(|id| self.work_order(id, self.now)?.packet);
+        let unspawned = |role: &Role, stage: &StateName, job: &Job| {
+            self.packet_for(ticket, &WorkerId::new(role, 0), role, stage, job)
+        };
+        let next = || match self.need(ticket) {
+            Need::Jobs(jobs) => jobs.iter().find_map(|(role, job)| unspawned(role, &ticket.state, job)),
+            _ => None,
+        };
+        let first = || {
+            let stage = self.state.workflow(ticket).stages.first()?;
+            unspawned(
+                self.first_role(ticket),
+                &stage.name,
+                &Job::Author { task: stage.author.as_ref()?.task, rebase: true },
+            )
+        };
+        running.or_else(next).or_else(first).ok_or_else(|| Refusal::new(format!("no agent works on {}", ticket.id())))
+    }
+
+    fn packet_for(
+        &self,
+        ticket: &TicketState,
+        id: &WorkerId,
+        role: &Role,
+        stage: &StateName,
+        job: &Job,
+    ) -> Option<Packet> {
+        let (task, workflow) = (job.task()?, self.state.workflow(ticket));
+        let index = workflow.stages.iter().position(|known| known.name == *stage);
+        let author = index.and_then(|index| workflow.stages[index].author.as_ref());
+        let author = author.filter(|author| job.writes() && author.task == task);
+        let is_implementer = author.is_some() && index == Some(0);
+        let is_advisory = author.is_some() && self.scope_mode(ticket) == ScopeMode::Advisory;
+        let mockup =
+            || format!("Design this ticket's user interface, and write the mockup to {}.", ticket.ticket.mockup_path());
+        let asked = || ticket.round.questions.last().map_or_else(mockup, |question| question.text.clone());
+        let granted = ticket
+            .granted
+            .iter()
+            .map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
+        let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
+        Some(Packet {
+            ticket: ticket.ticket.as_ref().into(),
+            worker_id: id.clone(),
+            role: role.clone(),
+            stage: stage.clone(),
+            attempt: ticket.counters.reworks + 1,
+            task,
+            worktree: Default::default(),
+            branch: ticket.id().branch(),
+            base: ticket.work.as_ref().map(|work| work.base.clone()),
+            feedback: ticket.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
+            answers: ticket.answers.clone(),
+            question: (task == Task::Answer).then(asked),
+            notes: ticket.round.notes.iter().cloned().chain(granted).collect(),
+            changed_files: ticket.changes.iter().map(|change| change.path.clone()).collect(),
+            scope: if is_advisory { Scope::Anything } else { self.scope(ticket, job, author) },
+            gates: author.map(|author| author.gates.clone()).unwrap_or_default(),
+            checks: self.policy.checks.iter().chain(&ticket.ticket.verify).cloned().collect(),
+            needs_memory_entry: task == Task::Repair || (is_implementer && keeps_memory && !ticket.has_memory_entry),
+            single_ticket_words: workflow.single_ticket_words,
+        })
+    }
+
+    /// Every text that Woodward gave the ticket's agents. An id in one of them is no sign of straying.
+    pub(crate) fn packet_texts<'a>(&'a self, ticket: &'a TicketState) -> impl Iterator<Item = &'a str> {
+        let given = &ticket.ticket;
+        let lists = [&given.criteria, &given.verify, &ticket.feedback, &ticket.answers, &ticket.round.notes];
+        let refusals = self.state.workers_of(ticket).flat_map(|worker| &worker.heard.refusals);
+        let questions = ticket.round.questions.iter().map(|question| &question.text);
+        let texts = [&given.title, &given.description].into_iter().chain(lists.into_iter().flatten());
+        let texts = texts.chain(&ticket.stage.feedback).chain(refusals).chain(questions).map(String::as_str);
+        let paths = given.paths.iter().chain(&given.inputs).map(|path| path.as_str());
+        texts.chain(paths).chain(given.depends_on.iter().map(TicketId::as_str))
+    }
+}

@@ -1,0 +1,202 @@
+//! Who may change what, judged on the real diff.
+
+use std::collections::{HashMap, HashSet};
+
+use woodward_proto::{
+    Author, Change, ChangeKind, Event, Job, PathPattern, Refusal, SETTINGS_FILE, STOP_FILE, Scope, ScopeMode, Snapshot,
+    Task, WorkerId, any_covers,
+};
+
+use crate::{
+    Engine,
+    engine::Answer,
+    progress::brief,
+    state::{Locks, TicketState, Worker},
+};
+
+const MAX_GRANTED_PATHS: usize = 200;
+/// Programs whose first argument is the script that they run.
+const INTERPRETERS: [&str; 9] = ["sh", "bash", "dash", "zsh", "python", "python3", "node", "ruby", "perl"];
+
+impl Engine {
+    pub(crate) fn scope(&self, ticket: &TicketState, job: &Job, author: Option<&Author>) -> Scope {
+        match (job, author) {
+            (Job::Author { task: Task::Answer, .. }, _) => {
+                Scope::Paths(PathPattern::parse(&ticket.ticket.mockup_path()).into_iter().collect())
+            }
+            (Job::Author { .. }, Some(author)) => {
+                let own = if author.paths.is_empty() { &ticket.ticket.paths } else { &author.paths };
+                if own.is_empty() {
+                    return Scope::Anything;
+                }
+                let granted = ticket.granted.iter().map(|(path, _)| path);
+                Scope::Paths(own.iter().chain(granted).chain(&self.policy.always_in_scope).cloned().collect())
+            }
+            _ if job.writes() => Scope::Paths(Vec::new()),
+            _ => Scope::Nothing,
+        }
+    }
+
+    pub(crate) fn scope_of(&self, worker: &Worker) -> Scope {
+        self.scope(self.known(&worker.ticket), &worker.job, self.author_of(worker).map(|(_, author)| author))
+    }
+
+    pub(crate) fn scope_mode(&self, ticket: &TicketState) -> ScopeMode {
+        self.policy.scope.unwrap_or(self.state.workflow(ticket).scope)
+    }
+
+    /// Keeps a snapshot as the ticket's work, and returns what this attempt changed without leave. Only an implementer's
+    /// work is kept even then, since it gets the chance to put it right.
+    pub(crate) fn save_work(&mut self, id: &WorkerId, worker: &Worker, snapshot: &Snapshot) -> Vec<String> {
+        let (ticket, scope) = (self.known(&worker.ticket), self.scope_of(worker));
+        let earlier_changes = if ticket.is_repairing { &[] } else { ticket.changes.as_slice() };
+        let earlier: HashMap<&str, &Change> =
+            earlier_changes.iter().map(|change| (change.path.as_str(), change)).collect();
+        let unexcused: HashSet<&str> = ticket.out_of_scope.iter().map(String::as_str).collect();
+        let is_allowed = |path: &String| scope.allows(path) || snapshot.conflicts.contains(path);
+        let is_inherited = |change: &Change| {
+            let before = earlier.get(change.path.as_str()).filter(|_| !unexcused.contains(change.path.as_str()));
+            before.is_some_and(|before| !change.touched || before.blob == change.blob)
+        };
+        let out_of_scope: Vec<&Change> = snapshot
+            .changes
+            .iter()
+            .filter(|change| change.escapes || !(is_allowed(&change.path) || is_inherited(change)))
+            .collect();
+        let mut strayed: Vec<String> =
+            out_of_scope.iter().filter(|change| change.touched).map(|change| change.path.clone()).collect();
+        let is_implementer = self.is_implementer(worker);
+        if !is_implementer && worker.job != Job::Rebase {
+            // Undoing another's change is a change too, though it leaves the diff.
+            let kept: HashSet<&str> = snapshot.changes.iter().map(|change| change.path.as_str()).collect();
+            let undone = earlier_changes.iter().map(|change| &change.path).filter(|path| !kept.contains(path.as_str()));
+            strayed.extend(undone.filter(|path| !is_allowed(path)).cloned());
+        }
+        if worker.job == Job::Rebase {
+            strayed.clear();
+        }
+        let is_tolerated = self.scope_mode(ticket) == ScopeMode::Advisory
+            && self.author_of(worker).is_some()
+            && !out_of_scope.iter().any(|change| change.escapes);
+        if is_tolerated {
+            strayed.clear();
+        }
+        // A cancelled ticket keeps whatever there is, and so does one whose worktree is the only copy.
+        if is_implementer || strayed.is_empty() || ticket.is_cancelled() {
+            let out_of_scope = out_of_scope.iter().map(|change| change.path.clone()).collect();
+            self.log_worker(id, Event::WorkSaved { snapshot: snapshot.clone(), out_of_scope });
+        }
+        strayed
+    }
+
+    /// The implementer's changes that send the work back. A person judges those to protected files instead.
+    pub(crate) fn refused_changes(&self, ticket: &TicketState) -> Vec<String> {
+        let is_hard = self.scope_mode(ticket) == ScopeMode::Hard;
+        let outside: HashSet<&String> = ticket.out_of_scope.iter().collect();
+        let is_refused = |change: &&Change| {
+            change.escapes || (is_hard && outside.contains(&change.path) && !self.is_protected(&change.path))
+        };
+        ticket.changes.iter().filter(is_refused).map(|change| change.path.clone()).collect()
+    }
+
+    fn is_protected(&self, file: &str) -> bool {
+        [SETTINGS_FILE, STOP_FILE].contains(&file) || any_covers(&self.policy.protected, file)
+    }
+
+    /// Whether any file under this path could be protected.
+    pub(crate) fn may_be_protected(&self, path: &PathPattern) -> bool {
+        [SETTINGS_FILE, STOP_FILE].iter().any(|file| path.covers(file))
+            || self.policy.protected.iter().any(|protected| protected.overlaps(path))
+            || self.policy.checks.iter().flat_map(|check| scripts_run_by(check)).any(|script| path.covers(script))
+    }
+
+    /// The scripts that the checks run are protected too: whoever edits one decides what passes.
+    pub(crate) fn unapproved_protected_files(&self, ticket: &TicketState) -> Vec<String> {
+        let scripts: Vec<&str> =
+            self.policy.checks.iter().chain(&ticket.ticket.verify).flat_map(|check| scripts_run_by(check)).collect();
+        let needs_person = |change: &&Change| {
+            let is_script = change.kind != ChangeKind::Added && scripts.contains(&change.path.as_str());
+            let is_named =
+                || change.path != SETTINGS_FILE && ticket.ticket.paths.iter().any(|path| path.is_exactly(&change.path));
+            (is_script || self.is_protected(&change.path))
+                && !is_named()
+                && ticket.approved_files.get(&change.path) != Some(&change.blob)
+        };
+        ticket.changes.iter().filter(needs_person).map(|change| change.path.clone()).collect()
+    }
+
+    pub(crate) fn answer_scope_request(&mut self, id: &WorkerId, asked: &[String], reason: &str) -> Answer {
+        match self.grantable(&self.state.workers[id], asked) {
+            Ok(paths) => {
+                if !paths.is_empty() {
+                    self.log_worker(id, Event::ScopeGranted { paths, reason: brief(reason) });
+                }
+                Ok(format!("granted: {}", brief(&asked.join(", "))))
+            }
+            Err(reason) => {
+                self.log_worker(id, Event::ScopeRefused { paths: asked.to_vec(), reason: reason.clone() });
+                Err(Refusal::new(reason))
+            }
+        }
+    }
+
+    /// The paths that are not in scope yet; all of them, or why none is given.
+    fn grantable(&self, worker: &Worker, asked: &[String]) -> Result<Vec<PathPattern>, String> {
+        let ticket = self.known(&worker.ticket);
+        if self.author_of(worker).is_none() {
+            return Err(format!("the scope of {} cannot be widened in this task", worker.role));
+        }
+        if asked.is_empty() || asked.len() + ticket.granted.len() > MAX_GRANTED_PATHS {
+            return Err(format!("name at least one path, and at most {MAX_GRANTED_PATHS} for one ticket"));
+        }
+        let parsed: Result<Vec<_>, _> = asked.iter().map(|path| PathPattern::parse(path.trim())).collect();
+        let mut paths = parsed.map_err(|error| error.to_string())?;
+        let is_named = |path: &PathPattern| ticket.ticket.paths.contains(path) && !path.covers(SETTINGS_FILE);
+        if let Some(path) = paths.iter().find(|path| self.may_be_protected(path) && !is_named(path)) {
+            return Err(format!(
+                "{path} is protected, or holds a file that is; only a person can allow a change there"
+            ));
+        }
+        let scope = self.scope_of(worker);
+        paths.retain(|path| !scope.allows(path.as_str()));
+        let wanted = Locks { paths: paths.clone(), resources: Vec::new(), since: 0, is_stale: false };
+        match self.holders(ticket.id(), &wanted).next() {
+            Some((holder, path)) => Err(format!("{path} is locked by {}", holder.id())),
+            None => Ok(paths),
+        }
+    }
+}
+
+fn scripts_run_by(command: &str) -> impl Iterator<Item = &str> {
+    command.split(['&', '|', ';', '(', '\n']).filter_map(|simple| {
+        let mut words = simple
+            .split_whitespace()
+            .map(|word| word.trim_matches(['"', '\'', ')']))
+            .skip_while(|word| word.contains('='));
+        let script = match words.next()? {
+            "make" => "Makefile",
+            program if INTERPRETERS.contains(&program) => {
+                words.take_while(|word| !["-m", "-c"].contains(word)).find(|word| !word.starts_with('-'))?
+            }
+            program => Some(program).filter(|program| program.contains('/'))?,
+        };
+        Some(script.strip_prefix("./").unwrap_or(script))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_check_runs_counts_as_its_script() {
+        for (command, scripts) in [
+            ("sh -e ./check.sh && CI=1 scripts/lint src/a.py", &["check.sh", "scripts/lint"][..]),
+            ("make test", &["Makefile"]),
+            ("python3 -m unittest tests/test_a.py", &[]),
+            ("grep -q total cart.txt", &[]),
+        ] {
+            assert_eq!(scripts_run_by(command).collect::<Vec<_>>(), scripts, "{command}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What was spent, and when.
+
+use serde::{Deserialize, Serialize};
+use woodward_proto::{Timestamp, Usage};
+
+/// Past this many entries, the older half is thinned out. Spending then seems later than it was, never earlier.
+const MAX_ENTRIES: usize = 16_384;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ledger {
+    pub total: Usage,
+    /// The time of the last reset, and the total then.
+    pub reset: Option<(Timestamp, Usage)>,
+    pub is_known_exhausted: bool,
+    /// The running total after each moment of spending, oldest first.
+    entries: Vec<(Timestamp, Usage)>,
+}
+
+impl Ledger {
+    pub fn add(&mut self, time: Timestamp, usage: Usage) {
+        self.total += usage;
+        // A clock that was set back must not unsort the entries.
+        let time = self.entries.last().map_or(time, |(last, _)| time.max(*last));
+        self.entries.push((time, self.total));
+        if self.entries.len() > MAX_ENTRIES {
+            let mut position = 0;
+            self.entries.retain(|_| {
+                position += 1;
+                position % 2 == 0 || position > MAX_ENTRIES / 2
+            });
+        }
+    }
+
+    pub fn spent_after(&self, time: Timestamp) -> Usage {
+        let earlier = self.entries[..self.first_after(time)].last();
+        earlier.map_or(self.total, |(_, total)| self.total.since(total))
+    }
+
+    /// When something was first spent after this time.
+    pub fn next_spending(&self, time: Timestamp) -> Option<Timestamp> {
+        self.entries.get(self.first_after(time)).map(|(time, _)| *time)
+    }
+
+    fn first_after(&self, time: Timestamp) -> usize {
+        self.entries.partition_point(|(spent_at, _)| *spent_at <= time)
+    }
+}

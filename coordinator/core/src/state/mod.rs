@@ -1,0 +1,104 @@
+//! What the log amounts to. Nothing here reads a setting or judges anything, so an old log always means the same.
+
+mod apply;
+mod ledger;
+mod recent;
+mod ticket;
+mod worker;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+use woodward_proto::{Oid, Proposal, Seq, Slot, TicketId, Timestamp, WorkerId, Workflow};
+
+pub(crate) use self::{
+    apply::governance_finding,
+    ledger::Ledger,
+    recent::Recent,
+    ticket::{CheckFailure, Locks, TicketState},
+    worker::Worker,
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub(crate) seq: Seq,
+    pub(crate) target: Option<String>,
+    /// The checks that every remembered result refers to.
+    pub(crate) checks: Vec<String>,
+    pub(crate) is_paused: bool,
+    pub(crate) stop_all: bool,
+    pub(crate) paused_providers: BTreeMap<String, ProviderPause>,
+    pub(crate) ledger: Ledger,
+    pub(crate) workflows: BTreeMap<String, Arc<Workflow>>,
+    pub(crate) tickets: BTreeMap<TicketId, Box<TicketState>>,
+    /// Those that have not ended, fenced ones included.
+    pub(crate) workers: BTreeMap<WorkerId, Worker>,
+    pub(crate) lock_holders: BTreeSet<TicketId>,
+    pub(crate) slots: BTreeSet<Slot>,
+    pub(crate) merge_queue: VecDeque<TicketId>,
+    /// Commits of the target that pass the checks.
+    pub(crate) green: Recent<Oid, 256>,
+    /// Commits of the target that fail, with the first check that does.
+    pub(crate) red: BTreeMap<Oid, String>,
+    pub(crate) is_target_known_broken: bool,
+    /// The last tickets that landed with a memory entry.
+    pub(crate) remembered: Recent<TicketId, 3>,
+    /// Outlasts the broker's own window for duplicates.
+    pub(crate) messages: Recent<String, 16_384>,
+    pub(crate) decisions: BTreeMap<String, StrategyDecision>,
+    /// Decisions that were approved since a person last approved one.
+    pub(crate) unattended_decisions: u32,
+    pub(crate) roadmap_minor: u32,
+    /// What was already said about each instruction file.
+    pub(crate) governance_findings: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ProviderPause {
+    pub until: Option<Timestamp>,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StrategyDecision {
+    pub proposal: Proposal,
+    /// The ticket whose agent proposed it.
+    pub origin: TicketId,
+    pub is_open: bool,
+}
+
+impl State {
+    /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
+    pub const VERSION: u32 = 1;
+
+    /// The last record that was applied.
+    pub fn seq(&self) -> Seq {
+        self.seq
+    }
+
+    pub fn target(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
+    /// The commits that Woodward made.
+    pub fn landed(&self) -> impl Iterator<Item = (&TicketId, &Oid)> {
+        let made_here = self.tickets.iter().filter(|(_, ticket)| !ticket.was_found_done);
+        made_here.filter_map(|(id, ticket)| Some((id, ticket.commit.as_ref()?)))
+    }
+
+    pub(crate) fn workflow(&self, ticket: &TicketState) -> &Workflow {
+        &self.workflows[&ticket.workflow]
+    }
+
+    /// Where the ticket stands among its workflow's stages.
+    pub(crate) fn stage_index(&self, ticket: &TicketState) -> Option<usize> {
+        self.workflow(ticket).stages.iter().position(|stage| stage.name == ticket.state)
+    }
+
+    pub(crate) fn workers_of<'a>(&'a self, ticket: &'a TicketState) -> impl Iterator<Item = &'a Worker> {
+        ticket.live_workers.iter().filter_map(|id| self.workers.get(id))
+    }
+}

@@ -1,0 +1,242 @@
+//! Strategic events, which pause the tickets that they affect and no others, and the life of a strategy decision record.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use woodward_proto::{
+    AgentEvent, Autonomy, Event, PathPattern, Payload, Proposal, Refusal, Role, Ticket, TicketId, TicketPatch,
+    WorkerId, clip, id_like_words, one_line,
+};
+
+use crate::{
+    Engine,
+    engine::Answer,
+    progress::brief,
+    state::{TicketState, Worker},
+};
+
+pub(crate) const AUTOMATIC_APPROVER: &str = "Woodward";
+/// The most tickets that Woodward lets a decision affect without a person.
+const MAX_AUTOMATIC: usize = 5;
+/// How many decisions in a row it approves by itself.
+const MAX_DECISIONS_WITHOUT_PERSON: u32 = 10;
+
+/// The ids that an event names by its very purpose.
+pub(crate) fn cited_ids(event: &AgentEvent) -> Vec<String> {
+    match &event.payload {
+        Payload::SdrProposed(proposal) => affected(proposal).iter().map(TicketId::to_string).collect(),
+        Payload::ArchitectureRiskDetected { affected_components: names, .. }
+        | Payload::ScopeConflictDetected { affected_tickets: names, .. } => names.clone(),
+        Payload::BlockedBy { blocker_description: text, .. }
+        | Payload::RequiresStrategicInput { question: text, .. }
+        | Payload::StrategicReviewRequired { issue_description: text, .. } => {
+            id_like_words(text).map(str::to_owned).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn affected(proposal: &Proposal) -> BTreeSet<TicketId> {
+    let patched = proposal.add.iter().chain(&proposal.edit).map(|patch| &patch.id);
+    proposal.affected_tickets.iter().chain(&proposal.cancel).chain(patched).cloned().collect()
+}
+
+impl Engine {
+    /// Gives the record an id that a person can type, and refuses one that could not be applied.
+    pub(crate) fn admit_proposal(&self, worker: &Worker, proposal: &mut Proposal) -> Result<(), String> {
+        proposal.sdr_id = self.strategic_id(&proposal.sdr_id, "SDR");
+        proposal.proposer = worker.role.to_string();
+        if self.state.decisions.contains_key(&proposal.sdr_id) {
+            return Err(format!("{} was proposed already; give a new decision a new sdr_id", proposal.sdr_id));
+        }
+        let is_added = |id: &TicketId| proposal.add.iter().any(|patch| patch.id == *id);
+        if let Some(id) = affected(proposal).iter().find(|id| !is_added(id) && !self.state.tickets.contains_key(*id)) {
+            return Err(format!("there is no ticket {id}"));
+        }
+        self.proposed_tickets(proposal).map(drop)
+    }
+
+    fn strategic_id(&self, given: &str, prefix: &str) -> String {
+        let is_plain = |id: &str| {
+            id.starts_with(char::is_alphanumeric) && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+        };
+        let usable =
+            Some(given.trim()).filter(|id| id.len() <= 64 && is_plain(id) && !self.state.tickets.contains_key(*id));
+        usable.map_or_else(|| format!("{prefix}-{}", self.state.seq), str::to_owned)
+    }
+
+    /// The tickets as the proposal would leave them.
+    fn proposed_tickets(&self, proposal: &Proposal) -> Result<Vec<Ticket>, String> {
+        let mut tickets = Vec::new();
+        for patch in &proposal.add {
+            if self.state.tickets.contains_key(&patch.id) {
+                return Err(format!("{} exists already, so it cannot be added", patch.id));
+            }
+            tickets.push(self.patched(Ticket::new(patch.id.clone(), patch.id.as_str()), patch)?);
+        }
+        for patch in &proposal.edit {
+            let ticket = self.state.tickets.get(&patch.id).filter(|ticket| !ticket.is_finished());
+            let ticket =
+                ticket.ok_or_else(|| format!("{} is finished or unknown, so it cannot be edited", patch.id))?;
+            tickets.push(self.patched(Ticket::clone(&ticket.ticket), patch)?);
+        }
+        self.check_graph(&tickets.iter().collect::<Vec<_>>())?;
+        Ok(tickets)
+    }
+
+    fn patched(&self, ticket: Ticket, patch: &TicketPatch) -> Result<Ticket, String> {
+        let recognise = |owner: &String| {
+            Role::recognise(owner, &self.policy.own_roles).ok_or_else(|| format!("no role is called {}", brief(owner)))
+        };
+        let patch = patch.clone();
+        Ok(Ticket {
+            title: patch
+                .title
+                .map(|title| clip(&one_line(&title), 200))
+                .filter(|title| !title.is_empty())
+                .unwrap_or(ticket.title),
+            description: patch.description.unwrap_or(ticket.description),
+            role: patch.owner.as_ref().map(recognise).transpose()?.unwrap_or(ticket.role),
+            priority: patch.priority.unwrap_or(ticket.priority),
+            depends_on: patch.dependencies.unwrap_or(ticket.depends_on),
+            paths: patch.file_paths.unwrap_or(ticket.paths),
+            criteria: patch.acceptance_criteria.unwrap_or(ticket.criteria),
+            ..ticket
+        })
+    }
+
+    /// Says what came of the event, if it is a strategic one.
+    pub(crate) fn act_on_strategy(&mut self, id: &WorkerId, event: &AgentEvent) -> String {
+        let role = self.state.workers[id].role.clone();
+        let (by, names, reason) = match &event.payload {
+            Payload::SdrProposed(proposal) if self.may_approve(proposal) => {
+                return self
+                    .approve_decision(&proposal.sdr_id, AUTOMATIC_APPROVER)
+                    .unwrap_or_else(|refusal| refusal.reason);
+            }
+            Payload::SdrProposed(proposal) => {
+                let reason = format!("{role} proposes: {}", brief(&proposal.impact_assessment));
+                (proposal.sdr_id.clone(), cited_ids(event), reason)
+            }
+            Payload::ArchitectureRiskDetected { risk_id, severity, affected_components } => {
+                let reason = brief(&format!("{role} sees a risk ({severity}): {}", event.details));
+                let by = self.strategic_id(risk_id, "RISK");
+                (
+                    if self.state.decisions.contains_key(&by) { self.strategic_id("", "RISK") } else { by },
+                    affected_components.clone(),
+                    reason,
+                )
+            }
+            Payload::ScopeConflictDetected { conflict_description, affected_tickets } => {
+                let reason = format!("{role} sees a conflict of scope: {}", brief(conflict_description));
+                (self.strategic_id("", "CONFLICT"), affected_tickets.clone(), reason)
+            }
+            _ => return String::new(),
+        };
+        let is_path = |name: &&String| !self.state.tickets.contains_key(name.as_str());
+        let paths: Vec<_> = names.iter().filter(is_path).filter_map(|name| PathPattern::parse(name).ok()).collect();
+        let is_affected = |ticket: &TicketState| {
+            names.iter().any(|name| name == ticket.id().as_str())
+                || ticket.ticket.paths.iter().any(|own| paths.iter().any(|path| path.overlaps(own)))
+        };
+        let open =
+            self.state.tickets.values().filter(|ticket| !ticket.is_finished() && !ticket.pauses.contains_key(&by));
+        let paused: Vec<_> = open.filter(|ticket| is_affected(ticket)).map(|ticket| ticket.id().clone()).collect();
+        for ticket in &paused {
+            if !self.known(ticket).is_advancing() {
+                self.dequeue(ticket, &reason);
+            }
+            self.log(ticket, Event::TicketPaused { by: by.clone(), reason: reason.clone() });
+        }
+        format!("{by} waits for a person, and pauses {} tickets", paused.len())
+    }
+
+    fn may_approve(&self, proposal: &Proposal) -> bool {
+        let is_past_review = |ticket: &TicketState| {
+            let first_review = self.state.workflow(ticket).stages.iter().position(|stage| !stage.reviewers.is_empty());
+            ticket.is_done()
+                || ticket.landing.is_some()
+                || self.state.stage_index(ticket) > Some(first_review.unwrap_or(0))
+        };
+        // A ticket that names a protected file may change it, so an agent must not be the one to name it.
+        let mut paths = proposal.add.iter().chain(&proposal.edit).flat_map(|patch| patch.file_paths.iter().flatten());
+        let affected = affected(proposal);
+        // Added tickets may propose in turn, so the chain needs an end.
+        let is_within_limit = self.state.unattended_decisions < MAX_DECISIONS_WITHOUT_PERSON;
+        self.policy.autonomy == Autonomy::L3
+            && is_within_limit
+            && affected.len() <= MAX_AUTOMATIC
+            && !affected.iter().filter_map(|id| self.state.tickets.get(id)).any(|ticket| is_past_review(ticket))
+            && !paths.any(|path| self.may_be_protected(path))
+    }
+
+    pub(crate) fn approve_decision(&mut self, sdr_id: &str, approver: &str) -> Answer {
+        let decision = self.state.decisions[sdr_id].clone();
+        let (proposal, sdr_id) = (&decision.proposal, sdr_id.to_owned());
+        let affected = affected(proposal);
+        let outdated = |reason| {
+            Refusal::new(format!("{sdr_id} can no longer be applied: {reason}"))
+                .with_hint(format!("woodward reject {sdr_id} -m REASON"))
+        };
+        let tickets = self.proposed_tickets(proposal).map_err(outdated)?;
+        affected
+            .iter()
+            .filter_map(|id| self.state.tickets.get(id))
+            .try_for_each(|ticket| crate::commands::not_landing(ticket))?;
+
+        let approved = Event::SdrApproved {
+            sdr_id: sdr_id.clone(),
+            approver: approver.to_owned(),
+            affected_tickets: affected.into_iter().collect(),
+        };
+        self.log(&decision.origin, approved);
+        for ticket in tickets {
+            let id = ticket.id.clone();
+            match self.state.tickets.get(&id) {
+                None => {
+                    let workflow = self.known(&decision.origin).workflow.clone();
+                    self.log(&id, Event::TicketAdded { ticket: Arc::new(ticket), workflow });
+                }
+                Some(known) if *known.ticket != ticket => {
+                    let (workflow, has_started) = (known.workflow.clone(), known.has_started());
+                    self.update_ticket(ticket, workflow);
+                    if has_started {
+                        self.send_back(&id, None, vec![format!("The decision {sdr_id} changed this ticket. Bring the work in line with it as it now reads.")]);
+                    }
+                }
+                Some(_) => {}
+            }
+        }
+        for id in &proposal.cancel {
+            if !self.known(id).is_finished() {
+                self.cancel(id);
+            }
+        }
+        let version = |minor| format!("1.{minor}");
+        let minor = self.state.roadmap_minor;
+        let applied = Event::SdrApplied {
+            sdr_id: sdr_id.clone(),
+            roadmap_version_before: version(minor),
+            roadmap_version_after: version(minor + 1),
+        };
+        self.log(&decision.origin, applied);
+        self.unpause(&sdr_id);
+        Ok(format!("{sdr_id} is approved and applied"))
+    }
+
+    pub(crate) fn reject_decision(&mut self, sdr_id: &str, reason: &str) -> Answer {
+        let origin = self.state.decisions[sdr_id].origin.clone();
+        self.log(&origin, Event::SdrRejected { sdr_id: sdr_id.to_owned(), reason: brief(reason) });
+        self.unpause(sdr_id);
+        Ok(format!("{sdr_id} is rejected, and its tickets go on as they were"))
+    }
+
+    /// Returns how many tickets were paused by this.
+    pub(crate) fn unpause(&mut self, by: &str) -> usize {
+        let paused = self.state.tickets.values().filter(|ticket| ticket.pauses.contains_key(by));
+        let paused: Vec<_> = paused.map(|ticket| ticket.id().clone()).collect();
+        for id in &paused {
+            self.log(id, Event::TicketUnpaused { by: by.to_owned() });
+        }
+        paused.len()
+    }
+}

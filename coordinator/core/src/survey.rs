@@ -1,0 +1,118 @@
+//! What the shell sees outside the log: the target, the stop file, the machine and the instruction files.
+
+use std::collections::HashMap;
+
+use woodward_proto::{Event, HealthCheck, Hold, MEMORY_BANK, Oid, Violation};
+
+use crate::{Engine, InstructionFile, Survey, SurveyOrder, state::governance_finding, violation::violation};
+
+const MAX_GOVERNANCE_LINES: usize = 250;
+const MAX_ROLE_LINES: usize = 300;
+
+/// What this coordinator has seen, and a new one would see again.
+#[derive(Debug, Default)]
+pub(crate) struct Surroundings {
+    pub tip: Option<Oid>,
+    /// How many workers memory has room for, those that run included.
+    pub capacity: Option<usize>,
+    pub low_disk: Option<String>,
+    /// Rate limits in a row, for each provider.
+    pub rate_limits: HashMap<String, u32>,
+}
+
+impl Engine {
+    pub fn survey_order(&self) -> SurveyOrder {
+        let remembered = self.state.remembered.iter().filter(|id| self.may_repair(id));
+        let obstructed = self.agenda.watching.iter().filter_map(|id| match self.known(id).held_for()? {
+            Hold::Checkout { candidate } => Some((id.clone(), candidate.clone())),
+            _ => None,
+        });
+        SurveyOrder { memory_entries: remembered.cloned().collect(), obstructed: obstructed.collect() }
+    }
+
+    /// Something waits for a change that only a survey can show.
+    pub fn wants_frequent_surveys(&self) -> bool {
+        let is_full = self.surroundings.capacity.is_some_and(|capacity| self.state.workers.len() >= capacity);
+        let has_waiting = !self.agenda.ready.is_empty() || !self.agenda.hungry.is_empty();
+        self.state.stop_all
+            || !self.agenda.watching.is_empty()
+            || (has_waiting && (is_full || self.surroundings.low_disk.is_some()))
+    }
+
+    fn may_repair(&self, id: &woodward_proto::TicketId) -> bool {
+        let ticket = self.known(id);
+        ticket.is_tidied
+            && ticket.hold.is_none()
+            && !ticket.is_repairing
+            && ticket.live_workers.is_empty()
+            && ticket.repairs < self.state.workflow(ticket).limits.retries
+    }
+
+    pub(crate) fn see_tip(&mut self, tip: Oid) {
+        if self.surroundings.tip.replace(tip.clone()) != Some(tip) {
+            self.agenda.wake_watching(&self.state);
+        }
+    }
+
+    pub(crate) fn take_survey(&mut self, survey: Survey) {
+        if let Some(tip) = survey.target {
+            self.see_tip(tip);
+        }
+        self.surroundings.capacity = survey.room_for_workers.map(|room| room.saturating_add(self.state.workers.len()));
+        self.surroundings.low_disk = survey.low_disk;
+        if survey.stop_all != self.state.stop_all {
+            self.log_project(Event::StopAllChanged { engaged: survey.stop_all });
+        }
+        for id in &survey.unobstructed {
+            if self.state.tickets.get(id).is_some_and(|ticket| matches!(ticket.held_for(), Some(Hold::Checkout { .. })))
+            {
+                self.log(id, Event::TicketFreed { reason: "the checkout is no longer in the way".into() });
+            }
+        }
+        for id in &survey.missing_memory {
+            if self.state.remembered.contains(id) && self.may_repair(id) {
+                let details = format!("{MEMORY_BANK} on the target has no whole entry for {id}");
+                self.log(id, Event::HealthCheckFailed { check: HealthCheck::Memory, details });
+                self.log(id, Event::RepairOpened);
+            }
+        }
+        for file in &survey.instruction_files {
+            self.inspect_instructions(file, survey.governance_version.as_deref());
+        }
+    }
+
+    fn inspect_instructions(&mut self, file: &InstructionFile, expected: Option<&str>) {
+        let InstructionFile { path, lines, .. } = file;
+        if let (Some(expected), Some(actual)) = (expected, &file.version)
+            && expected != actual
+        {
+            let finding = Event::InstructionMisalignment {
+                file_path: path.clone(),
+                expected_version: expected.to_owned(),
+                actual_version: actual.clone(),
+            };
+            self.report_once(
+                Violation::GovernanceVersion,
+                format!("{path} states the version {actual}, not {expected}"),
+                finding,
+            );
+        }
+        let limit = if file.is_role_file { MAX_ROLE_LINES } else { MAX_GOVERNANCE_LINES };
+        if *lines > limit {
+            let details = format!("{path} has {lines} lines, and agents are to read at most {limit}");
+            let finding = Event::GovernanceDrift {
+                drift_type: "oversized".into(),
+                file_path: path.clone(),
+                details: details.clone(),
+            };
+            self.report_once(Violation::OversizedInstructions, details, finding);
+        }
+    }
+
+    fn report_once(&mut self, kind: Violation, details: String, finding: Event) {
+        if governance_finding(&finding).is_some_and(|name| !self.state.governance_findings.contains(&name)) {
+            self.log_project(violation(kind, details));
+            self.log_project(finding);
+        }
+    }
+}

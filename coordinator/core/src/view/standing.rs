@@ -1,0 +1,171 @@
+//! Why a ticket is where it is, and what would free it.
+
+use woodward_proto::{CheckPurpose, Hold, Job, Status, Task, TicketId, Timestamp, state};
+
+use crate::{
+    Engine,
+    need::{Need, Step},
+    schedule::Obstacle,
+    state::{TicketState, Worker},
+};
+
+pub(crate) struct Standing {
+    pub status: Status,
+    pub reason: Option<String>,
+    pub remedy: Option<String>,
+    pub waits_for: Vec<TicketId>,
+}
+
+impl Standing {
+    fn new(status: Status, reason: impl Into<String>) -> Self {
+        Self { status, reason: Some(reason.into()), remedy: None, waits_for: Vec::new() }
+    }
+
+    fn with_remedy(self, remedy: String) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
+}
+
+impl From<Obstacle> for Standing {
+    fn from(Obstacle { reason, remedy }: Obstacle) -> Self {
+        Self { remedy, ..Self::new(Status::Blocked, reason) }
+    }
+}
+
+impl Engine {
+    pub(crate) fn standing(&self, ticket: &TicketState, now: Timestamp) -> Standing {
+        if let Some(held) = &ticket.hold {
+            return held_standing(ticket.id(), &held.hold, &held.reason);
+        }
+        if ticket.is_finished() {
+            let status = if ticket.is_done() { Status::Done } else { Status::Cancelled };
+            let reason = ticket.is_repairing.then(|| "its memory entry is being repaired".to_owned());
+            return Standing { status, reason, remedy: None, waits_for: Vec::new() };
+        }
+        if !ticket.live_workers.is_empty() {
+            let activities: Vec<_> = self.state.workers_of(ticket).map(activity).collect();
+            let is_untaken =
+                |worker: &Worker| worker.is_external && !worker.heard.has_started && worker.fence.is_none();
+            let status = if self.state.workers_of(ticket).all(is_untaken) { Status::Waiting } else { Status::Running };
+            return Standing::new(status, activities.join("; "));
+        }
+        if ticket.is_advancing() {
+            return Standing::new(Status::Running, "landing");
+        }
+        if let Some((by, reason)) = ticket.pauses.first_key_value() {
+            let remedy = format!("woodward approve {by}, or woodward reject {by} -m REASON");
+            return Standing::new(Status::NeedsHuman, format!("{by} pauses it. {reason}")).with_remedy(remedy);
+        }
+        let need = match self.need(ticket) {
+            Need::Step(Step::Hold(hold, reason)) => return held_standing(ticket.id(), &hold, &reason),
+            Need::Dependencies => {
+                let waits_for: Vec<_> = self.open_dependencies(ticket).map(|open| open.id().clone()).collect();
+                let names: Vec<_> = waits_for.iter().map(TicketId::as_str).collect();
+                let reason = format!("waits for {} to land", names.join(", "));
+                return Standing { waits_for, ..Standing::new(Status::Waiting, reason) };
+            }
+            need => need,
+        };
+        if let Some(halt) = self.halt() {
+            return halt.into();
+        }
+        let free_worker = || Standing::new(Status::Waiting, "waits for a free worker");
+        match need {
+            Need::Locks => self.lock_standing(ticket, now).unwrap_or_else(free_worker),
+            Need::Backoff(time) if time > now => {
+                Standing::new(Status::Waiting, format!("its last worker failed; it is tried again at {time:.0}"))
+            }
+            Need::Jobs(jobs) => {
+                let of_agent = |role| self.total_overspent(now).or_else(|| self.agent_obstacle(role));
+                let mut obstacles =
+                    jobs.iter().filter(|(_, job)| job.task().is_some()).filter_map(|(role, _)| of_agent(role));
+                obstacles.next().map_or_else(free_worker, Standing::from)
+            }
+            Need::Baseline => {
+                Standing::new(Status::Waiting, "waits to learn whether the target passes the checks by itself")
+            }
+            Need::Queue => {
+                let waits_for: Vec<_> =
+                    self.state.merge_queue.iter().take_while(|id| *id != ticket.id()).cloned().collect();
+                let standing = match waits_for.len() {
+                    0 => Standing::new(Status::Running, "its commit is being made"),
+                    ahead => Standing::new(Status::Waiting, format!("in the merge queue, behind {ahead}")),
+                };
+                Standing { waits_for: waits_for.last().into_iter().cloned().collect(), ..standing }
+            }
+            _ => Standing::new(Status::Waiting, "ready to go on"),
+        }
+    }
+
+    fn lock_standing(&self, ticket: &TicketState, now: Timestamp) -> Option<Standing> {
+        let wanted = self.wanted_locks(ticket);
+        let held = self.holders(ticket.id(), &wanted).next().map(|(holder, lock)| (holder.id().clone(), lock, "holds"));
+        let reserved = || self.reserver(ticket, &wanted).map(|(holder, lock)| (holder, lock, "has waited longer for"));
+        if let Some((holder, lock, verb)) = held.or_else(reserved) {
+            let standing =
+                Standing::new(Status::Waiting, format!("waits for the lock on {lock}, which {holder} {verb}"));
+            let remedy = format!("it starts when {holder} lands: woodward why {}", argument(&holder));
+            return Some(Standing { waits_for: vec![holder], ..standing.with_remedy(remedy) });
+        }
+        let low_disk =
+            || self.surroundings.low_disk.clone().map(|reason| Obstacle::new(reason, "free some disk space"));
+        let obstacle =
+            self.total_overspent(now).or_else(|| self.agent_obstacle(self.first_role(ticket))).or_else(low_disk);
+        obstacle.filter(|_| ticket.is_in(state::READY)).map(Standing::from)
+    }
+}
+
+fn held_standing(id: &TicketId, hold: &Hold, reason: &str) -> Standing {
+    let id = argument(id);
+    let remedy = match hold {
+        Hold::Approval | Hold::Judgement { .. } => {
+            format!("woodward diff {id}, then woodward approve {id} or woodward reject {id} -m REASON")
+        }
+        Hold::ReworksSpent => format!("woodward retry {id}, or with advice: woodward reject {id} -m ADVICE"),
+        Hold::Stuck => format!("mend the cause, then woodward retry {id}"),
+        Hold::CancelledDependency { .. } => format!("woodward retry {id} to go on without it, or woodward cancel {id}"),
+        Hold::Budget => format!("woodward retry {id}, or raise the ticket's limit under [budget] in woodward.toml"),
+        Hold::Question => format!("woodward answer {id} -m ANSWER"),
+        Hold::Audit => format!("woodward show {id}, then woodward approve {id}"),
+        Hold::BlockedBy { ticket } => {
+            let standing = Standing::new(Status::Blocked, reason);
+            let remedy = format!("it goes on when {ticket} lands, or on woodward answer {id} -m ANSWER");
+            return Standing { waits_for: vec![ticket.clone()], ..standing.with_remedy(remedy) };
+        }
+        Hold::BrokenTarget { .. } => format!(
+            "mend the target or add a ticket that does; woodward retry {id} checks again, and woodward reject {id} -m ADVICE has its agent mend it"
+        ),
+        Hold::Checkout { .. } => "commit, stash or finish your own work there; the ticket then lands".to_owned(),
+    };
+    Standing::new(if hold.needs_person() { Status::NeedsHuman } else { Status::Blocked }, reason).with_remedy(remedy)
+}
+
+/// The id as it is safe to paste into a shell.
+fn argument(id: &TicketId) -> String {
+    let text = id.as_str();
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+    let quoted = if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) };
+    if text.starts_with('-') { format!("-- {quoted}") } else { quoted }
+}
+
+fn activity(worker: &Worker) -> String {
+    let role = &worker.role;
+    match &worker.job {
+        _ if worker.fence.is_some() => format!("{role} is being stopped"),
+        _ if worker.is_external && !worker.heard.has_started => {
+            format!("waits for an external {role} agent to take it")
+        }
+        Job::Checks { purpose: CheckPurpose::Stage, .. } => "running the checks".into(),
+        Job::Checks { purpose: CheckPurpose::Candidate, .. } => "checking the commit that would land".into(),
+        Job::Checks { purpose: CheckPurpose::Baseline, .. } => "checking whether the target passes by itself".into(),
+        Job::Rebase => "moving the work to the target's tip".into(),
+        Job::WriteMemory { .. } => "writing the memory entry".into(),
+        Job::Author { task, .. } | Job::Reader { task } => match task {
+            Task::Implement => format!("{role} is implementing"),
+            Task::Review => format!("{role} is reviewing"),
+            Task::Document => format!("{role} is documenting"),
+            Task::Answer => format!("{role} is answering"),
+            Task::Repair => format!("{role} is repairing"),
+        },
+    }
+}
