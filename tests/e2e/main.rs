@@ -15,6 +15,7 @@ mod history;
 mod money;
 mod processes;
 mod reading;
+mod real_agents;
 mod real_backlogs;
 mod repositories;
 mod resume;

@@ -25,7 +25,7 @@ pub use scratch::Scratch;
 pub use serde_json::{Value, json};
 pub use setup::{Carrier, Setup, quick, sdlc};
 pub use ticket::{Ticket, ticket};
-pub use tools::{real_backlog, source_root, tool};
+pub use tools::{real_backlog, skip, source_root, tool};
 pub use wait::{wait_for_some, wait_until};
 pub use woodward_proto::MEMORY_BANK;
 
