@@ -155,7 +155,8 @@ fn an_unreachable_nats_server_is_named_without_its_password() {
 
     let output = project.woodward(&["run", "--nats", &format!("nats://me:hush-hush@{address}")]);
 
-    assert_lacks(output.exits(1).warns(&address), "hush-hush");
+    let output = output.exits(1).warns(&address);
+    assert_lacks(output.stdout + &output.stderr, "hush-hush");
     assert_eq!(project.note("agents"), "");
 }
 

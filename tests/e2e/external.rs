@@ -56,10 +56,10 @@ fn an_agent_on_another_machine_pushes_its_branch() {
     project.git().run(&["clone", "--quiet", ".", "../elsewhere"]);
     let elsewhere = Git::at(&project.scratch, "elsewhere");
     elsewhere.set_identity();
-    elsewhere.run(&["checkout", "--quiet", text(&offer["base"])]);
+    elsewhere.run(&["checkout", "--quiet", text(&offer["branch"])]);
     elsewhere.commit("cart.txt", "draft\n");
     elsewhere.commit("cart.txt", "pushed\n");
-    elsewhere.run(&["push", "--quiet", "origin", &format!("HEAD:refs/heads/{}", text(&offer["branch"]))]);
+    elsewhere.run(&["push", "--quiet", "origin", "HEAD"]);
     project
         .nats()
         .reply(&offer, "**Event:** TASK_COMPLETED\n**Ticket:** A-1\n**Agent:** Backend\n**Details:** Pushed.\n");
@@ -155,4 +155,65 @@ fn a_serving_coordinator_takes_markdown_tickets_and_refuses_a_faulty_batch_whole
     assert_contains(&project.log().only(event("EVENT_REJECTED"))["reason"], "LOST-1");
     assert_eq!(project.git().landed(), ["A-1", "A-2"]);
     assert_eq!(project.row("B-1"), Value::Null);
+}
+
+#[test]
+fn the_work_stream_holds_a_packet_once_across_restarts_and_drops_it_when_it_is_claimed() {
+    let Some(project) = one_external_ticket() else { return };
+    let held = || project.nats().messages_in("WOODWARD_shop_WORK");
+    let (run, first) = offered(&project);
+    run.kill();
+
+    let (run, second) = offered(&project);
+    assert_eq!(first, second);
+    wait_until("the stream to hold the packet", || held() > 0);
+    assert_eq!(held(), 1);
+    project.nats().reply(&first, json!({"event": "TASK_STARTED"}));
+    wait_until("the packet to leave the stream", || held() == 0);
+
+    edit(&first, "cart.txt");
+    project.nats().reply(&first, completed("A-1"));
+    run.finish().ok();
+    wait_until("the inbox to be empty", || project.nats().messages_in("WOODWARD_shop_IN") == 0);
+}
+
+#[test]
+fn a_taker_that_falls_silent_loses_the_ticket_even_after_a_restart() {
+    let Some(nats) = Carrier::nats() else { return };
+    let setup = quick().over(nats).settings(EXTERNAL).settings("health.sweep_every = '100ms'");
+    let project = setup.ticket(ticket("A-1")).create();
+    let (run, lost) = offered(&project);
+    project.nats().reply(&lost, json!({"event": "TASK_STARTED"}));
+    project.wait_for(event("TASK_STARTED"));
+    run.kill();
+
+    // An edit to the settings counts at once, and the worker's own heartbeats must not save a silent agent.
+    let settings = project.read("woodward.toml");
+    let mut offers = project.nats().subscribe("woodward.shop.work.Backend");
+    let _server = project.serve();
+    project.woodward(&["pause"]).ok();
+    project.write("woodward.toml", settings.replace("[health]", "[health]\nlock_ttl = '2s'"));
+    project.wait_for(event("LOCK_EXPIRED"));
+    project.write("woodward.toml", settings);
+    project.woodward(&["resume"]).ok();
+
+    let current = offers.receive();
+    assert_ne!(current["token"], lost["token"]);
+    project.nats().reply(&lost, completed("A-1"));
+    edit(&current, "cart.txt");
+    project.nats().reply(&current, completed("A-1"));
+    project.wait_for_status("A-1", "done");
+
+    let log = project.log();
+    log.only(event("EVENT_REJECTED"));
+    assert_eq!(log.only(event("TASK_COMPLETED"))["worker_id"], current["worker_id"]);
+}
+
+#[test]
+fn an_external_agent_needs_nats() {
+    let project = quick().settings(EXTERNAL).ticket(ticket("A-1")).create();
+
+    project.run().exits(2).warns("--nats");
+
+    assert_eq!(project.row("A-1"), Value::Null);
 }

@@ -83,3 +83,37 @@ fn a_finished_backlog_is_not_run_again_even_without_the_log() {
     assert_eq!(project.note("agents").lines().count(), 3);
     assert_eq!(project.row("A-3")["commit"], tip);
 }
+
+#[test]
+fn commands_that_read_never_make_a_starting_coordinator_fail() {
+    let project = chain(Carrier::Socket, "behave");
+    project.woodward(&["add", "backlog.md"]).ok();
+
+    for _ in 0..5 {
+        let mut run = project.start(&["run"]);
+        while !run.has_ended() {
+            for reader in [["status", "--json"], ["log", "--json"]].map(|args| project.start(&args)) {
+                reader.finish().ok();
+            }
+        }
+        run.finish().ok();
+    }
+
+    assert_eq!(project.git().landed(), ["A-1", "A-2", "A-3"]);
+}
+
+#[test]
+fn notify_hears_of_a_ticket_that_needs_a_person_once_and_of_each_end() {
+    let project = quick()
+        .settings(r#"notify = 'cat >>"$E2E_SCRATCH/notes/news"; exit 4'"#)
+        .ticket(ticket("A-1"))
+        .implementer("A-1", "true")
+        .create();
+
+    project.run().exits(3).warns("`notify` command failed");
+    project.run().exits(3);
+
+    let news = Log::parse(&project.note("news"));
+    assert_eq!(news.only(event("NEEDS_HUMAN").of("A-1"))["ticket"]["status"], "needs_human");
+    assert_eq!(news.count(event("RUN_ENDED").with("project", "shop")), 2);
+}

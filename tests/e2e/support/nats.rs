@@ -62,6 +62,12 @@ impl Nats {
         self.publish(text(&offer["events_subject"]), &[("Woodward-Token", text(&offer["token"]))], body.to_string());
     }
 
+    #[track_caller]
+    pub fn messages_in(&self, stream: &str) -> u64 {
+        let found = self.runtime.block_on(async { jetstream::new(self.client.clone()).get_stream(stream).await });
+        found.unwrap().cached_info().state.messages
+    }
+
     /// Returns once the server knows of the subscription.
     pub fn subscribe(&self, subject: &str) -> Subscription<'_> {
         let subscriber = self.runtime.block_on(async {
