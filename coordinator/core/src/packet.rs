@@ -1,7 +1,8 @@
 //! What a worker and its agent are told.
 
 use woodward_proto::{
-    Job, Packet, Refusal, Role, Scope, ScopeMode, Slot, StateName, Task, TicketId, Timestamp, Work, WorkerId,
+    Job, Packet, PacketTicket, Refusal, Role, Scope, ScopeMode, Slot, StateName, Task, TicketId, Timestamp, Work,
+    WorkerId,
 };
 
 use crate::{Engine, need::Need, state::TicketState};
@@ -84,8 +85,10 @@ impl Engine {
             .iter()
             .map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
         let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
+        let mut given = PacketTicket::from(ticket.ticket.as_ref());
+        given.depends_on.retain(|id| !ticket.waived.contains(id));
         Some(Packet {
-            ticket: ticket.ticket.as_ref().into(),
+            ticket: given,
             worker_id: id.clone(),
             role: role.clone(),
             stage: stage.clone(),

@@ -358,7 +358,7 @@ fn apply_to_standing(facts: &mut Facts, record: &Record) {
             match counter {
                 Some(Counter::Reworks) => {
                     facts.counters.reworks += 1;
-                    facts.total_reworks += 1;
+                    facts.reworked_at.push(record.time);
                 }
                 Some(Counter::Conflicts) => facts.counters.conflicts += 1,
                 None => {}

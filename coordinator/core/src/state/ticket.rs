@@ -99,7 +99,7 @@ sparse! {
         usage: Usage,
         /// What it had spent when a person last reset its budget.
         usage_forgiven: Usage,
-        total_reworks: u32,
+        reworked_at: Vec<Timestamp>,
         seconds: Vec<(StateName, f64)>,
     }
 }

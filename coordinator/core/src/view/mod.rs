@@ -127,7 +127,7 @@ impl Engine {
                 Status::NeedsHuman => report.needs_human.push(row),
                 Status::Waiting | Status::Running | Status::Blocked => report.unfinished.push(row),
             }
-            report.reworks += ticket.total_reworks;
+            report.reworks += ticket.reworked_at.iter().filter(|time| Some(**time) >= since).count() as u32;
             for (state, seconds) in ticket.seconds.iter().filter(|(state, _)| state.as_str() != state::LOCKED) {
                 *report.seconds_by_state.entry(state.clone()).or_default() += seconds;
             }

@@ -69,7 +69,7 @@ impl Engine {
         if let Some(halt) = self.halt() {
             return halt.into();
         }
-        let free_worker = || Standing::new(Status::Waiting, "waits for a free worker");
+        let free_worker = || Standing::new(Status::Waiting, "is ready, and waits for a worker");
         match need {
             Need::Locks => self.lock_standing(ticket, now).unwrap_or_else(free_worker),
             Need::Backoff(time) if time > now => {

@@ -1,0 +1,3 @@
+//! The core, driven from outside as the shell drives it.
+
+mod simulator;

@@ -1,0 +1,230 @@
+//! What must hold after every step. It is worked out from the records and from git, not from the core's own state.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
+
+use woodward_core::{Engine, State};
+use woodward_proto::*;
+
+use super::git::{Content, Git, Tree, passes};
+
+#[derive(Default)]
+pub struct Invariants {
+    pub log: Vec<Record>,
+    pub replayed: State,
+    /// Whether records go through JSON, as in the store. It is slow, so only some seeds do.
+    pub serialises: bool,
+    pub events: BTreeMap<String, u64>,
+    /// Trees on which a worker really ran the checks, and they passed.
+    pub checked: HashSet<Tree>,
+    workflows: HashMap<String, Arc<Workflow>>,
+    tickets: BTreeMap<TicketId, Trail>,
+    live: BTreeMap<WorkerId, Live>,
+    is_paused: bool,
+    stop_all: bool,
+}
+
+struct Live {
+    ticket: TicketId,
+    role: Role,
+    job: Job,
+    slot: Slot,
+}
+
+struct Trail {
+    ticket: Arc<Ticket>,
+    workflow: Arc<Workflow>,
+    state: StateName,
+    locks: Option<(Vec<PathPattern>, Vec<String>)>,
+    tree: Option<Oid>,
+    authors: HashSet<WorkerId>,
+    /// Passing verdicts in this stay in this stage.
+    passes: HashMap<Role, Oid>,
+    is_approved: bool,
+    /// Workers since a person last did something.
+    unattended: usize,
+}
+
+/// Far above what the counters allow, and far below what a loop would reach.
+const MAX_UNATTENDED_WORKERS: usize = 150;
+
+impl Invariants {
+    pub fn see(&mut self, records: Vec<Record>, engine: &Engine, git: &Git) {
+        if records.is_empty() {
+            return;
+        }
+        for mut record in records {
+            assert_eq!(record.seq, self.replayed.seq() + 1);
+            if self.serialises {
+                let json = serde_json::to_value(&record).unwrap();
+                *self.events.entry(json["event"].as_str().unwrap().to_owned()).or_default() += 1;
+                record = serde_json::from_str(&json.to_string()).unwrap();
+            }
+            self.replayed.apply(&record);
+            self.follow(&record, engine.policy(), git);
+            self.log.push(record);
+        }
+        assert!(self.replayed == *engine.state(), "the replayed state differs from the live one");
+    }
+
+    fn follow(&mut self, record: &Record, policy: &Policy, git: &Git) {
+        match &record.event {
+            Event::Paused | Event::Resumed => self.is_paused = record.event == Event::Paused,
+            Event::StopAllChanged { engaged } => self.stop_all = *engaged,
+            Event::WorkflowPinned { key, workflow } => drop(self.workflows.insert(key.clone(), workflow.clone())),
+            Event::TicketAdded { ticket, workflow } => {
+                let trail = Trail {
+                    ticket: ticket.clone(),
+                    workflow: self.workflows[workflow].clone(),
+                    state: state::READY.into(),
+                    locks: None,
+                    tree: None,
+                    authors: HashSet::new(),
+                    passes: HashMap::new(),
+                    is_approved: false,
+                    unattended: 0,
+                };
+                assert!(self.tickets.insert(ticket.id.clone(), trail).is_none(), "a ticket was added twice");
+            }
+            _ => {}
+        }
+        let Some(id) = &record.ticket_id else { return };
+        match &record.event {
+            Event::LocksAcquired { paths, resources } => self.lock(id, paths, resources),
+            Event::ScopeGranted { paths, .. } => self.lock(id, paths, &[]),
+            Event::WorkerSpawned { pool_role, job, slot, .. } => {
+                let new = Live { ticket: id.clone(), role: pool_role.clone(), job: job.clone(), slot: *slot };
+                self.spawn(record.worker_id.as_ref().unwrap(), new, policy);
+            }
+            Event::WorkerTerminated { .. } => drop(self.live.remove(record.worker_id.as_ref().unwrap()).unwrap()),
+            Event::LandingStarted(_) => assert!(!self.is_paused && !self.stop_all, "{id} lands during a halt"),
+            Event::TicketLanded { commit } => {
+                assert!(
+                    git.history().any(|landed| landed == commit),
+                    "{id} is done, and its commit is not on the target"
+                );
+            }
+            _ => {}
+        }
+        let was_found_done = matches!(self.log.last(), Some(Record { event: Event::TicketFoundDone { .. }, .. }));
+        let was_landed = matches!(self.log.last(), Some(Record { event: Event::TicketLanded { .. }, .. }));
+        let trail = self.tickets.get_mut(id).unwrap();
+        match &record.event {
+            Event::TicketUpdated { ticket, workflow } => {
+                (trail.ticket, trail.workflow) = (ticket.clone(), self.workflows[workflow].clone())
+            }
+            Event::LocksReleased => trail.locks = None,
+            Event::WorkSaved { snapshot, .. } => trail.tree = Some(snapshot.work.tree.clone()),
+            Event::WorkAccepted { .. } => trail.authors.extend(record.worker_id.clone()),
+            Event::Approved { .. } => trail.is_approved = true,
+            Event::CountersReset | Event::TicketFreed { .. } | Event::ProviderResumed { .. } => trail.unattended = 0,
+            Event::VerdictRecorded { role, tree, verdict, .. } => {
+                assert!(!trail.authors.contains(record.worker_id.as_ref().unwrap()), "{id} is reviewed by its author");
+                trail.passes.extend((*verdict == Verdict::Pass).then(|| (role.clone(), tree.clone())));
+            }
+            Event::LandingQueued => {
+                assert!(policy.autonomy == Autonomy::L3 || trail.is_approved, "{id} is queued unapproved")
+            }
+            Event::RepairOpened => trail.is_approved = false,
+            Event::StateChanged { from, to } => {
+                assert_eq!(*from, trail.state);
+                assert!(to.as_str() != state::DONE || was_landed || was_found_done, "{id} is done with no commit");
+                trail.leave_for(to, was_found_done);
+            }
+            _ => {}
+        }
+    }
+
+    fn lock(&mut self, id: &TicketId, paths: &[PathPattern], resources: &[String]) {
+        for (other, trail) in self.tickets.iter().filter(|(other, _)| *other != id) {
+            let Some((held, named)) = &trail.locks else { continue };
+            let overlaps = held.iter().any(|held| paths.iter().any(|path| path.overlaps(held)));
+            assert!(!overlaps && !named.iter().any(|name| resources.contains(name)), "{id} and {other} share a lock");
+        }
+        let locks = self.tickets.get_mut(id).unwrap().locks.get_or_insert_default();
+        locks.0.extend(paths.iter().cloned());
+        locks.1.extend(resources.iter().cloned());
+    }
+
+    fn spawn(&mut self, worker: &WorkerId, new: Live, policy: &Policy) {
+        let id = &new.ticket;
+        assert!(!self.is_paused && !self.stop_all, "{worker} starts during a halt");
+        assert!(policy.max_workers.is_none_or(|most| self.live.len() < most), "{worker} is one too many");
+        for (other, live) in &self.live {
+            assert_ne!(live.slot, new.slot, "{worker} and {other} share a worktree");
+            let may_coexist = live.role != new.role && !live.job.writes() && !new.job.writes();
+            assert!(live.ticket != *id || may_coexist, "{worker} starts beside {other}");
+        }
+        let trail = &self.tickets[id];
+        let is_finished = |trail: &Trail| [state::DONE, state::CANCELLED].contains(&trail.state.as_str());
+        assert_ne!(trail.state.as_str(), state::CANCELLED, "{id} came back to life");
+        if !is_finished(trail) {
+            let locks = &trail.locks.as_ref().unwrap_or_else(|| panic!("{worker} starts with no locks")).0;
+            assert!(trail.ticket.paths.iter().all(|path| locks.contains(path)), "{id} lacks a lock");
+            assert!(
+                trail.ticket.depends_on.iter().all(|dependency| is_finished(&self.tickets[dependency])),
+                "{id} starts early"
+            );
+        }
+        let trail = self.tickets.get_mut(id).unwrap();
+        trail.unattended += 1;
+        assert!(trail.unattended < MAX_UNATTENDED_WORKERS, "{id} loops");
+        assert!(self.live.insert(worker.clone(), new).is_none());
+    }
+
+    /// The target is about to move to this commit.
+    pub fn see_landing(&self, id: &TicketId, commit: &Oid, git: &Git) {
+        let (tree, message) = (git.tree(commit), &git.get(commit).message);
+        assert!(passes(tree) && self.checked.contains(tree), "{id} lands unchecked");
+        assert!(
+            !tree.values().any(|content| matches!(content, Content::Markers | Content::Stray)),
+            "{id} lands {tree:?}"
+        );
+        if message.contains("Woodward-Ticket") {
+            let trail = &self.tickets[id];
+            assert!(
+                trail.workflow.stages.iter().any(|stage| stage.land && stage.name == trail.state),
+                "{id} lands from {}",
+                trail.state
+            );
+            let trailer = format!("Woodward-Ticket: {id}\n");
+            assert!(!git.history().any(|earlier| git.get(earlier).message.ends_with(&trailer)), "{id} lands twice");
+        }
+    }
+}
+
+impl Trail {
+    fn leave_for(&mut self, to: &StateName, was_found_done: bool) {
+        let (id, stages) = (&self.ticket.id, &self.workflow.stages);
+        let position = stages.iter().position(|stage| stage.name == self.state);
+        let next = match (self.state.as_str(), position) {
+            (state::DONE | state::CANCELLED, _) => panic!("{id} leaves {}", self.state),
+            (state::READY, _) => state::LOCKED,
+            (_, Some(position)) => stages.get(position + 1).map_or(state::DONE, |next| next.name.as_str()),
+            (_, None) => stages[0].name.as_str(),
+        };
+        let is_way_back = [state::REWORK, state::CANCELLED].contains(&to.as_str())
+            || (to.as_str() == state::READY && self.tree.is_none());
+        assert!(to.as_str() == next || is_way_back || was_found_done, "{id} skips from {} to {to}", self.state);
+        if let Some(stage) =
+            position.map(|position| &stages[position]).filter(|_| to.as_str() == next && !was_found_done)
+        {
+            for reviewer in stage
+                .reviewers
+                .iter()
+                .filter(|reviewer| reviewer.on_tag.as_ref().is_none_or(|tag| self.ticket.tags.contains(tag)))
+            {
+                assert_eq!(
+                    self.passes.get(&reviewer.role),
+                    self.tree.as_ref(),
+                    "{id} leaves {} unreviewed",
+                    stage.name
+                );
+            }
+        }
+        (self.state, self.is_approved) = (to.clone(), false);
+        self.passes.clear();
+    }
+}
