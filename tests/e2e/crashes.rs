@@ -77,7 +77,9 @@ fn c1_a_kill_while_git_holds_the_target_lands_once(carrier: Carrier) {
 }
 
 fn c1_a_restart_takes_up_a_live_worker_and_starts_no_twin(carrier: Carrier) {
-    let project = quick().over(carrier).ticket(ticket("A-1")).implementer("A-1", "gate working; behave").create();
+    // The board learns a pid from a heartbeat, and heartbeats are as frequent as sweeps.
+    let setup = quick().over(carrier).settings("health.sweep_every = '200ms'");
+    let project = setup.ticket(ticket("A-1")).implementer("A-1", "gate working; behave").create();
     let mut server = project.serve();
     project.wait_at("working");
     let worker = project.implementer("A-1");

@@ -87,7 +87,11 @@ fn c8_a_damaged_journal_stops_the_run_until_it_is_restored(carrier: Carrier) {
         &|| fs::remove_file(&journal).unwrap(),
         &|| rewrite(&journal, Vec::clear),
         &|| rewrite(&journal, |bytes| bytes.truncate(backup.len() / 2)),
-        &|| rewrite(&journal, |bytes| bytes[backup.len() / 2] ^= 1),
+        // While the index is whole, a start reads no old record of the journal: only `verify` would find this.
+        &|| {
+            rewrite(&journal, |bytes| bytes[backup.len() / 2] ^= 1);
+            fs::remove_dir_all(project.store("index")).unwrap();
+        },
     ];
 
     for harm in harms {

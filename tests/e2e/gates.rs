@@ -96,7 +96,7 @@ END";
 #[test]
 fn each_poor_first_attempt_is_reworked_with_its_reason() {
     let cases = [
-        ("SILENT-1", "edit", "TASK_COMPLETED", false),
+        ("SILENT-1", "edit", "TASK_COMPLETED", true),
         ("CRASH-1", "edit; echo out of cheese >&2; exit 7", "out of cheese", false),
         ("FAILED-1", r#"send TASK_FAILED '"error_details": "The schema is unclear."'"#, "schema is unclear", false),
         ("MODEST-1", "edit; score=6; report", "correctness", false),

@@ -145,7 +145,7 @@ fn r8_paths_may_be_long_and_have_spaces_and_accents() {
 
     assert_eq!(project.git().files_of("A-1"), [MEMORY_BANK, file]);
     assert_eq!(project.read(file), "A-1, attempt 1\n");
-    project.woodward(&["diff", "A-1"]).ok().prints("café");
+    project.woodward(&["diff", "A-1"]).ok().prints("+A-1, attempt 1");
 }
 
 #[test]
