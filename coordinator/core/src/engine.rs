@@ -73,6 +73,7 @@ impl Engine {
             Input::Published { submissions, message_id } => return reply(self.take_published(submissions, message_id)),
             Input::Signal { worker, signal } => {
                 let answer = self.take_signal(&worker, signal);
+                self.enforce_budgets();
                 return if self.is_live(&worker) { reply(answer) } else { Reply::Fenced };
             }
             Input::ExternalEvent { worker, claim, message_id } => {

@@ -23,10 +23,13 @@ pub(crate) struct Surroundings {
 impl Engine {
     pub fn survey_order(&self) -> SurveyOrder {
         let remembered = self.state.remembered.iter().filter(|id| self.may_repair(id));
-        let obstructed = self.agenda.watching.iter().filter_map(|id| match self.known(id).held_for()? {
-            Hold::Checkout { candidate } => Some((id.clone(), candidate.clone())),
-            _ => None,
-        });
+        // The first survey comes before the agenda is drawn up.
+        let unindexed = self.state.tickets.keys().take_while(|_| self.host.is_none());
+        let obstructed =
+            self.agenda.watching.iter().chain(unindexed).filter_map(|id| match self.known(id).held_for()? {
+                Hold::Checkout { candidate } => Some((id.clone(), candidate.clone())),
+                _ => None,
+            });
         SurveyOrder { memory_entries: remembered.cloned().collect(), obstructed: obstructed.collect() }
     }
 

@@ -1,3 +1,4 @@
 //! The core, driven from outside as the shell drives it.
 
+mod protocol;
 mod simulator;

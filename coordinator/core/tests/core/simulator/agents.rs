@@ -127,7 +127,7 @@ impl Actor<'_> {
             Task::Implement => self.implement(packet, base),
             Task::Document if self.rng.bool() => self.write(&format!("docs/{}", packet.ticket.id)),
             Task::Answer if self.order.job.writes() => {
-                drop(self.tree.insert(format!("docs/uiux/mockups/{}.md", packet.ticket.id), Content::Fine(0)))
+                self.tree.insert(format!("docs/uiux/mockups/{}.md", packet.ticket.id), Content::Fine(0));
             }
             Task::Repair if !self.errs(4) => self.remember(),
             _ => {}

@@ -1,0 +1,212 @@
+//! An engine with a script: each test plays the agents' parts, and git always obliges.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::{Value, json};
+use woodward_core::{Effect, Engine, Input, State, Survey, Vitals};
+use woodward_proto::*;
+
+pub struct Scene {
+    pub engine: Engine,
+    pub log: Vec<Record>,
+    pub now: Timestamp,
+    counter: u32,
+}
+
+pub fn policy() -> Policy {
+    let agent = AgentProfile { kind: AgentKind::Command, provider: "command".into(), price: None };
+    Policy { default_agent: Some(agent), retry_backoff: Duration::ZERO, ..Policy::default() }
+}
+
+/// It owns the file of its own name.
+pub fn ticket(id: &str) -> Ticket {
+    Ticket { paths: vec![id.parse().unwrap()], ..Ticket::new(id.parse().unwrap(), "A ticket") }
+}
+
+pub fn owned_by(role: &'static str, id: &str) -> Ticket {
+    Ticket { role: Role::named(role), ..ticket(id) }
+}
+
+/// A report that passes every gate, for any role.
+pub fn completed() -> Value {
+    json!({
+        "event": "TASK_COMPLETED", "details": "Done.", "verdict": "PASS", "answer": "Use cents.",
+        "evidence": {"artifacts": ["file"], "test_results": "4 pass", "confidence": "HIGH"},
+        "reflection": {"correctness": 9, "completeness": 9, "convention": 9, "clarity": 9, "impact": 9},
+    })
+}
+
+pub fn with(mut value: Value, pointer: &str, new: Value) -> Value {
+    *value.pointer_mut(pointer).unwrap() = new;
+    value
+}
+
+impl Scene {
+    pub fn new(workflow: &str, policy: Policy, tickets: impl IntoIterator<Item = Ticket>) -> Self {
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
+        let mut scene = Self { engine: Engine::new(State::default(), policy), log: Vec::new(), now, counter: 0 };
+        scene.add(workflow, tickets);
+        scene.restart();
+        scene
+    }
+
+    pub fn sdlc(tickets: impl IntoIterator<Item = Ticket>) -> Self {
+        Self::new("sdlc", policy(), tickets)
+    }
+
+    pub fn add(&mut self, workflow: &str, tickets: impl IntoIterator<Item = Ticket>) {
+        let workflow = woodward_config::built_in_workflow(workflow).unwrap();
+        let submit = |ticket| serde_json::from_value(json!({"ticket": ticket, "workflow": workflow})).unwrap();
+        self.command(Command::Add(tickets.into_iter().map(submit).collect()));
+    }
+
+    /// A new coordinator, on the log as it now stands.
+    pub fn restart(&mut self) {
+        let mut state = State::default();
+        self.log.iter().for_each(|record| state.apply(record));
+        self.engine = Engine::new(state, self.engine.policy().clone());
+        self.give(Input::Started { host: "host".into(), target: "main".into() });
+    }
+
+    pub fn give(&mut self, input: Input) -> Reply {
+        let decision = self.engine.decide(input, self.now, &mut || 0);
+        self.log.extend(decision.records);
+        decision.reply
+    }
+
+    pub fn command(&mut self, command: Command) {
+        let reply = self.give(Input::Command(command));
+        assert!(matches!(reply, Reply::Accepted(_)), "{reply:?}");
+    }
+
+    pub fn survey(&mut self, survey: Survey) {
+        self.give(Input::Surveyed(Box::new(survey)));
+    }
+
+    pub fn sweep(&mut self, worker: &WorkerId, vitals: Vitals) {
+        self.give(Input::Sweep(BTreeMap::from([(worker.clone(), vitals)])));
+    }
+
+    pub fn workers(&self, ticket: &str) -> Vec<WorkerRow> {
+        self.engine.board(self.now).workers.into_iter().filter(|worker| worker.ticket.as_str() == ticket).collect()
+    }
+
+    #[track_caller]
+    pub fn worker(&self, ticket: &str, role: &str) -> WorkerId {
+        let found = self.workers(ticket).into_iter().find(|worker| worker.role.as_str() == role);
+        found.unwrap_or_else(|| panic!("{ticket} has no {role} worker: {:?}", self.row(ticket))).id
+    }
+
+    #[track_caller]
+    pub fn packet(&self, ticket: &str, role: &str) -> Packet {
+        self.engine.work_order(&self.worker(ticket, role), self.now).unwrap().packet.unwrap()
+    }
+
+    pub fn row(&self, ticket: &str) -> TicketRow {
+        self.engine.ticket(ticket, self.now).unwrap().row
+    }
+
+    fn fresh(&mut self) -> u32 {
+        self.counter += 1;
+        self.counter
+    }
+
+    fn oid(&mut self) -> Oid {
+        format!("{:040x}", self.fresh()).parse().unwrap()
+    }
+
+    pub fn signal(&mut self, worker: &WorkerId, signal: Signal) -> Reply {
+        let number = self.fresh().into();
+        self.give(Input::Signal { worker: worker.clone(), signal: Numbered { number, signal } })
+    }
+
+    pub fn say(&mut self, worker: &WorkerId, event: Value) -> Reply {
+        let signal = match parse::parse_event(&event.to_string()) {
+            Ok(claim) => Signal::Event(Box::new(claim)),
+            Err(reason) => Signal::Unreadable { reason },
+        };
+        self.signal(worker, signal)
+    }
+
+    /// The worker ends, having changed these files on top of the ticket's work.
+    pub fn end(&mut self, worker: &WorkerId, ending: Ending, files: &[&str], edit: impl FnOnce(&mut Snapshot)) {
+        let order = self.engine.work_order(worker, self.now).unwrap();
+        let mut changes = self.engine.ticket(order.ticket_id.as_str(), self.now).unwrap().changes;
+        changes.retain(|change| !files.contains(&change.path.as_str()));
+        changes.iter_mut().for_each(|change| change.touched = false);
+        for path in files {
+            let change = json!({"path": path, "kind": "added", "blob": self.oid(), "touched": true});
+            changes.push(serde_json::from_value(change).unwrap());
+        }
+        let has_memory_entry = changes.iter().any(|change| change.path == MEMORY_BANK);
+        let (base, commit, tree) = (self.oid(), self.oid(), self.oid());
+        let snapshot = json!({"base": base, "commit": commit, "tree": tree, "changes": changes, "has_memory_entry": has_memory_entry});
+        let mut snapshot = serde_json::from_value(snapshot).unwrap();
+        edit(&mut snapshot);
+        let outcome = serde_json::from_value(json!({"signals": [], "ending": ending, "snapshot": snapshot})).unwrap();
+        self.give(Input::WorkerEnded { worker: worker.clone(), outcome: Some(outcome) });
+    }
+
+    /// The ticket's worker of this role changes the files, sends the event and exits.
+    #[track_caller]
+    pub fn play(&mut self, ticket: &str, role: &str, files: &[&str], event: Value) {
+        let worker = self.worker(ticket, role);
+        self.say(&worker, event);
+        self.end(&worker, Ending::Finished, files, |_| {});
+    }
+
+    /// Plays every part well until the ticket is in this state, or can go no further.
+    pub fn advance_to(&mut self, ticket: &str, state: &str) {
+        while self.row(ticket).state.as_str() != state && self.step(ticket) {}
+        assert_eq!(self.row(ticket).state.as_str(), state, "{:?}", self.row(ticket));
+    }
+
+    pub fn finish(&mut self, ticket: &str) {
+        while self.step(ticket) {}
+        assert_eq!(self.row(ticket).status, Status::Done, "{:?}", self.row(ticket));
+    }
+
+    fn step(&mut self, id: &str) -> bool {
+        if let Some(worker) = self.workers(id).first() {
+            let own = self.engine.ticket(id, self.now).unwrap().ticket.paths[0].to_string();
+            match self.engine.work_order(&worker.id, self.now).unwrap().job {
+                Job::Author { task: Task::Implement, .. } => {
+                    self.play(id, worker.role.as_str(), &[&own, MEMORY_BANK], completed())
+                }
+                Job::WriteMemory { .. } => self.end(&worker.id, Ending::Finished, &[MEMORY_BANK], |_| {}),
+                _ => self.play(id, worker.role.as_str(), &[], completed()),
+            }
+            return true;
+        }
+        let candidate = Candidate { base: self.oid(), commit: self.oid(), tree: self.oid() };
+        let input = self.engine.effects().into_iter().find_map(|effect| match effect {
+            Effect::Build(order) => Some(Input::Built { order, result: Built::Candidate(candidate.clone()) }),
+            Effect::Advance { ticket, candidate } => {
+                Some(Input::Advanced { ticket, candidate, result: Advanced::Landed })
+            }
+            Effect::Tidy { ticket, .. } => Some(Input::Tidied { ticket }),
+            _ => None,
+        });
+        input.map(|input| self.give(input)).is_some()
+    }
+
+    pub fn events(&self, name: &str) -> Vec<Value> {
+        self.log.iter().map(|record| json!(record)).filter(|record| record["event"] == name).collect()
+    }
+
+    #[track_caller]
+    pub fn only(&self, name: &str) -> Value {
+        let mut events = self.events(name);
+        assert_eq!(events.len(), 1, "{name}: {events:?}");
+        events.remove(0)
+    }
+
+    pub fn violations(&self) -> Vec<Value> {
+        self.events("PROTOCOL_VIOLATION").into_iter().map(|record| record["violation_id"].clone()).collect()
+    }
+}
+
+#[track_caller]
+pub fn assert_mentions(texts: impl std::fmt::Debug, part: &str) {
+    assert!(format!("{texts:?}").contains(part), "{texts:?} lacks {part:?}");
+}

@@ -1,0 +1,81 @@
+//! Strategic events and decision records.
+
+use serde_json::{Value, json};
+use woodward_proto::{Autonomy, Command, Policy, Reply, Status};
+
+use super::scene::*;
+
+fn scene(policy: Policy) -> Scene {
+    Scene::new("sdlc", policy, [owned_by("Architect", "PLAN-1"), ticket("A-1"), ticket("B-1")])
+}
+
+fn strategise(scene: &mut Scene, event: Value) -> Reply {
+    scene.say(&scene.worker("PLAN-1", "Architect"), event)
+}
+
+fn proposal(changes: Value) -> Value {
+    let mut event = json!({"event": "SDR_PROPOSED", "sdr_id": "SDR-1", "impact_assessment": "Simpler."});
+    event.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    event
+}
+
+#[test]
+fn a_small_decision_is_approved_and_applied_by_woodward() {
+    let mut scene = scene(policy());
+    let changes =
+        json!({"add": [{"id": "C-1", "title": "New"}], "edit": [{"id": "A-1", "title": "Edited"}], "cancel": ["B-1"]});
+    strategise(&mut scene, proposal(changes));
+    assert_eq!(scene.only("SDR_APPROVED")["approver"], "Woodward");
+    let applied = scene.only("SDR_APPLIED");
+    assert_eq!([&applied["roadmap_version_before"], &applied["roadmap_version_after"]], ["1.0", "1.1"]);
+    assert_eq!([scene.row("C-1").title, scene.row("A-1").title], ["New", "Edited"]);
+    assert_eq!(scene.row("B-1").status, Status::Cancelled);
+}
+
+#[test]
+fn any_other_decision_pauses_its_tickets_for_a_person() {
+    let six: Vec<_> = (1..=5).map(|number| json!({"id": format!("N-{number}")})).collect();
+    let protected = json!([{"id": "N-1", "file_paths": ["woodward.toml"]}]);
+    for (autonomy, add, state) in [
+        (Autonomy::L2, json!([]), "IMPLEMENTING"),
+        (Autonomy::L3, json!(six), "IMPLEMENTING"),
+        (Autonomy::L3, protected, "IMPLEMENTING"),
+        (Autonomy::L3, json!([]), "DOCUMENTATION"),
+    ] {
+        let mut scene = scene(Policy { autonomy, ..policy() });
+        scene.advance_to("A-1", state);
+        strategise(&mut scene, proposal(json!({"add": add, "cancel": ["A-1"]})));
+        assert_eq!(scene.only("TICKET_PAUSED")["ticket_id"], "A-1");
+        assert!(scene.events("SDR_APPROVED").is_empty());
+        scene.command(Command::Approve { id: "SDR-1".into() });
+        assert_eq!(scene.row("A-1").status, Status::Cancelled);
+    }
+}
+
+#[test]
+fn only_a_strategic_role_proposes_and_no_agent_approves() {
+    let mut scene = scene(policy());
+    assert_mentions(
+        scene.say(&scene.worker("A-1", "Backend"), proposal(json!({"cancel": ["B-1"]}))),
+        "no strategic role",
+    );
+    strategise(&mut scene, json!({"event": "SDR_APPROVED", "sdr_id": "SDR-1"}));
+    assert_eq!(scene.events("EVENT_REJECTED").len(), 2);
+    assert_eq!(scene.row("B-1").status, Status::Running);
+}
+
+#[test]
+fn a_risk_or_a_scope_conflict_pauses_only_what_it_affects() {
+    for event in [
+        json!({"event": "ARCHITECTURE_RISK_DETECTED", "risk_id": "R-1", "affected_components": ["./A-1"]}),
+        json!({"event": "SCOPE_CONFLICT_DETECTED", "affected_tickets": ["A-1"]}),
+    ] {
+        let mut scene = scene(policy());
+        strategise(&mut scene, event);
+        scene.play("A-1", "Backend", &["A-1"], completed());
+        scene.finish("B-1");
+        assert_eq!((scene.row("A-1").status, scene.workers("A-1").len()), (Status::NeedsHuman, 0));
+        scene.command(Command::Approve { id: "A-1".into() });
+        scene.finish("A-1");
+    }
+}
