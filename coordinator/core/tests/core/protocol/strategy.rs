@@ -71,7 +71,8 @@ fn a_risk_or_a_scope_conflict_pauses_only_what_it_affects() {
         json!({"event": "SCOPE_CONFLICT_DETECTED", "affected_tickets": ["A-1"]}),
     ] {
         let mut scene = scene(policy());
-        strategise(&mut scene, event);
+        strategise(&mut scene, event.clone());
+        scene.only(event["event"].as_str().unwrap());
         scene.play("A-1", "Backend", &["A-1"], completed());
         scene.finish("B-1");
         assert_eq!((scene.row("A-1").status, scene.workers("A-1").len()), (Status::NeedsHuman, 0));

@@ -1,0 +1,110 @@
+#!/usr/bin/env python3
+"""Shows that the core's tests can fail: plants faults in a copy of it, and switches on one at a time.
+
+The simulator must catch each fault in FAULTS. And for each row of docs/protocol.md, the test that it names must fail
+when the engine drops that event, violation or finding.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "target" / "faults"
+CORE = Path("coordinator/core")
+
+
+class Fault(NamedTuple):
+    name: str
+    file: str
+    sound: str
+    faulty: str
+
+
+FAULTS = [
+    Fault("locks are ignored", "locks.rs", "self.holders(id, &wanted).collect()", "Vec::new()"),
+    Fault("a pass counts for another tree", "checks.rs", "ticket.passed.contains(tree)", "!ticket.passed.is_empty()"),
+    Fault("a fenced worker counts as gone", "need.rs", "self.further_reviewers(ticket).unwrap_or(Need::Workers)",
+          "match self.state.workers_of(ticket).find(|w| w.fence.is_some() && w.job.writes()) {"
+          " Some(w) if ticket.live_workers.len() == 1 => Need::job(w.role.clone(), w.job.clone()),"
+          " _ => self.further_reviewers(ticket).unwrap_or(Need::Workers) }"),
+    Fault("reviews are skipped", "need.rs", "self.review_need(ticket, stage)", "None"),
+    Fault("a landing can be interrupted", "commands.rs", "ticket.is_advancing()", "false"),
+    Fault("dependents are not woken", "agenda.rs", "self.wake(state, &dependents)", "()"),
+]  # fmt: skip
+
+SWITCH = """
+fn planted(name: &str) -> bool {
+    static FAULT: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("FAULT").unwrap_or_default());
+    *FAULT == name
+}
+
+fn is_dropped(event: &woodward_proto::Event) -> bool {
+    std::env::var("DROP").is_ok_and(|name| {
+        let json = serde_json::json!(event);
+        ["event", "violation_id", "check"].iter().any(|field| json[field] == name)
+    })
+}
+"""
+
+
+def replace_once(path: Path, old: str, new: str) -> None:
+    text = path.read_text()
+    if text.count(old) != 1:
+        sys.exit(f"{path.name} holds `{old}` {text.count(old)} times, not once: bring this script in line with it")
+    path.write_text(text.replace(old, new))
+
+
+def build() -> str:
+    """Returns the test program of a copy that holds every fault, each behind a switch."""
+    copy = WORK / "source"
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("target", ".git"))
+    source = copy / CORE / "src"
+    for fault in FAULTS:
+        switched = f'(if crate::planted("{fault.name}") {{ {fault.faulty} }} else {{ {fault.sound} }})'
+        replace_once(source / fault.file, fault.sound, switched)
+    opening = "        let record = Record {"
+    replace_once(source / "engine.rs", opening, f"if crate::is_dropped(&event) {{ return; }}\n{opening}")
+    with (source / "lib.rs").open("a") as lib:
+        lib.write(SWITCH)
+    replace_once(copy / CORE / "Cargo.toml", "[dependencies]", "[dependencies]\nserde_json.workspace = true")
+    command = ["cargo", "test", "-p", "woodward-core", "--test", "core", "--no-run", "--message-format=json"]
+    environment = {**os.environ, "CARGO_TARGET_DIR": str(WORK / "target")}
+    built = subprocess.run(command, cwd=copy, env=environment, stdout=subprocess.PIPE, text=True, check=True)
+    messages = [json.loads(line) for line in built.stdout.splitlines()]
+    return str(next(message["executable"] for message in messages if message.get("executable")))
+
+
+def failure(program: str, test: str, patience: int, **switches: str) -> str | None:
+    """The first complaint of the test, or None if it passes."""
+    try:
+        environment = {**os.environ, "RUST_BACKTRACE": "0", **switches}
+        run = subprocess.run([program, test], env=environment, capture_output=True, text=True, timeout=patience)
+    except subprocess.TimeoutExpired:
+        return "it never ends"
+    if run.returncode == 0:
+        return None
+    complaint = re.search(r"panicked at .*\n(.*)", run.stdout + run.stderr)
+    return complaint[1][:100] if complaint else "it fails"
+
+
+def main() -> int:
+    program = build()
+    if complaint := failure(program, "protocol::", 600) or failure(program, "a_seed_gives", 600):
+        sys.exit(f"the tests fail with no fault switched on: {complaint}")
+    results = {fault.name: failure(program, "no_fault_breaks", 900, FAULT=fault.name) for fault in FAULTS}
+    for rule, test in re.findall(r"^\| `(.+?)`.*`(\w+)` \|$", (ROOT / "docs/protocol.md").read_text(), re.MULTILINE):
+        results[rule] = failure(program, test, 5, DROP=rule)
+    for name, complaint in results.items():
+        print(f"{'caught' if complaint else 'MISSED'}  {name}: {complaint or ''}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
