@@ -186,7 +186,8 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
             let offer = offer(&shell, ledger, &worker, base);
             async move {
                 if let (Some(nats), Some(offer)) = (&shell.nats, offer) {
-                    nats.offer(offer, withdrawal).await?;
+                    let traceparent = shell.telemetry.traceparent(&offer.packet.ticket.id, Some(&worker));
+                    nats.offer(offer, traceparent, withdrawal).await?;
                 }
                 Ok(None)
             }

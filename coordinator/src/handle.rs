@@ -58,6 +58,10 @@ impl Handle {
         }
     }
 
+    pub(crate) fn shell(&self) -> &Arc<Shell> {
+        &self.shell
+    }
+
     /// The committed records after `seq`, and all that follow.
     pub fn follow(&self, after: Seq) -> Follower {
         self.history.follow(after)

@@ -30,6 +30,11 @@ impl History {
         Follower { history: self.clone(), passed: after.min(*self.committed.borrow()) }
     }
 
+    /// The records after `seq`, as far as they can be read. It blocks.
+    pub fn after(&self, seq: Seq) -> impl Iterator<Item = Record> + use<> {
+        self.reader.after(seq).map_while(|record| record.ok())
+    }
+
     /// The ticket's records, as far as they can be read. It blocks.
     pub fn of_ticket(&self, ticket: &TicketId) -> impl Iterator<Item = Record> + use<> {
         self.reader.of_ticket(ticket, 0).map_while(|record| record.ok())
@@ -96,6 +101,10 @@ pub struct Follower {
 }
 
 impl Follower {
+    pub fn has_caught_up(&self) -> bool {
+        self.passed >= *self.history.committed.borrow()
+    }
+
     /// Waits for at least one record. None: the coordinator has ended, and there are no more.
     pub async fn next_page(&mut self) -> Result<Option<Vec<Record>>> {
         if !grows(&mut self.history.committed, self.passed).await {

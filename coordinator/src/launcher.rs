@@ -151,6 +151,7 @@ fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assi
         }
     };
     let health = settings.policy.health;
+    let traceparent = Some(shell.telemetry.traceparent(&order.ticket_id, Some(worker)));
     Ok(Assignment {
         worker_id: worker.clone(),
         role: order.role,
@@ -165,7 +166,7 @@ fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assi
         coordinator: shell.address.clone(),
         heartbeat_every: (health.lock_ttl / 4).min(health.sweep_every).clamp(POLL, Duration::from_secs(10)),
         secret_env: Vec::new(),
-        traceparent: None,
+        traceparent,
     })
 }
 

@@ -9,7 +9,7 @@ use woodward_config::Settings;
 use woodward_git::Landing;
 use woodward_proto::{Address, AttemptDir, Site, WorkerId};
 
-use crate::{Project, Result, liveness::Liveness, nats::Nats, token::Tokens};
+use crate::{Project, Result, ledger::Ledger, liveness::Liveness, nats::Nats, telemetry::Telemetry, token::Tokens};
 
 pub(crate) struct Shell {
     /// As it was at the start. For the settings of now, see [`Shell::settings`].
@@ -20,15 +20,17 @@ pub(crate) struct Shell {
     pub nats: Option<Nats>,
     pub tokens: Tokens,
     pub liveness: Liveness,
+    pub telemetry: Telemetry,
     settings: RwLock<Arc<Settings>>,
 }
 
 impl Shell {
-    pub fn new(project: Project, target: String, socket: PathBuf, nats: Option<Nats>) -> Result<Self> {
+    pub fn new(project: Project, target: String, socket: PathBuf, nats: Option<Nats>, log: &Ledger) -> Result<Self> {
         Ok(Self {
             address: nats.as_ref().map_or(Address::Socket(socket), |nats| Address::Nats(nats.subjects.clone())),
             tokens: Tokens::open(&project.state_dir)?,
             liveness: Liveness::default(),
+            telemetry: Telemetry::new(&project.settings.project, log.history(), log.engine().state().seq()),
             settings: RwLock::new(Arc::new(project.settings.clone())),
             project,
             target,

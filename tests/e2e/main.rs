@@ -20,5 +20,6 @@ mod real_backlogs;
 mod repositories;
 mod resume;
 mod scheduling;
+mod telemetry;
 mod truth;
 mod worktrees;

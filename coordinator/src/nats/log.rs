@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use async_nats::HeaderMap;
 use serde_json::Value;
 use woodward_proto::Record;
 
-use super::{Nats, NatsContext};
-use crate::{Handle, Result, files};
+use super::{Nats, NatsContext, offers::HEADER_BYTES};
+use crate::{Handle, Result, files, telemetry::TRACE_HEADER};
 
+/// The file in the state folder with the last record that is out.
+pub(crate) const BOOKMARK: &str = "published";
 /// What is kept of a record that is too large for the server.
 const ESSENTIALS: [&str; 5] = ["seq", "time", "event", "ticket_id", "worker_id"];
 
@@ -15,7 +18,7 @@ impl Nats {
     /// Goes on where the last coordinator stopped, so records that commands added in between are published too. It ends
     /// once the coordinator has, and its last record is out.
     pub async fn publish_log(self, handle: Handle, state_dir: PathBuf) {
-        if let Err(error) = self.follow(&handle, &state_dir.join("published")).await {
+        if let Err(error) = self.follow(&handle, &state_dir.join(BOOKMARK)).await {
             tracing::warn!("the log is no longer published: {error}");
         }
     }
@@ -25,7 +28,13 @@ impl Nats {
         while let Some(page) = follower.next_page().await? {
             for record in &page {
                 let json = self.fit(record).or_fail("take a record")?;
-                self.client.publish(self.subjects.log(), json.into()).await.or_fail("take a record")?;
+                let mut headers = HeaderMap::new();
+                if let Some(ticket) = &record.ticket_id {
+                    headers
+                        .insert(TRACE_HEADER, handle.shell().telemetry.traceparent(ticket, record.worker_id.as_ref()));
+                }
+                let sent = self.client.publish_with_headers(self.subjects.log(), headers, json.into());
+                sent.await.or_fail("take a record")?;
             }
             // Without the bookmark, records are only published a second time.
             if let (Ok(()), Some(last)) = (self.client.flush().await, page.last()) {
@@ -37,7 +46,7 @@ impl Nats {
 
     fn fit(&self, record: &Record) -> serde_json::Result<Vec<u8>> {
         let json = serde_json::to_vec(record)?;
-        if json.len() <= self.client.max_payload() {
+        if json.len() + HEADER_BYTES <= self.client.max_payload() {
             return Ok(json);
         }
         let mut fields: serde_json::Map<String, Value> = serde_json::from_slice(&json)?;

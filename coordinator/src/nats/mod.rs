@@ -17,6 +17,7 @@ use woodward_config::Settings;
 use woodward_link::connect_nats;
 use woodward_proto::{Request, Role, Subjects};
 
+pub(crate) use self::log::BOOKMARK;
 use crate::{Error, Handle, Project, Result};
 
 const API_TIMEOUT: Duration = Duration::from_secs(30);

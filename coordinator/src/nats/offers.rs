@@ -9,10 +9,10 @@ use futures_util::future::try_join_all;
 use woodward_proto::{Offer, Role};
 
 use super::{Nats, NatsContext, Retry};
-use crate::{Error, Result, effects::Withdrawal};
+use crate::{Error, Result, effects::Withdrawal, telemetry::TRACE_HEADER};
 
 /// What a message's headers may take of the server's limit.
-const HEADER_BYTES: usize = 256;
+pub(super) const HEADER_BYTES: usize = 256;
 
 impl Nats {
     /// Also drops the packets of earlier coordinators. Those that are still open are offered again.
@@ -41,10 +41,10 @@ impl Nats {
     }
 
     /// Keeps the packet in the stream until it is claimed or withdrawn.
-    pub async fn offer(&self, offer: Offer, mut withdrawal: Withdrawal) -> Result<()> {
+    pub async fn offer(&self, offer: Offer, traceparent: String, mut withdrawal: Withdrawal) -> Result<()> {
         let role = offer.packet.role.clone();
-        let message =
-            PublishMessage::build().message_id(uuid::Uuid::new_v4().to_string()).payload(self.encode(offer)?.into());
+        let message = PublishMessage::build().message_id(uuid::Uuid::new_v4().to_string());
+        let message = message.header(TRACE_HEADER, traceparent).payload(self.encode(offer)?.into());
         let publish = async {
             // Its claim may be waiting in the inbox, and then a second agent must not get it.
             let _ = self.caught_up.subscribe().wait_for(|caught_up| *caught_up).await;

@@ -1,0 +1,60 @@
+//! Trace and span ids. They are hashes of what the log holds, so every coordinator of a project arrives at the same.
+
+use std::sync::OnceLock;
+
+use opentelemetry::trace::{SpanContext, SpanId, SpanKind, TraceFlags, TraceId, TraceState};
+use opentelemetry_sdk::trace::{Config, SamplingDecision, ShouldSample};
+use sha2::{Digest, Sha256};
+use woodward_proto::{TicketId, Timestamp};
+
+use super::span::Key;
+use crate::history::History;
+
+pub(super) struct Contexts {
+    project: String,
+    history: History,
+    /// The time of the first record, which tells this log from every other with the same project and tickets.
+    birth: OnceLock<Timestamp>,
+    /// From `OTEL_TRACES_SAMPLER`. It judges by the trace id alone, so a trace is whole or absent.
+    sampler: Box<dyn ShouldSample>,
+}
+
+impl Contexts {
+    pub fn new(project: &str, history: History) -> Self {
+        Self { project: project.to_owned(), history, birth: OnceLock::new(), sampler: Config::default().sampler }
+    }
+
+    pub fn of(&self, ticket: &TicketId, key: &Key) -> SpanContext {
+        let trace = format!("{}\n{}\n{ticket}", self.birth().as_nanosecond(), self.project);
+        let trace_id = TraceId::from_bytes(hash(&trace));
+        let span = match key {
+            Key::Ticket => "ticket".to_owned(),
+            Key::Worker(worker) => worker.to_string(),
+            Key::OpenedBy(seq) => seq.to_string(),
+        };
+        let decision = self.sampler.should_sample(None, trace_id, "", &SpanKind::Internal, &[], &[]).decision;
+        let flags = TraceFlags::default().with_sampled(decision == SamplingDecision::RecordAndSample);
+        SpanContext::new(
+            trace_id,
+            SpanId::from_bytes(hash(&format!("{trace}\n{span}"))),
+            flags,
+            false,
+            TraceState::NONE,
+        )
+    }
+
+    /// A log that has a ticket has a first record. If that cannot be read just now, the next call tries again.
+    fn birth(&self) -> Timestamp {
+        let read = || self.history.after(0).next().map(|first| *self.birth.get_or_init(|| first.time));
+        self.birth.get().copied().or_else(read).unwrap_or_default()
+    }
+}
+
+fn hash<const BYTES: usize>(text: &str) -> [u8; BYTES] {
+    let digest = Sha256::digest(text);
+    std::array::from_fn(|index| digest[index])
+}
+
+pub(super) fn traceparent(context: &SpanContext) -> String {
+    format!("00-{}-{}-{:02x}", context.trace_id(), context.span_id(), context.trace_flags())
+}

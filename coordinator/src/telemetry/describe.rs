@@ -1,0 +1,166 @@
+//! What a span says. This is a list of what may leave the machine: names, ids and numbers, and never the text of a
+//! ticket, an agent or a command, which may hold a prompt or a secret.
+
+use opentelemetry::{
+    KeyValue,
+    trace::{Event as Note, Link, SpanId, SpanKind, Status},
+};
+use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
+use woodward_proto::{Assignment, Event, Record, TicketId, Usage, state};
+
+use super::{
+    name_of, scope,
+    span::{Attempt, Key, Span, Subject, Summary},
+};
+use crate::{files, shell::Shell};
+
+const MAX_LINKS: usize = 128;
+
+/// The record as an event of a span, unless the spans themselves tell it.
+pub(super) fn note(record: &Record) -> Option<Note> {
+    let detail = match &record.event {
+        Event::ConflictDetected { holder, .. } => Some(KeyValue::new("woodward.lock.holder", holder.to_string())),
+        Event::ReworkRequested { counter, .. } => counter.map(|cause| KeyValue::new("woodward.cause", name_of(&cause))),
+        Event::WorkerFenced { cause, .. } => Some(KeyValue::new("woodward.cause", name_of(cause))),
+        Event::ProtocolViolation { violation_id, .. } => {
+            Some(KeyValue::new("woodward.violation", name_of(violation_id)))
+        }
+        Event::HealthCheckFailed { check, .. } => Some(KeyValue::new("woodward.check", name_of(check))),
+        Event::QuestionRouted { to, .. } => Some(KeyValue::new("woodward.role", to.to_string())),
+        Event::CandidateBuilt(candidate) => Some(KeyValue::new("woodward.commit", candidate.commit.to_string())),
+        Event::Agent(_)
+        | Event::Approved { .. }
+        | Event::CandidateDropped { .. }
+        | Event::CountersReset
+        | Event::EventRejected { .. }
+        | Event::LandingStarted(_)
+        | Event::LockExpired { .. }
+        | Event::QuestionAnswered { .. }
+        | Event::RetryScheduled { .. }
+        | Event::ScopeGranted { .. }
+        | Event::ScopeRefused { .. }
+        | Event::StallWarning { .. }
+        | Event::TargetBroken { .. }
+        | Event::WorkOffered { .. } => None,
+        _ => return None,
+    };
+    let attributes = [number("woodward.seq", record.seq)].into_iter().chain(detail).collect();
+    Some(Note::new(name_of(&record.event).to_string(), record.time.into(), attributes, 0))
+}
+
+/// None for a trace that the sampler leaves out. It blocks.
+pub(super) fn span(shell: &Shell, span: Span) -> Option<SpanData> {
+    let contexts = &shell.telemetry.contexts;
+    let span_context = contexts.of(&span.ticket, &span.key);
+    if !span_context.is_sampled() {
+        return None;
+    }
+    let outcome = span.outcome();
+    let mut attributes = vec![
+        KeyValue::new("woodward.ticket.id", span.ticket.to_string()),
+        KeyValue::new("woodward.outcome", outcome.name()),
+    ];
+    attributes.extend(outcome.is_error().then(|| KeyValue::new("error.type", outcome.name())));
+    let mut links = SpanLinks::default();
+    let name = match &span.subject {
+        Subject::Ticket(summary) => {
+            attributes.extend(of_ticket(summary));
+            let link = |id: &TicketId| Link::with_context(contexts.of(id, &Key::Ticket));
+            links.links = summary.depends_on.iter().take(MAX_LINKS).map(link).collect();
+            links.dropped_count = (summary.depends_on.len() - links.len()) as u32;
+            format!("ticket {}", span.ticket)
+        }
+        Subject::Stage { state, attempt } => {
+            attributes
+                .extend([KeyValue::new("woodward.stage", state.to_string()), number("woodward.attempt", *attempt)]);
+            if state.as_str() == state::READY { "waiting".to_owned() } else { state.to_string() }
+        }
+        Subject::Wait(kind) => format!("waiting: {kind}"),
+        Subject::Worker(attempt) => {
+            attributes.extend(of_worker(shell, attempt));
+            if attempt.checks.is_some() { "checks".to_owned() } else { attempt.worker.to_string() }
+        }
+        Subject::Landing => "landing".to_owned(),
+    };
+    let mut events = SpanEvents::default();
+    (events.events, events.dropped_count) = (span.notes, span.dropped_notes);
+    Some(SpanData {
+        span_context,
+        parent_span_id: span.parent.map_or(SpanId::INVALID, |parent| contexts.of(&span.ticket, &parent).span_id()),
+        parent_span_is_remote: false,
+        span_kind: SpanKind::Internal,
+        name: name.into(),
+        start_time: span.start.into(),
+        end_time: span.end.into(),
+        attributes,
+        dropped_attributes_count: 0,
+        events,
+        links,
+        status: if outcome.is_error() { Status::error(outcome.name()) } else { Status::Unset },
+        instrumentation_scope: scope(),
+    })
+}
+
+/// The ticket's tokens are not under `gen_ai`, where a backend would add them to its agents' and count them twice.
+fn of_ticket(summary: &Summary) -> Vec<KeyValue> {
+    let mut attributes = vec![
+        KeyValue::new("woodward.role", summary.role.to_string()),
+        KeyValue::new("woodward.priority", name_of(&summary.priority)),
+        number("woodward.reworks", summary.reworks),
+        number("woodward.tokens", summary.usage.tokens()),
+        KeyValue::new("woodward.cost_usd", summary.usage.cost_usd),
+    ];
+    attributes.extend(summary.commit.iter().map(|commit| KeyValue::new("woodward.commit", commit.to_string())));
+    attributes
+}
+
+fn of_worker(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
+    let mut attributes = vec![
+        KeyValue::new("woodward.worker.id", attempt.worker.to_string()),
+        KeyValue::new("woodward.role", attempt.role.to_string()),
+        KeyValue::new("woodward.host", attempt.host.clone()),
+        KeyValue::new("woodward.job", attempt.job.clone()),
+    ];
+    if let Some((purpose, commit)) = &attempt.checks {
+        attributes.push(KeyValue::new("woodward.check.purpose", name_of(purpose)));
+        attributes.push(KeyValue::new("woodward.commit", commit.to_string()));
+    }
+    attributes.extend(attempt.verdict.map(|verdict| KeyValue::new("woodward.verdict", name_of(&verdict))));
+    if let Some(task) = attempt.task {
+        let Usage { input_tokens, output_tokens, cost_usd } = attempt.usage;
+        attributes.extend(of_agent(shell, attempt));
+        attributes.extend([
+            KeyValue::new("woodward.task", name_of(&task)),
+            KeyValue::new("gen_ai.agent.id", attempt.worker.to_string()),
+            number("gen_ai.usage.input_tokens", input_tokens),
+            number("gen_ai.usage.output_tokens", output_tokens),
+            KeyValue::new("woodward.cost_usd", cost_usd),
+        ]);
+    }
+    attributes
+}
+
+/// The GenAI attributes that an agent's span and its metrics share. It blocks.
+pub(super) fn of_agent(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
+    let provider = attempt.provider.as_deref().map(|provider| match provider {
+        "claude" => "anthropic",
+        "codex" => "openai",
+        other => other,
+    });
+    // The settings may have changed since the worker started, so they count only where its assignment is not at hand.
+    let model = match files::read_json::<Assignment>(&shell.attempt_dir(&attempt.worker).assignment()) {
+        Some(assignment) => assignment.briefing.and_then(|briefing| briefing.spec.model),
+        None => shell.settings().agent(&attempt.role).and_then(|spec| spec.model.clone()),
+    };
+    let mut attributes = vec![
+        KeyValue::new("gen_ai.operation.name", "invoke_agent"),
+        KeyValue::new("gen_ai.agent.name", attempt.role.to_string()),
+    ];
+    attributes.extend(provider.map(|provider| KeyValue::new("gen_ai.provider.name", provider.to_owned())));
+    attributes.extend(model.map(|model| KeyValue::new("gen_ai.request.model", model)));
+    attributes
+}
+
+fn number(key: &'static str, value: impl TryInto<i64>) -> KeyValue {
+    KeyValue::new(key, value.try_into().unwrap_or(i64::MAX))
+}

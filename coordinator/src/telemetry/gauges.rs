@@ -1,0 +1,116 @@
+//! How things stand now: the queue, the pools, the budget, and how far the log's readers are behind.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use opentelemetry::{KeyValue, metrics::Meter};
+use woodward_proto::{Board, BudgetView, Query, Reply, Request, Role, Seq, Status};
+
+use super::{export, name_of};
+use crate::{Handle, files, nats, shell::Shell};
+
+const STATUSES: [Status; 6] =
+    [Status::Waiting, Status::Running, Status::Blocked, Status::NeedsHuman, Status::Done, Status::Cancelled];
+
+pub(super) struct Standing {
+    board: Board,
+    budget: BudgetView,
+    max_workers: Option<usize>,
+    /// The last record that each reader of the log has delivered.
+    delivered: Vec<(&'static str, Seq)>,
+}
+
+impl Standing {
+    /// None once the coordinator has ended.
+    pub async fn ask(handle: &Handle) -> Option<Self> {
+        let ask = |query| handle.call(Request::Query(query));
+        let (Ok(Reply::Board(board)), Ok(Reply::Budget(budget))) =
+            tokio::join!(ask(Query::Board { at: None }), ask(Query::Budget))
+        else {
+            return None;
+        };
+        let shell = handle.shell();
+        Some(Self { board, budget, max_workers: shell.settings().policy.max_workers, delivered: delivered(shell) })
+    }
+}
+
+fn delivered(shell: &Shell) -> Vec<(&'static str, Seq)> {
+    let readers =
+        [("traces", export::BOOKMARK, shell.telemetry.exports_traces), ("nats", nats::BOOKMARK, shell.nats.is_some())];
+    let position = |bookmark| files::read_json(&shell.project.state_dir.join(bookmark)).unwrap_or(0);
+    readers.into_iter().filter(|(.., is_on)| *is_on).map(|(name, bookmark, _)| (name, position(bookmark))).collect()
+}
+
+/// What the gauges show at the next collection.
+#[derive(Clone, Default)]
+pub(super) struct Gauges(Arc<Mutex<Option<Standing>>>);
+
+type Points = Vec<(Option<KeyValue>, f64)>;
+
+impl Gauges {
+    pub fn new(meter: &Meter, project: &KeyValue) -> Self {
+        let gauges = Self::default();
+        let gauge = |name: &'static str, help: &'static str, read: fn(&Standing) -> Points| {
+            let (Self(standing), project) = (gauges.clone(), project.clone());
+            let gauge = meter.f64_observable_gauge(name).with_description(help).with_callback(move |observer| {
+                for (label, value) in standing.lock().unwrap_or_else(PoisonError::into_inner).iter().flat_map(read) {
+                    observer.observe(value, &label.into_iter().chain([project.clone()]).collect::<Vec<_>>());
+                }
+            });
+            gauge.build();
+        };
+        gauge("woodward.tickets", "Tickets, by status", |now| {
+            count("status", STATUSES, now.board.tickets.iter().map(|row| row.status), |status| {
+                name_of(status).to_string()
+            })
+        });
+        gauge("woodward.stage.tickets", "Tickets, by stage", |now| {
+            count("stage", [], now.board.tickets.iter().map(|row| &row.state), ToString::to_string)
+        });
+        gauge("woodward.workers", "Live workers, by pool", |now| {
+            count("role", Role::built_in(), now.board.workers.iter().map(|row| row.role.clone()), Role::to_string)
+        });
+        gauge("woodward.workers.limit", "The setting max_workers", |now| one(now.max_workers.map(|most| most as f64)));
+        gauge("woodward.notices", "Things that hold up the whole project", |now| one(now.board.notices.len() as f64));
+        gauge("woodward.spent.usd", "Dollars spent over the whole log", |now| one(now.board.cost_usd));
+        gauge("woodward.budget.spent.usd", "Dollars that count against the budget", |now| {
+            one(now.budget.spent.cost_usd)
+        });
+        gauge("woodward.budget.limit.usd", "The total budget in dollars", |now| one(now.budget.total_usd));
+        gauge("woodward.budget.spent.tokens", "Tokens that count against the budget", |now| {
+            one(now.budget.spent.tokens() as f64)
+        });
+        gauge("woodward.budget.limit.tokens", "The total budget in tokens", |now| {
+            one(now.budget.total_tokens.map(|tokens| tokens as f64))
+        });
+        gauge("woodward.log.records", "Committed records", |now| one(now.board.seq as f64));
+        gauge("woodward.log.lag", "Committed records that a reader has yet to deliver", |now| {
+            let lag =
+                |&(reader, seq)| (Some(KeyValue::new("reader", reader)), now.board.seq.saturating_sub(seq) as f64);
+            now.delivered.iter().map(lag).collect()
+        });
+        gauges
+    }
+
+    pub fn show(&self, standing: Option<Standing>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = standing;
+    }
+}
+
+fn one(value: impl Into<Option<f64>>) -> Points {
+    value.into().map(|value| (None, value)).into_iter().collect()
+}
+
+/// Each of `always` gets a point, also where none is `found`.
+fn count<T: Ord>(
+    label: &'static str,
+    always: impl IntoIterator<Item = T>,
+    found: impl Iterator<Item = T>,
+    name: impl Fn(&T) -> String,
+) -> Points {
+    let mut counts: BTreeMap<T, f64> = always.into_iter().map(|key| (key, 0.)).collect();
+    found.for_each(|key| *counts.entry(key).or_default() += 1.);
+    counts.iter().map(|(key, count)| (Some(KeyValue::new(label, name(key))), *count)).collect()
+}

@@ -1,0 +1,101 @@
+//! One set of instruments, which Prometheus and a collector each read at their own pace.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
+};
+
+use opentelemetry::{KeyValue, metrics::MeterProvider};
+use opentelemetry_sdk::{
+    Resource,
+    error::OTelSdkResult,
+    metrics::{
+        InstrumentKind, ManualReader, Pipeline, SdkMeterProvider, Temporality, data::ResourceMetrics,
+        reader::MetricReader,
+    },
+};
+use woodward_proto::Seq;
+
+use super::{
+    gauges::{Gauges, Standing},
+    scope,
+    tally::Tally,
+};
+use crate::{Handle, blocking, history::History};
+
+#[derive(Clone, Copy)]
+pub(super) enum Audience {
+    Scraper,
+    Collector,
+}
+
+pub(super) struct Metrics {
+    /// Held for a whole collection.
+    tally: Mutex<Tally>,
+    gauges: Gauges,
+    scraped: Shared,
+    /// A collector may want deltas, which a scrape must not use up.
+    pushed: Shared,
+    _provider: SdkMeterProvider,
+}
+
+impl Metrics {
+    pub fn new(project: &str, resource: Resource, temporality: Temporality, history: History, inherited: Seq) -> Self {
+        let [scraped, pushed] = [Temporality::Cumulative, temporality]
+            .map(|temporality| Shared(Arc::new(ManualReader::builder().with_temporality(temporality).build())));
+        let provider = SdkMeterProvider::builder().with_resource(resource);
+        let provider = provider.with_reader(scraped.clone()).with_reader(pushed.clone()).build();
+        let (meter, project) = (provider.meter_with_scope(scope()), KeyValue::new("project", project.to_owned()));
+        let gauges = Gauges::new(&meter, &project);
+        let tally = Mutex::new(Tally::new(&meter, project, history, inherited));
+        Self { tally, gauges, scraped, pushed, _provider: provider }
+    }
+}
+
+/// The counters reflect at least every record that the gauges do.
+pub(super) async fn collect(handle: &Handle, audience: Audience) -> ResourceMetrics {
+    let (shell, standing) = (handle.shell().clone(), Standing::ask(handle).await);
+    blocking(move || {
+        let metrics = &shell.telemetry.metrics;
+        let mut tally = metrics.tally.lock().unwrap_or_else(PoisonError::into_inner);
+        tally.catch_up(&shell);
+        metrics.gauges.show(standing);
+        let reader = match audience {
+            Audience::Scraper => &metrics.scraped,
+            Audience::Collector => &metrics.pushed,
+        };
+        let mut collected = ResourceMetrics::default();
+        if let Err(cause) = reader.collect(&mut collected) {
+            tracing::warn!("cannot collect the metrics: {cause}");
+        }
+        metrics.gauges.show(None);
+        collected
+    })
+    .await
+}
+
+/// The provider takes a reader for good, and this leaves a way to it.
+#[derive(Debug, Clone)]
+struct Shared(Arc<ManualReader>);
+
+impl MetricReader for Shared {
+    fn register_pipeline(&self, pipeline: Weak<Pipeline>) {
+        self.0.register_pipeline(pipeline);
+    }
+
+    fn collect(&self, metrics: &mut ResourceMetrics) -> OTelSdkResult {
+        self.0.collect(metrics)
+    }
+
+    fn force_flush(&self) -> OTelSdkResult {
+        self.0.force_flush()
+    }
+
+    fn shutdown_with_timeout(&self, timeout: Duration) -> OTelSdkResult {
+        self.0.shutdown_with_timeout(timeout)
+    }
+
+    fn temporality(&self, kind: InstrumentKind) -> Temporality {
+        self.0.temporality(kind)
+    }
+}

@@ -1,0 +1,136 @@
+//! A stretch of a ticket's life, between two records.
+
+use std::sync::Arc;
+
+use opentelemetry::trace::Event as Note;
+use woodward_proto::{
+    CheckPurpose, Oid, Priority, Role, Seq, StateName, Task, TicketId, Timestamp, Usage, Verdict, WorkerId,
+};
+
+/// An agent decides how many events it sends, and a span must stay small enough for a collector.
+const MAX_NOTES: usize = 128;
+
+/// Names a span within its ticket. What a worker or a message is told needs no state to work out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Key {
+    Ticket,
+    Worker(WorkerId),
+    OpenedBy(Seq),
+}
+
+impl Key {
+    /// The worker's span or, with no worker, the ticket's.
+    pub fn around(worker: Option<&WorkerId>) -> Self {
+        worker.cloned().map_or(Self::Ticket, Self::Worker)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Span {
+    pub ticket: TicketId,
+    pub key: Key,
+    pub parent: Option<Key>,
+    pub subject: Subject,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub outcome: Option<Outcome>,
+    pub notes: Vec<Note>,
+    pub dropped_notes: u32,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Subject {
+    Ticket(Summary),
+    Stage {
+        state: StateName,
+        attempt: u32,
+    },
+    /// A hold, by its kind, or a pause for a strategy decision.
+    Wait(Arc<str>),
+    Worker(Attempt),
+    Landing,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Summary {
+    pub role: Role,
+    pub priority: Priority,
+    pub depends_on: Vec<TicketId>,
+    pub reworks: u32,
+    pub usage: Usage,
+    pub commit: Option<Oid>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Attempt {
+    pub worker: WorkerId,
+    pub role: Role,
+    pub host: String,
+    pub job: Arc<str>,
+    pub checks: Option<(CheckPurpose, Oid)>,
+    /// Only an agent has a task and a provider.
+    pub task: Option<Task>,
+    pub provider: Option<String>,
+    pub usage: Usage,
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Finished,
+    Landed,
+    Cancelled,
+    /// It was stopped or taken out of the merge queue, through no fault of its own.
+    Withdrawn,
+    Rework,
+    Failed,
+    Unresponsive,
+    Violation,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Finished => "finished",
+            Self::Landed => "landed",
+            Self::Cancelled => "cancelled",
+            Self::Withdrawn => "withdrawn",
+            Self::Rework => "rework",
+            Self::Failed => "failed",
+            Self::Unresponsive => "unresponsive",
+            Self::Violation => "violation",
+        }
+    }
+
+    pub fn is_error(self) -> bool {
+        matches!(self, Self::Rework | Self::Failed | Self::Unresponsive | Self::Violation)
+    }
+}
+
+impl Span {
+    pub fn open(ticket: &TicketId, key: Key, parent: Option<Key>, subject: Subject, start: Timestamp) -> Self {
+        let ticket = ticket.clone();
+        Self { ticket, key, parent, subject, start, end: start, outcome: None, notes: Vec::new(), dropped_notes: 0 }
+    }
+
+    pub fn note(&mut self, note: Note) {
+        if self.notes.len() < MAX_NOTES {
+            self.notes.push(note);
+        } else {
+            self.dropped_notes = self.dropped_notes.saturating_add(1);
+        }
+    }
+
+    /// An outcome that is known already stands. A clock that was set back gives a span of no length.
+    pub fn close(self, end: Timestamp, outcome: Outcome) -> Self {
+        Self { end: end.max(self.start), outcome: self.outcome.or(Some(outcome)), ..self }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.outcome.unwrap_or(Outcome::Finished)
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.end.duration_since(self.start).as_secs_f64()
+    }
+}

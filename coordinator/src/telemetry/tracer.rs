@@ -1,0 +1,250 @@
+//! Folds records into spans. The same records give the same spans, wherever in the log the fold begins.
+
+use std::collections::{HashMap, hash_map::Entry};
+
+use woodward_proto::{Counter, Event, FenceCause, Job, Payload, Record, StateName, Ticket, TicketId, Usage, state};
+
+use super::{
+    describe, name_of,
+    span::{Attempt, Key, Outcome, Span, Subject, Summary},
+};
+use crate::history::History;
+
+/// The reasons that the core logs for a worker that ran to its end, and for one that was told to stop.
+const FINISHED: &str = "finished";
+const STOPPED: &str = "the worker was stopped";
+
+pub(super) struct Tracer {
+    history: History,
+    /// Only tickets with an open span.
+    traces: HashMap<TicketId, Trace>,
+}
+
+impl Tracer {
+    pub fn new(history: History) -> Self {
+        Self { history, traces: HashMap::new() }
+    }
+
+    /// The spans that this record ends. It blocks, to read the past of a ticket that it meets midway.
+    pub fn take(&mut self, record: &Record) -> Vec<Span> {
+        let Some(id) = &record.ticket_id else { return Vec::new() };
+        let trace = match (self.traces.entry(id.clone()), &record.event) {
+            (Entry::Occupied(known), _) => known.into_mut(),
+            // These follow the end of every ticket and touch no span.
+            (_, Event::LocksReleased | Event::WorktreeReleased | Event::TicketTidied) => return Vec::new(),
+            (Entry::Vacant(new), Event::TicketAdded { .. }) => new.insert(Trace::default()),
+            (Entry::Vacant(midway), _) => {
+                let trace = midway.insert(Trace::default());
+                for earlier in self.history.of_ticket(id).take_while(|earlier| earlier.seq < record.seq) {
+                    trace.take(id, &earlier);
+                }
+                trace
+            }
+        };
+        let ended = trace.take(id, record);
+        if trace.open.is_empty() {
+            self.traces.remove(id);
+        }
+        ended
+    }
+}
+
+#[derive(Default)]
+struct Trace {
+    /// Outermost first.
+    open: Vec<Span>,
+    reworks: u32,
+    /// The strategy decisions that hold the ticket up, each with its span.
+    pauses: Vec<(String, Key)>,
+    hold: Option<Key>,
+}
+
+impl Trace {
+    fn take(&mut self, id: &TicketId, record: &Record) -> Vec<Span> {
+        self.observe(record);
+        let ended = self.end_spans(record);
+        self.begin_spans(id, record);
+        ended
+    }
+
+    fn innermost(&mut self, fits: impl Fn(&Span) -> bool) -> Option<&mut Span> {
+        self.open.iter_mut().rev().find(|span| fits(span))
+    }
+
+    fn summary(&mut self) -> Option<&mut Summary> {
+        self.open.iter_mut().find_map(|span| match &mut span.subject {
+            Subject::Ticket(summary) => Some(summary),
+            _ => None,
+        })
+    }
+
+    /// Adds what the record tells to the spans that are open.
+    fn observe(&mut self, record: &Record) {
+        self.reworks +=
+            u32::from(matches!(record.event, Event::ReworkRequested { counter: Some(Counter::Reworks), .. }));
+        let reworks = self.reworks;
+        if let Some(summary) = self.summary() {
+            summary.reworks = reworks;
+            match &record.event {
+                Event::TicketUpdated { ticket, .. } => {
+                    *summary = Summary { usage: summary.usage, reworks, ..summarise(ticket) }
+                }
+                Event::UsageRecorded { usage } => summary.usage += *usage,
+                Event::TicketLanded { commit } => summary.commit = Some(commit.clone()),
+                _ => {}
+            }
+        }
+        if let (Event::ChecksFailed { .. }, Some(landing)) = (&record.event, self.innermost(is_landing)) {
+            landing.outcome = Some(Outcome::Failed);
+        }
+        if let (Event::CandidateDropped { .. }, Some(landing)) = (&record.event, self.innermost(is_landing)) {
+            landing.outcome = None;
+        }
+
+        let worker = record.worker_id.clone().map(Key::Worker);
+        let own = self.open.iter().position(|span| Some(&span.key) == worker.as_ref());
+        let Some(index) = own.or_else(|| self.open.iter().rposition(holds_workers)) else { return };
+        let span = &mut self.open[index];
+        if let Some(note) = describe::note(record) {
+            span.note(note);
+        }
+        if let Subject::Worker(attempt) = &mut span.subject {
+            match &record.event {
+                Event::UsageRecorded { usage } => attempt.usage += *usage,
+                Event::VerdictRecorded { verdict, .. } => attempt.verdict = Some(*verdict),
+                event => span.outcome = setback(event).or(span.outcome),
+            }
+        }
+    }
+
+    fn end_spans(&mut self, record: &Record) -> Vec<Span> {
+        let mut ended = Vec::new();
+        let mut end = |open: &mut Vec<Span>, outcome, fits: &dyn Fn(&Span) -> bool| {
+            ended.extend(open.extract_if(.., |span| fits(span)).map(|span| span.close(record.time, outcome)));
+        };
+        match &record.event {
+            // Woodward did nothing for it.
+            Event::TicketFoundDone { .. } if self.open.iter().all(is_unstarted) => self.open.clear(),
+            Event::StateChanged { to, .. } => {
+                let (stage, ticket) = match to.as_str() {
+                    state::REWORK => (Outcome::Rework, None),
+                    state::CANCELLED => (Outcome::Cancelled, Some(Outcome::Cancelled)),
+                    state::DONE => (Outcome::Finished, Some(Outcome::Landed)),
+                    _ => (Outcome::Finished, None),
+                };
+                end(&mut self.open, Outcome::Finished, &|span| matches!(span.subject, Subject::Wait(_)));
+                end(&mut self.open, stage, &|span| matches!(span.subject, Subject::Stage { .. }));
+                if let Some(outcome) = ticket {
+                    end(&mut self.open, outcome, &|span| span.key == Key::Ticket);
+                }
+            }
+            Event::WorkerTerminated { reason, .. } => {
+                let outcome = match reason.as_str() {
+                    FINISHED => Outcome::Finished,
+                    STOPPED => Outcome::Withdrawn,
+                    _ => Outcome::Failed,
+                };
+                let worker = record.worker_id.clone().map(Key::Worker);
+                end(&mut self.open, outcome, &|span| Some(&span.key) == worker.as_ref());
+            }
+            Event::TicketLanded { .. } | Event::RepairClosed { commit: Some(_) } => {
+                end(&mut self.open, Outcome::Landed, &is_landing);
+            }
+            Event::LandingDequeued { .. } | Event::RepairClosed { commit: None } => {
+                end(&mut self.open, Outcome::Withdrawn, &is_landing);
+            }
+            Event::TicketFreed { .. } | Event::TicketHeld { .. } => {
+                let hold = self.hold.take();
+                end(&mut self.open, Outcome::Finished, &|span| Some(&span.key) == hold.as_ref());
+            }
+            Event::TicketUnpaused { by } => {
+                for (_, key) in self.pauses.extract_if(.., |(cause, _)| cause == by) {
+                    end(&mut self.open, Outcome::Finished, &|span| span.key == key);
+                }
+            }
+            _ => {}
+        }
+        ended
+    }
+
+    fn begin_spans(&mut self, id: &TicketId, record: &Record) {
+        let own = Key::OpenedBy(record.seq);
+        let attempt = self.reworks + 1;
+        let stage = |state: StateName| Subject::Stage { state, attempt };
+        let (key, subject) = match (&record.event, &record.worker_id) {
+            (Event::TicketAdded { ticket, .. }, _) => {
+                self.open.push(Span::open(id, Key::Ticket, None, Subject::Ticket(summarise(ticket)), record.time));
+                (own, stage(state::READY.into()))
+            }
+            (Event::StateChanged { to, .. }, _) if ![state::DONE, state::CANCELLED].contains(&to.as_str()) => {
+                (own, stage(to.clone()))
+            }
+            (Event::WorkerSpawned { pool_role, job, host, provider, .. }, Some(worker)) => {
+                let attempt = Attempt {
+                    worker: worker.clone(),
+                    role: pool_role.clone(),
+                    host: host.clone(),
+                    job: name_of(job),
+                    checks: match job {
+                        Job::Checks { purpose, commit, .. } => Some((*purpose, commit.clone())),
+                        _ => None,
+                    },
+                    task: job.task(),
+                    provider: provider.clone(),
+                    usage: Usage::default(),
+                    verdict: None,
+                };
+                (Key::Worker(worker.clone()), Subject::Worker(attempt))
+            }
+            (Event::LandingQueued, _) => (own, Subject::Landing),
+            (Event::TicketHeld { hold, .. }, _) => (self.hold.insert(own).clone(), Subject::Wait(name_of(hold))),
+            (Event::TicketPaused { by, .. }, _) => {
+                self.pauses.push((by.clone(), own.clone()));
+                (own, Subject::Wait("strategy".into()))
+            }
+            _ => return,
+        };
+        // A repair after the landing finds nothing open, and goes under the ticket.
+        let is_stage = matches!(subject, Subject::Stage { .. });
+        let around = self.innermost(holds_workers).filter(|_| !is_stage);
+        let parent = around.map_or(Key::Ticket, |parent| parent.key.clone());
+        self.open.push(Span::open(id, key, Some(parent), subject, record.time));
+    }
+}
+
+fn summarise(ticket: &Ticket) -> Summary {
+    Summary {
+        role: ticket.role.clone(),
+        priority: ticket.priority,
+        depends_on: ticket.depends_on.clone(),
+        reworks: 0,
+        usage: Usage::default(),
+        commit: None,
+    }
+}
+
+/// How a worker's span ends, where this event settles it.
+fn setback(event: &Event) -> Option<Outcome> {
+    match event {
+        Event::WorkerFenced { cause: FenceCause::Withdrawn, .. } => Some(Outcome::Withdrawn),
+        Event::WorkerFenced { cause: FenceCause::Unresponsive, .. } => Some(Outcome::Unresponsive),
+        Event::WorkerFenced { cause: FenceCause::Violation, .. } => Some(Outcome::Violation),
+        Event::Agent(event) if matches!(event.payload, Payload::TaskFailed { .. }) => Some(Outcome::Failed),
+        _ => None,
+    }
+}
+
+fn is_landing(span: &Span) -> bool {
+    matches!(span.subject, Subject::Landing)
+}
+
+fn holds_workers(span: &Span) -> bool {
+    matches!(span.subject, Subject::Stage { .. } | Subject::Landing)
+}
+
+fn is_unstarted(span: &Span) -> bool {
+    match &span.subject {
+        Subject::Stage { state, .. } => state.as_str() == state::READY,
+        subject => matches!(subject, Subject::Ticket(_) | Subject::Wait(_)),
+    }
+}
