@@ -28,6 +28,10 @@ impl Excerpt {
 
 /// The last whole line in a piece of output, if it is short enough to show.
 pub(crate) fn last_line(bytes: &[u8]) -> Option<String> {
+    // `contains` searches a word at a time, which counts when a line never ends.
+    if !bytes.contains(&b'\n') && !bytes.contains(&b'\r') {
+        return None;
+    }
     let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
     let whole = &bytes[..bytes.iter().rposition(is_end)?];
     let line = whole.rsplit(is_end).find(|line| !line.trim_ascii().is_empty())?;
