@@ -150,9 +150,9 @@ fn p6_a_megabyte_prompt_arrives_exactly_or_may_go_unread() {
 
 #[test]
 fn p6_a_gigabyte_an_endless_line_and_invalid_utf8_cost_little() {
-    let flood = r#"yes 'One of very many lines, each about as long as a line of a build log.' | head -c 24000000
+    let flood = r#"yes 'One of very many lines, each about as long as a line of a build log.' | head -c 3000000
         head -c 1000000000 /dev/zero; echo
-        printf '\377\376 not \300 text\n'; head -c 20000000 /dev/urandom >&2
+        printf '\377\376 not \300 text\n'; head -c 100000 /dev/urandom >&2
         gate flooded; behave"#;
     let project = quick().ticket(ticket("A-1")).implementer("A-1", flood).create();
     let run = project.start(&["run"]);

@@ -20,6 +20,6 @@ pub fn wait_for_some<T>(what: impl std::fmt::Display, mut look: impl FnMut() -> 
             return found;
         }
         assert!(start.elapsed() < patience(), "gave up waiting for {what}");
-        std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(200)));
+        std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(10), Duration::from_millis(200)));
     }
 }
