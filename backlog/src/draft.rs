@@ -1,7 +1,7 @@
 //! A ticket while its fields arrive. Every format goes through here, so a field means the same in each.
 
 use sha2::{Digest, Sha256};
-use woodward_proto::{Role, Ticket, TicketId, clip, one_line};
+use woodward_proto::{AgentInput, Expectation, Role, Ticket, TicketId, clip, one_line};
 
 use crate::{
     field::Field,
@@ -27,6 +27,8 @@ struct Value {
 }
 
 pub(crate) struct Draft {
+    /// The request that it is made from, and the document that this asks for.
+    pub request: Option<(Box<AgentInput>, Expectation)>,
     line: usize,
     values: Vec<Value>,
     description: String,
@@ -36,7 +38,7 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub fn new(line: usize) -> Self {
-        Self { line, values: Vec::new(), description: String::new(), bytes: 0, is_faulty: false }
+        Self { request: None, line, values: Vec::new(), description: String::new(), bytes: 0, is_faulty: false }
     }
 
     pub fn put(&mut self, field: Field, text: &str, form: Form, line: usize) {
@@ -165,6 +167,10 @@ impl Draft {
         } else if ticket.title.len() > MAX_TITLE_BYTES {
             ticket.description = format!("{}\n\n{}", ticket.title, ticket.description).trim_end().to_owned();
             ticket.title = clip(&ticket.title, MAX_TITLE_BYTES);
+        }
+        if let Some((request, document)) = self.request {
+            ticket.paths.push(document.path.clone());
+            (ticket.request, ticket.expects) = (Some(request), vec![document]);
         }
         without_repeats(&mut ticket.paths);
         without_repeats(&mut ticket.inputs);

@@ -1,7 +1,7 @@
-//! Finds a backlog's files and reads them. No other module touches the disk.
+//! Finds a backlog's files and reads them.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -13,13 +13,15 @@ use woodward_proto::Problem;
 use crate::{
     Backlog, Context, format,
     limits::{MAX_FILE_BYTES, MAX_NESTING},
+    planning::{self, Planning},
     reader::{Origin, Reader},
 };
 
 /// Reads files, and folders in the order of their names. A file that is reached twice is read once.
 pub fn read_paths(paths: &[PathBuf], context: &Context) -> Backlog {
-    let mut walk = Walk { reader: Reader::new(context), seen: HashSet::new() };
+    let mut walk = Walk { reader: Reader::new(context), seen: HashSet::new(), finished: BTreeSet::new() };
     for path in paths {
+        walk.finished = planning::finished_around(path);
         // A Beads folder also holds logs and merge leftovers in the same format.
         let beads = path.join("issues.jsonl");
         if path.ends_with(".beads") && beads.is_file() {
@@ -41,11 +43,14 @@ pub fn read_paths(paths: &[PathBuf], context: &Context) -> Backlog {
 struct Walk<'a> {
     reader: Reader<'a>,
     seen: HashSet<PathBuf>,
+    /// The finished GSD plans around the path that is being read.
+    finished: BTreeSet<String>,
 }
 
 impl Walk<'_> {
     fn folder(&mut self, folder: &Path) {
         let before = (self.seen.len(), self.reader.findings());
+        let planning = Planning::around(folder);
         let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next().filter(|_| !self.reader.is_full()) {
             match entry {
@@ -59,7 +64,11 @@ impl Walk<'_> {
                     }
                 }
                 Ok(entry) if entry.file_type().is_file() && !is_unrelated(&entry) => {
-                    if let Some(origin) = origin_of(entry.path()) {
+                    if planning.covers(entry.path()) {
+                        if planning::is_named_plan(entry.path()) {
+                            self.file(entry.path(), Origin::Planning);
+                        }
+                    } else if let Some(origin) = origin_of(entry.path()) {
                         self.file(entry.path(), origin);
                     } else if is_foreign(entry.path()) {
                         let problem = Problem::warning(self.name(entry.path()), 1, "this kind of file is not read");
@@ -91,7 +100,10 @@ impl Walk<'_> {
         }
         let mut bytes = Vec::new();
         match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
-            Ok(_) => self.reader.read(&self.name(path), &bytes, origin),
+            Ok(_) => {
+                let around = planning::surroundings(path, self.reader.context.root, &self.finished);
+                self.reader.read(&self.name(path), &bytes, origin, &around);
+            }
             Err(cause) => self.unreadable(path, &cause),
         }
     }

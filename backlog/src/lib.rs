@@ -1,7 +1,7 @@
 //! Backlog readers: text in, tickets and problems out.
 //!
 //! A reader in `format` finds tickets and their fields, and `draft` gives the fields one meaning for all formats. Only
-//! `files` touches the disk. Whatever is left out or guessed at gets a problem, so that nothing is lost in silence.
+//! `files` and `planning` touch the disk. Whatever is left out or guessed at gets a problem, so that nothing is lost in silence.
 
 mod decode;
 mod draft;
@@ -12,6 +12,7 @@ mod graph;
 pub mod limits;
 mod mention;
 mod plan;
+mod planning;
 mod reader;
 mod validate;
 mod value;
@@ -39,6 +40,8 @@ pub struct Entry {
 pub struct Backlog {
     pub entries: Vec<Entry>,
     pub problems: Vec<Problem>,
+    /// The id of every `AgentInput`, unreadable ones too: their senders wait for an answer.
+    pub requests: Vec<String>,
     /// The tickets that an error affects. After `validate`, their dependents too.
     affected: HashSet<TicketId>,
     /// The tickets that were left out as cancelled or deferred.
@@ -59,7 +62,8 @@ pub struct Context<'a> {
 /// Reads one backlog. Its content decides the format, with the ending of `name` as a clue.
 pub fn read_text(name: &str, bytes: &[u8], context: &Context) -> Backlog {
     let mut reader = reader::Reader::new(context);
-    reader.read(name, bytes, reader::Origin::Named);
+    let around = format::gsd::Surroundings { path: name.to_owned(), ..Default::default() };
+    reader.read(name, bytes, reader::Origin::Named, &around);
     reader.finish()
 }
 

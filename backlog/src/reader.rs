@@ -7,7 +7,7 @@ use woodward_proto::{Problem, Ticket, TicketId};
 use crate::{
     Backlog, Context, Entry,
     decode::decode,
-    format,
+    format::{self, gsd},
     limits::{MAX_TICKETS, MAX_TOTAL_BYTES},
     mention,
     value::{loose_id, without_repeats},
@@ -22,6 +22,8 @@ pub(crate) enum Origin {
     Found,
     /// It lies there too, but is a README or the like: nothing, and its checklists are no tickets.
     Aside,
+    /// It is named like a plan, in a GSD planning folder: a warning, and it is read as nothing else.
+    Planning,
 }
 
 /// "This ticket blocks that one", which can be turned around only once every file is read.
@@ -35,6 +37,8 @@ struct Block {
 pub(crate) struct Reader<'a> {
     pub context: &'a Context<'a>,
     pub origin: Origin,
+    /// GSD plans, which become tickets once all are read.
+    pub plans: Vec<gsd::Plan>,
     backlog: Backlog,
     blocks: Vec<Block>,
     lookalikes: Vec<mention::Lookalike>,
@@ -50,6 +54,7 @@ impl<'a> Reader<'a> {
         Self {
             context,
             origin: Origin::Named,
+            plans: Vec::new(),
             backlog: Backlog::default(),
             blocks: Vec::new(),
             lookalikes: Vec::new(),
@@ -60,7 +65,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn read(&mut self, name: &str, bytes: &[u8], origin: Origin) {
+    pub fn read(&mut self, name: &str, bytes: &[u8], origin: Origin, around: &gsd::Surroundings) {
         (self.file, self.origin) = (name.to_owned(), origin);
         self.bytes_read += bytes.len();
         if self.bytes_read > MAX_TOTAL_BYTES {
@@ -69,7 +74,7 @@ impl<'a> Reader<'a> {
         }
         let (before, first_problem) = (self.findings(), self.backlog.problems.len());
         if let Some(text) = decode(bytes, self) {
-            format::read(name, &text, self);
+            format::read(name, &text, around, self);
         }
         self.backlog.problems[first_problem..].sort_by_key(|problem| problem.line);
         if self.findings() == before {
@@ -77,9 +82,27 @@ impl<'a> Reader<'a> {
             match origin {
                 Origin::Named => self.error(1, "no tickets found in this file", hint),
                 Origin::Found => self.warn(1, "no tickets found in this file, so it is skipped", hint),
+                Origin::Planning => self.warn(
+                    1,
+                    "this file has no plan's front matter and lies in no phase's folder, so it is skipped",
+                    "if it is a plan, move it to a folder under phases/ or quick/",
+                ),
                 Origin::Aside => {}
             }
         }
+    }
+
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// What is added or reported from here on belongs to this file, which was read before.
+    pub fn go_back_to(&mut self, file: String) {
+        self.file = file;
+    }
+
+    pub fn note_request(&mut self, id: &str) {
+        self.backlog.requests.push(woodward_proto::clip(id, TicketId::MAX_BYTES));
     }
 
     /// Grows with every ticket and every error.
@@ -150,6 +173,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self) -> Backlog {
+        // A plan's order is given by its project, whatever its prose mentions.
+        let first_plan = self.backlog.entries.len();
+        gsd::settle(&mut self);
         if !self.blocks.is_empty() {
             self.turn_blocks_into_dependencies();
         }
@@ -157,7 +183,7 @@ impl<'a> Reader<'a> {
             without_repeats(&mut entry.ticket.depends_on);
         }
         let unread = mention::unread_tickets(&self.backlog, self.lookalikes);
-        for problem in unread.into_iter().chain(mention::unlisted_dependencies(&self.backlog.entries)) {
+        for problem in unread.into_iter().chain(mention::unlisted_dependencies(&self.backlog.entries[..first_plan])) {
             self.backlog.report(problem);
         }
         self.backlog

@@ -27,16 +27,21 @@ macro_rules! role_prompts {
 }
 
 const ROLE_PROMPTS: &[(&str, &str)] = role_prompts![
+    "Advisor",
     "Architect",
     "Backend",
     "CIReviewer",
     "Compliance",
     "DevOps",
     "Documentation",
+    "Executor",
     "Frontend",
+    "Generator",
+    "Lead",
     "ProductManager",
     "QA",
     "Research",
+    "Reviewer",
     "Security",
     "UIDesigner",
     "Validator"
@@ -91,6 +96,8 @@ pub(crate) fn render(packet: &Packet, kind: AgentKind, role_prompt: Option<&str>
     prompt.section("Your task", task_prompt(packet.task).trim());
     prompt.section("The question", packet.question.as_deref().unwrap_or_default());
     prompt.ticket(packet);
+    prompt.requirements(packet);
+    prompt.later_round(packet);
     prompt.context(packet);
     prompt.section("How to work", &method(packet, kind));
     prompt.section("What you may change", &scope(packet));
@@ -103,7 +110,7 @@ pub(crate) fn render(packet: &Packet, kind: AgentKind, role_prompt: Option<&str>
     prompt.0
 }
 
-fn task_prompt(task: Task) -> &'static str {
+pub(crate) fn task_prompt(task: Task) -> &'static str {
     match task {
         Task::Implement => include_str!("../prompts/tasks/implement.md"),
         Task::Review => include_str!("../prompts/tasks/review.md"),
@@ -113,16 +120,16 @@ fn task_prompt(task: Task) -> &'static str {
     }
 }
 
-struct Prompt(String);
+pub(crate) struct Prompt(pub String);
 
 impl Prompt {
-    fn section(&mut self, heading: &str, body: &str) {
+    pub fn section(&mut self, heading: &str, body: &str) {
         if !body.is_empty() {
             self.0 += &format!("\n## {heading}\n\n{body}\n");
         }
     }
 
-    fn list(&mut self, heading: &str, lead: &str, items: &[impl Display]) {
+    pub fn list(&mut self, heading: &str, lead: &str, items: &[impl Display]) {
         if !items.is_empty() {
             self.section(heading, &format!("{lead}{}", bullets(items)));
         }
@@ -137,7 +144,7 @@ impl Prompt {
         self.list("Dependencies", "These tickets have landed, and their work is in your files:", &ticket.depends_on);
     }
 
-    fn context(&mut self, packet: &Packet) {
+    pub fn context(&mut self, packet: &Packet) {
         let mut room = CONTEXT_BYTES;
         let (older, latest) = packet.feedback.split_at(packet.feedback.len().saturating_sub(1));
         let latest = within(&mut room, latest.iter());
@@ -152,6 +159,7 @@ impl Prompt {
         };
         self.list("Feedback", lead, &feedback);
         self.list("Answers", "Earlier questions were answered so. Do not ask them again:", &answers);
+        self.messages(packet, &mut room);
         let notes = within(&mut room, packet.notes.iter());
         self.list("Notes", "The author's claims, which you must not take on trust, and things to look at:", &notes);
         let files = within(&mut room, packet.changed_files.iter());
@@ -160,7 +168,7 @@ impl Prompt {
 }
 
 /// As many of the items as there is room for, and a word on the rest.
-fn within<'a>(room: &mut usize, items: impl ExactSizeIterator<Item = &'a String>) -> Vec<String> {
+pub(crate) fn within<'a>(room: &mut usize, items: impl ExactSizeIterator<Item = &'a String>) -> Vec<String> {
     let total = items.len();
     let mut kept = Vec::new();
     for item in items {
@@ -195,8 +203,8 @@ fn method(packet: &Packet, kind: AgentKind) -> String {
     text = text + "\n" + include_str!("../prompts/worktree.md");
     if kind == AgentKind::External {
         text += &format!(
-            "The worktree is the packet's `worktree`. Only if you cannot reach it, commit on the packet's `base` and \
-             push to the branch `{}` before you report.\n",
+            "The worktree is the packet's `worktree`. Only if you cannot reach it, fetch the branch `{}`, commit on \
+             top of it and push it before you report.\n",
             packet.branch
         );
     }
@@ -211,6 +219,11 @@ fn method(packet: &Packet, kind: AgentKind) -> String {
 fn scope(packet: &Packet) -> String {
     match &packet.scope {
         Scope::Nothing => "Nothing. You only read: any change that you make is thrown away.".to_owned(),
+        Scope::Anything if packet.team.records_deviations => format!(
+            "The ticket owns these paths:{}\n\nChange another only if the work cannot be done without. That is recorded \
+             as a deviation, so give the reason in your report.",
+            bullets(&packet.ticket.paths)
+        ),
         Scope::Anything => "Any file of the worktree that the ticket needs, and no more.".to_owned(),
         Scope::Paths(paths) => format!(
             "Only these paths; a folder covers what is under it:{}{}\n\nA change anywhere else, a deletion or a rename \

@@ -214,8 +214,12 @@ impl<'a> Field<'a> {
     }
 
     pub fn up_to(&self, most: u32) -> Option<u32> {
-        let number = self.integer().and_then(|number| u32::try_from(number).ok()).filter(|&number| number <= most);
-        self.require(number, &format!("a whole number from 0 to {most}"), "3")
+        self.require(self.whole_up_to(most), &format!("a whole number from 0 to {most}"), "3")
+    }
+
+    /// As [`Field::up_to`], but reports nothing.
+    pub fn whole_up_to(&self, most: u32) -> Option<u32> {
+        self.integer().and_then(|number| u32::try_from(number).ok()).filter(|&number| number <= most)
     }
 
     /// Text that may be empty. No command or variable can hold a NUL.

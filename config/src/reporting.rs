@@ -60,6 +60,19 @@ const REVIEW: [Field; 2] = [
         meaning: "`findings`: each fault with its file, its line and what would mend it. The author sees only these.",
     },
 ];
+const TRIAGED_FINDINGS: Field = Field {
+    label: "Findings",
+    placeholder: "<one finding a line, each after its severity in square brackets, or none>",
+    meaning: "`findings`: each fault with its file, its line, what would mend it and a `severity`. One that is \
+              `structural` or `high` sends the work back, and one that is `medium` does so under a FAIL. One that is \
+              `minor` or `low`, such as a typo or a matter of style, is recorded and never sends it back.",
+};
+const SCORE: Field = Field {
+    label: "Score",
+    placeholder: "<0 to 10>",
+    meaning: "`score`: from 0 to 10, for how complete, correct, clear, consistent and relevant the work is. Under \
+              `findings`, say what keeps it from a 10. You may add `accuracy`, as a percentage, and `suggestions`.",
+};
 const ANSWER: Field = Field {
     label: "Answer",
     placeholder: "<your answer>",
@@ -91,6 +104,10 @@ pub(crate) fn instructions(packet: &Packet, kind: AgentKind) -> String {
     for (name, meaning) in other_events(packet, has_tools) {
         text += &format!("- `{}` {meaning}\n", if has_tools { name.to_lowercase() } else { name.to_owned() });
     }
+    if !packet.team.teammates.is_empty() {
+        let names: Vec<_> = packet.team.teammates.iter().map(|role| role.as_str()).collect();
+        text += &format!("\nYour teammates are: {}.\n", names.join(", "));
+    }
 
     text += if has_tools {
         "\nOnly if those tools are missing, end your last message with this block, filled in:\n"
@@ -106,7 +123,11 @@ pub(crate) fn instructions(packet: &Packet, kind: AgentKind) -> String {
 fn fields(packet: &Packet) -> Vec<Field> {
     let has = |gate| packet.gates.contains(&gate);
     let mut fields = match packet.task {
-        Task::Review => return REVIEW.into(),
+        Task::Review => {
+            let [verdict, findings] = REVIEW;
+            let findings = if packet.team.triage { TRIAGED_FINDINGS } else { findings };
+            return [verdict].into_iter().chain(packet.team.min_score.map(|_| SCORE)).chain([findings]).collect();
+        }
         Task::Answer => return vec![ANSWER],
         _ if has(Gate::ChangeOrReason) => vec![DETAILS_OR_REASON],
         _ => vec![DETAILS],
@@ -125,6 +146,15 @@ fn other_events(packet: &Packet, has_tools: bool) -> Vec<(&'static str, &'static
             "(`paths`, `reason`): you need more paths. Granted unless they are protected or another ticket holds them."
         };
         events.push(("SCOPE_REQUEST", meaning));
+    }
+    if !packet.team.teammates.is_empty() {
+        let meaning =
+            "(`recipient`, `content`): write to a teammate, who reads it when its turn comes. Wait for no reply.";
+        events.push(("SEND_MESSAGE", meaning));
+    }
+    if packet.updates_tasks() {
+        events
+            .push(("TASK_UPDATE", "(`task_id`, `status`): the task with this number is `in_progress` or `completed`."));
     }
     if matches!(packet.task, Task::Implement | Task::Document) {
         events.extend([

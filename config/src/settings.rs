@@ -16,7 +16,7 @@ use crate::{
     file::read_text,
     prompt,
     reader::{Field, Source, Table},
-    workflow,
+    team, workflow,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -88,10 +88,33 @@ impl Settings {
         workflow::load(name.unwrap_or(&self.workflow), 1, &self.root, &self.policy.own_roles)
     }
 
+    /// The built-in workflows, those in the repository's own folder, and the settings' own.
+    pub fn workflow_names(&self) -> Vec<String> {
+        workflow::names(&self.root, &self.workflow)
+    }
+
+    /// The workflow's file as it was written, and its name. A built-in one has no name.
+    pub fn workflow_text(&self, name: &str) -> Result<(String, Option<String>), Vec<Problem>> {
+        workflow::find(name, 1, &self.root)
+    }
+
+    /// What would go wrong with this workflow under these settings.
+    pub fn workflow_warnings(&self, workflow: &Workflow) -> Vec<Problem> {
+        workflow::warnings(workflow, &self.policy)
+    }
+
     /// What the packet's agent is told.
     pub fn prompt(&self, packet: &Packet) -> String {
-        let kind = self.agent(&packet.role).map_or(AgentKind::Command, |agent| agent.kind);
-        prompt::render(packet, kind, self.role_prompts.get(&packet.role).map(String::as_str))
+        prompt::render(packet, self.kind(&packet.role), self.role_prompts.get(&packet.role).map(String::as_str))
+    }
+
+    /// What a teammate is told instead, when its earlier conversation goes on.
+    pub fn follow_up(&self, packet: &Packet) -> Option<String> {
+        (!packet.team.teammates.is_empty()).then(|| team::follow_up(packet, self.kind(&packet.role)))
+    }
+
+    fn kind(&self, role: &Role) -> AgentKind {
+        self.agent(role).map_or(AgentKind::Command, |agent| agent.kind)
     }
 }
 
@@ -162,6 +185,7 @@ fn read_policy(source: &Source, top: &mut Table) -> Policy {
         max_workers,
         autonomy: top.read("autonomy", |field| field.choice(&levels)).unwrap_or_default(),
         scope: top.read("scope", |field| field.choice(&workflow::SCOPE_MODES)),
+        mode: top.read("mode", |field| field.choice(&workflow::MODES)),
         retry_backoff: top.read("retry_backoff", Field::delay).unwrap_or(default.retry_backoff),
         own_roles: &BTreeSet::from_iter(roles) - &Role::built_in().collect(),
         ..default

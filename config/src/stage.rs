@@ -7,6 +7,7 @@ use woodward_proto::{Author, Gate, Reviewer, Role, SETTINGS_FILE, Stage, Task, c
 use crate::reader::Field;
 
 const TASKS: [(&str, Task); 2] = [("implement", Task::Implement), ("document", Task::Document)];
+const HIGHEST_SCORE: u32 = 10;
 const GATES: [(&str, Gate); 4] = [
     ("report", Gate::Report),
     ("evidence", Gate::Evidence),
@@ -19,30 +20,56 @@ pub(crate) fn read(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Stage> {
     let name = table.need("name", "name = \"MY_STAGE\"", Field::text).unwrap_or_default();
     let author = table.read("author", |field| read_author(field, own_roles));
     let reviewers = table.read("reviewer", |field| field.tables(|item| read_reviewer(item, own_roles)));
+    let min_score = table.read("min_score", |field| field.up_to(HIGHEST_SCORE));
+    let min_score_for = table.read("min_score_for", |field| {
+        let scores = field
+            .table()?
+            .fields()
+            .map(|file| Some((file.key.to_owned(), file.up_to(HIGHEST_SCORE)?)))
+            .collect::<Vec<_>>();
+        scores.into_iter().collect()
+    });
+    let [advisor, lead] = ["advisor", "lead"].map(|key| table.read(key, |field| read_role(field, own_roles)));
+    let checks = table.get("checks").and_then(|field| Some((field.flag()?, field)));
     let mut flag = |key| table.read(key, Field::flag).unwrap_or_default();
     let stage = Stage {
         name: name.as_str().into(),
         mockup: flag("mockup"),
         author,
         memory: flag("memory"),
-        checks: flag("checks"),
+        checks: checks.as_ref().is_some_and(|(is_set, _)| *is_set),
         reviewers: reviewers.unwrap_or_default(),
         confirm_verdicts: flag("confirm_verdicts"),
+        triage: flag("triage"),
+        delta: flag("delta"),
+        min_score,
+        min_score_for: min_score_for.unwrap_or_default(),
+        advisor,
+        lead,
+        report: flag("report"),
         approval: flag("approval"),
         land: flag("land"),
     };
-    table.finish(&[("at the top of the file", &["description", "scope", "single_ticket_words", "limits"])]);
+    if let Some((false, field)) = checks.filter(|_| stage.land) {
+        let message = format!("the stage {:?} would land without checks", clip(&name, 60));
+        field.error(message, "remove checks = false: the checks always run on the commit that lands");
+    }
+    table.finish(&[(
+        "at the top of the file",
+        &["description", "scope", "single_ticket_words", "limits", "mode", "escalation"],
+    )]);
     Some(stage)
 }
 
 fn read_author(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Author> {
     let mut table = field.table()?;
     let role = table.read("role", |field| read_role(field, own_roles));
+    let or_owner = table.read("or_owner", |field| field.list(|item| read_role(item, own_roles))).unwrap_or_default();
     let task = table.need("task", "task = \"implement\"", |field| field.choice(&TASKS));
     let gates = table.read("gates", |field| field.list(|gate| gate.choice(&GATES))).unwrap_or_default();
     let paths = table.read("paths", Field::patterns).unwrap_or_default();
     table.finish(&[]);
-    Some(Author { role, task: task?, gates, paths })
+    Some(Author { role, or_owner, task: task?, gates, paths })
 }
 
 fn read_reviewer(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Reviewer> {
@@ -69,6 +96,19 @@ fn read_role(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Role> {
     role
 }
 
+/// Why a state cannot have this name beside those stages, and the hint.
+pub(crate) fn name_fault(name: &str, others: &[Stage]) -> Option<(&'static str, &'static str)> {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    if name.is_empty() || name.len() > 48 || !name.chars().all(is_word) {
+        Some(("has an invalid name", "use up to 48 letters, digits, _ and -"))
+    } else if state::RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name)) {
+        Some(("has a reserved name", "every workflow has this state already: rename or remove the stage"))
+    } else {
+        let is_taken = others.iter().any(|other| other.name.as_str().eq_ignore_ascii_case(name));
+        is_taken.then_some(("has the name of an earlier stage", "rename one of them"))
+    }
+}
+
 /// Each rule that the stage breaks, as a message and its hint.
 pub(crate) fn faults(stages: &[Stage], index: usize) -> Vec<(String, String)> {
     let (stage, earlier, is_last) = (&stages[index], &stages[..index], index + 1 == stages.len());
@@ -77,34 +117,34 @@ pub(crate) fn faults(stages: &[Stage], index: usize) -> Vec<(String, String)> {
     let gates = stage.author.as_ref().map_or(&[][..], |author| &author.gates);
     let has_reviewers = |stage: &Stage| !stage.reviewers.is_empty();
     let last_author = stages[..=index].iter().rposition(|stage| stage.author.is_some()).unwrap_or(0);
-    let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let is_unreachable = earlier.iter().any(|stage| stage.land);
+    let is_scored = stage.min_score.is_some() || !stage.min_score_for.is_empty();
+    let shapes_review = stage.triage || stage.delta || is_scored || stage.advisor.is_some() || stage.lead.is_some();
     let roles: BTreeSet<_> = stage.reviewers.iter().map(|reviewer| &reviewer.role).collect();
-    let parts =
-        [task.is_some(), stage.memory, stage.checks, has_reviewers(stage), stage.confirm_verdicts, stage.approval];
+    let parts = [
+        task.is_some(),
+        stage.memory,
+        stage.checks,
+        has_reviewers(stage),
+        stage.confirm_verdicts,
+        stage.report,
+        stage.approval,
+    ];
     let rules = [
-        (
-            name.is_empty() || name.len() > 48 || !name.chars().all(is_word),
-            "has an invalid name",
-            "use up to 48 letters, digits, _ and -",
-        ),
-        (
-            state::RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name)),
-            "has a reserved name",
-            "every workflow has this state already: rename or remove the stage",
-        ),
-        (
-            earlier.iter().any(|other| other.name.as_str().eq_ignore_ascii_case(name)),
-            "has the name of an earlier stage",
-            "rename one of them",
-        ),
         (
             index == 0 && task != Some(Task::Implement),
             "is the first, and needs an author who implements",
             "add author = { task = \"implement\" }",
         ),
-        (is_last && !stage.land, "is the last, and must land", "add land = true"),
-        (!is_last && stage.land, "lands, but is not the last", "keep land = true only in the last stage"),
-        (is_last && task.is_some(), "is the last, and can have no author", "move the author to an earlier stage"),
+        (is_last && !stage.land && !is_unreachable, "is the last, and must land", "add land = true"),
+        (is_unreachable, "is unreachable, since an earlier stage lands", "keep land = true only in the last stage"),
+        (shapes_review && !has_reviewers(stage), "says how to review, but has no reviewer", "add reviewer = [\"QA\"]"),
+        (stage.report && !stage.land, "writes the reports, but does not land", "move report = true to the last stage"),
+        (
+            is_last && !is_unreachable && task.is_some(),
+            "is the last, and can have no author",
+            "move the author to an earlier stage",
+        ),
         (stage.mockup && task.is_none(), "has a mockup but no author", "move mockup = true to the first stage"),
         (
             !gates.contains(&Gate::Report)
@@ -124,6 +164,7 @@ pub(crate) fn faults(stages: &[Stage], index: usize) -> Vec<(String, String)> {
             "give it an author, checks, a reviewer or an approval, or remove it",
         ),
     ];
-    let broken = rules.into_iter().filter(|(is_broken, ..)| *is_broken);
-    broken.map(|(_, message, hint)| (format!("the stage {:?} {message}", clip(name, 60)), hint.to_owned())).collect()
+    let broken = rules.into_iter().filter(|(is_broken, ..)| *is_broken).map(|(_, message, hint)| (message, hint));
+    let broken = name_fault(name, earlier).into_iter().chain(broken);
+    broken.map(|(message, hint)| (format!("the stage {:?} {message}", clip(name, 60)), hint.to_owned())).collect()
 }

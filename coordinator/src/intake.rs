@@ -26,25 +26,39 @@ pub(crate) async fn publish(handle: &Handle, shell: &Arc<Shell>, body: &[u8], me
         return Err(Error::new("cannot list the known tickets"));
     };
     let body = str::from_utf8(body).map_or_else(|_| body.to_vec(), |text| token::redact(text).into_bytes());
-    let shell = shell.clone();
+    let reader = shell.clone();
     let read = blocking(move || {
+        let (shell, mut requests) = (reader, Vec::new());
         let history = landed_commits(&shell.project.repo, Some(shell.target.clone()))?;
-        Ok::<_, Error>(read_message(&shell, &body, &known, &history))
+        Ok::<_, Error>(read_message(&shell, &body, &known, &history, &mut requests).map_err(|fault| (fault, requests)))
     });
     match read.await? {
         Ok(submissions) => {
             handle.decide(Input::Published { submissions, message_id: Some(loggable_id(message_id)) }).await
         }
-        Err(fault) => handle.reject(None, &fault.in_full(), Some(message_id)).await,
+        Err((fault, requests)) => {
+            if let Some(nats) = &shell.nats {
+                nats.refuse_requests(shell, requests, &fault).await?;
+            }
+            handle.reject(None, &fault.in_full(), Some(message_id)).await
+        }
     }
     .map(drop)
 }
 
-fn read_message(shell: &Shell, body: &[u8], known: &[Ticket], history: &[LandedCommit]) -> Result<Vec<Submission>> {
+/// `requests` gets the ids of the message's requests, which are answered even if it is refused.
+fn read_message(
+    shell: &Shell,
+    body: &[u8],
+    known: &[Ticket],
+    history: &[LandedCommit],
+    requests: &mut Vec<String>,
+) -> Result<Vec<Submission>> {
     let settings = shell.settings();
     let context = Context { own_roles: &settings.policy.own_roles, root: &shell.project.root };
     let mut backlog = woodward_backlog::read_text("message", body, &context);
     backlog.validate(known);
+    requests.append(&mut backlog.requests);
     if backlog.has_errors() {
         return Err(Error::usage("no ticket of the message was added").with_problems(backlog.problems));
     }

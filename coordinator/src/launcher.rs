@@ -144,6 +144,7 @@ fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assi
             Some(Briefing {
                 spec: spec.clone(),
                 prompt: settings.prompt(&packet),
+                follow_up: settings.follow_up(&packet),
                 packet,
                 conversation: order.conversation,
                 budget_usd: order.budget_usd,

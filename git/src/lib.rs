@@ -2,6 +2,7 @@
 //! hold. Every call blocks.
 
 mod command;
+mod delta;
 mod error;
 mod files;
 mod history;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{PathPattern, Priority, TicketId, Usage, is_default};
+use crate::{Level, PathPattern, Priority, TicketId, Usage, is_default};
 
 /// The largest event that is read.
 pub const MAX_EVENT_BYTES: usize = 256 * 1024;
@@ -58,6 +58,18 @@ pub enum Payload {
         paths: Vec<String>,
         #[serde(default)]
         reason: String,
+    },
+    SendMessage {
+        recipient: String,
+        #[serde(default)]
+        content: String,
+    },
+    TaskUpdate {
+        /// The task's number or name, or the ticket's id for all of them.
+        #[serde(default)]
+        task_id: String,
+        #[serde(default)]
+        status: String,
     },
     NeedsInputFrom {
         target_agent: String,
@@ -136,6 +148,8 @@ impl Payload {
             Self::TaskStarted
                 | Self::ProgressUpdate { .. }
                 | Self::ScopeRequest { .. }
+                | Self::SendMessage { .. }
+                | Self::TaskUpdate { .. }
                 | Self::SdrProposed(_)
                 | Self::ArchitectureRiskDetected { .. }
                 | Self::ScopeConflictDetected { .. }
@@ -172,6 +186,13 @@ pub struct Completion {
     pub score: Option<f64>,
     #[serde(skip_serializing_if = "is_default")]
     pub answer: String,
+    /// A reviewer's, as a percentage.
+    #[serde(skip_serializing_if = "is_default")]
+    pub accuracy: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub suggestions: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub alternatives: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -227,6 +248,17 @@ pub struct Finding {
     /// In lower case, as the reviewer put it: `high`, `minor`, `structural`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub severity: Option<String>,
+}
+
+impl Finding {
+    /// One with no severity, or an unknown one, is of medium weight.
+    pub fn level(&self) -> Level {
+        match self.severity.as_deref() {
+            Some("critical" | "blocker" | "high" | "major" | "structural") => Level::High,
+            Some("minor" | "low" | "nit") => Level::Low,
+            _ => Level::Medium,
+        }
+    }
 }
 
 /// A strategy decision record.

@@ -9,8 +9,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, Gate, JOURNAL_FILES, Oid, PathPattern, Role, Slot, StateName, Task, Ticket, TicketId, Work, WorkerId,
-    any_covers, is_default,
+    Address, AgentInput, Expectation, Gate, JOURNAL_FILES, Oid, PathPattern, ReportFile, Role, Slot, StateName, Task,
+    Teamwork, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
 };
 
 /// What a worker is for. It is logged before the worker starts.
@@ -21,10 +21,21 @@ pub enum Job {
     Author { task: Task, rebase: bool },
     /// An agent that only reads: what it changes is thrown away.
     Reader { task: Task },
-    /// The project's checks, then the ticket's Verify commands, on one commit.
-    Checks { purpose: CheckPurpose, commit: Oid, checks: Vec<String>, verify: Vec<String> },
+    /// The project's checks, then the ticket's Verify commands, expectations and probes, on one commit.
+    Checks {
+        purpose: CheckPurpose,
+        commit: Oid,
+        checks: Vec<String>,
+        verify: Vec<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        expects: Vec<Expectation>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        probes: Vec<String>,
+    },
     /// The built-in ComplianceWorker, which writes the memory entry.
     WriteMemory { summary: String, decisions: String, artifacts: Vec<String> },
+    /// Writes the ticket's reports, with no agent.
+    WriteReports { files: Vec<ReportFile> },
     /// Moves the work to the target's tip, with no agent.
     Rebase,
 }
@@ -34,13 +45,13 @@ impl Job {
     pub fn task(&self) -> Option<Task> {
         match self {
             Self::Author { task, .. } | Self::Reader { task } => Some(*task),
-            Self::Checks { .. } | Self::WriteMemory { .. } | Self::Rebase => None,
+            Self::Checks { .. } | Self::WriteMemory { .. } | Self::WriteReports { .. } | Self::Rebase => None,
         }
     }
 
     /// Whether it works in the ticket's own worktree, and ends with a snapshot.
     pub fn writes(&self) -> bool {
-        matches!(self, Self::Author { .. } | Self::WriteMemory { .. } | Self::Rebase)
+        matches!(self, Self::Author { .. } | Self::WriteMemory { .. } | Self::WriteReports { .. } | Self::Rebase)
     }
 }
 
@@ -94,6 +105,15 @@ pub struct Packet {
     /// Naming another unfinished ticket ends the attempt.
     #[serde(default)]
     pub single_ticket_words: bool,
+    #[serde(flatten)]
+    pub team: Teamwork,
+}
+
+impl Packet {
+    /// Whether its agent is invited to send `TASK_UPDATE`.
+    pub fn updates_tasks(&self) -> bool {
+        self.task == Task::Implement && !self.ticket.tasks.is_empty()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -108,6 +128,20 @@ pub struct PacketTicket {
     pub inputs: Vec<PathPattern>,
     #[serde(default)]
     pub effort_minutes: Option<u32>,
+    /// Files worth reading first, where they exist. Those that its dependencies produced are among them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub context: Vec<PathPattern>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tasks: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expects: Vec<Expectation>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checkpoints: Vec<String>,
+    /// What its reviewers are to confirm, besides the criteria.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub review_notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request: Option<Box<AgentInput>>,
 }
 
 impl From<&Ticket> for PacketTicket {
@@ -121,6 +155,12 @@ impl From<&Ticket> for PacketTicket {
             depends_on: ticket.depends_on.clone(),
             inputs: ticket.inputs.clone(),
             effort_minutes: ticket.effort_minutes,
+            context: ticket.context.clone(),
+            tasks: ticket.tasks.clone(),
+            expects: ticket.expects.clone(),
+            checkpoints: ticket.checkpoints.clone(),
+            review_notes: ticket.review_notes.clone(),
+            request: ticket.request.clone(),
         }
     }
 }
@@ -186,6 +226,9 @@ pub struct Briefing {
     pub prompt: String,
     /// An earlier conversation of this role on this ticket, to go on with.
     pub conversation: Option<String>,
+    /// What that conversation is told, in place of the whole prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub follow_up: Option<String>,
     /// What is left of the tighter budget, for agents that can stop by themselves.
     pub budget_usd: Option<f64>,
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentEvent, Candidate, CheckPurpose, Job, Oid, PathPattern, Role, Seq, Slot, Snapshot, StateName, Ticket, TicketId,
-    Timestamp, Usage, Verdict, WorkerId, Workflow, is_default,
+    AgentEvent, AgentOutput, Candidate, CheckPurpose, Job, Oid, PathPattern, Role, Seq, Slot, Snapshot, StateName,
+    Ticket, TicketId, Timestamp, Usage, Verdict, WorkerId, Workflow, is_default,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -196,7 +196,23 @@ pub enum Event {
         tree: Oid,
         verdict: Verdict,
         findings: Vec<String>,
+        /// Findings that were kept from the author.
+        #[serde(default, skip_serializing_if = "is_default")]
+        minor: Vec<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        score: Option<f64>,
     },
+    /// What one of the ticket's probes printed, for the reviewers.
+    ProbeRecorded {
+        command: String,
+        output: String,
+    },
+    /// The stage's advisor or lead has had its say.
+    AdviceGiven {
+        role: Role,
+        advice: String,
+    },
+    ReportsWritten,
     /// Back to the implementer. `counter` is the limit that this counts against, if any.
     ReworkRequested {
         counter: Option<Counter>,
@@ -236,6 +252,11 @@ pub enum Event {
     CountersReset,
     PersonNotified {
         about: Seq,
+    },
+
+    /// The ticket's request has ended, or waits for a person. The document itself is in git.
+    OutputIssued {
+        output: Box<AgentOutput>,
     },
 
     // Landing.

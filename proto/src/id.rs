@@ -108,6 +108,13 @@ impl TicketId {
         format!("{}_{}", readable.trim_matches('-'), hex::encode(&Sha256::digest(self.0.as_bytes())[..6]))
     }
 
+    /// The id itself where it is safe as a file's name, else its slug.
+    pub fn file_name(&self) -> String {
+        let is_safe = self.0.starts_with(char::is_alphanumeric)
+            && self.0.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+        if is_safe { self.0.to_string() } else { self.slug() }
+    }
+
     /// The branch that holds the ticket's work until it lands.
     pub fn branch(&self) -> String {
         format!("woodward/{}", self.slug())

@@ -9,6 +9,9 @@ use crate::{Claim, Oid, Snapshot, Timestamp, Usage};
 /// The most text from a command's output that goes into the log.
 pub const MAX_OUTPUT_BYTES: usize = 8 * 1024;
 
+/// These words mark the reason of an attempt that reached its time limit.
+pub const OUT_OF_TIME: &str = "ran out of time";
+
 /// Signals are numbered from 1 and sent in order, so that a resend is harmless.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Numbered {
@@ -32,6 +35,11 @@ pub enum Signal {
     Spent(Usage),
     /// Words in the agent's own text that could be ticket ids, each sent once.
     Mentioned(Vec<String>),
+    /// What one of the ticket's probes printed.
+    Probed {
+        command: String,
+        output: String,
+    },
     /// The agent ran, or tried, a `git add` that names no files.
     UnscopedAdd {
         command: String,

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentKind, PathPattern, Price, Role, ScopeMode};
+use crate::{AgentKind, Mode, PathPattern, Price, Role, ScopeMode};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
@@ -21,6 +21,8 @@ pub struct Policy {
     pub autonomy: Autonomy,
     /// In place of each workflow's own.
     pub scope: Option<ScopeMode>,
+    /// In place of each workflow's own.
+    pub mode: Option<Mode>,
     pub budget: Budget,
     pub health: Health,
     /// The first wait before a stage is tried again. It doubles each time.
@@ -51,6 +53,7 @@ impl Default for Policy {
             max_workers: None,
             autonomy: Autonomy::default(),
             scope: None,
+            mode: None,
             budget: Budget::default(),
             health: Health::default(),
             retry_backoff: Duration::from_secs(1),

@@ -11,11 +11,14 @@ pub struct Subjects {
     project: String,
 }
 
+fn token(name: &str) -> String {
+    name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).take(64).collect()
+}
+
 impl Subjects {
     /// Replaces whatever NATS would read as a separator or a wildcard.
     pub fn new(project: &str) -> Self {
-        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' };
-        let name: String = project.chars().map(safe).take(64).collect();
+        let name = token(project);
         Self { project: if name.is_empty() { "project".to_owned() } else { name } }
     }
 
@@ -49,6 +52,16 @@ impl Subjects {
 
     pub fn log(&self) -> String {
         self.subject("log")
+    }
+
+    /// Every request's `AgentOutput`.
+    pub fn outputs(&self) -> String {
+        self.subject("outputs")
+    }
+
+    /// The outputs of the requests that name this agent in `notifyAgents`.
+    pub fn notify(&self, agent: &str) -> String {
+        self.subject(format_args!("notify.{}", token(agent)))
     }
 
     /// Requests from Woodward's own workers.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{PathPattern, Role, TicketId, is_default};
+use crate::{AgentInput, Expectation, PathPattern, ReportPaths, Role, TicketId, is_default};
 
 /// `P0` is the most urgent, and sorts first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -52,6 +52,29 @@ pub struct Ticket {
     /// Its file says that it is done already.
     #[serde(default, skip_serializing_if = "is_default")]
     pub done: bool,
+    /// Files worth reading first, where they exist.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub context: Vec<PathPattern>,
+    /// The names of its tasks, in order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tasks: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expects: Vec<Expectation>,
+    /// Shell commands whose output the reviewers get. They cannot fail the work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub probes: Vec<String>,
+    /// What its reviewers are to confirm, besides the criteria.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub review_notes: Vec<String>,
+    /// What a person must see to before it lands.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checkpoints: Vec<String>,
+    /// With none, a workflow that writes reports puts them in `docs/reports/`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reports: Option<ReportPaths>,
+    /// The request that it was made from. Its document is the first of `expects`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request: Option<Box<AgentInput>>,
 }
 
 impl Ticket {
@@ -73,6 +96,14 @@ impl Ticket {
             touches_ui: false,
             workflow: None,
             done: false,
+            context: Vec::new(),
+            tasks: Vec::new(),
+            expects: Vec::new(),
+            probes: Vec::new(),
+            review_notes: Vec::new(),
+            checkpoints: Vec::new(),
+            reports: None,
+            request: None,
         }
     }
 
@@ -87,9 +118,15 @@ impl Ticket {
     }
 
     pub fn mockup_path(&self) -> String {
-        let id = self.id.as_str();
-        let is_file_name = id.starts_with(char::is_alphanumeric)
-            && id.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
-        format!("docs/uiux/mockups/{}.md", if is_file_name { id.to_owned() } else { self.id.slug() })
+        format!("docs/uiux/mockups/{}.md", self.id.file_name())
+    }
+
+    pub fn report_paths(&self) -> Option<ReportPaths> {
+        self.reports.clone().or_else(|| ReportPaths::at(&format!("docs/reports/{}-", self.id.file_name())))
+    }
+
+    /// The file that its request asks for.
+    pub fn document(&self) -> Option<&Expectation> {
+        self.request.as_ref().and(self.expects.first())
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentEvent, Change, Oid, PathPattern, Priority, Role, Seq, StateName, Task, Ticket, TicketId, Timestamp, Usage,
-    Work, WorkerId,
+    AgentEvent, AgentOutput, Change, Oid, PathPattern, Priority, Role, Seq, StateName, Task, Ticket, TicketId,
+    Timestamp, Usage, Work, WorkerId,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -84,6 +84,9 @@ pub struct TicketDetail {
     pub usage: Usage,
     /// Every worker that it has had, oldest first.
     pub workers: Vec<WorkerId>,
+    /// For a ticket that was made from a request. The reader of the log adds the document from git.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_output: Option<AgentOutput>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

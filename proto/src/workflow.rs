@@ -1,6 +1,8 @@
 //! A workflow is data: the stages between `LOCKED` and `DONE`. The same type is read from a TOML file and pinned in the
 //! log, so a ticket keeps the workflow that it started with.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{PathPattern, Role, StateName, is_default};
@@ -28,6 +30,10 @@ pub struct Workflow {
     pub single_ticket_words: bool,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: Mode,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub escalation: Escalation,
     /// The first has an author, and rework goes back to it. The last lands.
     #[serde(rename = "stage")]
     pub stages: Vec<Stage>,
@@ -41,6 +47,26 @@ pub enum ScopeMode {
     Hard,
     /// It is shown to the reviewers.
     Advisory,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Each round starts with fresh agents.
+    #[default]
+    Subagent,
+    /// Each role goes on with its own conversation, and may send messages to the others.
+    Teammate,
+}
+
+/// What happens once the reworks are spent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Escalation {
+    /// The state in which the ticket waits for a person, in place of `REWORK`.
+    pub state: Option<StateName>,
+    /// A person's `approve` overrules the reviewers. Nothing overrules a check.
+    pub may_approve: bool,
 }
 
 /// How often each loop may turn before a person is called.
@@ -78,9 +104,30 @@ pub struct Stage {
     /// They work side by side, and all must pass.
     #[serde(default, rename = "reviewer", skip_serializing_if = "is_default")]
     pub reviewers: Vec<Reviewer>,
+    /// The severity of the findings decides a verdict, and minor ones are kept from the author.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub triage: bool,
+    /// A reviewer who has judged the ticket before sees only what has changed since.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub delta: bool,
+    /// The lowest score that passes, whatever the verdict.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_score: Option<u32>,
+    /// In its place, for a ticket that names or changes a file of this name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_score_for: BTreeMap<String, u32>,
+    /// It adds guidance to the findings of a failed review.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub advisor: Option<Role>,
+    /// After a passed review, it gets the minor findings and the messages that were sent to it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lead: Option<Role>,
     /// The latest verdicts must be for this very tree, and none may come from its author.
     #[serde(default, skip_serializing_if = "is_default")]
     pub confirm_verdicts: bool,
+    /// Woodward writes the ticket's summary and its review report, which land with the change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub report: bool,
     /// A person must approve, at any level of autonomy.
     #[serde(default, skip_serializing_if = "is_default")]
     pub approval: bool,
@@ -96,12 +143,22 @@ pub struct Author {
     /// With none, the ticket's owner.
     #[serde(default, skip_serializing_if = "is_default")]
     pub role: Option<Role>,
+    /// A ticket's owner with one of these roles takes the place of `role`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub or_owner: Vec<Role>,
     pub task: Task,
     #[serde(default, skip_serializing_if = "is_default")]
     pub gates: Vec<Gate>,
     /// What it may change, in place of the ticket's paths.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paths: Vec<PathPattern>,
+}
+
+impl Author {
+    /// Who does this stage's work on a ticket with this owner.
+    pub fn role_for<'a>(&'a self, owner: &'a Role) -> &'a Role {
+        self.role.as_ref().filter(|_| !self.or_owner.contains(owner)).unwrap_or(owner)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,7 +26,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         let packet = client.packet(&args.id).await?;
         if args.json { text::json(&packet) } else { text::plain(&project.settings.prompt(&packet)) }
     } else {
-        let detail = client.ticket(&args.id).await?;
+        let mut detail = client.ticket(&args.id).await?;
+        detail.agent_output.iter_mut().for_each(|output| woodward_coordinator::add_document(&project.repo, output));
         if args.json {
             text::json(&detail)
         } else {

@@ -1,7 +1,7 @@
 //! A record on one line. It is read from the record's JSON, so an event needs no code here to be shown.
 
 use serde_json::Value;
-use woodward_proto::{Event, Job, Oid, Record};
+use woodward_proto::{Completion, Event, Job, Oid, Payload, Record};
 
 use super::text::{self, Tone};
 
@@ -40,7 +40,17 @@ fn describe(event: &Event) -> (String, String) {
         Event::ProtocolViolation { details, .. } => {
             format!("{}: {}", fields.get("violation_id").map(value).unwrap_or_default(), text::line(details))
         }
-        Event::Agent(event) if !event.details.is_empty() => text::line(&event.details),
+        Event::ChecksFailed { command, output, .. } => text::line(format!("`{command}`: {output}")),
+        Event::ReworkRequested { feedback, .. } => text::list(feedback),
+        Event::VerdictRecorded { role, verdict, findings, .. } => {
+            text::line(format!("{role}: {} {}", format!("{verdict:?}").to_uppercase(), findings.join("; ")))
+        }
+        Event::Agent(event) if !event.details.is_empty() => match &event.payload {
+            Payload::TaskCompleted(Completion { evidence, .. }) if !evidence.test_results.is_empty() => {
+                text::line(format!("{} Claims: {}", event.details, evidence.test_results))
+            }
+            _ => text::line(&event.details),
+        },
         _ => pairs(&fields),
     };
     (name, woodward_proto::clip(&summary, 4 * MAX_FIELD_WIDTH))
@@ -51,6 +61,7 @@ fn job_words(job: &Job) -> String {
         Job::Author { task, .. } | Job::Reader { task } => format!("{task:?}").to_lowercase(),
         Job::Checks { commit, .. } => format!("check {}", commit.short()),
         Job::WriteMemory { .. } => "write the memory entry".to_owned(),
+        Job::WriteReports { .. } => "write the reports".to_owned(),
         Job::Rebase => "rebase".to_owned(),
     }
 }

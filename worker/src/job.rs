@@ -5,7 +5,7 @@ use std::rc::Rc;
 use woodward_git::{GitError, Repo, Start, Workspace};
 use woodward_proto::{Assignment, Ending, Job, Outcome, Signal};
 
-use crate::{agent, attempt::Attempt, memory, shell};
+use crate::{agent, attempt::Attempt, expect, memory, reports, shell};
 
 /// What the work itself gives to the outcome.
 pub(crate) struct Done {
@@ -46,7 +46,7 @@ fn prepare(assignment: &Assignment) -> Result<Workspace, GitError> {
     let (ticket, work) = (&assignment.ticket_id, assignment.work.as_ref());
     let start = match &assignment.job {
         Job::Author { rebase, .. } => Start::Author { ticket, work, rebase: *rebase },
-        Job::WriteMemory { .. } => Start::Author { ticket, work, rebase: false },
+        Job::WriteMemory { .. } | Job::WriteReports { .. } => Start::Author { ticket, work, rebase: false },
         Job::Rebase => Start::Author { ticket, work, rebase: true },
         Job::Reader { .. } => Start::Read { work },
         Job::Checks { commit, .. } => Start::Check { commit },
@@ -66,10 +66,22 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
             announce(attempt, workspace);
             memory::repair(attempt, worktree, summary, decisions, artifacts)
         }
-        Job::Checks { checks, verify, .. } => {
+        Job::WriteReports { files } => {
+            announce(attempt, workspace);
+            reports::write(attempt, worktree, files)
+        }
+        Job::Checks { checks, verify, expects, probes, .. } => {
             set_up(attempt, workspace).await?;
             announce(attempt, workspace);
-            shell::check(attempt, worktree, checks, verify).await
+            // A command may build what is expected, so the commands come first.
+            let mut ending = shell::check(attempt, worktree, checks, verify).await;
+            if ending == Ending::Finished {
+                ending = expect::check(attempt, worktree, expects);
+            }
+            if ending == Ending::Finished {
+                shell::probe(attempt, worktree, probes).await?;
+            }
+            ending
         }
         Job::Author { .. } | Job::Reader { .. } => {
             let no_agent = || broken(format!("no agent serves the role {}; add one to woodward.toml", assignment.role));
@@ -124,7 +136,7 @@ pub(crate) async fn with_workspace<T: Send + 'static>(
 }
 
 /// Runs git on another thread, so that heartbeats go on meanwhile.
-async fn git<T: Send + 'static>(
+pub(crate) async fn git<T: Send + 'static>(
     purpose: &str,
     step: impl FnOnce() -> Result<T, GitError> + Send + 'static,
 ) -> Result<T, Ending> {

@@ -25,7 +25,7 @@ pub(crate) fn repair(
         decisions: decisions.to_owned(),
         timestamp: timestamp.clone(),
     };
-    let written = edit(worktree, |text| with_entry(&text, &entry));
+    let written = edit(worktree, MEMORY_BANK, |text| with_entry(&text, &entry));
     let violation_id = VIOLATION.to_owned();
     let payload = match written {
         Ok(()) => {
@@ -45,21 +45,21 @@ pub(crate) fn repair(
 }
 
 /// An agent may have left a link on the way to the file. None is running now, so a look beforehand is enough.
-fn edit(worktree: &Path, change: impl FnOnce(String) -> String) -> io::Result<()> {
-    let mut steps = Path::new(MEMORY_BANK).ancestors().filter(|step| !step.as_os_str().is_empty());
+pub(crate) fn edit(worktree: &Path, file: &str, change: impl FnOnce(String) -> String) -> io::Result<()> {
+    let mut steps = Path::new(file).ancestors().filter(|step| !step.as_os_str().is_empty());
     if let Some(link) = steps.find(|step| worktree.join(step).is_symlink()) {
         return Err(io::Error::other(format!(
             "{} is a symbolic link; put the real thing in its place",
             link.display()
         )));
     }
-    let path = worktree.join(MEMORY_BANK);
+    let path = worktree.join(file);
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         read => read?,
     };
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    // A full disk must not leave half of the bank for the snapshot to keep.
+    // A full disk must not leave half of the file for the snapshot to keep.
     let draft = path.with_extension(format!("{}.draft", std::process::id()));
     let mut file = fs::File::create_new(&draft)?;
     io::Write::write_all(&mut file, change(text).as_bytes()).and_then(|()| fs::rename(&draft, &path)).inspect_err(
@@ -76,8 +76,8 @@ mod tests {
     #[test]
     fn the_bank_is_made_and_added_to() {
         let worktree = tempfile::tempdir().unwrap();
-        edit(worktree.path(), |text| text + "one ").unwrap();
-        edit(worktree.path(), |text| text + "two").unwrap();
+        edit(worktree.path(), MEMORY_BANK, |text| text + "one ").unwrap();
+        edit(worktree.path(), MEMORY_BANK, |text| text + "two").unwrap();
         assert_eq!(fs::read_to_string(worktree.path().join(MEMORY_BANK)).unwrap(), "one two");
     }
 
@@ -88,7 +88,7 @@ mod tests {
             let path = worktree.path().join(link);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::os::unix::fs::symlink(outside.path(), path).unwrap();
-            let error = edit(worktree.path(), |_| "entry".to_owned()).unwrap_err();
+            let error = edit(worktree.path(), MEMORY_BANK, |_| "entry".to_owned()).unwrap_err();
             assert!(error.to_string().starts_with(&format!("{link} is a symbolic link")), "{error}");
             assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
         }

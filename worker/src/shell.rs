@@ -41,7 +41,7 @@ pub(crate) async fn check(attempt: &Attempt, worktree: &Path, checks: &[String],
     for (commands, kind, is_verify) in [(checks, "check", false), (verify, "verify", true)] {
         for command in commands {
             match run(attempt, worktree, kind, command).await {
-                Ok(()) => {}
+                Ok(_) => {}
                 Err(Fault::Failed(output)) => {
                     return Ending::CheckFailed { command: command.clone(), output, is_verify };
                 }
@@ -52,7 +52,20 @@ pub(crate) async fn check(attempt: &Attempt, worktree: &Path, checks: &[String],
     Ending::Finished
 }
 
-async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> Result<(), Fault> {
+/// A probe fails nothing: whatever it prints goes to the reviewers.
+pub(crate) async fn probe(attempt: &Attempt, worktree: &Path, probes: &[String]) -> Result<(), Ending> {
+    for command in probes {
+        let output = match run(attempt, worktree, "probe", command).await {
+            Ok(excerpt) => excerpt.text(attempt, "It exited with code 0."),
+            Err(Fault::Failed(output)) => output,
+            Err(Fault::Other(ending)) => return Err(ending),
+        };
+        attempt.send(woodward_proto::Signal::Probed { command: command.clone(), output });
+    }
+    Ok(())
+}
+
+async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> Result<Excerpt, Fault> {
     let limit = attempt.assignment.site.command_timeout;
     attempt.is_now(&format!("{kind}: {command}"));
     attempt.transcript.borrow_mut().line(&format!("$ {command}"));
@@ -72,7 +85,7 @@ async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> R
 
     let broken = |reason| Err(Fault::Other(Ending::Broken { reason }));
     let remark = match end {
-        End::ByItself(Exit::Code(0)) => return Ok(()),
+        End::ByItself(Exit::Code(0)) => return Ok(output.excerpt),
         End::ByItself(Exit::Code(code)) => format!("It exited with code {code}."),
         End::ByItself(Exit::Signal(signal)) if OUTSIDE_SIGNALS.iter().any(|outside| outside.as_raw() == signal) => {
             return broken(format!("`{command}` was killed by signal {signal}; see whether memory ran out"));

@@ -7,6 +7,7 @@ use woodward_proto::clip;
 use super::{
     beads,
     family::{self, Member},
+    request,
 };
 use crate::{
     draft::Form,
@@ -17,7 +18,7 @@ use crate::{
 };
 
 /// Keys under which an object may hold the list of tickets.
-const WRAPPERS: [&str; 6] = ["tickets", "issues", "tasks", "items", "backlog", "stories"];
+const WRAPPERS: [&str; 7] = ["requests", "tickets", "issues", "tasks", "items", "backlog", "stories"];
 /// Keys that stand in for a field which the ticket lacks.
 const STAND_INS: [(&str, Field); 6] = [
     ("key", Field::Id),
@@ -131,6 +132,9 @@ impl<'a> File<'a, '_, '_> {
         }
         let line = self.line(raw.get());
         let pairs = serde_json::from_str::<Pairs>(raw.get()).map(|pairs| pairs.0);
+        if request::is_request(pairs.iter().flatten().map(|(key, _)| key.as_str())) {
+            return self.members.extend(request::read(raw, line, self.reader));
+        }
         let fields: Vec<_> = pairs.iter().flatten().map(|(key, _)| Field::named(key)).collect();
         // A folder may hold other JSON, such as a package's manifest.
         let is_ticket = fields.iter().any(|field| matches!(field, Some(Field::Id | Field::Title)));

@@ -5,11 +5,13 @@
 
 mod beads;
 mod family;
+pub(crate) mod gsd;
 mod json;
 mod markdown;
+mod request;
 mod table;
 
-use crate::reader::Reader;
+use crate::reader::{Origin, Reader};
 
 /// The files that are read from a folder.
 pub(crate) const EXTENSIONS: [&str; 8] = ["md", "markdown", "txt", "json", "jsonl", "ndjson", "csv", "tsv"];
@@ -35,8 +37,10 @@ impl Format {
     }
 }
 
-pub(crate) fn read(name: &str, text: &str, reader: &mut Reader) {
+pub(crate) fn read(name: &str, text: &str, around: &gsd::Surroundings, reader: &mut Reader) {
     match Format::of(name, text) {
+        _ if gsd::is_plan(text, &gsd::Place::of(&around.path)) => gsd::read(text, around, reader),
+        _ if reader.origin == Origin::Planning => {}
         Format::Json => json::read(text, reader),
         Format::Table => table::read(text, reader),
         Format::Markdown => markdown::read(text, reader),

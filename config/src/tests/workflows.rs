@@ -8,7 +8,12 @@ const SDLC: &str = include_str!("../../workflows/sdlc.toml");
 
 #[test]
 fn the_built_in_workflows_are_read_as_the_log_stores_them() {
-    for (name, text) in [("sdlc", SDLC), ("Quick", include_str!("../../workflows/quick.toml"))] {
+    for (name, text) in [
+        ("sdlc", SDLC),
+        ("Quick", include_str!("../../workflows/quick.toml")),
+        ("plan", include_str!("../../workflows/plan.toml")),
+        ("document", include_str!("../../workflows/document.toml")),
+    ] {
         assert_eq!(*built_in_workflow(name).unwrap(), toml::from_str::<Workflow>(text).unwrap());
     }
     assert_eq!(built_in_workflow("slow"), None);
@@ -65,7 +70,9 @@ fn a_workflow_that_could_not_run_is_refused() {
         ("{ name = 'A' }", "does nothing"),
         ("{ name = 'write', checks = true }", "name of an earlier stage"),
         ("{ name = 'a b', checks = true }", "invalid name"),
-        ("{ name = 'A', land = true }", "is not the last"),
+        ("{ name = 'A', land = true }", "\"LAND\" is unreachable"),
+        ("{ name = 'A', checks = true, min_score = 7 }", "has no reviewer"),
+        ("{ name = 'A', report = true }", "does not land"),
         ("{ name = 'A', author.task = 'review' }", "one of \"implement\""),
         ("{ name = 'A', author = { task = 'document', gates = 'evidence' } }", "for no report"),
         ("{ name = 'A', reviewer = ['QA', 'qa engineer'] }", "same reviewer twice"),
@@ -74,6 +81,7 @@ fn a_workflow_that_could_not_run_is_refused() {
     ];
     let whole = [
         (WRITE.to_owned(), "2 to 64 stages"),
+        (format!("{WRITE}, {{ name = 'A', land = true, checks = false }}"), "land without checks"),
         (format!("{{ name = 'A', checks = true }}, {LAND}"), "needs an author who implements"),
         (format!("{WRITE}, {{ name = 'A', land = true, author.task = 'document' }}"), "can have no author"),
     ];

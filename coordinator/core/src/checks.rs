@@ -1,6 +1,8 @@
 //! The user's checks: when they run, and whose fault a failure is.
 
-use woodward_proto::{CheckPurpose, Counter, Ending, Event, Hold, Job, MAX_OUTPUT_BYTES, Oid, Role, WorkerId, tail};
+use woodward_proto::{
+    CheckPurpose, Counter, EXPECTATIONS_CHECK, Ending, Event, Hold, Job, MAX_OUTPUT_BYTES, Oid, Role, WorkerId, tail,
+};
 
 use crate::{
     Engine,
@@ -9,18 +11,22 @@ use crate::{
 };
 
 impl Engine {
-    fn verify_commands<'a>(&self, ticket: &'a TicketState) -> &'a [String] {
-        if ticket.is_repairing { &[] } else { &ticket.ticket.verify }
-    }
-
     /// A result counts only for the very tree that it was found on.
     pub(crate) fn has_passed(&self, ticket: &TicketState, tree: &Oid) -> bool {
-        ticket.passed.contains(tree) || (self.policy.checks.is_empty() && self.verify_commands(ticket).is_empty())
+        let has_own = !ticket.is_repairing && !(ticket.ticket.verify.is_empty() && ticket.ticket.expects.is_empty());
+        ticket.passed.contains(tree) || (self.policy.checks.is_empty() && !has_own)
     }
 
     pub(crate) fn check_job(&self, ticket: &TicketState, purpose: CheckPurpose, commit: &Oid) -> Job {
-        let verify = if purpose == CheckPurpose::Baseline { &[] } else { self.verify_commands(ticket) };
-        Job::Checks { purpose, commit: commit.clone(), checks: self.policy.checks.clone(), verify: verify.to_vec() }
+        let own = Some(&ticket.ticket).filter(|_| purpose != CheckPurpose::Baseline && !ticket.is_repairing);
+        Job::Checks {
+            purpose,
+            commit: commit.clone(),
+            checks: self.policy.checks.clone(),
+            verify: own.map(|own| own.verify.clone()).unwrap_or_default(),
+            expects: own.map(|own| own.expects.clone()).unwrap_or_default(),
+            probes: own.filter(|_| purpose == CheckPurpose::Stage).map(|own| own.probes.clone()).unwrap_or_default(),
+        }
     }
 
     pub(crate) fn check_need(&self, ticket: &TicketState) -> Option<Need> {
@@ -30,7 +36,9 @@ impl Engine {
         if ticket.stage.needs_rebase {
             return Some(Need::job(Role::check(), Job::Rebase));
         }
-        let work = ticket.work.as_ref().filter(|work| !self.has_passed(ticket, &work.tree))?;
+        let is_unprobed = |tree| !ticket.ticket.probes.is_empty() && !ticket.passed.contains(tree);
+        let work =
+            ticket.work.as_ref().filter(|work| !self.has_passed(ticket, &work.tree) || is_unprobed(&work.tree))?;
         Some(Need::job(Role::check(), self.check_job(ticket, CheckPurpose::Stage, &work.commit)))
     }
 
@@ -47,7 +55,10 @@ impl Engine {
             } else {
                 ""
             };
-            let feedback = format!("Woodward ran `{command}`{place}, and it failed:\n{output}");
+            let feedback = match command.as_str() {
+                EXPECTATIONS_CHECK => format!("Woodward looked for what the ticket requires{place}:\n{output}"),
+                _ => format!("Woodward ran `{command}`{place}, and it failed:\n{output}"),
+            };
             return Need::Step(Step::Rework(Counter::Reworks, vec![feedback]));
         }
         if let Some(red) = red {

@@ -1,6 +1,6 @@
 //! A person's decisions. One that fits nothing is refused, and leaves no record.
 
-use woodward_proto::{Command, Counter, Event, FenceCause, Hold, Refusal, TicketId, clip, nearest, state};
+use woodward_proto::{Command, Counter, Event, FenceCause, Hold, Refusal, StateName, TicketId, clip, nearest, state};
 
 use crate::{
     Engine,
@@ -15,6 +15,12 @@ pub(crate) fn not_landing(ticket: &TicketState) -> Result<(), Refusal> {
             .with_hint("try again shortly; if no coordinator runs, `woodward run` settles the landing")),
         false => Ok(()),
     }
+}
+
+/// The stage whose review rejected the work as it now is, if the workflow lets a person overrule that.
+pub(crate) fn overrulable(ticket: &TicketState) -> Option<&StateName> {
+    let review = ticket.team.rejected.as_ref()?.rejection()?;
+    (Some(&review.tree) == ticket.tree()).then_some(&review.stage)
 }
 
 impl Engine {
@@ -102,6 +108,9 @@ impl Engine {
         match ticket.held_for() {
             Some(Hold::Approval) => self.log(&id, Event::Approved { stage, tree, files: Vec::new() }),
             Some(Hold::Judgement { files, .. }) => self.log(&id, Event::Approved { stage, tree, files: files.clone() }),
+            Some(Hold::ReworksSpent) if let Some(stage) = overrulable(ticket) => {
+                self.log(&id, Event::Approved { stage: stage.clone(), tree, files: Vec::new() });
+            }
             Some(Hold::Audit | Hold::CancelledDependency { .. }) => {}
             _ if risks.is_empty() => return Err(self.misfit(ticket, "waits for no approval")),
             _ => {
@@ -128,7 +137,7 @@ impl Engine {
         if !ticket.has_started() {
             return Err(self.misfit(ticket, "has no work to reject"));
         }
-        let mut feedback = if ticket.is_in(state::REWORK) { ticket.feedback.clone() } else { Vec::new() };
+        let mut feedback = if self.state.stage_index(ticket).is_none() { ticket.feedback.clone() } else { Vec::new() };
         if let (Some(Hold::BrokenTarget { .. }), Some(failure)) = (ticket.held_for(), &ticket.stage.failure) {
             feedback.push(format!("`{}` fails, on the target alone too:\n{}", failure.command, failure.output));
         }

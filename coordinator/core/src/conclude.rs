@@ -1,13 +1,11 @@
 //! What the end of a worker means for its ticket.
 
 use woodward_proto::{
-    Counter, Ending, Event, FenceCause, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, Snapshot, Task, Verdict,
-    Violation, WorkerId, clip, tail,
+    Counter, Ending, Event, FenceCause, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, Snapshot, Task,
+    Violation, WorkerId, tail,
 };
 
-use crate::{Engine, progress::MAX_FEEDBACK_BYTES, queue::conflict_feedback, state::Worker, violation::violation};
-
-const MAX_FINDINGS: usize = 50;
+use crate::{Engine, queue::conflict_feedback, state::Worker, violation::violation};
 
 /// Where a ticket goes after an attempt that did not succeed.
 #[derive(Debug)]
@@ -151,35 +149,16 @@ impl Engine {
             (Job::Author { task: Task::Repair, .. } | Job::WriteMemory { .. }, Some(snapshot)) => {
                 self.take_repair(id, worker, snapshot)
             }
+            (Job::WriteReports { .. }, Some(_)) => {
+                self.log_worker(id, Event::ReportsWritten);
+                Ok(())
+            }
             (Job::Author { .. }, Some(snapshot)) => self.apply_gates(id, worker, snapshot),
             (_, Some(snapshot)) if snapshot.conflicts.is_empty() && snapshot.unresolved.is_empty() => Ok(()),
             (_, Some(snapshot)) => {
                 Err(Setback::Rework(Counter::Conflicts, vec![conflict_feedback(&snapshot.conflicts)]))
             }
         }
-    }
-
-    fn take_verdict(&mut self, id: &WorkerId, worker: &Worker) -> Judged {
-        let (Some((report, completion)), Some(work)) = (worker.completion(), &worker.work) else {
-            return Err(Setback::Redo(no_report(worker, "TASK_COMPLETED with a verdict")));
-        };
-        let verdict =
-            completion.verdict.ok_or_else(|| Setback::Redo("The review gave no verdict. Send PASS or FAIL.".into()))?;
-        let given = completion.findings.iter().filter(|finding| !finding.text.trim().is_empty()).take(MAX_FINDINGS);
-        let text = |finding: &woodward_proto::Finding| match &finding.severity {
-            Some(severity) => format!("({severity}) {}", finding.text),
-            None => finding.text.clone(),
-        };
-        let mut findings: Vec<_> = given.map(|finding| clip(&text(finding), MAX_FEEDBACK_BYTES)).collect();
-        if verdict == Verdict::Fail && findings.is_empty() {
-            let details = Some(report.details.trim()).filter(|details| !details.is_empty());
-            findings.push(clip(details.unwrap_or("The review failed, and gave no findings."), MAX_FEEDBACK_BYTES));
-        }
-        self.log_worker(
-            id,
-            Event::VerdictRecorded { role: worker.role.clone(), tree: work.tree.clone(), verdict, findings },
-        );
-        Ok(())
     }
 
     /// The entry itself decides, whatever the repairer says.

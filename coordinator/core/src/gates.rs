@@ -17,7 +17,7 @@ use crate::{
 };
 
 const LOWEST_PASSING_SCORE: f64 = 7.0;
-const HIGHEST_SCORE: f64 = 10.0;
+pub(crate) const HIGHEST_SCORE: f64 = 10.0;
 
 impl Engine {
     /// The stage's author, if that is what this worker is.
@@ -39,8 +39,8 @@ impl Engine {
         };
         let mut lacking =
             self.author_of(worker).map(|(_, author)| lacking(&author.gates, completion)).unwrap_or_default();
-        if worker.job == (Job::Reader { task: Task::Review }) && completion.verdict.is_none() {
-            lacking.push("a verdict, PASS or FAIL".into());
+        if worker.job == (Job::Reader { task: Task::Review }) {
+            lacking.extend(self.lacking_in_review(worker, completion));
         }
         if lacking.is_empty() {
             return Ok(String::new());
@@ -143,9 +143,11 @@ impl Engine {
             reasons.push(format!("it changes protected files: {}", files.join(", ")));
         }
         let mockup = ticket.has_mockup.then(|| ticket.ticket.mockup_path());
+        let reports = self.report_files(ticket);
         let is_by_product = |path: &str| {
+            let is_report = reports.iter().any(|report| report.is_exactly(path));
             let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
-            (JOURNAL_FILES.contains(&path) || mockup.as_deref() == Some(path)) && !is_asked_for
+            (JOURNAL_FILES.contains(&path) || is_report || mockup.as_deref() == Some(path)) && !is_asked_for
         };
         let is_empty = index == 0 && ticket.changes.iter().all(|change| is_by_product(&change.path));
         if is_empty && !ticket.round.may_be_empty {

@@ -131,6 +131,9 @@ fn is_runnable(workflow: &Workflow) -> bool {
     stages.first().is_some_and(|first| first.author.is_some())
         && stages.last().is_some_and(|last| last.land)
         && stages.iter().enumerate().all(is_distinct)
+        && workflow.escalation.state.as_ref().is_none_or(|name| {
+            !state::RESERVED.contains(&name.as_str()) && stages.iter().all(|stage| stage.name != *name)
+        })
 }
 
 fn summary(added: usize, updated: usize, done: usize, ignored: &[&str]) -> String {

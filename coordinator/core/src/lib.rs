@@ -22,12 +22,15 @@ mod pool;
 mod progress;
 mod questions;
 mod queue;
+mod reports;
+mod review;
 mod schedule;
 mod scope;
 mod signal;
 mod state;
 mod strategy;
 mod survey;
+mod team;
 mod view;
 mod violation;
 

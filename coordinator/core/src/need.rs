@@ -2,11 +2,11 @@
 //! cannot disagree.
 
 use woodward_proto::{
-    Autonomy, CheckPurpose, Counter, Event, Hold, JOURNAL_FILES, Job, MEMORY_BANK, PathPattern, Reviewer, Role, Stage,
-    StateName, Task, TicketId, Timestamp, Verdict, Violation, any_covers, clip, one_line, state,
+    Autonomy, CheckPurpose, Counter, Event, Hold, JOURNAL_FILES, Job, MEMORY_BANK, PathPattern, Role, Stage, StateName,
+    Task, TicketId, Timestamp, Violation, clip, one_line, state,
 };
 
-use crate::{Engine, Tidying, state::TicketState, violation::violation};
+use crate::{Engine, Tidying, review::confirmation_need, state::TicketState, violation::violation};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Need {
@@ -101,7 +101,10 @@ impl Engine {
             Some(index) => self.stage_need(ticket, index).unwrap_or_else(|| enter(stages.get(index + 1))),
             None if ticket.is_in(state::READY) => Need::Step(Step::Enter(state::LOCKED.into())),
             None if ticket.is_in(state::LOCKED) => self.input_need(ticket).unwrap_or_else(|| enter(stages.first())),
-            None => enter(stages.first()),
+            None => match &ticket.round.overruled {
+                Some(stage) => Need::Step(Step::Enter(stage.clone())),
+                None => enter(stages.first()),
+            },
         }
     }
 
@@ -113,7 +116,7 @@ impl Engine {
             return Some(Need::job(designer.clone(), helper_job(&designer)));
         }
         if let Some(author) = stage.author.as_ref().filter(|_| !ticket.stage.is_authored) {
-            let role = author.role.as_ref().unwrap_or(&ticket.ticket.role).clone();
+            let role = author.role_for(&ticket.ticket.role).clone();
             return Some(Need::job(role, Job::Author { task: author.task, rebase: index == 0 }));
         }
         self.judgement_need(ticket, stage, index)
@@ -121,6 +124,7 @@ impl Engine {
             .or_else(|| stage.checks.then(|| self.check_need(ticket)).flatten())
             .or_else(|| self.review_need(ticket, stage))
             .or_else(|| stage.confirm_verdicts.then(|| confirmation_need(ticket)).flatten())
+            .or_else(|| stage.report.then(|| self.report_need(ticket)).flatten())
             .or_else(|| self.approval_need(ticket, stage.approval, stage.land))
             .or_else(|| stage.land.then(|| self.landing_need(ticket)))
     }
@@ -196,53 +200,15 @@ impl Engine {
         Some(Need::job(role, job))
     }
 
-    fn review_need(&self, ticket: &TicketState, stage: &Stage) -> Option<Need> {
-        let failed = ticket.round.reviews.iter().filter(|review| review.verdict == Verdict::Fail);
-        let findings: Vec<_> =
-            failed.flat_map(|review| review.findings.iter().map(|text| format!("{}: {text}", review.role))).collect();
-        if !findings.is_empty() {
-            return Some(Need::Step(Step::Rework(Counter::Reworks, findings)));
-        }
-        self.unheard_reviewers(ticket, stage)
-    }
-
-    /// Reviewers work side by side, so one that had no room may join those that run.
-    fn further_reviewers(&self, ticket: &TicketState) -> Option<Need> {
-        let is_reviewing = |worker: &crate::state::Worker| worker.job.task() == Some(Task::Review) && !worker.is_moot;
-        let is_clear = ticket.hold.is_none()
-            && ticket.pauses.is_empty()
-            && ticket.round.questions.is_empty()
-            && ticket.round.reviews.iter().all(|review| review.verdict == Verdict::Pass)
-            && self.state.workers_of(ticket).all(|worker| is_reviewing(worker) && !worker.job.writes());
-        let stage = &self.state.workflow(ticket).stages[self.state.stage_index(ticket)?];
-        is_clear.then(|| self.unheard_reviewers(ticket, stage)).flatten()
-    }
-
-    fn unheard_reviewers(&self, ticket: &TicketState, stage: &Stage) -> Option<Need> {
-        let is_heard = |role: &Role| {
-            let mut reviews = ticket.round.reviews.iter();
-            reviews
-                .any(|review| review.stage == stage.name && review.role == *role && Some(&review.tree) == ticket.tree())
-                || self.state.workers_of(ticket).any(|worker| worker.role == *role)
-        };
-        let wanted =
-            stage.reviewers.iter().filter(|reviewer| self.joins(reviewer, ticket) && !is_heard(&reviewer.role));
-        let jobs: Vec<_> = wanted.map(|reviewer| (reviewer.role.clone(), Job::Reader { task: Task::Review })).collect();
-        (!jobs.is_empty()).then_some(Need::Jobs(jobs))
-    }
-
-    fn joins(&self, reviewer: &Reviewer, ticket: &TicketState) -> bool {
-        let is_tagged = |tag: &String| ticket.ticket.tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
-        let is_risky = || ticket.changes.iter().any(|change| any_covers(&self.policy.risk_paths, &change.path));
-        (reviewer.on_tag.is_none() && !reviewer.on_risk_paths)
-            || reviewer.on_tag.as_ref().is_some_and(is_tagged)
-            || (reviewer.on_risk_paths && is_risky())
-    }
-
     fn approval_need(&self, ticket: &TicketState, is_demanded: bool, lands: bool) -> Option<Need> {
-        let is_due = is_demanded || self.policy.autonomy <= if lands { Autonomy::L2 } else { Autonomy::L1 };
+        let checkpoints = if lands && !ticket.is_repairing { &ticket.ticket.checkpoints[..] } else { &[] };
+        let is_due = is_demanded
+            || !checkpoints.is_empty()
+            || self.policy.autonomy <= if lands { Autonomy::L2 } else { Autonomy::L1 };
         let what = if lands { "its landing".to_owned() } else { format!("its {} stage", ticket.state) };
-        (is_due && !ticket.stage.is_approved).then(|| Need::hold(Hold::Approval, format!("{what} waits for approval")))
+        let why = if checkpoints.is_empty() { String::new() } else { format!(": {}", checkpoints.join("; ")) };
+        let hold = || Need::hold(Hold::Approval, format!("{what} waits for approval{why}"));
+        (is_due && !ticket.stage.is_approved).then(hold)
     }
 }
 
@@ -275,14 +241,4 @@ fn helper_job(role: &Role) -> Job {
         "UIDesigner" => Job::Author { task: Task::Answer, rebase: false },
         _ => Job::Reader { task: Task::Answer },
     }
-}
-
-fn confirmation_need(ticket: &TicketState) -> Option<Need> {
-    let last_stage = &ticket.round.reviews.last()?.stage;
-    let mut latest = ticket.round.reviews.iter().filter(|review| review.stage == *last_stage);
-    let is_author = |worker: &_| ticket.round.authors.contains(worker);
-    let void =
-        latest.find(|review| Some(&review.tree) != ticket.tree() || review.worker.as_ref().is_none_or(is_author))?;
-    let feedback = format!("The verdict of {} is not an independent review of this very tree.", void.role);
-    Some(Need::Step(Step::Rework(Counter::Reworks, vec![feedback])))
 }

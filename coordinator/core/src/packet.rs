@@ -1,11 +1,10 @@
 //! What a worker and its agent are told.
 
 use woodward_proto::{
-    Job, Packet, PacketTicket, Refusal, Role, Scope, ScopeMode, Slot, StateName, Task, TicketId, Timestamp, Work,
-    WorkerId,
+    Job, Packet, Refusal, Role, Scope, ScopeMode, Slot, StateName, Task, Teamwork, TicketId, Timestamp, Work, WorkerId,
 };
 
-use crate::{Engine, need::Need, state::TicketState};
+use crate::{Engine, need::Need, review::consultation_question, state::TicketState};
 
 /// The core's part of an assignment.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,8 +25,8 @@ impl Engine {
     pub fn work_order(&self, id: &WorkerId, now: Timestamp) -> Option<WorkOrder> {
         let worker = self.state.workers.get(id)?;
         let ticket = self.known(&worker.ticket);
-        // Only an agent that asked a question takes up its conversation again: a rework gets fresh eyes.
-        let goes_on = ticket.stage.askers.contains(&worker.role);
+        // Outside a team, only an agent that asked a question takes up its conversation again: a rework gets fresh eyes.
+        let goes_on = ticket.stage.askers.contains(&worker.role) || self.is_team(ticket);
         Some(WorkOrder {
             ticket_id: worker.ticket.clone(),
             role: worker.role.clone(),
@@ -79,13 +78,14 @@ impl Engine {
         let is_advisory = author.is_some() && self.scope_mode(ticket) == ScopeMode::Advisory;
         let mockup =
             || format!("Design this ticket's user interface, and write the mockup to {}.", ticket.ticket.mockup_path());
-        let asked = || ticket.round.questions.last().map_or_else(mockup, |question| question.text.clone());
+        let unasked = || if job.writes() { mockup() } else { consultation_question(ticket) };
+        let asked = || ticket.round.questions.last().map_or_else(unasked, |question| question.text.clone());
         let granted = ticket
             .granted
             .iter()
             .map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
         let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
-        let mut given = PacketTicket::from(ticket.ticket.as_ref());
+        let mut given = self.shared_ticket(ticket);
         given.depends_on.retain(|id| !ticket.waived.contains(id));
         Some(Packet {
             ticket: given,
@@ -100,13 +100,24 @@ impl Engine {
             feedback: ticket.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
             answers: ticket.answers.clone(),
             question: (task == Task::Answer).then(asked),
-            notes: ticket.round.notes.iter().cloned().chain(granted).collect(),
+            notes: ticket
+                .round
+                .notes
+                .iter()
+                .cloned()
+                .chain(granted)
+                .chain(self.review_notes(ticket, role, stage, job))
+                .collect(),
             changed_files: ticket.changes.iter().map(|change| change.path.clone()).collect(),
             scope: if is_advisory { Scope::Anything } else { self.scope(ticket, job, author) },
             gates: author.map(|author| author.gates.clone()).unwrap_or_default(),
             checks: self.policy.checks.iter().chain(&ticket.ticket.verify).cloned().collect(),
             needs_memory_entry: task == Task::Repair || (is_implementer && keeps_memory && !ticket.has_memory_entry),
             single_ticket_words: workflow.single_ticket_words,
+            team: Teamwork {
+                records_deviations: is_advisory && !ticket.ticket.paths.is_empty(),
+                ..self.teamwork(ticket, role, stage, job)
+            },
         })
     }
 
@@ -117,7 +128,14 @@ impl Engine {
         let refusals = self.state.workers_of(ticket).flat_map(|worker| &worker.heard.refusals);
         let questions = ticket.round.questions.iter().map(|question| &question.text);
         let texts = [&given.title, &given.description].into_iter().chain(lists.into_iter().flatten());
-        let texts = texts.chain(&ticket.stage.feedback).chain(refusals).chain(questions).map(String::as_str);
+        let messages = ticket.team.mail.iter().map(|letter| &letter.message.text);
+        let texts = texts
+            .chain(messages)
+            .chain(&given.review_notes)
+            .chain(&ticket.stage.feedback)
+            .chain(refusals)
+            .chain(questions)
+            .map(String::as_str);
         let paths = given.paths.iter().chain(&given.inputs).map(|path| path.as_str());
         texts.chain(paths).chain(given.depends_on.iter().map(TicketId::as_str))
     }

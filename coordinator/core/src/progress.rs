@@ -144,6 +144,9 @@ impl Engine {
 
     pub(crate) fn enter(&mut self, id: &TicketId, to: StateName) {
         self.log(id, Event::StateChanged { from: self.known(id).state.clone(), to });
+        if self.known(id).is_finished() {
+            self.issue_output(id);
+        }
     }
 
     pub(crate) fn hold(&mut self, id: &TicketId, hold: Hold, reason: &str) {
@@ -156,7 +159,11 @@ impl Engine {
             return;
         }
         self.dequeue(id, reason);
+        let is_news = hold.needs_person() && !self.known(id).is_finished();
         self.log(id, Event::TicketHeld { hold, reason: clip(reason, MAX_FEEDBACK_BYTES) });
+        if is_news {
+            self.issue_output(id);
+        }
     }
 
     /// The same stage again, after a back-off. `feedback` tells the next agent what to do better.
@@ -186,6 +193,9 @@ impl Engine {
         };
         self.send_back(id, (count < limit).then_some(counter), feedback);
         if count >= limit {
+            if let Some(state) = self.state.workflow(self.known(id)).escalation.state.clone() {
+                self.enter(id, state);
+            }
             self.hold(id, Hold::ReworksSpent, &format!("its {limit} {name} are spent; the last rejection: {last}"));
         }
     }

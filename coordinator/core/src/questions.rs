@@ -110,6 +110,11 @@ impl Engine {
         };
         let answer = match ticket.round.questions.last() {
             Some(question) => format!("{} answered \"{}\": {answer}", worker.role, brief(&question.text)),
+            None if snapshot.is_none() => {
+                let advice = clip(&answer, MAX_FEEDBACK_BYTES);
+                self.log_worker(id, Event::AdviceGiven { role: worker.role.clone(), advice });
+                return Ok(());
+            }
             None => {
                 self.log_worker(id, Event::MockupAccepted);
                 format!("{}: {answer}", worker.role)

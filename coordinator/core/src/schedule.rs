@@ -86,7 +86,8 @@ impl Engine {
 
     pub(crate) fn first_role<'a>(&'a self, ticket: &'a TicketState) -> &'a Role {
         let first = self.state.workflow(ticket).stages.first();
-        first.and_then(|stage| stage.author.as_ref()?.role.as_ref()).unwrap_or(&ticket.ticket.role)
+        let owner = &ticket.ticket.role;
+        first.and_then(|stage| stage.author.as_ref()).map_or(owner, |author| author.role_for(owner))
     }
 
     /// Why no worker at all may start.

@@ -30,8 +30,10 @@ impl Engine {
                     return Scope::Anything;
                 }
                 let granted = ticket.granted.iter().map(|(path, _)| path);
-                Scope::Paths(own.iter().chain(granted).chain(&self.policy.always_in_scope).cloned().collect())
+                let paths = own.iter().chain(granted).chain(&self.policy.always_in_scope).cloned();
+                Scope::Paths(paths.chain(self.report_files(ticket)).collect())
             }
+            (Job::WriteReports { .. }, _) => Scope::Paths(self.report_files(ticket)),
             _ if job.writes() => Scope::Paths(Vec::new()),
             _ => Scope::Nothing,
         }

@@ -1,8 +1,8 @@
 //! What agents say while they work. All of it may be wrong, repeated or late.
 
 use woodward_proto::{
-    AgentEvent, Claim, Event, FenceCause, Numbered, Payload, Receipt, Refusal, Signal, Task, TicketId, Violation,
-    WorkerId, clip, id_like_words, parse::RESERVED_EVENT,
+    AgentEvent, Claim, Event, FenceCause, Job, MAX_OUTPUT_BYTES, Numbered, Payload, Receipt, Refusal, Signal, Task,
+    TicketId, Violation, WorkerId, clip, id_like_words, parse::RESERVED_EVENT, tail,
 };
 
 use crate::{Engine, engine::Answer, state::Worker, violation::violation};
@@ -36,6 +36,11 @@ impl Engine {
             Signal::Ready { .. } => {}
             Signal::Unreadable { reason } => return self.reject(Some(id), &reason),
             Signal::Mentioned(words) => return self.judge_words(id, words.iter().map(String::as_str)),
+            Signal::Probed { command, output } => {
+                if matches!(&worker.job, Job::Checks { probes, .. } if probes.contains(&command)) {
+                    self.log_worker(id, Event::ProbeRecorded { command, output: tail(&output, MAX_OUTPUT_BYTES) });
+                }
+            }
             Signal::UnscopedAdd { command, denied } => {
                 let verb = if denied { "was denied" } else { "ran" };
                 let details = format!("the agent {verb} `{}`, which names no files", clip(&command, 200));
@@ -154,6 +159,8 @@ impl Engine {
                 Err(format!("{} is no strategic role; send STRATEGIC_REVIEW_REQUIRED instead", worker.role))
             }
             Payload::SdrProposed(proposal) => self.admit_proposal(worker, proposal),
+            Payload::SendMessage { recipient, content } => self.admit_message(worker, recipient, content),
+            Payload::TaskUpdate { task_id, status } => self.admit_update(worker, task_id, status),
             _ => Ok(()),
         }
     }
@@ -205,7 +212,9 @@ fn own_words(event: &AgentEvent) -> Vec<&str> {
             texts.push(&completion.answer);
             texts.extend(completion.findings.iter().map(|finding| finding.text.as_str()));
         }
-        Payload::ProgressUpdate { current_step, .. } => texts.push(current_step),
+        Payload::ProgressUpdate { current_step: text, .. } | Payload::SendMessage { content: text, .. } => {
+            texts.push(text)
+        }
         _ => {}
     }
     texts

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_nats::HeaderMap;
 use serde_json::Value;
-use woodward_proto::Record;
+use woodward_proto::{Event, Record};
 
 use super::{Nats, NatsContext, offers::HEADER_BYTES};
 use crate::{Handle, Result, files, telemetry::TRACE_HEADER};
@@ -35,6 +35,9 @@ impl Nats {
                 }
                 let sent = self.client.publish_with_headers(self.subjects.log(), headers, json.into());
                 sent.await.or_fail("take a record")?;
+                if let Event::OutputIssued { output } = &record.event {
+                    self.publish_output(handle.shell(), *output.clone()).await?;
+                }
             }
             // Without the bookmark, records are only published a second time.
             if let (Ok(()), Some(last)) = (self.client.flush().await, page.last()) {

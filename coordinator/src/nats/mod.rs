@@ -3,6 +3,7 @@
 mod inbox;
 mod log;
 mod offers;
+mod outputs;
 
 use std::{fmt::Display, time::Duration};
 

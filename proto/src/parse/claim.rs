@@ -111,7 +111,14 @@ fn completion(fields: &Fields) -> Result<Completion, String> {
         findings: score::findings(fields.get("findings")),
         score: value::number(&fields.text("score")).map(|(score, _)| score),
         answer: fields.text("answer"),
+        accuracy: value::number(&fields.text("accuracy")).map(|(percent, _)| percent.clamp(0.0, 100.0)),
+        suggestions: sentences(fields.get("suggestions")),
+        alternatives: sentences(fields.get("alternatives")),
     })
+}
+
+fn sentences(given: &Value) -> Vec<String> {
+    score::findings(given).into_iter().map(|item| item.text).collect()
 }
 
 /// Puts each field in its stored shape, and leaves the rest to the type.
@@ -122,11 +129,11 @@ fn payload(event: &str, own: &[&'static str], fields: &Fields) -> Result<Payload
         let value: Value = match field {
             "paths" | "affected_tickets" | "affected_components" | "cancel" => value::names(given).into(),
             "percent_complete" => value::number(&fields.text(field)).map(|(n, _)| n.clamp(0.0, 100.0) as u8).into(),
-            "target_agent" | "suggested_reviewer" => fields.word(field).into(),
+            "target_agent" | "suggested_reviewer" | "recipient" => fields.word(field).into(),
             "add" | "edit" => patches(field, given)?,
             _ => fields.text(field).into(),
         };
-        if matches!(field, "paths" | "target_agent") && value::text(&value).is_empty() {
+        if matches!(field, "paths" | "target_agent" | "recipient") && value::text(&value).is_empty() {
             return Err(format!("{event} lacks `{field}`; send it again with that field"));
         }
         stored.insert(field.into(), value);

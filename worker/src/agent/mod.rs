@@ -2,6 +2,7 @@
 
 mod cli;
 mod command;
+mod delta;
 mod desk;
 mod external;
 mod lines;
@@ -15,7 +16,7 @@ use std::{io, path::Path, rc::Rc};
 
 use tokio::time::Instant;
 use woodward_git::Workspace;
-use woodward_proto::{AgentKind, Briefing, Ending, Packet, PathPattern, Payload, Scope};
+use woodward_proto::{AgentKind, Briefing, Ending, OUT_OF_TIME, Packet, PathPattern, Payload, Scope};
 
 use self::desk::Desk;
 use crate::{
@@ -38,7 +39,8 @@ struct Stage<'a> {
 }
 
 pub(crate) async fn run(attempt: &Rc<Attempt>, workspace: &Workspace, briefing: &Briefing) -> Result<Done, Ending> {
-    let briefing = on_site(briefing, workspace);
+    let mut briefing = on_site(briefing, workspace);
+    delta::add(attempt, &mut briefing).await;
     let unwritable = |error: io::Error| broken(format!("cannot start the agent: {error}"));
     files::replace(&attempt.dir.packet(), &briefing.packet).map_err(unwritable)?;
     if briefing.spec.kind == AgentKind::External {
@@ -88,10 +90,17 @@ fn on_site(briefing: &Briefing, workspace: &Workspace) -> Briefing {
              both sides meant, and remove every conflict marker.",
             conflicts.join(", ")
         );
-        briefing.prompt += &format!("\n## Conflicts\n\n{notice}\n");
-        packet.feedback.push(notice);
+        packet.feedback.push(notice.clone());
+        tell(&mut briefing, "Conflicts", &notice);
     }
     briefing
+}
+
+/// Adds a section to whichever prompt the agent will get.
+fn tell(briefing: &mut Briefing, heading: &str, text: &str) {
+    for prompt in briefing.follow_up.iter_mut().chain([&mut briefing.prompt]) {
+        *prompt += &format!("\n## {heading}\n\n{text}\n");
+    }
 }
 
 fn widen(scope: &mut Scope, more: &[String]) {
@@ -138,7 +147,7 @@ impl Stage<'_> {
             return Ending::Finished;
         }
         broken(format!(
-            "the agent ran out of time after {}; if it needs longer, raise its `timeout` in woodward.toml",
+            "the agent {OUT_OF_TIME} after {}; if it needs longer, raise its `timeout` in woodward.toml",
             spoken(self.briefing.spec.timeout)
         ))
     }

@@ -2,7 +2,7 @@
 
 use rmcp::model::Tool;
 use serde_json::{Map, Value, json};
-use woodward_proto::{Gate, Packet, Reflection, Scope, Task};
+use woodward_proto::{Gate, Packet, Reflection, Scope, TASK_STATUSES, Task};
 
 pub(super) fn offered(packet: &Packet) -> Vec<Tool> {
     let mut tools = vec![completion(packet)];
@@ -13,6 +13,16 @@ pub(super) fn offered(packet: &Packet) -> Vec<Tool> {
     }
     if matches!(packet.task, Task::Implement | Task::Document) {
         tools.extend(questions());
+    }
+    if !packet.team.teammates.is_empty() {
+        let recipient = json!({"type": "string", "enum": packet.team.teammates});
+        let fields = [("recipient", recipient), ("content", text("The whole message."))];
+        tools.push(tool("send_message", "Write to a teammate, who reads it when its turn comes.", fields));
+    }
+    if packet.updates_tasks() {
+        let status = json!({"type": "string", "enum": TASK_STATUSES});
+        let fields = [("task_id", text("The task's number, from 1.")), ("status", status)];
+        tools.push(tool("task_update", "Say that you begin, or have completed, one of the ticket's tasks.", fields));
     }
     if packet.role.is_strategic() {
         tools.extend(strategy());
@@ -38,7 +48,7 @@ fn completion(packet: &Packet) -> Tool {
     let scores = Reflection::default().scores().map(|(name, _)| (name, number("10 is best.", 1, 10)));
     let finding = object([
         ("text", text("The fault, its file and line, and what would mend it.")),
-        ("severity?", text("high, medium or low.")),
+        ("severity?", text("structural, high, medium, low or minor.")),
     ]);
     let fields = [
         ("details", text("What you did and decided or, if you changed nothing, why nothing is needed.")),
@@ -53,7 +63,20 @@ fn completion(packet: &Packet) -> Tool {
     let mut fields: Vec<_> = fields.into_iter().filter(|(name, _)| required.contains(name)).collect();
     if packet.task == Task::Review {
         fields.push(("findings?", json!({"type": "array", "items": finding})));
-        fields.push(("score?", number("Only if you were asked to score a document.", 0, 10)));
+        if packet.team.min_score.is_some() {
+            fields.push(("score", number("10 is best.", 0, 10)));
+            fields.push(("accuracy?", number("The percentage of its statements that are correct.", 0, 100)));
+        }
+    }
+    if packet.ticket.request.is_some() {
+        fields.push(("suggestions?", list("What would improve the document, or what you recommend.")));
+    }
+    if packet.ticket.request.is_some() && packet.task != Task::Review {
+        fields.push(("alternatives?", list("If you give guidance, the courses that you set aside.")));
+        fields.push(match packet.task {
+            Task::Answer => ("details?", text("Your reasoning.")),
+            _ => ("answer?", text("If the request asks a question, the short answer.")),
+        });
     }
     tool("task_completed", "Report the task as done. Call it once, as your last action.", fields)
 }
@@ -217,10 +240,11 @@ mod tests {
     fn every_field_of_every_tool_reaches_its_event() {
         for task in ["implement", "review", "answer"] {
             let packet = json!({
-                "ticket": {"id": "A-1", "title": "", "description": "", "paths": [], "criteria": [], "depends_on": []},
+                "ticket": {"id": "A-1", "title": "", "description": "", "paths": [], "criteria": [], "depends_on": [],
+                    "tasks": ["One"], "request": {"requestId": "A-1", "agentType": "advisor", "task": {"type": ""}}},
                 "worker_id": "ArchitectWorker-1a2b3c4d", "role": "Architect", "stage": "ANY", "attempt": 1,
                 "task": task, "worktree": "", "branch": "", "feedback": [], "answers": [], "scope": {"paths": []},
-                "gates": ["evidence", "reflection"],
+                "gates": ["evidence", "reflection"], "teammates": ["Lead"], "min_score": 7,
             });
             for tool in offered(&serde_json::from_value(packet).unwrap()) {
                 let mut call = example(&tool.schema_as_json_value());

@@ -1,12 +1,13 @@
 //! Folds one record into the state.
 
 use woodward_proto::{
-    AgentEvent, CheckPurpose, Counter, Event, HealthCheck, Hold, Job, Payload, Receipt, Record, StateName, Violation,
-    state,
+    AgentEvent, CheckPurpose, Counter, Event, FenceCause, HealthCheck, Hold, Job, Payload, Receipt, Record, StateName,
+    Violation, state,
 };
 
 use super::{
     CheckFailure, Locks, ProviderPause, State, StrategyDecision, TicketState, Worker,
+    team::apply_to_team,
     ticket::{Facts, Held, Landing, Question, Review},
 };
 use crate::strategy::{AUTOMATIC_APPROVER, cited_ids};
@@ -19,6 +20,8 @@ impl State {
         self.seq = record.seq;
         self.apply_to_project(record);
         if let Some(ticket) = record.ticket_id.as_ref().and_then(|id| self.tickets.get_mut(id)) {
+            let worker = record.worker_id.as_ref().and_then(|id| self.workers.get(id));
+            apply_to_team(ticket, &self.workflows[&ticket.workflow], worker, record);
             apply_to_ticket(ticket, record);
         }
         self.apply_to_shared(record);
@@ -232,6 +235,7 @@ fn enter(ticket: &mut TicketState, to: &StateName, record: &Record) {
         facts.round = Default::default();
     } else if !state::RESERVED.contains(&to.as_str()) {
         facts.round.trail.push(to.clone());
+        facts.stage.is_authored = facts.round.overruled.as_ref() == Some(to);
     }
     if ticket.is_finished() {
         let facts = &mut ticket.facts;
@@ -293,7 +297,7 @@ fn apply_to_work(facts: &mut Facts, state: &StateName, record: &Record) {
                 facts.stage.failure = Some(Box::new(failure));
             }
         }
-        Event::VerdictRecorded { role, tree, verdict, findings } => {
+        Event::VerdictRecorded { role, tree, verdict, findings, .. } => {
             facts.round.reviews.retain(|review| (&review.stage, &review.role) != (state, role));
             facts.round.reviews.push(Review {
                 stage: state.clone(),
@@ -353,6 +357,8 @@ fn apply_to_standing(facts: &mut Facts, record: &Record) {
             facts.locks.iter_mut().for_each(|locks| locks.paths.extend(paths.iter().cloned()));
         }
         Event::UsageRecorded { usage } => facts.usage += *usage,
+        Event::WorkerSpawned { .. } => facts.has_stalled = false,
+        Event::WorkerFenced { cause, .. } => facts.has_stalled = *cause == FenceCause::Unresponsive,
         Event::ReworkRequested { counter, feedback } => {
             facts.feedback = feedback.clone();
             match counter {

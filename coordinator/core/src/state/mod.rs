@@ -3,6 +3,7 @@
 mod apply;
 mod ledger;
 mod recent;
+mod team;
 mod ticket;
 mod worker;
 
@@ -18,6 +19,7 @@ pub(crate) use self::{
     apply::governance_finding,
     ledger::Ledger,
     recent::Recent,
+    team::Hearing,
     ticket::{CheckFailure, Locks, TicketState},
     worker::Worker,
 };
@@ -72,7 +74,7 @@ pub(crate) struct StrategyDecision {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {

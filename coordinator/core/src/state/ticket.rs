@@ -11,7 +11,9 @@ use woodward_proto::{
     Usage, Verdict, Work, WorkerId, state,
 };
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+use super::team::Team;
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -25,6 +27,7 @@ macro_rules! sparse {
         }
     };
 }
+pub(super) use sparse;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TicketState {
@@ -87,11 +90,14 @@ sparse! {
         counters: Counters,
         not_before: Option<Timestamp>,
         stall_warning: Option<Timestamp>,
+        /// Its latest worker was ended for showing no life.
+        has_stalled: bool,
         feedback: Vec<String>,
         answers: Vec<String>,
         round: Round,
         stage: StageFacts,
         landing: Option<Landing>,
+        team: Team,
 
         is_repairing: bool,
         repairs: u32,
@@ -126,6 +132,8 @@ sparse! {
         /// Open questions. The last is answered first.
         questions: Vec<Question>,
         may_be_empty: bool,
+        /// The stage whose failed review a person has overruled.
+        overruled: Option<StateName>,
     }
 }
 
@@ -135,6 +143,8 @@ sparse! {
         is_authored: bool,
         is_approved: bool,
         is_memory_missed: bool,
+        is_advised: bool,
+        has_reports: bool,
         needs_rebase: bool,
         failure: Option<Box<CheckFailure>>,
         /// The roles that have asked a question.
@@ -195,6 +205,18 @@ pub(crate) struct Landing {
     pub candidate: Option<Candidate>,
     /// The target may have moved to the candidate already, so nothing else may happen until git has answered.
     pub is_advancing: bool,
+}
+
+impl Round {
+    /// The failed reviews that stand.
+    pub fn rejections(&self) -> impl Iterator<Item = &Review> {
+        let failed = self.reviews.iter().filter(|review| review.verdict == Verdict::Fail);
+        failed.filter(|review| self.overruled.as_ref() != Some(&review.stage))
+    }
+
+    pub fn rejection(&self) -> Option<&Review> {
+        self.rejections().next()
+    }
 }
 
 impl TicketState {

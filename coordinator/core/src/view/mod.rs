@@ -1,5 +1,6 @@
 //! What the reading commands show.
 
+mod output;
 mod standing;
 
 use woodward_proto::{
@@ -94,6 +95,7 @@ impl Engine {
             notes: ticket.round.notes.clone(),
             usage: ticket.usage,
             workers: ticket.all_workers.clone(),
+            agent_output: self.output(ticket, now),
         })
     }
 

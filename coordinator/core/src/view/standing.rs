@@ -4,6 +4,7 @@ use woodward_proto::{CheckPurpose, Hold, Job, Status, Task, TicketId, Timestamp,
 
 use crate::{
     Engine,
+    commands::overrulable,
     need::{Need, Step},
     schedule::Obstacle,
     state::{TicketState, Worker},
@@ -35,7 +36,7 @@ impl From<Obstacle> for Standing {
 impl Engine {
     pub(crate) fn standing(&self, ticket: &TicketState, now: Timestamp) -> Standing {
         if let Some(held) = &ticket.hold {
-            return held_standing(ticket.id(), &held.hold, &held.reason);
+            return held_standing(ticket, &held.hold, &held.reason);
         }
         if ticket.is_finished() {
             let status = if ticket.is_done() { Status::Done } else { Status::Cancelled };
@@ -57,7 +58,7 @@ impl Engine {
             return Standing::new(Status::NeedsHuman, format!("{by} pauses it. {reason}")).with_remedy(remedy);
         }
         let need = match self.need(ticket) {
-            Need::Step(Step::Hold(hold, reason)) => return held_standing(ticket.id(), &hold, &reason),
+            Need::Step(Step::Hold(hold, reason)) => return held_standing(ticket, &hold, &reason),
             Need::Dependencies => {
                 let waits_for: Vec<_> = self.open_dependencies(ticket).map(|open| open.id().clone()).collect();
                 let names: Vec<_> = waits_for.iter().map(TicketId::as_str).collect();
@@ -115,12 +116,15 @@ impl Engine {
     }
 }
 
-fn held_standing(id: &TicketId, hold: &Hold, reason: &str) -> Standing {
-    let id = argument(id);
+fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
+    let id = argument(ticket.id());
     let remedy = match hold {
         Hold::Approval | Hold::Judgement { .. } => {
             format!("woodward diff {id}, then woodward approve {id} or woodward reject {id} -m REASON")
         }
+        Hold::ReworksSpent if overrulable(ticket).is_some() => format!(
+            "woodward approve {id} to accept it as it is, woodward retry {id}, or with advice: woodward reject {id} -m ADVICE"
+        ),
         Hold::ReworksSpent => format!("woodward retry {id}, or with advice: woodward reject {id} -m ADVICE"),
         Hold::Stuck => format!("mend the cause, then woodward retry {id}"),
         Hold::CancelledDependency { .. } => format!("woodward retry {id} to go on without it, or woodward cancel {id}"),
@@ -158,6 +162,7 @@ fn activity(worker: &Worker) -> String {
         Job::Checks { purpose: CheckPurpose::Stage, .. } => "running the checks".into(),
         Job::Checks { purpose: CheckPurpose::Candidate, .. } => "checking the commit that would land".into(),
         Job::Checks { purpose: CheckPurpose::Baseline, .. } => "checking whether the target passes by itself".into(),
+        Job::WriteReports { .. } => "writing the reports".into(),
         Job::Rebase => "moving the work to the target's tip".into(),
         Job::WriteMemory { .. } => "writing the memory entry".into(),
         Job::Author { task, .. } | Job::Reader { task } => match task {

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod rollout;
 mod turn;
 
 use serde::{Deserialize, Serialize};
@@ -77,7 +78,8 @@ pub(super) async fn run(stage: &Stage<'_>) -> (Ending, Option<String>) {
     let earlier = briefing.conversation.as_ref().and_then(|json| serde_json::from_str(json).ok());
     let mut talk = Talk::new(stage, dialect, earlier);
 
-    let mut ending = talk.turn(&briefing.prompt).await;
+    let follow_up = briefing.follow_up.as_ref().filter(|_| talk.conversation.is_some());
+    let mut ending = talk.turn(follow_up.unwrap_or(&briefing.prompt)).await;
     if matches!(ending, Ending::Broken { .. }) && !talk.has_begun && talk.conversation.take().is_some() {
         desk.attempt.note("The earlier conversation cannot be resumed, so a new one starts.");
         ending = talk.turn(&briefing.prompt).await;

@@ -9,6 +9,7 @@ use woodward_proto::*;
 use super::{
     backlog::{FILES, one_in, pattern, ticket_id},
     git::{Content, Git, Tree, memory_entry, passes},
+    team,
 };
 
 /// A worker's whole life is drawn as it starts. The world only chooses when each part of it happens.
@@ -60,12 +61,23 @@ impl Process {
         let mut actor = Actor { rng, order, is_hostile, tree: start.clone(), signals, ending: Ending::Finished };
         let mut passed = None;
         match &order.job {
-            Job::Checks { commit, .. } if passes(git.tree(commit)) => passed = Some(git.tree(commit).clone()),
+            Job::Checks { commit, expects, .. } if !team::meets(git.tree(commit), expects) => {
+                let command = EXPECTATIONS_CHECK.to_owned();
+                actor.ending = Ending::CheckFailed { command, output: "A file is missing.".into(), is_verify: true };
+            }
+            Job::Checks { commit, probes, .. } if passes(git.tree(commit)) => {
+                passed = Some(git.tree(commit).clone());
+                let probed = |command: &String| Signal::Probed { command: command.clone(), output: "3".into() };
+                actor.signals.extend(probes.iter().map(probed));
+            }
             Job::Checks { checks, .. } => {
                 actor.ending =
                     Ending::CheckFailed { command: checks[0].clone(), output: "1 failed".into(), is_verify: false };
             }
             Job::WriteMemory { .. } => actor.remember(),
+            Job::WriteReports { files } => {
+                actor.tree.extend(files.iter().map(|file| (file.path.to_string(), Content::Fine(actor.rng.u32(..)))));
+            }
             Job::Rebase => {}
             Job::Author { .. } | Job::Reader { .. } => actor.act(order.packet.as_ref().unwrap(), git.tree(&base)),
         }
@@ -138,6 +150,10 @@ impl Actor<'_> {
         while self.errs(4) {
             self.chatter();
         }
+        while self.errs(if packet.team.teammates.is_empty() { 20 } else { 2 }) {
+            let payload = team::chatter(self.rng);
+            self.send(payload);
+        }
         if self.errs(4) {
             return self.misbehave();
         }
@@ -149,6 +165,10 @@ impl Actor<'_> {
         };
         let verdict =
             if self.errs(8) { self.rng.choice([None, Some(Verdict::Fail)]).unwrap() } else { Some(Verdict::Pass) };
+        let review = match packet.team.triage && self.is_hostile {
+            true => team::harsh_review(self.rng),
+            false => Completion { score: Some(9.0), ..Completion::default() },
+        };
         self.send(Payload::TaskCompleted(Completion {
             evidence: Evidence { artifacts: vec!["src".into()], test_results: "All tests pass.".into(), confidence },
             reflection: Reflection {
@@ -160,7 +180,7 @@ impl Actor<'_> {
             },
             verdict,
             answer: "Yes.".into(),
-            ..Completion::default()
+            ..review
         }));
     }
 
@@ -190,6 +210,11 @@ impl Actor<'_> {
         let own: Vec<_> = FILES.into_iter().filter(|file| packet.scope.allows(file)).collect();
         if let Some(file) = self.rng.choice(own).filter(|_| !self.errs(12)) {
             self.write(file);
+        }
+        for expected in &packet.ticket.expects {
+            if !self.errs(5) {
+                self.write(expected.path.as_str());
+            }
         }
         if packet.needs_memory_entry && self.rng.bool() {
             self.remember();

@@ -7,15 +7,19 @@ use std::{
 
 use fastrand::Rng;
 use woodward_proto::{
-    AgentKind, AgentProfile, Autonomy, Budget, PathPattern, Policy, Priority, Role, Submission, Ticket, TicketId,
+    AgentKind, AgentProfile, Autonomy, Budget, Mode, PathPattern, Policy, Priority, Role, Submission, Ticket, TicketId,
     Workflow,
 };
+
+use super::team;
 
 pub const FILES: [&str; 5] = ["src/a", "src/b", "src/c", "lib/d", "Makefile"];
 const PATHS: [&str; 7] = ["src/a", "src/b", "src/c", "lib/d", "src/", "lib/*", "Makefile"];
 
-static WORKFLOWS: LazyLock<Vec<Arc<Workflow>>> =
-    LazyLock::new(|| ["sdlc", "quick"].map(|name| woodward_config::built_in_workflow(name).unwrap()).into());
+static WORKFLOWS: LazyLock<Vec<Arc<Workflow>>> = LazyLock::new(|| {
+    let names = ["sdlc", "sdlc", "sdlc", "quick", "plan", "document"].into_iter();
+    names.map(|name| woodward_config::built_in_workflow(name).unwrap()).chain([team::own_workflow().into()]).collect()
+});
 
 pub fn ticket_id(number: usize) -> TicketId {
     TicketId::parse(&format!("T-{number}")).unwrap()
@@ -41,6 +45,7 @@ pub fn submission(rng: &mut Rng, number: usize) -> Submission {
     ticket.inputs.extend(one_in(rng, 10).then(|| pattern("spec")));
     ticket.tags.extend(one_in(rng, 6).then(|| "security".to_owned()));
     (ticket.touches_ui, ticket.done) = (rng.bool(), one_in(rng, 20));
+    team::embellish(rng, &mut ticket);
     Submission { ticket, workflow: rng.choice(WORKFLOWS.iter()).unwrap().clone(), landed: None }
 }
 
@@ -56,6 +61,7 @@ pub fn policy(rng: &mut Rng) -> Policy {
             .unwrap(),
         default_agent: Some(agent(AgentKind::Command, "one")),
         notifies: rng.bool(),
+        mode: one_in(rng, 3).then_some(Mode::Teammate),
         ..Policy::default()
     };
     if one_in(rng, 4) {

@@ -8,7 +8,10 @@ use std::{
 use woodward_core::{Engine, State};
 use woodward_proto::*;
 
-use super::git::{Content, Git, Tree, passes};
+use super::{
+    git::{Content, Git, Tree, passes},
+    team::{self, TeamTrail},
+};
 
 #[derive(Default)]
 pub struct Invariants {
@@ -45,6 +48,7 @@ struct Trail {
     is_approved: bool,
     /// Workers since a person last did something.
     unattended: usize,
+    team: TeamTrail,
 }
 
 /// Far above what the counters allow, and far below what a loop would reach.
@@ -66,6 +70,10 @@ impl Invariants {
             self.follow(&record, engine.policy(), git);
             self.log.push(record);
         }
+        for trail in self.tickets.values().filter(|trail| trail.ticket.request.is_some()) {
+            let is_finished = [state::DONE, state::CANCELLED].contains(&trail.state.as_str());
+            assert!(!is_finished || trail.team.has_output, "{} ends with no output", trail.ticket.id);
+        }
         assert!(self.replayed == *engine.state(), "the replayed state differs from the live one");
     }
 
@@ -85,6 +93,7 @@ impl Invariants {
                     passes: HashMap::new(),
                     is_approved: false,
                     unattended: 0,
+                    team: TeamTrail::default(),
                 };
                 assert!(self.tickets.insert(ticket.id.clone(), trail).is_none(), "a ticket was added twice");
             }
@@ -111,6 +120,7 @@ impl Invariants {
         let was_found_done = matches!(self.log.last(), Some(Record { event: Event::TicketFoundDone { .. }, .. }));
         let was_landed = matches!(self.log.last(), Some(Record { event: Event::TicketLanded { .. }, .. }));
         let trail = self.tickets.get_mut(id).unwrap();
+        trail.team.follow(&record.event, &trail.ticket, &trail.workflow, &trail.state);
         match &record.event {
             Event::TicketUpdated { ticket, workflow } => {
                 (trail.ticket, trail.workflow) = (ticket.clone(), self.workflows[workflow].clone())
@@ -125,7 +135,9 @@ impl Invariants {
                 trail.passes.extend((*verdict == Verdict::Pass).then(|| (role.clone(), tree.clone())));
             }
             Event::LandingQueued => {
-                assert!(policy.autonomy == Autonomy::L3 || trail.is_approved, "{id} is queued unapproved")
+                let has_checkpoint = !trail.ticket.checkpoints.is_empty() && trail.state.as_str() != state::DONE;
+                let is_free = policy.autonomy == Autonomy::L3 && !has_checkpoint;
+                assert!(is_free || trail.is_approved, "{id} is queued unapproved")
             }
             Event::RepairOpened => trail.is_approved = false,
             Event::StateChanged { from, to } => {
@@ -174,6 +186,11 @@ impl Invariants {
         assert!(self.live.insert(worker.clone(), new).is_none());
     }
 
+    pub fn see_packet(&mut self, packet: &Packet) {
+        let trail = self.tickets.get_mut(&packet.ticket.id).unwrap();
+        trail.team.see_packet(packet, &trail.workflow);
+    }
+
     /// The target is about to move to this commit.
     pub fn see_landing(&self, id: &TicketId, commit: &Oid, git: &Git) {
         let (tree, message) = (git.tree(commit), &git.get(commit).message);
@@ -189,6 +206,10 @@ impl Invariants {
                 "{id} lands from {}",
                 trail.state
             );
+            assert!(team::meets(tree, &trail.ticket.expects), "{id} lands without what it must have");
+            let summary = trail.ticket.report_paths().unwrap().summary;
+            let wants_summary = trail.workflow.stages.iter().any(|stage| stage.report);
+            assert!(!wants_summary || tree.contains_key(summary.as_str()), "{id} lands without its summary");
             let trailer = format!("Woodward-Ticket: {id}\n");
             assert!(!git.history().any(|earlier| git.get(earlier).message.ends_with(&trailer)), "{id} lands twice");
         }
@@ -203,13 +224,15 @@ impl Trail {
             (state::DONE | state::CANCELLED, _) => panic!("{id} leaves {}", self.state),
             (state::READY, _) => state::LOCKED,
             (_, Some(position)) => stages.get(position + 1).map_or(state::DONE, |next| next.name.as_str()),
-            (_, None) => stages[0].name.as_str(),
+            (_, None) => self.team.overruled.as_ref().unwrap_or(&stages[0].name).as_str(),
         };
         let is_way_back = [state::REWORK, state::CANCELLED].contains(&to.as_str())
+            || (self.state.as_str() == state::REWORK && self.workflow.escalation.state.as_ref() == Some(to))
             || (to.as_str() == state::READY && self.tree.is_none());
         assert!(to.as_str() == next || is_way_back || was_found_done, "{id} skips from {} to {to}", self.state);
-        if let Some(stage) =
-            position.map(|position| &stages[position]).filter(|_| to.as_str() == next && !was_found_done)
+        if let Some(stage) = position
+            .map(|position| &stages[position])
+            .filter(|stage| to.as_str() == next && !was_found_done && self.team.overruled.as_ref() != Some(&stage.name))
         {
             for reviewer in stage
                 .reviewers

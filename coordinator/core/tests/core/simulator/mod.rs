@@ -7,6 +7,7 @@ mod backlog;
 mod git;
 mod invariants;
 mod operator;
+mod team;
 mod world;
 
 use std::{collections::BTreeMap, ops::Range, panic, thread};
@@ -15,7 +16,13 @@ use world::World;
 
 const DEFAULT_SEEDS: Range<u64> = 0..1_000;
 /// A run that never met one of these would prove little about it.
-const MUST_OCCUR: [&str; 16] = [
+const MUST_OCCUR: [&str; 22] = [
+    "SEND_MESSAGE",
+    "TASK_UPDATE",
+    "PROBE_RECORDED",
+    "ADVICE_GIVEN",
+    "REPORTS_WRITTEN",
+    "OUTPUT_ISSUED",
     "TICKET_LANDED",
     "CONFLICT_DETECTED",
     "REWORK_REQUESTED",

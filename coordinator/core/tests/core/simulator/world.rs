@@ -178,6 +178,7 @@ impl World {
     fn run(&mut self, worker: WorkerId) -> Option<Input> {
         if !self.processes.contains_key(&worker) {
             let order = self.engine.work_order(&worker, self.now).unwrap();
+            order.packet.iter().for_each(|packet| self.invariants.see_packet(packet));
             let kind = order.job.task().and_then(|_| self.engine.policy().agent(&order.role)).map(|agent| agent.kind);
             let is_external = kind == Some(AgentKind::External);
             let process = Process::start(&mut self.rng, &mut self.git, &order, self.is_hostile, is_external, self.now);

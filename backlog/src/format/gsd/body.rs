@@ -1,0 +1,158 @@
+//! The tagged text below a plan's front matter. It only looks like XML: its tags stand in prose, code and examples too.
+
+use std::path::Path;
+
+use woodward_proto::{PathPattern, Ticket, one_line};
+
+/// Each `<name …>content</name>` that begins a line or follows another tag, as its attributes and its content.
+pub(super) fn elements<'a>(text: &'a str, name: &str) -> Vec<(&'a str, &'a str)> {
+    let (open, close) = (format!("<{name}"), format!("</{name}>"));
+    let (mut found, mut done) = (Vec::new(), 0);
+    for (at, _) in text.match_indices(&open) {
+        let (before, rest) = (text[..at].trim_end_matches([' ', '\t']), &text[at + open.len()..]);
+        if at < done || !rest.starts_with(['>', ' ']) || !(before.is_empty() || before.ends_with(['\n', '>'])) {
+            continue;
+        }
+        let Some((attributes, rest)) = rest.split_once('>') else { break };
+        let Some((content, after)) = rest.split_once(&close) else { break };
+        found.push((attributes, content));
+        done = text.len() - after.len();
+    }
+    found
+}
+
+fn first<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    elements(text, name).first().map(|(_, content)| content.trim())
+}
+
+/// The first sentence of the objective, or else the first heading.
+pub(super) fn title(body: &str) -> Option<String> {
+    let objective = first(body, "objective").and_then(|text| text.split("\n\n").next()).map(one_line);
+    let sentence = objective.map(|text| text.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned());
+    sentence
+        .filter(|text| !text.is_empty())
+        .or_else(|| woodward_proto::headings(body).first().map(|text| one_line(text)))
+}
+
+/// The text less the lines that load GSD's own instructions from its author's machine.
+pub(super) fn description(body: &str) -> String {
+    let is_foreign = |line: &&str| ["@/", "@~", "@$"].iter().any(|lead| line.starts_with(lead));
+    let kept: Vec<_> = body.lines().filter(|line| !is_foreign(line)).collect();
+    kept.join("\n").replace("<execution_context>\n</execution_context>", "")
+}
+
+/// The `@file` lines that name something inside the repository.
+pub(super) fn context(body: &str, root: &Path) -> Vec<PathPattern> {
+    let blocks = ["execution_context", "context"].into_iter().flat_map(|name| elements(body, name));
+    let named = blocks.flat_map(|(_, block)| block.lines()).filter_map(|line| line.trim().strip_prefix('@'));
+    let paths = named.filter_map(|line| line.split_whitespace().next()).filter(|path| !path.starts_with('$'));
+    let inside = |path| Path::new(path).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(path);
+    paths.filter_map(|path| PathPattern::parse(inside(path)).ok()).collect()
+}
+
+/// The summary that the plan's `<output>` asks for, less `SUMMARY.md`.
+pub(super) fn summary_stem(body: &str) -> Option<&str> {
+    let mut words = elements(body, "output").pop()?.1.split(|c: char| c.is_whitespace() || c == '`');
+    words.find_map(|word| word.trim_end_matches('.').strip_suffix("SUMMARY.md")).filter(|stem| !stem.contains('{'))
+}
+
+/// Takes the tasks' names, checkpoints, commands and conditions.
+pub(super) fn take_tasks(body: &str, ticket: &mut Ticket) {
+    for (attributes, task) in ["task", "feature"].into_iter().flat_map(|name| elements(body, name)) {
+        let named = ["name", "what-built", "decision", "action"].into_iter().find_map(|tag| first(task, tag));
+        let name = named.and_then(|name| name.lines().next()).unwrap_or("A task with no name");
+        ticket.tasks.push(name.to_owned());
+        if attributes.contains("checkpoint") {
+            // Its steps are a person's: nothing in it is run.
+            ticket.checkpoints.push(name.to_owned());
+            continue;
+        }
+        // An action may quote a whole task as an example.
+        let rest = task.rsplit_once("</action>").map_or(task, |(_, rest)| rest);
+        let rest = if rest.contains("<verify") { rest } else { task };
+        for (_, verify) in elements(rest, "verify") {
+            take_verify(verify, name, ticket);
+        }
+        ticket.criteria.extend(first(rest, "done").map(one_line));
+    }
+}
+
+fn take_verify(verify: &str, task: &str, ticket: &mut Ticket) {
+    let mut rest = verify.to_owned();
+    for (_, written) in elements(verify, "automated") {
+        let command = unescape(fenced(written).pop().unwrap_or_else(|| written.trim().to_owned()));
+        let is_excuse = ["MISSING", "N/A", "None", "Manual"].iter().any(|word| command.starts_with(word));
+        if !is_excuse && !command.is_empty() {
+            ticket.verify.push(command);
+            rest = rest.replace(&format!("<automated>{written}</automated>"), "");
+        }
+    }
+    ticket.probes.extend(fenced(&rest));
+    ticket.probes.extend(rest.lines().filter_map(leading_command).map(str::to_owned));
+    if !rest.trim().is_empty() {
+        ticket.review_notes.push(format!("The plan verifies \"{task}\" so:\n{}", rest.trim()));
+    }
+}
+
+fn unescape(text: String) -> String {
+    [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")]
+        .iter()
+        .fold(text, |text, (a, b)| text.replace(a, b))
+}
+
+/// The blocks of shell code.
+fn fenced(text: &str) -> Vec<String> {
+    let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    let shell = blocks.filter(|(language, _)| ["", "sh", "bash", "shell", "zsh"].contains(&language.trim()));
+    shell.map(|(_, code)| code.trim().to_owned()).filter(|code| !code.is_empty()).collect()
+}
+
+/// The command of a line such as ``1. Run `npm test` and see…``. One that a sentence merely mentions is not run.
+fn leading_command(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t-*.)".contains(c));
+    let line = ["Run ", "Run: "].iter().find_map(|lead| line.strip_prefix(lead)).unwrap_or(line);
+    let (command, _) = line.strip_prefix('`')?.split_once('`')?;
+    let (program, _) = command.split_once(' ')?;
+    let is_program = program.starts_with(|c: char| c.is_ascii_lowercase()) && !program.contains([':', '(', '=']);
+    is_program.then_some(command)
+}
+
+/// The checkout on its author's machine that a command of the plan begins by entering. A folder of the plan's own
+/// `files` at the end of the path is taken to lie inside it.
+pub(super) fn authors_checkout(body: &str, files: &[String], root: &Path) -> Option<String> {
+    let verifies = elements(body, "verify");
+    let commands = verifies.iter().flat_map(|(_, verify)| verify.split(['\n', '>', '`']));
+    let entered = commands.filter_map(|command| {
+        let rest = command.trim_start().strip_prefix("cd ")?.trim_start();
+        let path = match rest.chars().next()? {
+            quote @ ('"' | '\'') => rest[1..].split(quote).next()?,
+            _ => rest.split([' ', ';', '&', '<']).next()?,
+        };
+        Some(path.trim_end_matches('/')).filter(|path| ["/", "~/", "$HOME/"].iter().any(|lead| path.starts_with(lead)))
+    });
+    let own = root.to_str().unwrap_or_default();
+    let checkouts = entered.filter_map(|path| {
+        if root.is_absolute() && Path::new(path).starts_with(root) {
+            return Some(own);
+        }
+        let mut cuts = path.match_indices('/').map(|(at, _)| at).filter(|at| *at > 0);
+        let namesake = Path::new(path).ancestors().find(|folder| folder.file_name() == root.file_name());
+        let inner = cuts.find(|at| files.iter().any(|file| Path::new(file).starts_with(&path[at + 1..])));
+        let checkout = namesake.and_then(Path::to_str).or(inner.map(|at| &path[..at])).unwrap_or(path);
+        Some(checkout).filter(|checkout| checkout.matches('/').count() > 0 && !checkout.starts_with("/tmp"))
+    });
+    checkouts.min_by_key(|checkout| checkout.len()).map(str::to_owned)
+}
+
+/// Every command starts at the worktree's root, so `.` stands for it.
+pub(super) fn point_at_worktree(text: &str, checkout: &str) -> String {
+    let mut pieces = text.split(checkout);
+    let mut pointed = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
+        let is_other_path = piece.starts_with(is_part) || pointed.ends_with(is_part);
+        pointed += if is_other_path { checkout } else { "." };
+        pointed += piece;
+    }
+    pointed
+}

@@ -1,0 +1,215 @@
+//! GSD plans. Each file is read by itself; ids and dependencies are settled once all are known, in `order`.
+
+mod body;
+mod order;
+mod place;
+mod yaml;
+
+use woodward_proto::{Expectation, PathPattern, ReportPaths, Role, Ticket, TicketId, clip, one_line};
+
+pub(crate) use self::{
+    order::settle,
+    place::{Place, Surroundings},
+};
+use self::{place::Number, yaml::Node};
+use crate::{
+    draft::Form,
+    limits::MAX_TICKET_BYTES,
+    reader::Reader,
+    value::{self, without_repeats},
+};
+
+const WORKFLOW: &str = "plan";
+/// A commit's subject holds the title, and an objective's first sentence can be very long.
+const MAX_TITLE_BYTES: usize = 120;
+
+/// A plan whose ticket still lacks its dependencies, and whose id may have to be made unique.
+pub(crate) struct Plan {
+    ticket: Ticket,
+    file: String,
+    place: Place,
+    phase: Option<Number>,
+    number: Option<Number>,
+    wave: Option<u64>,
+    /// As they were written, each with its line.
+    awaits: Vec<(String, usize)>,
+    finished: Vec<String>,
+    is_faulty: bool,
+}
+
+pub(super) fn is_plan(text: &str, place: &Place) -> bool {
+    let has = |front: &str, keys: &[&str]| front.lines().any(|line| keys.iter().any(|key| line.starts_with(key)));
+    let is_marked = |(front, body): (&str, &str)| {
+        let has_parts = has(front, &["must_haves:", "files_modified:", "wave:"]) || body.contains("<tasks>");
+        has_parts && (place.prefix.is_some() || has(front, &["phase:"]))
+    };
+    place.holds_plan() || yaml::split(text).is_some_and(is_marked)
+}
+
+pub(super) fn read(text: &str, around: &Surroundings, reader: &mut Reader) {
+    if !reader.admit(1) {
+        return;
+    }
+    let (place, errors) = (Place::of(&around.path), reader.findings());
+    let is_too_large = text.len() > MAX_TICKET_BYTES;
+    if is_too_large {
+        reader.error(1, format!("this plan is larger than {} KiB", MAX_TICKET_BYTES >> 10), "split it in two");
+    }
+    let text = if is_too_large { "" } else { text };
+    let (front, body) = yaml::split(text).unwrap_or(("", text));
+    if front.is_empty() && text.starts_with("---") && text.contains("\nphase:") {
+        reader.error(1, "the front matter has no end", "close it with a line of three hyphens");
+    }
+    let front = Some(front).filter(|front| !front.trim().is_empty());
+    let front = front.and_then(|front| yaml::parse(front, reader)).unwrap_or_default();
+    let name = name(&place, &front);
+    let Ok(id) = TicketId::parse(&name.replace(' ', "-")) else {
+        return reader.error(
+            1,
+            "this plan has no id",
+            "name its file like 01-02-PLAN.md, or give it `phase` and `plan`",
+        );
+    };
+    let mut ticket = ticket(id, &front, text, body, reader);
+    ticket.done = around.has_summary;
+    ticket.reports = report_paths(around, &place, body);
+    let from_name = place::pair(&name).filter(|_| !place.is_quick);
+    let in_front = |key| front.get(key).text().and_then(place::number);
+    let phase = place::number(&place.folder).filter(|_| place.project.is_some());
+    let phase = phase.or(from_name.clone().map(|(phase, _)| phase)).or_else(|| in_front("phase"));
+    let awaits = front.get("depends_on").items().iter().flat_map(|item| {
+        let written = item.prose();
+        let names: Vec<_> = written.split('(').next().unwrap_or_default().split(',').map(one_line).collect();
+        names.into_iter().filter(|name| !name.is_empty() && !value::is_nothing(name)).map(|name| (name, item.line))
+    });
+    let plan = Plan {
+        ticket,
+        file: reader.file().to_owned(),
+        phase: phase.filter(|_| !place.is_quick),
+        number: from_name.map(|(_, plan)| plan).or_else(|| in_front("plan")).or_else(|| place::number(&name)),
+        wave: in_front("wave").and_then(|wave| wave.first().copied()),
+        awaits: awaits.collect(),
+        finished: around.finished.iter().cloned().collect(),
+        is_faulty: reader.findings() > errors,
+        place,
+    };
+    reader.plans.push(plan);
+}
+
+fn name(place: &Place, front: &Node) -> String {
+    match place.prefix.as_deref().map(|prefix| prefix.trim_end_matches(['-', '_', '.'])) {
+        Some("") if place.project.is_some() => place.folder.clone(),
+        Some(name) if !name.is_empty() => name.to_owned(),
+        _ => {
+            let phase = front.get("phase").text().and_then(|phase| phase.split('-').next());
+            let parts: Vec<_> = phase.into_iter().chain(front.get("plan").text()).collect();
+            if parts.is_empty() { place.folder.clone() } else { parts.join("-") }
+        }
+    }
+}
+
+/// GSD looks for a plan's summary beside it. Only a plan that lies elsewhere is asked where it wants it.
+fn report_paths(around: &Surroundings, place: &Place, body: &str) -> Option<ReportPaths> {
+    let beside = around.in_repository.as_deref().and_then(|path| path.strip_suffix("PLAN.md"));
+    let stem = beside.filter(|_| place.project.is_some()).or_else(|| body::summary_stem(body)).or(beside)?;
+    ReportPaths::at(stem)
+}
+
+fn ticket(id: TicketId, front: &Node, text: &str, body: &str, reader: &mut Reader) -> Ticket {
+    let (root, listed) = (reader.context.root, front.get("files_modified").items());
+    let checkout = body::authors_checkout(body, &listed.iter().map(Node::prose).collect::<Vec<_>>(), root);
+    let pointed = |text: &str| checkout.as_ref().map_or(text.to_owned(), |old| body::point_at_worktree(text, old));
+    if let Some(checkout) = &checkout {
+        let line = text.lines().position(|line| line.contains("cd ") && line.contains(checkout));
+        let message = format!("{id}: its commands enter {checkout}, so they are pointed at the ticket's worktree");
+        reader.warn(line.unwrap_or(0) + 1, message, "write paths from the repository's root");
+    }
+    let body = &pointed(body);
+    let title = front.get("title").text().map(one_line).or_else(|| body::title(body));
+    let title = title.filter(|title| !title.is_empty()).unwrap_or_else(|| format!("Plan {id}"));
+    let mut ticket = Ticket::new(id, shorten(&title));
+    ticket.role = Role::named("Executor");
+    ticket.workflow = Some(front.get("workflow").text().unwrap_or(WORKFLOW).to_owned());
+    ticket.description = body::description(body).trim().to_owned();
+    ticket.context = body::context(body, root);
+    ticket.tags = front.get("requirements").items().iter().map(Node::prose).collect();
+    for item in listed {
+        let paths = paths(&pointed(&item.prose()), item.line, &ticket.id, reader);
+        ticket.paths.extend(paths);
+    }
+    take_must_haves(front.get("must_haves"), &mut ticket, reader);
+    body::take_tasks(body, &mut ticket);
+    let is_attended = front.get("autonomous").text().and_then(value::flag) == Some(false);
+    if is_attended && ticket.checkpoints.is_empty() {
+        ticket.checkpoints.push("The plan is not autonomous".to_owned());
+    }
+    without_repeats(&mut ticket.paths);
+    without_repeats(&mut ticket.context);
+    without_repeats(&mut ticket.verify);
+    without_repeats(&mut ticket.probes);
+    ticket
+}
+
+fn shorten(title: &str) -> String {
+    let cut = clip(title, MAX_TITLE_BYTES);
+    match cut.rsplit_once(' ').filter(|_| cut != title) {
+        Some((words, _)) => format!("{}…", words.trim_end_matches([',', ';', ':'])),
+        None => cut,
+    }
+}
+
+/// Authors also write sentences here, such as "none, this plan only verifies".
+fn paths(text: &str, line: usize, id: &TicketId, reader: &mut Reader) -> Vec<PathPattern> {
+    let mut words = text.split_whitespace();
+    let is_path = words.next().is_some_and(|word| value::is_path_like(word) && !value::is_nothing(word));
+    if !is_path && words.next().is_some_and(|word| !word.starts_with('(')) || text.starts_with('(') {
+        let message = format!("{id}: {:?} is no path, so it is dropped", clip(text, 80));
+        reader.warn(line, message, "list one path in each item of `files_modified`");
+        return Vec::new();
+    }
+    if text.split(" (").next().is_none_or(value::is_nothing) {
+        return Vec::new();
+    }
+    let mut doubts = Vec::new();
+    let paths = value::paths(text, Form::Item, reader.context.root, &mut doubts);
+    doubts.into_iter().for_each(|doubt| reader.warn(line, format!("{id}: {}", doubt.message), doubt.hint));
+    paths
+}
+
+fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, reader: &mut Reader) {
+    let truths =
+        must_haves.get("truths").items().iter().chain(must_haves.items().iter().filter(|i| i.text().is_some()));
+    ticket.criteria.extend(truths.map(|truth| one_line(&truth.prose())));
+    let links = must_haves.get("key_links").items().iter();
+    ticket.review_notes.extend(links.map(|link| format!("This link must exist: {}", link.prose())));
+    for artifact in must_haves.get("artifacts").items() {
+        let written = artifact.get("path").text().or(artifact.text()).unwrap_or_default().trim();
+        let path = PathPattern::parse(written).ok().filter(|_| !written.contains([' ', '*', '{']));
+        let is_described = ["provides", "exports"].iter().any(|key| !artifact.get(key).items().is_empty());
+        if is_described || path.is_none() {
+            ticket.review_notes.push(format!("This artifact must exist: {}", artifact.prose()));
+        }
+        let Some(path) = path else {
+            let message = format!("{}: only the reviewer can check the artifact {:?}", ticket.id, clip(written, 80));
+            reader.warn(artifact.line, message, "give it a `path` that names one file of the repository");
+            continue;
+        };
+        let mut count = |key| {
+            let written = artifact.get(key).text()?;
+            let count = written.trim().parse().ok();
+            if count.is_none() {
+                let message = format!("{}: `{key}` is no whole number, so it is not checked", ticket.id);
+                reader.warn(artifact.get(key).line, message, format!("write {key}: 20"));
+            }
+            count
+        };
+        let (min_lines, max_lines) = (count("min_lines"), count("max_lines"));
+        let contains = ["contains", "also_contains"].iter().flat_map(|key| artifact.get(key).items()).map(Node::prose);
+        ticket.expects.push(Expectation {
+            contains: contains.collect(),
+            min_lines,
+            max_lines,
+            ..Expectation::exists(path)
+        });
+    }
+}

@@ -1,0 +1,162 @@
+//! The order of a project's plans: phases, waves and `depends_on`, as dependencies between tickets.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use woodward_proto::{Problem, TicketId};
+
+use super::{
+    Plan,
+    place::{Number, number, pair},
+};
+use crate::reader::Reader;
+
+/// A phase's place in time. Its milestone counts only where each milestone numbers its phases anew.
+type Era = (Number, Number);
+
+/// Hands every plan that was read to the reader, as a ticket.
+pub(crate) fn settle(reader: &mut Reader) {
+    let mut projects: BTreeMap<Option<String>, Vec<Plan>> = BTreeMap::new();
+    for plan in std::mem::take(&mut reader.plans) {
+        projects.entry(plan.place.project.clone()).or_default().push(plan);
+    }
+    let mut taken = HashSet::new();
+    for mut plans in projects.into_values() {
+        let starts_anew = reuses_phases(&plans);
+        let era = |plan: &Plan| Some((if starts_anew { milestone(plan) } else { Vec::new() }, plan.phase.clone()?));
+        plans.sort_by_cached_key(|plan| (plan.phase.is_none(), era(plan), milestone(plan), plan.number.clone()));
+        let names: Vec<_> = plans.iter().map(|plan| plan.ticket.id.to_string()).collect();
+        plans.iter_mut().for_each(|plan| make_unique(plan, &mut taken));
+        let project = Project::new(&plans, &names, plans.iter().map(era).collect());
+        let awaited: Vec<_> = (0..plans.len()).map(|at| project.dependencies(at, reader)).collect();
+        for (mut plan, dependencies) in plans.into_iter().zip(awaited) {
+            plan.ticket.depends_on = dependencies.iter().map(|(id, _)| id.clone()).collect();
+            reader.go_back_to(plan.file);
+            reader.place_dependencies(&plan.ticket.id, 1, dependencies);
+            reader.add(plan.ticket, 1, Vec::new(), plan.is_faulty);
+        }
+    }
+}
+
+/// The phases outside `milestones` are the latest.
+fn milestone(plan: &Plan) -> Number {
+    plan.place.milestone.as_deref().map_or_else(|| vec![u64::MAX], |name| number(name).unwrap_or_default())
+}
+
+fn reuses_phases(plans: &[Plan]) -> bool {
+    let mut homes = HashMap::new();
+    let mut phased = plans.iter().filter(|plan| plan.phase.is_some());
+    phased.any(|plan| *homes.entry(&plan.phase).or_insert(&plan.place.milestone) != &plan.place.milestone)
+}
+
+/// The earliest plan keeps the bare name, so that no id changes when plans are added or archived.
+fn make_unique(plan: &mut Plan, taken: &mut HashSet<TicketId>) {
+    let (name, folder) = (plan.ticket.id.to_string(), plan.place.folder.replace(' ', "-"));
+    let milestone = plan.place.milestone.as_deref().unwrap_or("current");
+    let names = [name.clone(), format!("{folder}-{name}"), format!("{milestone}-{folder}-{name}")];
+    if let Some(id) = names.iter().filter_map(|name| TicketId::parse(name).ok()).find(|id| !taken.contains(id)) {
+        plan.ticket.id = id;
+    }
+    taken.insert(plan.ticket.id.clone());
+}
+
+struct Project<'a> {
+    plans: &'a [Plan],
+    eras: Vec<Option<Era>>,
+    phases: BTreeMap<Era, Vec<usize>>,
+    /// By their names before those were made unique.
+    namesakes: HashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> Project<'a> {
+    fn new(plans: &'a [Plan], names: &'a [String], eras: Vec<Option<Era>>) -> Self {
+        let (mut phases, mut namesakes) = (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (at, era) in eras.iter().enumerate() {
+            era.iter().for_each(|era| phases.entry(era.clone()).or_default().push(at));
+            namesakes.entry(names[at].as_str()).or_default().push(at);
+        }
+        Self { plans, eras, phases, namesakes }
+    }
+
+    /// Each with the line that gives it.
+    fn dependencies(&self, at: usize, reader: &mut Reader) -> Vec<(TicketId, usize)> {
+        let plan = &self.plans[at];
+        let id = |other: usize| self.plans[other].ticket.id.clone();
+        let mut found = Vec::new();
+        for (written, line) in &plan.awaits {
+            let name = written.rsplit('/').next().unwrap_or_default().trim_end_matches(".md");
+            let name = name.trim_end_matches("-PLAN").trim_end_matches("-SUMMARY");
+            let name = ["Plan ", "plan ", "plan-"].iter().find_map(|lead| name.strip_prefix(lead)).unwrap_or(name);
+            let named = self.named(at, name);
+            if !named.is_empty() || is_finished(plan, name) {
+                found.extend(named.into_iter().map(|other| (id(other), *line)));
+            } else if name.to_lowercase().starts_with("phase") {
+                let message = format!("{} depends on {written}, of which no plan was read", plan.ticket.id);
+                let hint = "it is taken to be finished; if it is not, name the whole .planning folder";
+                reader.report(Problem::warning(&plan.file, *line, message).with_hint(hint));
+            } else {
+                // The log may know it. If not, it is reported as any unknown dependency is.
+                found.extend(TicketId::parse(&full_name(plan, name)).ok().map(|id| (id, *line)));
+            }
+        }
+        let Some(era) = &self.eras[at] else { return found };
+        if plan.awaits.is_empty() {
+            let is_earlier = |other: &&usize| self.plans[**other].wave.zip(plan.wave).is_some_and(|(a, b)| a < b);
+            found.extend(self.phases[era].iter().filter(is_earlier).map(|other| (id(*other), 1)));
+        }
+        // An unfinished plan waits for the phases before its own, so it stands for them.
+        for (distance, (_, earlier)) in self.phases.range::<Era, _>(..era).rev().enumerate() {
+            let is_open = |other: &&usize| !self.plans[**other].ticket.done;
+            found.extend(earlier.iter().filter(|other| distance == 0 || is_open(other)).map(|other| (id(*other), 1)));
+            if earlier.iter().any(|other| is_open(&other)) {
+                break;
+            }
+        }
+        found
+    }
+
+    /// The plans that one item of `depends_on` stands for.
+    fn named(&self, at: usize, name: &str) -> Vec<usize> {
+        let plan = &self.plans[at];
+        let numbered = |phase: &Number, wanted: &Number| -> Vec<usize> {
+            let is_it = |other: &usize| self.plans[*other].number.as_ref() == Some(wanted);
+            self.phase(at, phase).iter().copied().filter(is_it).collect()
+        };
+        let is_bare = name.chars().all(|c| c.is_ascii_digit());
+        let sibling = || Some(numbered(plan.phase.as_ref()?, &number(name).filter(|_| is_bare)?));
+        let namesake = || {
+            let all = self.namesakes.get(name).filter(|_| !is_bare || plan.phase.is_none())?;
+            let is_near = |other: &&usize| self.plans[**other].place.milestone == plan.place.milestone;
+            Some(vec![*all.iter().find(is_near).or(all.last())?])
+        };
+        let paired = || pair(name).map(|(phase, wanted)| numbered(&phase, &wanted));
+        let whole_phase = || {
+            let phase = number(name)
+                .filter(|phase| pair(name).is_none() && plan.phase.as_ref().is_none_or(|own| phase < own))?;
+            Some(self.phase(at, &phase).to_vec())
+        };
+        let readings: [&dyn Fn() -> Option<Vec<usize>>; 4] = [&sibling, &namesake, &paired, &whole_phase];
+        let others = |found: Vec<usize>| found.into_iter().filter(|other| !is_bare || *other != at).collect::<Vec<_>>();
+        readings.iter().filter_map(|read| read()).map(others).find(|found| !found.is_empty()).unwrap_or_default()
+    }
+
+    /// The plans of the phase with this number, in the asker's own milestone or else the latest that has one.
+    fn phase(&self, at: usize, phase: &Number) -> &[usize] {
+        let own =
+            self.eras[at].as_ref().and_then(|(milestone, _)| self.phases.get(&(milestone.clone(), phase.clone())));
+        let latest = || self.phases.iter().rfind(|((_, number), _)| number == phase).map(|(_, plans)| plans);
+        own.or_else(latest).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// `2` in phase 6 is `06-02`.
+fn full_name(plan: &Plan, name: &str) -> String {
+    match (name.parse::<u64>(), plan.ticket.id.as_str().rsplit_once('-')) {
+        (Ok(number), Some((phase, _))) => format!("{phase}-{number:02}"),
+        _ => name.replace(' ', "-"),
+    }
+}
+
+fn is_finished(plan: &Plan, name: &str) -> bool {
+    let name = full_name(plan, name);
+    plan.finished.iter().any(|done| *done == name || pair(done).is_some_and(|done| Some(done) == pair(&name)))
+}

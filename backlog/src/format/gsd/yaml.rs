@@ -1,0 +1,183 @@
+//! A plan's front matter, as a tree whose scalars are text just as they were written: `02` and `14.10` are names here.
+
+use serde::{Deserialize, Deserializer, de};
+use serde_saphyr::{DuplicateKeyPolicy, Spanned};
+
+use crate::{limits::MAX_NESTING, reader::Reader};
+
+const MAX_ALIASES: usize = 100;
+/// With every alias written out.
+const MAX_NODES: usize = 20_000;
+const MAX_REPAIRS: usize = 50;
+
+#[derive(Debug, Default)]
+pub(super) struct Node {
+    /// In the file.
+    pub line: usize,
+    text: Option<String>,
+    items: Vec<Node>,
+    entries: Vec<(String, Node)>,
+}
+
+static NOTHING: Node = Node { line: 1, text: None, items: Vec::new(), entries: Vec::new() };
+
+impl Node {
+    /// Keys are written with hyphens too.
+    pub fn get(&self, key: &str) -> &Self {
+        self.entries.iter().find(|(name, _)| name.replace('-', "_") == key).map_or(&NOTHING, |(_, value)| value)
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref().filter(|text| !text.trim().is_empty())
+    }
+
+    /// One value alone counts as a list of one.
+    pub fn items(&self) -> &[Self] {
+        if self.text().is_some() || !self.entries.is_empty() { std::slice::from_ref(self) } else { &self.items }
+    }
+
+    /// Any value as a sentence. An unquoted one with a colon in it is a map to YAML.
+    pub fn prose(&self) -> String {
+        let entries = self.entries.iter().map(|(key, value)| format!("{key}: {}", value.prose()));
+        self.text
+            .iter()
+            .cloned()
+            .chain(self.items.iter().map(Self::prose))
+            .chain(entries)
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+}
+
+/// The front matter and the text after it.
+pub(super) fn split(text: &str) -> Option<(&str, &str)> {
+    let mut lines = text.split_inclusive('\n');
+    let start = lines.next().filter(|line| line.trim_end() == "---")?.len();
+    let mut end = start;
+    for line in lines {
+        if line.trim_end() == "---" {
+            return Some((&text[start..end], &text[end + line.len()..]));
+        }
+        end += line.len();
+    }
+    None
+}
+
+/// GSD itself does not mind a regular expression in double quotes or a colon in plain text, so a line that is no YAML
+/// for such a reason is taken as written.
+pub(super) fn parse(source: &str, reader: &mut Reader) -> Option<Node> {
+    let mut lines: Vec<String> = source.lines().map(str::to_owned).collect();
+    let mut repairs = 0;
+    loop {
+        let source = lines.join("\n");
+        let error = match serde_saphyr::from_str_with_options::<Spanned<Raw>>(&source, options()) {
+            Ok(raw) => return Some(node(raw, &source)),
+            Err(error) => error,
+        };
+        let at = error.location().map_or(0, |place| (place.line() as usize).saturating_sub(1));
+        let Some(quoted) = lines.get(at).and_then(|line| requote(line)).filter(|_| repairs < MAX_REPAIRS) else {
+            let cause = error.to_string();
+            let cause = woodward_proto::clip(cause.split(" at line ").next().unwrap_or_default(), 200);
+            let hint = format!(
+                "put text with special characters in single quotes, and keep to {MAX_NESTING} levels and {MAX_ALIASES} \
+                 aliases"
+            );
+            reader.error(at + 2, format!("the front matter cannot be read as YAML: {cause}"), hint);
+            return None;
+        };
+        reader.warn(at + 2, "this line is not valid YAML, so its value is taken as written", "put it in single quotes");
+        lines[at] = quoted;
+        repairs += 1;
+    }
+}
+
+fn options() -> serde_saphyr::Options {
+    let mut options = serde_saphyr::Options::default();
+    options.budget = serde_saphyr::budget! { max_depth: MAX_NESTING, max_aliases: MAX_ALIASES, max_nodes: MAX_NODES };
+    options.alias_limits.max_total_replayed_events = MAX_NODES;
+    options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+    options.with_snippet = false;
+    options
+}
+
+/// The line with its value in single quotes, unless that is a collection, an alias or in such quotes already.
+fn requote(line: &str) -> Option<String> {
+    let item = line.trim_start().trim_start_matches("- ");
+    let is_key = |key: &str| key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    let value = item.split_once(": ").filter(|(key, _)| is_key(key)).map_or(item, |(_, value)| value).trim_start();
+    let lead = &line[..line.len() - value.len()];
+    let value = value.trim_end();
+    let is_scalar = !lead.trim().is_empty() && !value.starts_with(['[', '{', '*', '&', '|', '>', '\'']);
+    let bare = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value);
+    is_scalar.then(|| format!("{lead}'{}'", bare.replace('\'', "''")))
+}
+
+fn node(raw: Spanned<Raw>, source: &str) -> Node {
+    let node = Node { line: raw.referenced.line() as usize + 1, ..Node::default() };
+    match raw.value {
+        Raw::Null => node,
+        Raw::Text(text) => Node { text: Some(text), ..node },
+        Raw::Typed(value) => {
+            let span = raw.defined.span();
+            let range = span.byte_offset().zip(span.byte_len()).map(|(at, len)| at as usize..(at + len) as usize);
+            Node { text: Some(range.and_then(|range| source.get(range)).map_or(value, str::to_owned)), ..node }
+        }
+        Raw::List(items) => Node { items: items.into_iter().map(|item| self::node(item, source)).collect(), ..node },
+        Raw::Map(entries) => {
+            Node { entries: entries.into_iter().map(|(key, value)| (key, self::node(value, source))).collect(), ..node }
+        }
+    }
+}
+
+enum Raw {
+    Null,
+    Text(String),
+    /// What YAML takes for a number or a flag.
+    Typed(String),
+    List(Vec<Spanned<Raw>>),
+    Map(Vec<(String, Spanned<Raw>)>),
+}
+
+impl<'de> Deserialize<'de> for Raw {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyValue)
+    }
+}
+
+struct AnyValue;
+
+macro_rules! visit_typed {
+    ($($method:ident: $type:ty),*) => {
+        $(fn $method<E>(self, value: $type) -> Result<Raw, E> { Ok(Raw::Typed(value.to_string())) })*
+    };
+}
+
+impl<'de> de::Visitor<'de> for AnyValue {
+    type Value = Raw;
+
+    visit_typed!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Raw, E> {
+        Ok(Raw::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Raw, E> {
+        Ok(Raw::Null)
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Raw, E> {
+        Ok(Raw::Text(text.to_owned()))
+    }
+
+    fn visit_seq<S: de::SeqAccess<'de>>(self, mut items: S) -> Result<Raw, S::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Raw::List)
+    }
+
+    fn visit_map<M: de::MapAccess<'de>>(self, mut entries: M) -> Result<Raw, M::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Raw::Map)
+    }
+}
