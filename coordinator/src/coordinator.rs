@@ -12,6 +12,7 @@ use woodward_proto::{Board, Command, Reply, Report, Submission, Timestamp};
 use crate::{
     Error, Handle, Project, Result, blocking,
     driver::Driver,
+    http::{Dashboard, Server},
     ledger::Ledger,
     locks::{CoordinatorLock, LogLock},
     nats::Nats,
@@ -19,6 +20,7 @@ use crate::{
     project::check_agents,
     shell::Shell,
     socket::Socket,
+    telemetry,
 };
 
 /// Requests that may wait for the driver. Past that, their senders wait.
@@ -49,6 +51,7 @@ pub struct Coordinator {
     before: Board,
     added: String,
     notices: Vec<String>,
+    dashboard: Option<Dashboard>,
     life: JoinHandle<Result<Finished>>,
 }
 
@@ -72,15 +75,17 @@ impl Coordinator {
             Some(url) => Some(Nats::connect(url, &project.settings).await?),
             None => None,
         };
-        let shell = Arc::new(Shell::new(project, target, socket.path().to_owned(), nats)?);
+        let http = Server::bind(&project).await?;
+        let dashboard = http.as_ref().map(Server::dashboard);
+        let shell = Arc::new(Shell::new(project, target, socket.path().to_owned(), nats, &ledger)?);
 
         let added = add(&mut ledger, first)?;
         let before = ledger.engine().board(Timestamp::now());
         let (sender, queue) = mpsc::channel(QUEUE_LENGTH);
         let handle = Handle::new(shell.clone(), ledger.history(), sender);
         let ended = spawn_driver(Driver::new(shell.clone(), ledger, queue, mode)).await?;
-        let life = tokio::spawn(live(shell, handle.clone(), socket, ended, lock));
-        Ok(Self { handle, before, added, notices, life })
+        let life = tokio::spawn(live(shell, handle.clone(), socket, http, ended, lock));
+        Ok(Self { handle, before, added, notices, dashboard, life })
     }
 
     pub fn handle(&self) -> Handle {
@@ -100,6 +105,11 @@ impl Coordinator {
     /// What had to be repaired in the log.
     pub fn notices(&self) -> &[String] {
         &self.notices
+    }
+
+    /// None, if the settings name no address for it.
+    pub fn dashboard(&self) -> Option<&Dashboard> {
+        self.dashboard.as_ref()
     }
 
     /// Waits for the end. After an error, workers go on by themselves and the next coordinator takes them up.
@@ -145,12 +155,17 @@ async fn live(
     shell: Arc<Shell>,
     handle: Handle,
     socket: Socket,
+    http: Option<Server>,
     ended: oneshot::Receiver<Result<Finished>>,
     lock: CoordinatorLock,
 ) -> Result<Finished> {
     let mut carriers = JoinSet::new();
     let mut last_words = JoinSet::new();
     last_words.spawn(socket.serve(handle.clone(), shell.project.clone()));
+    if let Some(http) = http {
+        carriers.spawn(http.serve(handle.clone(), shell.clone()));
+    }
+    last_words.spawn(telemetry::serve(handle.clone()));
     if let Some(nats) = &shell.nats {
         carriers.spawn(nats.clone().answer_workers(handle.clone()));
         carriers.spawn(nats.clone().read_inbox(handle.clone(), shell.clone()));

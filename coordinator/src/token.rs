@@ -54,6 +54,11 @@ impl Tokens {
     }
 }
 
+/// A token that stands for no worker, and that nothing can make again.
+pub(crate) fn random() -> String {
+    format!("{PREFIX}{}", Uuid::new_v4().simple())
+}
+
 /// The text with whatever has the form of a token masked.
 pub(crate) fn redact(text: &str) -> String {
     let mut parts = text.split(PREFIX);

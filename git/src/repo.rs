@@ -159,6 +159,14 @@ impl Repo {
         self.git().args(["update-ref", "--no-deref", "-z", "--stdin"]).input(String::from_iter(orders)).run()
     }
 
+    /// A plain patch, whatever the user's settings say: from `base`, or with none from the commit's parent.
+    pub fn patch_command(&self, base: Option<&Oid>, commit: &Oid) -> Command {
+        let mut command = scrubbed("git", &self.root);
+        command.args(["-c", "core.quotePath=false", "diff-tree", "--patch", "--root", "--no-commit-id", "-M"]);
+        command.args(base.map(Oid::as_str)).args([commit.as_str(), "--"]);
+        command
+    }
+
     /// `git diff` for a person, with their own pager and colours.
     pub fn diff_command(&self, base: &Oid, commit: &Oid) -> Command {
         let mut command = scrubbed("git", &self.root);

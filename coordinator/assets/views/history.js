@@ -1,0 +1,87 @@
+// A record in words. An event with no entry here is shown by its name and its fields.
+
+import { h } from "../dom.js";
+import { clock, count, dayAndClock, dayAndMinute, dollars, duration, plain, shortCommit, words } from "../format.js";
+import { choice, explanation, mark, output, prose } from "../parts.js";
+import { href } from "../route.js";
+
+const CHECKED = { stage: "the work", candidate: "the commit that would land", baseline: "the target alone" };
+const BOOKKEEPING = new Set([
+  "LOCKS_ACQUIRED", "LOCKS_RELEASED", "PERSON_NOTIFIED", "TASK_STARTED", "TICKET_INSPECTED", "TICKET_TIDIED", "USAGE_RECORDED",
+  "WORKER_ASSIGNED", "WORKER_FREE", "WORKER_TERMINATED", "WORKTREE_RELEASED", "LANDING_STARTED", "CANDIDATE_BUILT", "WORK_ACCEPTED",
+]);
+const ENVELOPE = new Set(["seq", "time", "event", "ticket_id", "worker_id", "receipt", "timestamp", "agent_name"]);
+
+export const roleOf = (worker) => worker?.replace(/Worker-\w+$/, "") ?? "An agent";
+const each = (texts) => texts?.map(explanation);
+const files = (paths) => h("p", paths.map((path) => [h("code", plain(path)), " "]));
+
+/** Each gives a tone, a title and a body. */
+const PHRASES = {
+  TICKET_ADDED: () => ["note", "Added"],
+  TICKET_UPDATED: () => ["note", "Edited"],
+  STATE_CHANGED: ({ to }) => ["note", `→ ${words(to)}`],
+  CONFLICT_DETECTED: ({ holder, lock }) => ["waiting", `Waits for \`${lock}\`, which ${holder} holds`],
+  WORKER_SPAWNED: ({ job, pool_role }) => ["running", job.kind === "checks" ? "The checks start" : `${pool_role} starts`],
+  USAGE_RECORDED: ({ usage }) => ["note", `Spent ${dollars(usage.cost_usd)}`],
+  TASK_COMPLETED: (r) => ["note", `${roleOf(r.worker_id)} reports ${r.verdict ?? "that it is done"}`, each([r.details, r.answer].filter(Boolean))],
+  TASK_FAILED: (r) => ["failed", `${roleOf(r.worker_id)} gives up`, each([r.details, r.error_details, r.suggested_action].filter(Boolean))],
+  WORK_SAVED: ({ snapshot: { changes, missing_artifacts = [] }, out_of_scope }) => [
+    out_of_scope.length + missing_artifacts.length ? "failed" : "done",
+    `The diff has ${count(changes.length, "file")}`,
+    [
+      files(changes.slice(0, 12).map((change) => change.path)),
+      out_of_scope.length > 0 && [h("p", "Out of scope:"), files(out_of_scope)],
+      missing_artifacts.length > 0 && [h("p", "Claimed, but not there:"), files(missing_artifacts)],
+    ],
+  ],
+  CHECKS_PASSED: ({ purpose }) => ["done", `The checks pass on ${CHECKED[purpose]}`],
+  CHECKS_FAILED: (r) => ["failed", `\`${r.command}\` fails on ${CHECKED[r.purpose]}`, r.output && output(r.output)],
+  VERDICT_RECORDED: ({ role, verdict, findings }) => (verdict === "PASS" ? ["done", `${role} passes it`, each(findings)] : ["failed", `${role} fails it`, each(findings)]),
+  REWORK_REQUESTED: ({ feedback }) => ["failed", "Sent back", each(feedback)],
+  RETRY_SCHEDULED: ({ reason }) => ["blocked", "A stage is tried again", explanation(reason)],
+  TICKET_HELD: ({ reason }) => ["needs_human", "Held", explanation(reason)],
+  TICKET_FREED: ({ reason }) => ["running", `Goes on: ${reason}`],
+  QUESTION_ROUTED: ({ to, question }) => ["waiting", `Asks ${to}`, explanation(question)],
+  QUESTION_ANSWERED: ({ role, answer }) => ["done", `${role ?? "A person"} answers`, explanation(answer)],
+  APPROVED: () => ["done", "A person approves"],
+  LANDING_QUEUED: () => ["note", "Joins the merge queue"],
+  TICKET_LANDED: ({ commit }) => ["done", `Landed as \`${shortCommit(commit)}\``],
+  PROTOCOL_VIOLATION: (r) => [r.auto_repair ? "needs_human" : "failed", `Rule ${r.violation_id} is broken`, explanation(r.details)],
+  HEALTH_CHECK_FAILED: ({ check, details }) => ["failed", `The ${check} check failed`, explanation(details)],
+  STALL_WARNING: ({ idle_seconds }) => ["needs_human", `No sign of work for ${duration(idle_seconds * 1000)}`],
+  LOCK_EXPIRED: ({ silent_seconds }) => ["failed", `The lock expired after ${duration(silent_seconds * 1000)} of silence`],
+  EVENT_REJECTED: ({ reason }) => ["needs_human", "An event was refused", explanation(reason)],
+  TARGET_BROKEN: ({ command, commit }) => ["failed", `The target fails \`${command}\` by itself, at \`${shortCommit(commit)}\``],
+  BUDGET_EXHAUSTED: ({ reason }) => ["failed", "The budget is spent", explanation(reason)],
+  PROVIDER_PAUSED: (r) => ["blocked", `${r.provider} is paused${r.until ? ` until ${dayAndMinute(r.until)}` : ""}`, explanation(r.reason)],
+};
+
+function byFields(record) {
+  const fields = Object.entries(record).filter(([name, value]) => !ENVELOPE.has(name) && value != null && String(value) !== "");
+  const line = ([name, value]) => h("p", h("span.faint", `${name.replaceAll("_", " ")}: `), plain(typeof value === "string" ? value : JSON.stringify(value)));
+  return ["note", words(record.event), fields.map(line)];
+}
+
+export function describe(record) {
+  const [tone, title, body] = (PHRASES[record.event] ?? byFields)(record);
+  return { tone, title: prose(title), body };
+}
+
+export function history(records, { id, all }) {
+  const entry = (record) => {
+    const { tone, title, body } = describe(record);
+    const transcript = record.event === "WORKER_SPAWNED" && h("a.id", { href: href("ticket", { id, tab: "transcript", worker: record.worker_id }) }, record.worker_id);
+    return h(
+      "li",
+      { "data-key": record.seq, class: record.event === "STATE_CHANGED" && "stage" },
+      h("a.when", { href: href("board", { at: record.seq }), title: `${dayAndClock(record.time)}: see the board after record ${record.seq}` }, clock(record.time)),
+      mark(tone),
+      h(".what", h("div", title, " ", transcript), h(".reason", body)),
+    );
+  };
+  return [
+    h(".toolbar.pad", choice("Records", "all", all, [["", "What matters"], ["true", "Every record"]])),
+    h("ol.story", records.filter((record) => all || !BOOKKEEPING.has(record.event)).map(entry)),
+  ];
+}
