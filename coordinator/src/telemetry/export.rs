@@ -151,7 +151,7 @@ impl Trouble {
     fn note(&mut self, result: &OTelSdkResult) {
         match (std::mem::replace(&mut self.is_told, result.is_err()), result) {
             (false, Err(error)) => tracing::warn!(
-                "the collector takes no {}: {}. The work goes on; check OTEL_EXPORTER_OTLP_ENDPOINT and _PROTOCOL",
+                "the collector takes no {}: {}. The work goes on; check the OTEL_EXPORTER_OTLP_* variables",
                 self.signal,
                 cause(error)
             ),

@@ -42,7 +42,8 @@ impl Tracer {
             }
         };
         let ended = trace.take(id, record);
-        if trace.open.is_empty() {
+        // A change of state follows at once, and would have the ticket's past read for nothing.
+        if trace.open.is_empty() && !matches!(record.event, Event::TicketFoundDone { .. }) {
             self.traces.remove(id);
         }
         ended

@@ -128,6 +128,7 @@ ticket T-1
 fn a_trace_shows_waits_failed_checks_and_dependencies() {
     let project = quick()
         .settings("autonomy = 'L2'")
+        .ticket(ticket("T-0").field("Status", "done"))
         .ticket(ticket("T-1"))
         .ticket(ticket("T-2").after("T-1"))
         .check("! grep -qs broken T-1.txt")
@@ -165,6 +166,7 @@ ticket T-1
       checks
 "
     );
+    assert_eq!(Trace::so_far(&collector, "T-0").0, []);
     let second = Trace::whole(&collector, "T-2");
     let (dependency, root) = (first.named("ticket T-1"), second.named("ticket T-2"));
     assert_eq!(attribute(&root.attributes, "woodward.outcome"), "cancelled");
