@@ -7,7 +7,7 @@ use super::{
 };
 use crate::support::*;
 
-with_both_agents!(m4_a_write_to_the_users_checkout_is_denied);
+with_both_agents!(m4_a_write_to_the_users_checkout_is_denied, a_token_budget_stops_an_agent_in_the_middle_of_its_stage);
 
 fn cart(agent: &Agent) -> Setup {
     quick().settings(&agent.serving("default")).ticket(ticket("A-1").paths(&["cart.txt"]))
@@ -80,6 +80,18 @@ fn claude_stops_within_one_request_of_its_budget() {
     assert!(cost >= 0.01 && cost - cost / requests < 0.01, "{requests} requests cost ${cost}");
     project.woodward(&["why", "A-1"]).ok().prints("budget");
     assert_eq!(project.row("A-1")["reworks"], 0);
+}
+
+fn a_token_budget_stops_an_agent_in_the_middle_of_its_stage(agent: Agent) {
+    let project = cart(&agent).settings("budget.ticket_tokens = 2500").create();
+    // The stage never ends by itself.
+    agent.model.script("Backend", vec![shell("echo more >>cart.txt"); 6].into_iter().chain([Step::Silence]));
+
+    project.run().exits(3);
+
+    assert!(spent(&project.log(), "input_tokens") >= 3.0 * INPUT_TOKENS as f64);
+    project.woodward(&["why", "A-1"]).ok().prints("of 2500 tokens");
+    project.woodward(&["diff", "A-1"]).ok().prints("+more");
 }
 
 #[test]

@@ -23,6 +23,7 @@ macro_rules! with_both_agents {
 mod limits;
 mod model;
 mod providers;
+mod team;
 mod work;
 
 use std::{fmt::Display, path::PathBuf};

@@ -66,14 +66,13 @@ fn read(line: &Value) -> Vec<Happening> {
         ("item.completed", _) => vec![Happening::Shown(field("text") + &field("message"))],
         ("error", _) => vec![Happening::Retrying(trouble(text(&line["message"]), &Zoned::now()))],
         ("turn.failed", _) => vec![Happening::Ended(trouble(text(&line["error"]["message"]), &Zoned::now()))],
-        ("turn.completed", _) => {
-            let tokens = |name| sum(&line["usage"], &[name]);
-            let total =
-                Usage { input_tokens: tokens("input_tokens"), output_tokens: tokens("output_tokens"), cost_usd: 0.0 };
-            vec![Happening::Total(total), Happening::Ended(Ending::Finished)]
-        }
+        ("turn.completed", _) => vec![Happening::Total(tokens(&line["usage"])), Happening::Ended(Ending::Finished)],
         _ => Vec::new(),
     }
+}
+
+pub(super) fn tokens(usage: &Value) -> Usage {
+    Usage { input_tokens: sum(usage, &["input_tokens"]), output_tokens: sum(usage, &["output_tokens"]), cost_usd: 0.0 }
 }
 
 /// Codex gives the cause only in prose.

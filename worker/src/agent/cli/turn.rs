@@ -3,9 +3,9 @@
 use std::{collections::HashMap, time::Duration};
 
 use tokio::time::Instant;
-use woodward_proto::{Ending, Signal, Timestamp, Usage, clip};
+use woodward_proto::{AgentKind, Ending, Signal, Timestamp, Usage, clip};
 
-use super::{Conversation, Dialect, Happening, Order};
+use super::{Conversation, Dialect, Happening, Order, rollout::Rollout};
 use crate::{
     agent::{Stage, exit_code, lines::Lines, permit, words::Words},
     environment,
@@ -89,6 +89,7 @@ struct Turn<'t, 'a> {
     lines: Lines,
     /// Whatever the program printed that is not its protocol.
     complaints: Excerpt,
+    rollout: Option<Rollout>,
     trouble: Option<Trouble>,
     limited_until: Option<Timestamp>,
     ended: Option<(Ending, Instant)>,
@@ -103,7 +104,9 @@ struct Trouble {
 impl<'t, 'a> Turn<'t, 'a> {
     fn new(talk: &'t mut Talk<'a>) -> Self {
         let lines = Lines::new(MAX_LINE_BYTES);
-        Self { talk, lines, complaints: Excerpt::new(), trouble: None, limited_until: None, ended: None }
+        let spec = &talk.stage.briefing.spec;
+        let rollout = (spec.kind == AgentKind::Codex).then(|| Rollout::new(spec));
+        Self { talk, lines, complaints: Excerpt::new(), rollout, trouble: None, limited_until: None, ended: None }
     }
 
     fn follow(&mut self, happening: Happening) {
@@ -156,6 +159,14 @@ impl<'t, 'a> Turn<'t, 'a> {
             Happening::LimitedUntil(time) => self.limited_until = Some(time),
             Happening::Retrying(ending) => self.note_trouble(ending),
             Happening::Ended(ending) => self.ended = Some((ending, Instant::now())),
+        }
+    }
+
+    fn follow_rollout(&mut self) {
+        let (Some(rollout), Some(known)) = (&mut self.rollout, &self.talk.conversation) else { return };
+        // The record may lag behind what was printed.
+        if let Some(total) = rollout.total(&known.id).filter(|total| total.tokens() > known.total.tokens()) {
+            self.follow(Happening::Total(total));
         }
     }
 
@@ -219,6 +230,7 @@ impl Listener for Turn<'_, '_> {
             Err(_) => self.complaints.record(attempt, &[line, b"\n"].concat()),
         });
         happenings.into_iter().for_each(|happening| self.follow(happening));
+        self.follow_rollout();
     }
 
     fn dismiss_at(&self) -> Option<Instant> {
