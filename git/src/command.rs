@@ -59,6 +59,9 @@ pub(crate) fn scrubbed(program: &str, dir: &Path) -> Command {
 /// As [`scrubbed`], with no prompts, and out of the reach of Ctrl-C.
 pub(crate) fn unattended(program: &str, dir: &Path) -> Command {
     let mut command = scrubbed(program, dir);
+    for name in woodward_process::withheld_variables() {
+        command.env_remove(name);
+    }
     command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", "true").stdin(Stdio::null()).process_group(0);
     command
 }
