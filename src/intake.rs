@@ -40,10 +40,10 @@ pub async fn admit(
     let entries = backlog.unaffected();
     if has_errors && (!keep_going || entries.is_empty()) {
         let hint = match entries.len() {
-            0 => "mend it, and try again".to_owned(),
-            sound => format!("mend it, or pass --keep-going to add the {}", count(sound, "unaffected ticket")),
+            0 => "mend what is shown above, and try again".to_owned(),
+            sound => format!("mend the backlog, or pass --keep-going to add the {}", count(sound, "unaffected ticket")),
         };
-        let cause = format!("the backlog has {}, so nothing was added", count(errors(&backlog.problems), "error"));
+        let cause = format!("nothing was added, because of {}", count(errors(&backlog.problems), "error"));
         return Err(Error::usage(cause).with_hint(hint).with_problems(backlog.problems.clone()));
     }
     output::problems(&backlog.problems);

@@ -6,6 +6,7 @@ mod commands;
 mod error;
 mod intake;
 mod interrupts;
+mod json_log;
 mod output;
 mod progress;
 mod render;

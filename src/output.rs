@@ -4,7 +4,7 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    sync::{LazyLock, OnceLock},
+    sync::{LazyLock, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -15,13 +15,14 @@ use woodward_proto::Problem;
 
 use crate::{
     error::{Error, Exit, Result},
+    json_log,
     render::{self, text},
 };
 
 static STDOUT_IS_RICH: LazyLock<bool> = LazyLock::new(|| is_rich(&io::stdout()));
-static STDERR_IS_RICH: LazyLock<bool> = LazyLock::new(|| is_rich(&io::stderr()));
+static STDERR_IS_RICH: LazyLock<bool> = LazyLock::new(|| is_rich(&io::stderr()) && !json_log::is_on());
 /// The live display, which must step aside for every other line.
-static DISPLAY: OnceLock<ProgressBar> = OnceLock::new();
+static DISPLAY: Mutex<String> = Mutex::new(String::new());
 
 fn is_rich(stream: &impl IsTerminal) -> bool {
     stream.is_terminal()
@@ -67,11 +68,25 @@ pub fn note(styled: &str) {
     if styled.is_empty() {
         return;
     }
-    let print = || drop(write(io::stderr(), styled, *STDERR_IS_RICH));
-    match DISPLAY.get() {
-        Some(display) => display.suspend(print),
-        None => print(),
+    if json_log::is_on() {
+        return json_log::note(&text::plain(styled));
     }
+    redraw(&format!("{}\n", styled.strip_suffix('\n').unwrap_or(styled)), None);
+}
+
+/// Erases the live display, prints the lines, and draws the display again. The cursor always rests at the start of an
+/// empty line, so the `^C` that a terminal echoes cannot wrap and put the count of lines out.
+fn redraw(lines: &str, new_display: Option<String>) {
+    let mut display = DISPLAY.lock().unwrap_or_else(PoisonError::into_inner);
+    let erase = match display.lines().count() {
+        0 => String::new(),
+        height => format!("\r\x1b[{height}A\x1b[J"),
+    };
+    if let Some(new_display) = new_display {
+        *display = new_display;
+    }
+    let all = format!("{erase}{lines}{display}");
+    let _ = io::stderr().write_all(if *STDERR_IS_RICH { all } else { text::plain(&all) }.as_bytes());
 }
 
 pub fn warning(message: &str) {
@@ -82,9 +97,28 @@ pub fn problems(problems: &[Problem]) {
     note(&render::problems::all(problems));
 }
 
-/// The live display, if stderr can show one.
-pub fn display() -> Option<&'static ProgressBar> {
-    STDERR_IS_RICH.then(|| DISPLAY.get_or_init(|| ProgressBar::new(0)))
+/// The live display stays on the terminal for as long as this lives.
+pub struct Display(());
+
+impl Display {
+    /// None if stderr cannot show one.
+    pub fn open() -> Option<Self> {
+        if *STDERR_IS_RICH { Some(Self(())) } else { None }
+    }
+
+    /// `render` gets the terminal's rows. Its lines are cut so that none wraps.
+    pub fn draw(&self, render: impl FnOnce(usize) -> String) {
+        let (rows, columns) = console::Term::stderr().size();
+        let width = usize::from(columns).saturating_sub(1);
+        let fit = |line: &str| format!("{}\n", console::truncate_str(line, width, "…"));
+        redraw("", Some(render(rows.into()).lines().map(fit).collect()));
+    }
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        redraw("", Some(String::new()));
+    }
 }
 
 /// A line on the terminal that says what takes so long, until it is dropped.
@@ -98,6 +132,9 @@ pub fn waiting(what: &str) -> Option<ProgressBar> {
 
 /// Woodward's own warnings go to stderr. `WOODWARD_LOG` takes a `tracing` filter for more.
 pub fn start_logger() {
+    if json_log::is_on() {
+        return json_log::start();
+    }
     let filter = EnvFilter::try_from_env("WOODWARD_LOG").unwrap_or_else(|_| EnvFilter::new("woodward=warn"));
     let is_verbose = std::env::var_os("WOODWARD_LOG").is_some();
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(|| LogLines);

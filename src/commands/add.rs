@@ -69,7 +69,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     drop(client);
     output::result(&(text::block(&outcome, 0) + &made.map(|made| text::block(&made, 2)).unwrap_or_default()))?;
     if is_unattended {
-        output::note(render::UNATTENDED);
+        output::note(&render::board::notices(&[render::UNATTENDED.into()]));
     }
     Ok(Exit::Success)
 }

@@ -27,7 +27,7 @@ pub async fn run(command: Command) -> Result<Exit> {
     drop(client);
     output::result(&text::block(&outcome, 0))?;
     if is_unattended {
-        output::note(render::UNATTENDED);
+        output::note(&render::board::notices(&[render::UNATTENDED.into()]));
     }
     Ok(Exit::Success)
 }

@@ -22,8 +22,10 @@ pub async fn run(subject: Subject) -> Result<Exit> {
     let plain = ["--no-color", "--no-ext-diff"];
     match (&detail.row.commit, &detail.work) {
         (Some(commit), _) => git.arg("show").args(plain).arg(commit.as_str()),
-        (None, Some(work)) => git.arg("diff").args(plain).args([work.base.as_str(), work.commit.as_str()]),
-        (None, None) => {
+        (None, Some(work)) if !detail.changes.is_empty() => {
+            git.arg("diff").args(plain).args([work.base.as_str(), work.commit.as_str()])
+        }
+        (None, _) => {
             let id = text::line(&detail.row.id);
             output::note(&format!("{id} has no saved change. An agent's work is saved when its attempt ends."));
             return Ok(Exit::Success);

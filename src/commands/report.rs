@@ -20,7 +20,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let report = Client::open(&access::project()?).await?.report(args.since).await?;
-    if args.json { output::json(&report) } else { output::result(&render::report::report(&report)) }
+    if args.json { output::json(&report) } else { output::result(&render::report::report(&report, Timestamp::now())) }
 }
 
 fn parse_time(text: &str, now: Timestamp, zone: TimeZone) -> std::result::Result<Timestamp, &'static str> {

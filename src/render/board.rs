@@ -37,7 +37,7 @@ fn worker(row: &WorkerRow, now: Option<Timestamp>) -> Vec<String> {
 }
 
 pub fn notices(notices: &[String]) -> String {
-    notices.iter().map(|notice| Tone::Warning.paint(text::line(notice)) + "\n").collect()
+    notices.iter().map(|notice| format!("{}: {}\n", Tone::Warning.paint("note"), text::line(notice))).collect()
 }
 
 /// How many tickets have each status, and the cost so far.

@@ -1,11 +1,15 @@
-//! The part of the live display above its bar.
+//! The live display.
+
+use std::time::Duration;
 
 use woodward_proto::{Board, Status, TicketRow, Timestamp};
 
 use super::text::{self, Tone};
 
-/// A line for each working ticket, within the terminal's size.
-pub fn working(board: &Board, now: Timestamp, rows: usize, columns: usize) -> String {
+const BAR_WIDTH: usize = 24;
+
+/// A line for each working ticket, as far as the terminal's rows allow, and an overall bar.
+pub fn display(board: &Board, now: Timestamp, elapsed: Duration, rows: usize) -> String {
     let running: Vec<_> = board.tickets.iter().filter(|row| row.status == Status::Running).collect();
     let room = (rows / 2).max(1);
     let cells: Vec<_> = running.iter().take(room).map(|row| ticket(board, row, now)).collect();
@@ -14,7 +18,20 @@ pub fn working(board: &Board, now: Timestamp, rows: usize, columns: usize) -> St
         lines += &format!("  and {} more\n", running.len() - room);
     }
     lines += &super::board::notices(&board.notices);
-    lines.lines().map(|line| format!("{}\n", console::truncate_str(line, columns.saturating_sub(1), "…"))).collect()
+    lines + &bar(board, elapsed)
+}
+
+fn bar(board: &Board, elapsed: Duration) -> String {
+    let (finished, all) =
+        (board.tickets.iter().filter(|row| super::is_finished(row.status)).count(), board.tickets.len());
+    let filled = BAR_WIDTH * finished / all.max(1);
+    format!(
+        "{}{} {finished}/{all}  {}  {}\n",
+        Tone::Good.paint("━".repeat(filled)),
+        Tone::Faint.paint("─".repeat(BAR_WIDTH - filled)),
+        text::duration(elapsed.as_secs_f64()),
+        super::board::tally(board),
+    )
 }
 
 fn ticket(board: &Board, row: &TicketRow, now: Timestamp) -> Vec<String> {

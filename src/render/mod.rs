@@ -17,7 +17,7 @@ use woodward_proto::{Status, TicketRow};
 use self::text::Tone;
 
 pub const NO_TICKETS: &str = "No tickets yet. Add some with `woodward add PATH` or `woodward add --title TEXT`.";
-pub const UNATTENDED: &str = "No coordinator is running. `woodward run` goes on with the work.";
+pub const UNATTENDED: &str = "no coordinator is running; `woodward run` goes on with the work";
 
 /// Whether some ticket needs neither a person nor an outside change, so that a coordinator may be all that it lacks.
 pub fn has_own_way_on<'a>(rows: impl IntoIterator<Item = &'a TicketRow>) -> bool {

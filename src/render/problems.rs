@@ -28,6 +28,9 @@ pub fn all(problems: &[Problem]) -> String {
     let mut sources = HashMap::new();
     let render = |problem: &Problem| {
         let lines = sources.entry(problem.file.clone()).or_insert_with(|| read_lines(&problem.file));
+        // A file that is missing or empty has no line to name.
+        let problem =
+            &Problem { line: if lines.is_empty() && problem.line == 1 { 0 } else { problem.line }, ..problem.clone() };
         one(problem, problem.line.checked_sub(1).and_then(|index| lines.get(index)).map(String::as_str))
     };
     problems.iter().map(render).collect()

@@ -1,13 +1,16 @@
 //! The report, and the budget.
 
-use woodward_proto::{BudgetView, Report, TicketRow, Usage};
+use woodward_proto::{BudgetView, Report, TicketRow, Timestamp, Usage};
 
 use super::text::{self, Tone};
 
-pub fn report(report: &Report) -> String {
+const STATES_IN_A_LINE: usize = 3;
+
+pub fn report(report: &Report, now: Timestamp) -> String {
     let mut shown = String::new();
     if let Some(since) = report.since {
-        shown += &format!("Since {}\n", text::date_and_clock(since));
+        let ago = text::duration(now.duration_since(since).as_secs_f64());
+        shown += &format!("Since {} ({ago} ago)\n", text::date_and_clock(since));
     }
     if !report.landed.is_empty() {
         shown += &text::heading("Landed");
@@ -16,7 +19,7 @@ pub fn report(report: &Report) -> String {
     for (title, rows) in [("Needs a person", &report.needs_human), ("Unfinished", &report.unfinished)] {
         if !rows.is_empty() {
             shown += &text::heading(title);
-            shown.extend(rows.iter().map(unfinished));
+            shown.extend(rows.chunk_by(|a, b| (&a.reason, &a.remedy) == (&b.reason, &b.remedy)).map(unfinished));
         }
     }
     if !report.cancelled.is_empty() {
@@ -26,8 +29,8 @@ pub fn report(report: &Report) -> String {
         shown += &text::table(&rows, 2);
     }
     shown.push('\n');
-    shown += &super::board::notices(&report.notices);
     shown += &text::table(&totals(report), 0);
+    shown += &super::board::notices(&report.notices);
     shown.trim_start().to_owned()
 }
 
@@ -41,14 +44,13 @@ fn landed(row: &TicketRow) -> Vec<String> {
     ]
 }
 
-fn unfinished(row: &TicketRow) -> String {
-    let title = format!(
-        "  {}  {}  {}\n",
-        text::line(&row.id),
-        text::short(&row.title, 60),
-        Tone::Faint.paint(text::line(&row.state))
-    );
-    title + &super::ticket::reason_and_remedy(row, 4)
+/// Tickets that stand still for the same reason, which is given once.
+fn unfinished(rows: &[TicketRow]) -> String {
+    let cells = |row: &TicketRow| {
+        vec![text::line(&row.id), text::short(&row.title, 60), Tone::Faint.paint(text::line(&row.state))]
+    };
+    let reason = rows.first().map(|row| super::ticket::reason_and_remedy(row, 4));
+    text::table(&rows.iter().map(cells).collect::<Vec<_>>(), 2) + &reason.unwrap_or_default()
 }
 
 fn totals(report: &Report) -> Vec<Vec<String>> {
@@ -70,10 +72,11 @@ fn totals(report: &Report) -> Vec<Vec<String>> {
 
     let mut states: Vec<_> = report.seconds_by_state.iter().filter(|(_, seconds)| **seconds >= 0.05).collect();
     states.sort_by(|a, b| b.1.total_cmp(a.1));
-    if !states.is_empty() {
-        let spent = states.iter().map(|(state, seconds)| format!("{state} {}", text::duration(**seconds)));
-        rows.push(("Time", format!("{} (summed over tickets)", text::list(spent))));
-    }
+    let mut spent: Vec<_> =
+        states.iter().map(|(state, seconds)| format!("{state} {}", text::duration(**seconds))).collect();
+    spent.last_mut().into_iter().for_each(|last| *last += " (summed over tickets)");
+    let labels = std::iter::once("Time").chain(std::iter::repeat(""));
+    rows.extend(labels.zip(spent.chunks(STATES_IN_A_LINE).map(text::list)));
     rows.into_iter().map(|(label, value)| vec![Tone::Strong.paint(label), value]).collect()
 }
 

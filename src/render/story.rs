@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use woodward_proto::{Board, Event, Job, Record, Task, TicketId, Violation, state};
+use woodward_proto::{Board, Completion, Event, Job, Payload, Record, Task, TicketId, Violation, state};
 
 use super::text::{self, Tone};
 
@@ -61,6 +61,12 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
         Event::ConflictDetected { holder, lock } => {
             ("waits", Tone::Warning, format!("{holder} holds the lock on {lock}"))
         }
+        Event::Agent(event) => match &event.payload {
+            Payload::TaskCompleted(Completion { evidence, .. }) if !evidence.test_results.is_empty() => {
+                ("claims", Tone::Faint, format!("\"{}\"", text::short(&evidence.test_results, 80)))
+            }
+            _ => return None,
+        },
         Event::ScopeGranted { paths, .. } => ("granted", Tone::Active, text::list(paths)),
         Event::WorkOffered { .. } => ("offered", Tone::Active, "its packet waits for an external agent".into()),
         Event::ReworkRequested { feedback, .. } => ("rejected", Tone::Bad, feedback.join("\n")),
@@ -68,6 +74,7 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
         Event::StallWarning { idle_seconds } => {
             ("stalls", Tone::Warning, format!("no sign of work for {}", text::duration(*idle_seconds as f64)))
         }
+        Event::AdviceGiven { role, advice } => ("advice", Tone::Faint, format!("{role}: {advice}")),
         Event::QuestionRouted { to, question, .. } => ("asks", Tone::Active, format!("{to}: {question}")),
         Event::TicketHeld { hold, reason } if hold.needs_person() => ("needs you", Tone::Bad, reason.clone()),
         Event::TicketHeld { reason, .. } | Event::TicketPaused { reason, .. } => {
@@ -96,7 +103,7 @@ fn project_news(event: &Event) -> Option<Sentence> {
         }
         Event::CoordinatorStarted { target, checks, .. } => {
             let checks = text::list(checks.iter().map(|check| format!("`{check}`")));
-            ("ready", Tone::Active, format!("work lands on {target} once it passes {checks}"))
+            ("ready", Tone::Active, format!("lands on {target} what passes {checks}"))
         }
         Event::Paused => ("paused", Tone::Warning, "nothing new starts until `woodward resume`".into()),
         Event::Resumed => ("resumed", Tone::Active, "new work may start".into()),

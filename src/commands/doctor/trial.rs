@@ -1,6 +1,7 @@
 //! Runs `setup` and the checks as a run would: in a fresh worktree of the target, which lacks the user's ignored files.
 
 use std::{
+    net::{Ipv4Addr, TcpListener},
     path::Path,
     process::{Command, Stdio},
     time::Instant,
@@ -59,6 +60,9 @@ fn try_commands(project: &Project, site: &Site, findings: &mut Findings) -> Resu
 fn try_command(script: &str, worktree: &Path, site: &Site, remedy: &str) -> Finding {
     let mut shell = Command::new("sh");
     shell.args(["-c", script]).current_dir(worktree).stdin(Stdio::null());
+    if let Ok(free) = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr()) {
+        shell.env("WOODWARD_PORT", free.port().to_string());
+    }
     let _waiting = crate::output::waiting(&format!("running `{}` in a fresh worktree", text::line(script)));
     let start = Instant::now();
     match run_bounded(shell, site.command_timeout, MAX_OUTPUT_BYTES) {
