@@ -64,9 +64,16 @@ function refresh() {
       }
     } finally {
       loading = null;
+      main.removeAttribute("aria-busy");
     }
   })();
   return loading;
+}
+
+/** A person waits for this one, so a slow reply shows. */
+function refreshOnRequest() {
+  main.setAttribute("aria-busy", "true");
+  refresh();
 }
 
 function draw() {
@@ -91,7 +98,8 @@ function content() {
   const { view, parameters, data, error } = shown;
   if (!error) return VIEWS[view].render(data, parameters, summary);
   if (error.status === 401) {
-    const advice = "Open the whole address that `woodward serve` printed, with `#token=…` at its end. Each start has a new token.";
+    const advice =
+      "Open the whole address that `woodward serve` printed, with `#token=…` at its end. Each start has a new token.";
     return h(".panel", empty("blocked", "This page needs its token", prose(advice)));
   }
   return h(".panel", empty("failed", capital(error.message), sentence(error.hint)));
@@ -106,23 +114,44 @@ function header() {
       capital(view),
       view === "inbox" && summary?.inbox > 0 && h("span.count", number(summary.inbox)),
     );
-  const [tone, state] = outage ? ["failed", "Offline"] : summary?.is_paused ? ["needs_human", "Paused"] : ["done", "Live"];
+  const [tone, state] = outage
+    ? ["failed", "Offline"]
+    : summary?.is_paused
+      ? ["needs_human", "Paused"]
+      : ["done", "Live"];
   const pause = summary?.is_paused ? "resume" : "pause";
   return [
-    h("a.brand", { href: href("inbox") }, h("img", { src: "icon.svg", alt: "Woodward" }), h("strong", summary?.project ?? "Woodward"), summary && h("code", summary.target)),
+    h(
+      "a.brand",
+      { href: href("inbox") },
+      h("img", { src: "icon.svg", alt: "Woodward" }),
+      h("strong", summary?.project ?? "Woodward"),
+      summary && h("code", summary.target),
+    ),
     h("nav", { "aria-label": "Views" }, Object.keys(TABS).map(tab)),
     h(
       ".tools",
       h("span.pulse", { class: tone }, state),
-      !outage && summary?.may_decide && h("button", { "data-action": pause, onclick: () => send({ action: pause }) }, capital(pause)),
-      h("button.quiet.square", { "data-key": "theme", onclick: switchTheme, title: "Light or dark (t)", "aria-label": "Light or dark" }, icon("theme")),
-      h("button.quiet.square.keys", { "data-key": "keys", onclick: showHelp, title: "Keys (?)", "aria-label": "Keys" }, icon("keys")),
+      !outage &&
+        summary?.may_decide &&
+        h("button", { "data-action": pause, onclick: () => send({ action: pause }) }, capital(pause)),
+      h(
+        "button.quiet.square",
+        { "data-key": "theme", onclick: switchTheme, title: "Light or dark (t)", "aria-label": "Light or dark" },
+        icon("theme"),
+      ),
+      h(
+        "button.quiet.square.keys",
+        { "data-key": "keys", onclick: showHelp, title: "Keys (?)", "aria-label": "Keys" },
+        icon("keys"),
+      ),
     ),
   ];
 }
 
 function banners() {
-  if (!outage) return summary?.notices.map((notice) => h("p.needs_human", icon("blocked"), h("span", sentence(notice))));
+  if (!outage)
+    return summary?.notices.map((notice) => h("p.needs_human", icon("blocked"), h("span", sentence(notice))));
   if (shown.error?.status === 401) return null;
   const text =
     outage.status === 401
@@ -149,9 +178,9 @@ async function follow() {
 
 addEventListener("hashchange", () => {
   takeToken();
-  refresh();
+  refreshOnRequest();
 });
-addEventListener("reload", refresh);
+addEventListener("reload", refreshOnRequest);
 addEventListener("redraw", draw);
 addEventListener("resize", draw);
 listenToKeys(Object.keys(TABS), () => {

@@ -11,7 +11,11 @@ const ACTIONS = {
   retry: { label: "Retry" },
   reject: { label: "Reject…", submit: "Reject", prompt: "What must change? The next agent is told." },
   answer: { label: "Answer…", submit: "Send answer", prompt: "Your answer, for the agent that goes on" },
-  cancel: { label: "Cancel ticket…", submit: "Cancel ticket", warning: "This cannot be undone. Its work stays on its branch, and tickets that depend on it will need you." },
+  cancel: {
+    label: "Cancel ticket…",
+    submit: "Cancel ticket",
+    warning: "This cannot be undone. Its work stays on its branch, and tickets that depend on it will need you.",
+  },
 };
 
 /** The form that is open for each subject. */
@@ -43,7 +47,8 @@ export async function send(decision) {
 }
 
 export function actions({ id, actions: offered, held_at }, summary, ...extra) {
-  if (!summary.may_decide) return h(".actions", offered.length > 0 && h("span.faint", "This token can only read."), extra);
+  if (!summary.may_decide)
+    return h(".actions", offered.length > 0 && h("span.faint", "This token can only read."), extra);
   const key = `${id} ${held_at}`;
   const decide = (action, message) => send({ action, id, message, held_at });
   if (forms.has(key)) return form(key, decide);
@@ -59,7 +64,7 @@ export function actions({ id, actions: offered, held_at }, summary, ...extra) {
       redraw();
       place.querySelector("form textarea, form button[type=button]").focus();
     };
-    const kind = action === "cancel" ? "quiet" : index === 0 && "primary";
+    const kind = action === "cancel" ? index > 0 && "quiet" : index === 0 && "primary";
     return h("button", { class: kind, "data-action": action, onclick }, label);
   };
   return h(".actions", { "data-key": `actions ${key}` }, offered.map(button), extra);
@@ -85,7 +90,9 @@ function form(key, decide) {
   return h(
     "form.decision",
     { "data-key": `form ${key}`, "aria-label": capital(action), onsubmit, onkeydown },
-    prompt ? h("textarea", { name: "message", rows: 3, required: true, placeholder: prompt, "aria-label": prompt }) : h("p", warning),
+    prompt
+      ? h("textarea", { name: "message", rows: 3, required: true, placeholder: prompt, "aria-label": prompt })
+      : h("p", warning),
     h(
       ".actions",
       h("button", { type: "submit", class: action === "answer" ? "primary" : "danger" }, submit),

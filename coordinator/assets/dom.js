@@ -19,7 +19,8 @@ function build(create, selector, attributes, children) {
   return element;
 }
 
-const present = (children) => [children].flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  [children].flat(Infinity).filter((child) => child != null && child !== false && child !== "");
 
 /** `h("a.card", { href }, "text")`. The attributes may be left out, and so may a `div`'s tag. */
 export const h = (selector, attributes, ...children) =>
@@ -68,7 +69,8 @@ const keyOf = (node) => node.dataset?.key;
 
 function update(old, node) {
   // A slider that stands at its end stays there as the end moves on, even while it has the focus.
-  const isInUse = old === document.activeElement && !(old.type === "range" && old.value === old.max && node.value === node.max);
+  const isInUse =
+    old === document.activeElement && !(old.type === "range" && old.value === old.max && node.value === node.max);
   if (old instanceof Text) {
     if (old.data !== node.data) old.data = node.data;
     return;

@@ -8,7 +8,9 @@ export const plain = (text) => (text ?? "").replace(ESCAPE_SEQUENCE, "").replace
 
 /** For code under review, where such characters must be seen, not dropped. */
 export const visible = (text) =>
-  text.replace(/\r$/, "").replace(OBEYED_CHARACTER, (found) => `‹U+${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`);
+  text
+    .replace(/\r$/, "")
+    .replace(OBEYED_CHARACTER, (found) => `‹U+${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`);
 
 export const number = (value) => value.toLocaleString("en-US");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
@@ -30,7 +32,12 @@ export function words(name) {
 export function duration(milliseconds) {
   const seconds = Math.max(0, milliseconds) / 1000;
   if (seconds < 10) return `${+seconds.toFixed(1)}s`;
-  const units = [["d", 86400], ["h", 3600], ["m", 60], ["s", 1]];
+  const units = [
+    ["d", 86400],
+    ["h", 3600],
+    ["m", 60],
+    ["s", 1],
+  ];
   const first = units.findIndex(([, size]) => seconds >= size);
   const [[unit, size], [smallUnit, smallSize] = []] = units.slice(first);
   const rest = smallUnit ? Math.floor((seconds % size) / smallSize) : 0;

@@ -17,7 +17,13 @@ const KEYS = [
 
 export function showHelp() {
   const dialog = document.getElementById("help");
-  const line = ([keys, what]) => [h("dt", keys.map((key) => (key === "…" ? key : h("kbd", key)))), h("dd", what)];
+  const line = ([keys, what]) => [
+    h(
+      "dt",
+      keys.map((key) => (key === "…" ? key : h("kbd", key))),
+    ),
+    h("dd", what),
+  ];
   show(dialog, h("h2", "Keys"), h("dl", KEYS.map(line)), h("button", { onclick: () => dialog.close() }, "Close"));
   dialog.showModal();
 }

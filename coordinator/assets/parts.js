@@ -68,14 +68,27 @@ export const panel = (title, aside, ...content) =>
 export const empty = (iconName, title, ...advice) => h(".empty", icon(iconName), h("strong", title), h("p", advice));
 
 export const noTickets = () =>
-  h(".panel", empty("inbox", "No tickets yet", prose("Add a backlog with `woodward add backlog.md`, or one ticket with `woodward add --title \"…\"`. It appears here at once.")));
+  h(
+    ".panel",
+    empty(
+      "inbox",
+      "No tickets yet",
+      prose(
+        'Add a backlog with `woodward add backlog.md`, or one ticket with `woodward add --title "…"`. It appears here at once.',
+      ),
+    ),
+  );
 
 export const ticketRow = (row, detail, ...aside) =>
   h(
     "a.row",
     { href: ticketHref(row.id), "data-key": row.id, "data-item": true },
     mark(row.status),
-    h(".what", h(".line", h("span.id", plain(row.id)), h("span.title", plain(row.title))), detail && h(".detail", detail)),
+    h(
+      ".what",
+      h(".line", h("span.id", plain(row.id)), h("span.title", plain(row.title))),
+      detail && h(".detail", detail),
+    ),
     h(".aside", aside),
   );
 
@@ -95,7 +108,14 @@ export function meter(value, limit, label) {
 }
 
 export const tile = ({ label, value, note, tone, link }, ...rest) =>
-  h(link ? "a.tile" : ".tile", { href: link, class: tone }, h(".label", label), h(".value", value), h(".note", note), rest);
+  h(
+    link ? "a.tile" : ".tile",
+    { href: link, class: tone },
+    h(".label", label),
+    h(".value", value),
+    h(".note", note),
+    rest,
+  );
 
 /** One of a few values for a parameter of the view. */
 export const choice = (label, name, current, options) =>
@@ -103,9 +123,16 @@ export const choice = (label, name, current, options) =>
     ".choice",
     { role: "group", "aria-label": label },
     options.map(([value, text]) =>
-      h("button", { "aria-pressed": String((current ?? "") === value), onclick: () => adjust({ [name]: value }) }, text),
+      h(
+        "button",
+        { "aria-pressed": String((current ?? "") === value), onclick: () => adjust({ [name]: value }) },
+        text,
+      ),
     ),
   );
 
 export const legend = (entries) =>
-  h(".legend", entries.map(([kind, text]) => h("span", h("i", { class: kind }), text)));
+  h(
+    ".legend",
+    entries.map(([kind, text]) => h("span", h("i", { class: kind }), text)),
+  );

@@ -17,7 +17,13 @@ export function render({ seq, record, columns }, { at, search }, summary) {
   return [
     h(
       ".toolbar",
-      h("input", { type: "search", value: search, placeholder: "Search tickets", "aria-label": "Search tickets", oninput }),
+      h("input", {
+        type: "search",
+        value: search,
+        placeholder: "Search tickets",
+        "aria-label": "Search tickets",
+        oninput,
+      }),
       slider(seq, record, at != null, Math.max(seq, summary.seq)),
     ),
     columns.some((column) => column.total > 0) ? h(".columns", columns.map(column)) : h(".panel", nothing),
@@ -26,13 +32,29 @@ export function render({ seq, record, columns }, { at, search }, summary) {
 
 function slider(seq, record, isPast, last) {
   const oninput = ({ target }) => adjust({ at: target.value === target.max ? null : target.value });
-  const what = record && [dayAndClock(record.time), plain(record.ticket_id), record.to ? `→ ${words(record.to)}` : words(record.event)];
+  const what = record && [
+    dayAndClock(record.time),
+    plain(record.ticket_id),
+    record.to ? `→ ${words(record.to)}` : words(record.event),
+  ];
   const label = isPast ? `Record ${number(seq)} of ${number(last)}` : "Now";
   return h(
     ".rewind",
     { class: isPast && "past" },
-    h(".when", h("strong", label), h("span", isPast ? what?.filter(Boolean).join(" · ") : "Drag to see the board as it was")),
-    h("input", { type: "range", min: 0, max: last, value: isPast ? seq : last, "aria-label": "Point in the log", "aria-valuetext": label, oninput }),
+    h(
+      ".when",
+      h("strong", label),
+      h("span", isPast ? what?.filter(Boolean).join(" · ") : "Drag to see the board as it was"),
+    ),
+    h("input", {
+      type: "range",
+      min: 0,
+      max: last,
+      value: isPast ? seq : last,
+      "aria-label": "Point in the log",
+      "aria-valuetext": label,
+      oninput,
+    }),
     h("button", { disabled: !isPast, onclick: () => adjust({ at: null }) }, "Back to now"),
   );
 }

@@ -29,17 +29,25 @@ function parse(lines) {
       file.removed++;
       file.lines.push({ kind: "removed", text, before: oldNumber++ });
     } else {
-      file.lines.push(text.startsWith("\\") ? { kind: "hunk", text } : { text, before: oldNumber++, after: newNumber++ });
+      file.lines.push(
+        text.startsWith("\\") ? { kind: "hunk", text } : { text, before: oldNumber++, after: newNumber++ },
+      );
     }
   }
   return files;
 }
 
 export function diff({ commit, patch, is_cut }) {
-  if (!patch) return empty("board", commit ? "The change is empty" : "No change is saved yet", "An agent's work is saved when its attempt ends.");
+  if (!patch)
+    return empty(
+      "board",
+      commit ? "The change is empty" : "No change is saved yet",
+      "An agent's work is saved when its attempt ends.",
+    );
   const lines = patch.replace(/\n$/, "").split("\n");
   const files = parse(lines.slice(0, MAX_LINES));
-  const line = ({ kind, text, before, after }) => h("div", { class: kind }, h("i", before), h("i", after), h("span", visible(text)));
+  const line = ({ kind, text, before, after }) =>
+    h("div", { class: kind }, h("i", before), h("i", after), h("span", visible(text)));
   const file = ({ name, lines, added, removed }) =>
     h(
       "details.file",

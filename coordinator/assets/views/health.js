@@ -17,18 +17,33 @@ export function render({ hosts, workers, findings }) {
     return h(
       ".row",
       mark(leads || own > 0 ? "running" : "waiting"),
-      h(".what", h(".title", plain(name)), h(".detail", `${count(own, "worker")} now · ${number(host.workers_started)} in all`)),
-      h(".aside", leads ? badge("done", `Coordinator, up ${duration(now() - leaderSince)}`) : ["last seen ", age(host.last_seen)]),
+      h(
+        ".what",
+        h(".title", plain(name)),
+        h(".detail", `${count(own, "worker")} now · ${number(host.workers_started)} in all`),
+      ),
+      h(
+        ".aside",
+        leads ? badge("done", `Coordinator, up ${duration(now() - leaderSince)}`) : ["last seen ", age(host.last_seen)],
+      ),
     );
   };
-  const nothing = empty("health", "No findings", "Stalled agents, expired locks, broken rules and refused events appear here.");
+  const nothing = empty(
+    "health",
+    "No findings",
+    "Stalled agents, expired locks, broken rules and refused events appear here.",
+  );
   return h(
     ".split",
     panel("Findings", findings.length > 0 && "newest first", findings.length ? findings.map(finding) : nothing),
     h(
       ".stack",
       panel("Hosts", null, Object.entries(hosts).map(hostRow)),
-      panel("Workers", workers.length > 0 && number(workers.length), workers.length ? workers.map(workerRow) : h("p.none", "No worker is running.")),
+      panel(
+        "Workers",
+        workers.length > 0 && number(workers.length),
+        workers.length ? workers.map(workerRow) : h("p.none", "No worker is running."),
+      ),
     ),
   );
 }
@@ -39,7 +54,11 @@ function finding(record) {
     ".row.finding",
     { "data-key": record.seq },
     mark(tone),
-    h(".what", h("div", h("strong", title), record.ticket_id && [" ", ticketLink(record.ticket_id)]), h(".reason", body)),
+    h(
+      ".what",
+      h("div", h("strong", title), record.ticket_id && [" ", ticketLink(record.ticket_id)]),
+      h(".reason", body),
+    ),
     h(".aside", age(record.time)),
   );
 }
@@ -48,9 +67,17 @@ function workerRow(worker) {
   const facts = [worker.host, worker.pid && `pid ${worker.pid}`, worker.activity];
   return h(
     "a.row",
-    { href: href("ticket", { id: worker.ticket, tab: "transcript", worker: worker.id }), "data-key": worker.id, "data-item": true },
+    {
+      href: href("ticket", { id: worker.ticket, tab: "transcript", worker: worker.id }),
+      "data-key": worker.id,
+      "data-item": true,
+    },
     mark("running"),
-    h(".what", h(".line", h("span.id", plain(worker.ticket)), h("span.title", worker.id)), h(".detail", plain([capital(worker.task ?? ""), ...facts].filter(Boolean).join(" · ")))),
+    h(
+      ".what",
+      h(".line", h("span.id", plain(worker.ticket)), h("span.title", worker.id)),
+      h(".detail", plain([capital(worker.task ?? ""), ...facts].filter(Boolean).join(" · "))),
+    ),
     h(".aside", duration(now() - Date.parse(worker.started))),
   );
 }

@@ -6,15 +6,42 @@ import { choice, explanation, mark, output, prose } from "../parts.js";
 import { href } from "../route.js";
 
 const CHECKED = { stage: "the work", candidate: "the commit that would land", baseline: "the target alone" };
+const VIOLATIONS = {
+  "DRIFT-001": "A stage would be skipped",
+  "DRIFT-002": "Out of scope",
+  "DRIFT-003": "No memory entry",
+  "DRIFT-004": "No documentation",
+  "DRIFT-005": "A step is missing from its trail",
+  "DRIFT-006": "Work on another ticket",
+  "DRIFT-007": "Missing or false evidence",
+  "DRIFT-008": "Instructions of another version",
+  "DRIFT-009": "Instructions that are too long",
+};
 const BOOKKEEPING = new Set([
-  "LOCKS_ACQUIRED", "LOCKS_RELEASED", "PERSON_NOTIFIED", "TASK_STARTED", "TICKET_INSPECTED", "TICKET_TIDIED", "USAGE_RECORDED",
-  "WORKER_ASSIGNED", "WORKER_FREE", "WORKER_TERMINATED", "WORKTREE_RELEASED", "LANDING_STARTED", "CANDIDATE_BUILT", "WORK_ACCEPTED",
+  "LOCKS_ACQUIRED",
+  "LOCKS_RELEASED",
+  "PERSON_NOTIFIED",
+  "TASK_STARTED",
+  "TICKET_INSPECTED",
+  "TICKET_TIDIED",
+  "USAGE_RECORDED",
+  "WORKER_ASSIGNED",
+  "WORKER_FREE",
+  "WORKER_TERMINATED",
+  "WORKTREE_RELEASED",
+  "LANDING_STARTED",
+  "CANDIDATE_BUILT",
+  "WORK_ACCEPTED",
 ]);
 const ENVELOPE = new Set(["seq", "time", "event", "ticket_id", "worker_id", "receipt", "timestamp", "agent_name"]);
 
 export const roleOf = (worker) => worker?.replace(/Worker-\w+$/, "") ?? "An agent";
 const each = (texts) => texts?.map(explanation);
-const files = (paths) => h("p", paths.map((path) => [h("code", plain(path)), " "]));
+const files = (paths) =>
+  h(
+    "p",
+    paths.map((path) => [h("code", plain(path)), " "]),
+  );
 
 /** Each gives a tone, a title and a body. */
 const PHRASES = {
@@ -22,10 +49,21 @@ const PHRASES = {
   TICKET_UPDATED: () => ["note", "Edited"],
   STATE_CHANGED: ({ to }) => ["note", `→ ${words(to)}`],
   CONFLICT_DETECTED: ({ holder, lock }) => ["waiting", `Waits for \`${lock}\`, which ${holder} holds`],
-  WORKER_SPAWNED: ({ job, pool_role }) => ["running", job.kind === "checks" ? "The checks start" : `${pool_role} starts`],
+  WORKER_SPAWNED: ({ job, pool_role }) => [
+    "running",
+    job.kind === "checks" ? "The checks start" : `${pool_role} starts`,
+  ],
   USAGE_RECORDED: ({ usage }) => ["note", `Spent ${dollars(usage.cost_usd)}`],
-  TASK_COMPLETED: (r) => ["note", `${roleOf(r.worker_id)} reports ${r.verdict ?? "that it is done"}`, each([r.details, r.answer].filter(Boolean))],
-  TASK_FAILED: (r) => ["failed", `${roleOf(r.worker_id)} gives up`, each([r.details, r.error_details, r.suggested_action].filter(Boolean))],
+  TASK_COMPLETED: (r) => [
+    "note",
+    `${roleOf(r.worker_id)} reports ${r.verdict ?? "that it is done"}`,
+    each([r.details, r.answer].filter(Boolean)),
+  ],
+  TASK_FAILED: (r) => [
+    "failed",
+    `${roleOf(r.worker_id)} gives up`,
+    each([r.details, r.error_details, r.suggested_action].filter(Boolean)),
+  ],
   WORK_SAVED: ({ snapshot: { changes, missing_artifacts = [] }, out_of_scope }) => [
     out_of_scope.length + missing_artifacts.length ? "failed" : "done",
     `The diff has ${count(changes.length, "file")}`,
@@ -37,7 +75,8 @@ const PHRASES = {
   ],
   CHECKS_PASSED: ({ purpose }) => ["done", `The checks pass on ${CHECKED[purpose]}`],
   CHECKS_FAILED: (r) => ["failed", `\`${r.command}\` fails on ${CHECKED[r.purpose]}`, r.output && output(r.output)],
-  VERDICT_RECORDED: ({ role, verdict, findings }) => (verdict === "PASS" ? ["done", `${role} passes it`, each(findings)] : ["failed", `${role} fails it`, each(findings)]),
+  VERDICT_RECORDED: ({ role, verdict, findings }) =>
+    verdict === "PASS" ? ["done", `${role} passes it`, each(findings)] : ["failed", `${role} fails it`, each(findings)],
   REWORK_REQUESTED: ({ feedback }) => ["failed", "Sent back", each(feedback)],
   RETRY_SCHEDULED: ({ reason }) => ["blocked", "A stage is tried again", explanation(reason)],
   TICKET_HELD: ({ reason }) => ["needs_human", "Held", explanation(reason)],
@@ -47,19 +86,40 @@ const PHRASES = {
   APPROVED: () => ["done", "A person approves"],
   LANDING_QUEUED: () => ["note", "Joins the merge queue"],
   TICKET_LANDED: ({ commit }) => ["done", `Landed as \`${shortCommit(commit)}\``],
-  PROTOCOL_VIOLATION: (r) => [r.auto_repair ? "needs_human" : "failed", `Rule ${r.violation_id} is broken`, explanation(r.details)],
+  PROTOCOL_VIOLATION: (r) => [
+    r.auto_repair ? "needs_human" : "failed",
+    `${VIOLATIONS[r.violation_id] ?? "A rule is broken"} (${r.violation_id})`,
+    explanation(r.details),
+  ],
   HEALTH_CHECK_FAILED: ({ check, details }) => ["failed", `The ${check} check failed`, explanation(details)],
   STALL_WARNING: ({ idle_seconds }) => ["needs_human", `No sign of work for ${duration(idle_seconds * 1000)}`],
-  LOCK_EXPIRED: ({ silent_seconds }) => ["failed", `The lock expired after ${duration(silent_seconds * 1000)} of silence`],
+  LOCK_EXPIRED: ({ silent_seconds }) => [
+    "failed",
+    `The lock expired after ${duration(silent_seconds * 1000)} of silence`,
+  ],
   EVENT_REJECTED: ({ reason }) => ["needs_human", "An event was refused", explanation(reason)],
-  TARGET_BROKEN: ({ command, commit }) => ["failed", `The target fails \`${command}\` by itself, at \`${shortCommit(commit)}\``],
+  TARGET_BROKEN: ({ command, commit }) => [
+    "failed",
+    `The target fails \`${command}\` by itself, at \`${shortCommit(commit)}\``,
+  ],
   BUDGET_EXHAUSTED: ({ reason }) => ["failed", "The budget is spent", explanation(reason)],
-  PROVIDER_PAUSED: (r) => ["blocked", `${r.provider} is paused${r.until ? ` until ${dayAndMinute(r.until)}` : ""}`, explanation(r.reason)],
+  PROVIDER_PAUSED: (r) => [
+    "blocked",
+    `${r.provider} is paused${r.until ? ` until ${dayAndMinute(r.until)}` : ""}`,
+    explanation(r.reason),
+  ],
 };
 
 function byFields(record) {
-  const fields = Object.entries(record).filter(([name, value]) => !ENVELOPE.has(name) && value != null && String(value) !== "");
-  const line = ([name, value]) => h("p", h("span.faint", `${name.replaceAll("_", " ")}: `), plain(typeof value === "string" ? value : JSON.stringify(value)));
+  const fields = Object.entries(record).filter(
+    ([name, value]) => !ENVELOPE.has(name) && value != null && String(value) !== "",
+  );
+  const line = ([name, value]) =>
+    h(
+      "p",
+      h("span.faint", `${name.replaceAll("_", " ")}: `),
+      plain(typeof value === "string" ? value : JSON.stringify(value)),
+    );
   return ["note", words(record.event), fields.map(line)];
 }
 
@@ -71,17 +131,32 @@ export function describe(record) {
 export function history(records, { id, all }) {
   const entry = (record) => {
     const { tone, title, body } = describe(record);
-    const transcript = record.event === "WORKER_SPAWNED" && h("a.id", { href: href("ticket", { id, tab: "transcript", worker: record.worker_id }) }, record.worker_id);
+    const transcript =
+      record.event === "WORKER_SPAWNED" &&
+      h("a.id", { href: href("ticket", { id, tab: "transcript", worker: record.worker_id }) }, record.worker_id);
     return h(
       "li",
       { "data-key": record.seq, class: record.event === "STATE_CHANGED" && "stage" },
-      h("a.when", { href: href("board", { at: record.seq }), title: `${dayAndClock(record.time)}: see the board after record ${record.seq}` }, clock(record.time)),
+      h(
+        "a.when",
+        {
+          href: href("board", { at: record.seq }),
+          title: `${dayAndClock(record.time)}: see the board after record ${record.seq}`,
+        },
+        clock(record.time),
+      ),
       mark(tone),
       h(".what", h("div", title, " ", transcript), h(".reason", body)),
     );
   };
   return [
-    h(".toolbar.pad", choice("Records", "all", all, [["", "What matters"], ["true", "Every record"]])),
+    h(
+      ".toolbar.pad",
+      choice("Records", "all", all, [
+        ["", "What matters"],
+        ["true", "Every record"],
+      ]),
+    ),
     h("ol.story", records.filter((record) => all || !BOOKKEEPING.has(record.event)).map(entry)),
   ];
 }

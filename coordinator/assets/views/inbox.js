@@ -4,7 +4,21 @@ import { get } from "../api.js";
 import { actions } from "../decide.js";
 import { h } from "../dom.js";
 import { count, dollars, number, plain, shortCommit, words } from "../format.js";
-import { STATUS_NAMES, age, badge, empty, explanation, legend, more, noTickets, panel, sentence, ticketLink, ticketRow, tile } from "../parts.js";
+import {
+  STATUS_NAMES,
+  age,
+  badge,
+  empty,
+  explanation,
+  legend,
+  more,
+  noTickets,
+  panel,
+  sentence,
+  ticketLink,
+  ticketRow,
+  tile,
+} from "../parts.js";
 import { href, ticketHref } from "../route.js";
 import { costTile } from "./cost.js";
 
@@ -25,15 +39,28 @@ export const load = ({ limit }) => get("inbox", { limit: limit ?? 12 });
 
 export function render({ needs_human, strategy, blocked, running, landed }, _, summary) {
   if (summary.tickets === 0) return noTickets();
-  const cases = [strategy.map((open) => strategyCase(open, summary)), needs_human.items.map((row) => ticketCase(row, summary))];
+  const cases = [
+    strategy.map((open) => strategyCase(open, summary)),
+    needs_human.items.map((row) => ticketCase(row, summary)),
+  ];
   const calm = empty("done", "Nothing needs you", "Approvals, questions and tickets that are stuck appear here.");
   const reasoned = (row) => ticketRow(row, sentence(row.reason), words(row.state));
   const landing = (row) => {
-    const facts = [shortCommit(row.commit), row.reworks > 0 && count(row.reworks, "rework"), row.cost_usd > 0 && dollars(row.cost_usd)];
+    const facts = [
+      shortCommit(row.commit),
+      row.reworks > 0 && count(row.reworks, "rework"),
+      row.cost_usd > 0 && dollars(row.cost_usd),
+    ];
     return ticketRow(row, facts.filter(Boolean).join(" · "), age(row.landed));
   };
   const list = (title, listed, draw, whenEmpty) =>
-    panel(title, listed.total > 0 && number(listed.total), listed.items.map(draw), more(listed), listed.total === 0 && h("p.none", whenEmpty));
+    panel(
+      title,
+      listed.total > 0 && number(listed.total),
+      listed.items.map(draw),
+      more(listed),
+      listed.total === 0 && h("p.none", whenEmpty),
+    );
   return [
     tiles(summary, landed.total),
     progress(summary),
@@ -41,7 +68,12 @@ export function render({ needs_human, strategy, blocked, running, landed }, _, s
       ".split",
       h(
         ".stack",
-        panel("Needs you", summary.inbox > 0 && number(summary.inbox), summary.inbox > 0 ? cases : calm, more(needs_human)),
+        panel(
+          "Needs you",
+          summary.inbox > 0 && number(summary.inbox),
+          summary.inbox > 0 ? cases : calm,
+          more(needs_human),
+        ),
         blocked.total > 0 && list("Blocked", blocked, reasoned),
       ),
       h(
@@ -57,9 +89,24 @@ function tiles(summary, landed) {
   const { running, waiting, blocked } = summary.by_status;
   return h(
     ".tiles",
-    tile({ label: "Needs you", value: number(summary.inbox), note: summary.inbox ? "waiting for a decision" : "all clear", tone: summary.inbox > 0 && "needs_human" }),
-    tile({ label: "Landed", value: number(landed), note: `of ${count(summary.tickets, "ticket")}`, link: href("board") }),
-    tile({ label: "Running", value: number(running), note: `${count(summary.workers, "worker")} · ${number(waiting + blocked)} to come`, link: href("timeline") }),
+    tile({
+      label: "Needs you",
+      value: number(summary.inbox),
+      note: summary.inbox ? "waiting for a decision" : "all clear",
+      tone: summary.inbox > 0 && "needs_human",
+    }),
+    tile({
+      label: "Landed",
+      value: number(landed),
+      note: `of ${count(summary.tickets, "ticket")}`,
+      link: href("board"),
+    }),
+    tile({
+      label: "Running",
+      value: number(running),
+      note: `${count(summary.workers, "worker")} · ${number(waiting + blocked)} to come`,
+      link: href("timeline"),
+    }),
     costTile(summary, href("cost")),
   );
 }
@@ -68,36 +115,77 @@ function progress({ by_status }) {
   const statuses = Object.keys(STATUS_NAMES).filter((status) => by_status[status] > 0);
   return h(
     ".progress",
-    h(".shares", { "aria-hidden": "true" }, statuses.map((status) => h("span", { class: status, style: `flex: ${by_status[status]}` }))),
+    h(
+      ".shares",
+      { "aria-hidden": "true" },
+      statuses.map((status) => h("span", { class: status, style: `flex: ${by_status[status]}` })),
+    ),
     legend(statuses.map((status) => [status, `${STATUS_NAMES[status]} ${number(by_status[status])}`])),
   );
 }
 
 function ticketCase(row, summary) {
   const isAboutWork = ["approval", "judgement"].includes(row.hold?.kind);
-  const look = h("a.button.look", { href: ticketHref(row.id, isAboutWork ? "diff" : null) }, isAboutWork ? "See the diff" : "See why");
+  const look = h(
+    "a.button.look",
+    { href: ticketHref(row.id, isAboutWork ? "diff" : null) },
+    isAboutWork ? "See the diff" : "See why",
+  );
   return h(
     "article.case",
     { "data-key": row.id },
-    h(".meta", badge("needs_human", holdName(row.hold)), h("span", words(row.state)), row.held_since && age(row.held_since)),
-    h("h3", h("a", { href: ticketHref(row.id), "data-item": true }, h("span.id", plain(row.id)), " ", plain(row.title))),
+    h(
+      ".meta",
+      badge("needs_human", holdName(row.hold)),
+      h("span", words(row.state)),
+      row.held_since && age(row.held_since),
+    ),
+    h(
+      "h3",
+      h("a", { href: ticketHref(row.id), "data-item": true }, h("span.id", plain(row.id)), " ", plain(row.title)),
+    ),
     h(".reason", explanation(row.reason)),
     actions(row, summary, look),
   );
 }
 
 function strategyCase({ id, reason, proposal, paused }, summary) {
-  const patch = (verb) => ({ id, ...fields }) => {
-    const set = Object.entries(fields).filter(([, value]) => value != null);
-    return h("li", `${verb} `, h("span.id", plain(id)), set.map(([name, value]) => h(".faint", plain(`${name.replace("_", " ")}: ${value}`))));
-  };
-  const changes = proposal && [proposal.add.map(patch("Adds")), proposal.edit.map(patch("Edits")), proposal.cancel.map((id) => h("li", "Cancels ", ticketLink(id)))];
+  const patch =
+    (verb) =>
+    ({ id, ...fields }) => {
+      const set = Object.entries(fields).filter(([, value]) => value != null);
+      return h(
+        "li",
+        `${verb} `,
+        h("span.id", plain(id)),
+        set.map(([name, value]) => h(".faint", plain(`${name.replace("_", " ")}: ${value}`))),
+      );
+    };
+  const changes = proposal && [
+    proposal.add.map(patch("Adds")),
+    proposal.edit.map(patch("Edits")),
+    proposal.cancel.map((id) => h("li", "Cancels ", ticketLink(id))),
+  ];
   return h(
     "article.case",
     { "data-key": `strategy ${id}` },
-    h(".meta", badge("needs_human", proposal ? "Strategy decision" : "Risk"), proposal && h("span", `from ${plain(proposal.proposer)}`)),
+    h(
+      ".meta",
+      badge("needs_human", proposal ? "Strategy decision" : "Risk"),
+      proposal && h("span", `from ${plain(proposal.proposer)}`),
+    ),
     h("h3", plain(id)),
-    h(".reason", explanation(reason), changes && h("ul", changes), paused.length > 0 && h("p", "It pauses", paused.map((id) => [" ", ticketLink(id)]))),
+    h(
+      ".reason",
+      explanation(reason),
+      changes && h("ul", changes),
+      paused.length > 0 &&
+        h(
+          "p",
+          "It pauses",
+          paused.map((id) => [" ", ticketLink(id)]),
+        ),
+    ),
     actions({ id, actions: proposal ? ["approve", "reject"] : ["approve"] }, summary),
   );
 }

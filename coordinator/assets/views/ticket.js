@@ -39,18 +39,44 @@ export async function load({ id, tab, worker }) {
 export function render(data, parameters, summary) {
   const { detail, records } = data;
   const current = Object.hasOwn(TABS, parameters.tab) ? parameters.tab : "claims";
-  const tab = ([name, [label]]) => h("a", { href: ticketHref(detail.id, name), "aria-current": name === current && "page" }, label);
-  const neighbours = (title, rows) => rows.length > 0 && panel(title, null, rows.map((row) => ticketRow(row)));
+  const tab = ([name, [label]]) =>
+    h("a", { href: ticketHref(detail.id, name), "aria-current": name === current && "page" }, label);
+  const neighbours = (title, rows) =>
+    rows.length > 0 &&
+    panel(
+      title,
+      null,
+      rows.map((row) => ticketRow(row)),
+    );
   return [
-    h("header.heading", h(".meta", h("span.id", plain(detail.id)), badge(detail.status), detail.state.toLowerCase() !== detail.status && h("span", words(detail.state))), h("h1", plain(detail.title))),
+    h(
+      "header.heading",
+      h(
+        ".meta",
+        h("span.id", plain(detail.id)),
+        badge(detail.status),
+        detail.state.toLowerCase() !== detail.status && h("span", words(detail.state)),
+      ),
+      h("h1", plain(detail.title)),
+    ),
     h(
       ".split.wide",
       h(
         ".stack",
         standing(detail, records, summary),
-        h("section.panel", h("nav.tabs", { "aria-label": "About this ticket" }, Object.entries(TABS).map(tab)), h("div", { "data-key": current }, TABS[current][1](data, parameters))),
+        h(
+          "section.panel",
+          h("nav.tabs", { "aria-label": "About this ticket" }, Object.entries(TABS).map(tab)),
+          h("div", { "data-key": current }, TABS[current][1](data, parameters)),
+        ),
       ),
-      h(".stack", facts(detail, summary), brief(detail.ticket), neighbours("Depends on", detail.dependencies), neighbours("Needed by", detail.dependents)),
+      h(
+        ".stack",
+        facts(detail, summary),
+        brief(detail.ticket),
+        neighbours("Depends on", detail.dependencies),
+        neighbours("Needed by", detail.dependents),
+      ),
     ),
   ];
 }
@@ -59,10 +85,19 @@ function standing(detail, records, summary) {
   const { status, reason, remedy, waits_for, commit, branch } = detail;
   const landed = records.find((record) => record.event === "TICKET_LANDED");
   const endings = {
-    done: landed ? [`Landed on ${summary.target} as `, h("code", shortCommit(commit)), ", ", age(landed.time)] : "It was done before Woodward worked on it",
+    done: landed
+      ? [`Landed on ${summary.target} as `, h("code", shortCommit(commit)), ", ", age(landed.time)]
+      : "It was done before Woodward worked on it",
     cancelled: branch ? ["Its work is kept on ", h("code", branch)] : "It was given up, and left no work",
   };
-  const titles = { running: "Under way", waiting: "Why it waits", blocked: "Why it is blocked", needs_human: holdName(detail.hold) ?? "It needs you", done: "Done", cancelled: "Cancelled" };
+  const titles = {
+    running: "Under way",
+    waiting: "Why it waits",
+    blocked: "Why it is blocked",
+    needs_human: holdName(detail.hold) ?? "It needs you",
+    done: "Done",
+    cancelled: "Cancelled",
+  };
   return h(
     "section.standing",
     { class: status },
@@ -70,7 +105,12 @@ function standing(detail, records, summary) {
     h(
       ".reason",
       reason ? explanation(reason) : h("p", endings[status]),
-      waits_for.length > 0 && h("p", "See", waits_for.map((id) => [" ", ticketLink(id)])),
+      waits_for.length > 0 &&
+        h(
+          "p",
+          "See",
+          waits_for.map((id) => [" ", ticketLink(id)]),
+        ),
       remedy && h("p.remedy", plain(remedy)),
     ),
     detail.actions.length > 0 && actions(detail, summary),
@@ -85,7 +125,13 @@ function facts({ id, role, priority, workflow, reworks, usage, branch, ticket, g
     ["Priority", priority],
     ["Workflow", plain(workflow)],
     ["Reworks", reworks > 0 && String(reworks)],
-    ["Cost", [dollars(usage.cost_usd), limit != null && [` of ${dollars(limit)}`, meter(usage.cost_usd, limit, "The ticket's budget")]]],
+    [
+      "Cost",
+      [
+        dollars(usage.cost_usd),
+        limit != null && [` of ${dollars(limit)}`, meter(usage.cost_usd, limit, "The ticket's budget")],
+      ],
+    ],
     ["Tokens", tokens(usage) > 0 && compact(tokens(usage))],
     ["Branch", branch && codes([branch])],
     ["Paths", codes(ticket.paths)],
@@ -95,20 +141,54 @@ function facts({ id, role, priority, workflow, reworks, usage, branch, ticket, g
     ["Tags", plain(ticket.tags?.join(", "))],
   ];
   const lines = rows.filter(([, value]) => value?.length).map(([name, value]) => [h("dt", name), h("dd", value)]);
-  return panel("Details", h("a", { href: href("graph", { focus: id }) }, "Show in the graph"), h("dl.facts.pad", lines));
+  return panel(
+    "Details",
+    h("a", { href: href("graph", { focus: id }) }, "Show in the graph"),
+    h("dl.facts.pad", lines),
+  );
 }
 
 const brief = ({ description, criteria }) =>
   (description || criteria) &&
-  panel("Brief", null, h(".pad.brief", description && h("p", prose(description.trim())), criteria && h("ul", criteria.map((text) => h("li", prose(text))))));
+  panel(
+    "Brief",
+    null,
+    h(
+      ".pad.brief",
+      description && h("p", prose(description.trim())),
+      criteria &&
+        h(
+          "ul",
+          criteria.map((text) => h("li", prose(text))),
+        ),
+    ),
+  );
 
 function checks(records) {
   const runs = records.filter((record) => ["CHECKS_PASSED", "CHECKS_FAILED"].includes(record.event));
-  if (runs.length === 0) return empty("waiting", "No checks have run yet", "Woodward runs them itself, and always on the exact tree that lands.");
+  if (runs.length === 0)
+    return empty(
+      "waiting",
+      "No checks have run yet",
+      "Woodward runs them itself, and always on the exact tree that lands.",
+    );
   const run = (record) => {
     const { tone, title, body } = describe(record);
-    const whole = record.worker_id && [" · ", h("a", { href: href("ticket", { id: record.ticket_id, tab: "transcript", worker: record.worker_id }) }, "Whole output")];
-    return h(".row", { "data-key": record.seq }, mark(tone), h(".what", h("div", title), h(".detail", shortCommit(record.commit), whole), body), h(".aside", age(record.time)));
+    const whole = record.worker_id && [
+      " · ",
+      h(
+        "a",
+        { href: href("ticket", { id: record.ticket_id, tab: "transcript", worker: record.worker_id }) },
+        "Whole output",
+      ),
+    ];
+    return h(
+      ".row",
+      { "data-key": record.seq },
+      mark(tone),
+      h(".what", h("div", title), h(".detail", shortCommit(record.commit), whole), body),
+      h(".aside", age(record.time)),
+    );
   };
   return runs.map(run).reverse();
 }

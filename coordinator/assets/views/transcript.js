@@ -23,8 +23,11 @@ export async function loadTranscript({ id, workers }, chosen) {
 }
 
 export function transcript(read, records) {
-  if (!read) return empty("waiting", "No worker has started yet", "What its agents and checks print appears here, live.");
-  const ended = new Set(records.filter((record) => record.event === "WORKER_TERMINATED").map((record) => record.worker_id));
+  if (!read)
+    return empty("waiting", "No worker has started yet", "What its agents and checks print appears here, live.");
+  const ended = new Set(
+    records.filter((record) => record.event === "WORKER_TERMINATED").map((record) => record.worker_id),
+  );
   const button = ({ worker_id: worker, job, time }) =>
     h(
       "button",
@@ -36,6 +39,10 @@ export function transcript(read, records) {
     ".transcript",
     h(".speakers", records.filter((record) => record.event === "WORKER_SPAWNED").map(button)),
     read.isCut && h("p.faint", prose("This is only the end. `woodward transcript` shows all of it.")),
-    h("div", { "data-key": read.worker }, output(read.text || (ended.has(read.worker) ? "It printed nothing." : "Nothing yet."))),
+    h(
+      "div",
+      { "data-key": read.worker },
+      output(read.text || (ended.has(read.worker) ? "It printed nothing." : "Nothing yet.")),
+    ),
   );
 }

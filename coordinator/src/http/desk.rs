@@ -6,10 +6,13 @@ use std::{
 };
 
 use tokio::sync::{Mutex, MutexGuard};
-use woodward_proto::{Board, BudgetView, Query, Record, Reply, Request, Seq, Ticket, TicketDetail, TicketId};
+use woodward_core::Engine;
+use woodward_proto::{
+    Board, BudgetView, Query, Record, Reply, Request, Seq, Ticket, TicketDetail, TicketId, Timestamp,
+};
 
-use super::chronicle::Chronicle;
-use crate::{Error, Handle, Result, shell::Shell};
+use super::{chronicle::Chronicle, rewind::Checkpoints};
+use crate::{Error, Handle, Result, blocking, shell::Shell};
 
 /// How long a board is shown again while the log stands still. Heartbeats and the clock change it without a record.
 const BOARD_LIFE: Duration = Duration::from_secs(2);
@@ -28,14 +31,14 @@ pub(super) struct Desk {
     pub handle: Handle,
     pub shell: Arc<Shell>,
     board: Mutex<Option<(Instant, Arc<Board>)>>,
-    /// The last past board that was asked for. Its lock also keeps replays to one at a time.
-    past_board: Mutex<Option<Arc<Board>>>,
+    /// With the last past board that was asked for. The lock also keeps replays to one at a time.
+    past: Mutex<(Checkpoints, Option<Arc<Board>>)>,
     chronicle: Mutex<Chronicle>,
 }
 
 impl Desk {
     pub fn new(handle: Handle, shell: Arc<Shell>) -> Self {
-        Self { handle, shell, board: Mutex::default(), past_board: Mutex::default(), chronicle: Mutex::default() }
+        Self { handle, shell, board: Mutex::default(), past: Mutex::default(), chronicle: Mutex::default() }
     }
 
     pub async fn board(&self) -> Result<Arc<Board>> {
@@ -52,11 +55,22 @@ impl Desk {
     }
 
     pub async fn board_at(&self, seq: Seq) -> Result<Arc<Board>> {
-        let mut kept = self.past_board.lock().await;
+        let last = self.board().await?.seq;
+        if seq > last {
+            return Err(Error::usage(format!("there is no record {seq}: the log ends at {last}")));
+        }
+        let (checkpoints, kept) = &mut *self.past.lock().await;
         if let Some(board) = kept.as_ref().filter(|board| board.seq == seq) {
             return Ok(board.clone());
         }
-        let board = query!(self, Query::Board { at: Some(seq) }, Reply::Board)?;
+        let (mut state, mut time) = (checkpoints.before(seq), Timestamp::UNIX_EPOCH);
+        self.read(state.seq(), seq, |record| {
+            checkpoints.apply(&mut state, &record);
+            time = record.time;
+        })
+        .await?;
+        let policy = self.shell.settings().policy.clone();
+        let board = blocking(move || Engine::new(state, policy).board(time)).await;
         Ok(kept.insert(Arc::new(board)).clone())
     }
 
@@ -64,15 +78,18 @@ impl Desk {
     pub async fn look(&self) -> Result<(Arc<Board>, MutexGuard<'_, Chronicle>)> {
         let board = self.board().await?;
         let mut chronicle = self.chronicle.lock().await;
-        while chronicle.seq < board.seq {
-            let missing = usize::try_from(board.seq - chronicle.seq).unwrap_or(usize::MAX);
-            let page = self.log(chronicle.seq, None, missing, false).await?;
-            if page.is_empty() {
-                break;
-            }
-            page.into_iter().for_each(|record| chronicle.note(record));
-        }
+        self.read(chronicle.seq, board.seq, |record| chronicle.note(record)).await?;
         Ok((board, chronicle))
+    }
+
+    /// Hands over the records after `after`, up to and with `last`.
+    async fn read(&self, mut after: Seq, last: Seq, mut take: impl FnMut(Record)) -> Result<()> {
+        while after < last {
+            let page = self.log(after, None, usize::try_from(last - after).unwrap_or(usize::MAX), false).await?;
+            after = page.last().map_or(last, |record| record.seq);
+            page.into_iter().for_each(&mut take);
+        }
+        Ok(())
     }
 
     pub async fn ticket(&self, id: String) -> Result<Box<TicketDetail>> {

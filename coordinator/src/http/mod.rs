@@ -13,6 +13,7 @@ mod failure;
 mod guard;
 mod peer;
 mod probes;
+mod rewind;
 mod ticket;
 mod views;
 

@@ -94,6 +94,10 @@ pub(in crate::http) fn offer(row: &TicketRow, chronicle: &Chronicle) -> Offer {
         Some(Hold::Judgement { .. }) => &[Approve, Reject, Retry, Cancel],
         Some(Hold::Audit) => &[Approve],
         Some(Hold::Question | Hold::BlockedBy { .. }) => &[Answer, Cancel],
+        // Whether a person may overrule the reviewers depends on more than the hold, and the core's remedy says so.
+        Some(Hold::ReworksSpent) if row.remedy.as_ref().is_some_and(|text| text.starts_with("woodward approve")) => {
+            &[Retry, Approve, Reject, Cancel]
+        }
         Some(Hold::ReworksSpent | Hold::BrokenTarget { .. }) => &[Retry, Reject, Cancel],
         Some(Hold::Checkout { .. }) => &[Cancel],
         Some(_) => &[Retry, Cancel],
