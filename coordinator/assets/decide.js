@@ -20,7 +20,8 @@ const ACTIONS = {
 
 /** The form that is open for each subject. */
 const forms = new Map();
-let isSending = false;
+/** The subjects whose decision is on its way. */
+const sending = new Set();
 let toastTimer;
 
 function toast(tone, ...content) {
@@ -32,8 +33,8 @@ function toast(tone, ...content) {
 
 /** Says whether the decision is in the log. */
 export async function send(decision) {
-  if (isSending) return false;
-  isSending = true;
+  if (sending.has(decision.id)) return false;
+  sending.add(decision.id);
   try {
     toast("done", sentence((await post("decisions", decision)).outcome));
     return true;
@@ -41,7 +42,7 @@ export async function send(decision) {
     toast("failed", sentence(error.message), error.hint && [". ", sentence(error.hint)]);
     return false;
   } finally {
-    isSending = false;
+    sending.delete(decision.id);
     reload();
   }
 }
