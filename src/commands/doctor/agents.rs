@@ -77,17 +77,9 @@ fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
 }
 
 fn spending(policy: &Policy) -> Option<Finding> {
-    let agents: Vec<_> = policy.agents.values().chain(&policy.default_agent).collect();
-    let calls_a_model = agents.iter().any(|agent| matches!(agent.kind, AgentKind::Claude | AgentKind::Codex));
-    let has_unpriced = agents.iter().any(|agent| agent.kind == AgentKind::Codex && agent.price.is_none());
-    match (policy.budget.total_usd, policy.budget.total_tokens) {
-        (None, None) if calls_a_model => {
-            Some(Finding::doubtful("spending has no limit", "set `total_usd` under [budget] in woodward.toml"))
-        }
-        (Some(_), None) if has_unpriced => Some(Finding::doubtful(
-            "codex reports only tokens, so the limit in dollars does not count its work",
-            "give that agent a `price`, or set `total_tokens` under [budget]",
-        )),
-        _ => None,
-    }
+    let mut agents = policy.agents.values().chain(&policy.default_agent);
+    let calls_a_model = agents.any(|agent| matches!(agent.kind, AgentKind::Claude | AgentKind::Codex));
+    let is_unlimited = policy.budget.total_usd.is_none() && policy.budget.total_tokens.is_none();
+    let remedy = "set `total_usd` or `total_tokens` under [budget] in woodward.toml";
+    (calls_a_model && is_unlimited).then(|| Finding::doubtful("spending has no limit", remedy))
 }

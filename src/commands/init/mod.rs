@@ -16,8 +16,18 @@ use crate::{
     render::text::{self, Tone},
 };
 
-const BACKLOGS: [&str; 9] =
-    ["TODO/tasks", "TODO", "tickets", "backlog", "BACKLOG.md", "backlog.md", "TODO.md", "todo.md", ".beads"];
+const BACKLOGS: [&str; 10] = [
+    ".planning",
+    "TODO/tasks",
+    "TODO",
+    "tickets",
+    "backlog",
+    "BACKLOG.md",
+    "backlog.md",
+    "TODO.md",
+    "todo.md",
+    ".beads",
+];
 const AGENTS: [&str; 2] = ["claude", "codex"];
 
 struct Found {
@@ -98,15 +108,13 @@ max_workers = 4
 
 # Work stops at these limits. The total counts from the last `woodward budget reset`.
 [budget]
-ticket_usd = 5.0
-total_usd = 50.0
 {}",
             list_line("backlog", self.backlog.as_slice(), "backlog.md"),
             list_line("checks", checks, "make test"),
             list_line("setup", setup, "npm ci"),
             list_line("always_in_scope", always_in_scope, "tests/"),
             list_line("protected", protected, "Makefile"),
-            if self.agent == Some("codex") { CODEX_LIMITS } else { "" },
+            if self.agent == Some("codex") { CODEX_LIMITS } else { "ticket_usd = 5.0\ntotal_usd = 50.0\n" },
         )
     }
 
@@ -126,7 +134,7 @@ total_usd = 50.0
 }
 
 const CODEX_LIMITS: &str = "\
-# Codex reports only tokens, so the limits in dollars need a `price` under [agents.default].
+# Codex reports only tokens, so ticket_usd and total_usd would need a `price` under [agents.default].
 ticket_tokens = 5_000_000
 total_tokens = 50_000_000
 ";
