@@ -51,6 +51,9 @@ They build `tally`, a small program that sums up expenses. Watch for three thing
 pub struct Args {
     /// A new or empty folder for the project [default: a new one in the temporary folder]
     dir: Option<PathBuf>,
+    /// Serve the dashboard on this host and port [default: 127.0.0.1:7171]
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
@@ -65,9 +68,9 @@ pub async fn run(args: Args) -> Result<Exit> {
 
     output::note(&format!("{INTRODUCTION}\n\n"));
     std::env::set_current_dir(&root).map_err(|cause| Error::io(format!("cannot enter {}", root.display()), &cause))?;
-    let exit = super::run::run(Default::default(), Mode::Run).await?;
+    let exit = super::run::run(super::run::Args::with_dashboard(args.http), Mode::Run).await?;
     if exit != Exit::Success {
-        output::note(&format!("The demo's project is here: {go_there}"));
+        output::note(&format!("First go to the demo's project: {go_there}"));
         return Ok(exit);
     }
 
@@ -76,6 +79,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         ("git log --oneline", "one commit for each ticket"),
         ("woodward show TALLY-6", "how the false claim was caught"),
         ("woodward transcript TALLY-6", "what its agents and checks printed"),
+        ("woodward serve", "all of it in the dashboard"),
     ];
     let tips = tips.map(|(command, what)| vec![command.to_owned(), Tone::Faint.paint(format!("# {what}"))]);
     output::result(&format!(
