@@ -6,7 +6,9 @@ use woodward_proto::{
     Task, TicketId, Timestamp, Violation, clip, one_line, state,
 };
 
-use crate::{Engine, Tidying, review::confirmation_need, state::TicketState, violation::violation};
+use crate::{
+    Engine, Tidying, queue::conflict_feedback, review::confirmation_need, state::TicketState, violation::violation,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Need {
@@ -118,6 +120,10 @@ impl Engine {
         if let Some(author) = stage.author.as_ref().filter(|_| !ticket.stage.is_authored) {
             let role = author.role_for(&ticket.ticket.role).clone();
             return Some(Need::job(role, Job::Author { task: author.task, rebase: index == 0 }));
+        }
+        // A rebase that was cut short keeps its work, markers and all, without having been judged.
+        if !ticket.unresolved.is_empty() {
+            return Some(Need::Step(Step::Rework(Counter::Conflicts, vec![conflict_feedback(&ticket.unresolved)])));
         }
         self.judgement_need(ticket, stage, index)
             .or_else(|| self.memory_need(ticket).filter(|_| stage.memory))

@@ -31,7 +31,10 @@ impl Engine {
                 }
                 let granted = ticket.granted.iter().map(|(path, _)| path);
                 let paths = own.iter().chain(granted).chain(&self.policy.always_in_scope).cloned();
-                Scope::Paths(paths.chain(self.report_files(ticket)).collect())
+                // The implementer could not meet a requirement on a file that it may not touch.
+                let required = ticket.ticket.expects.iter().map(|expected| expected.path.clone());
+                let required = required.filter(|path| author.paths.is_empty() && !own.contains(path));
+                Scope::Paths(paths.chain(required).chain(self.report_files(ticket)).collect())
             }
             (Job::WriteReports { .. }, _) => Scope::Paths(self.report_files(ticket)),
             _ if job.writes() => Scope::Paths(Vec::new()),

@@ -264,6 +264,7 @@ fn apply_to_work(facts: &mut Facts, state: &StateName, record: &Record) {
         Event::TicketInspected { missing } => facts.missing = Some(missing.clone()),
         Event::WorkSaved { snapshot, out_of_scope } => {
             facts.work = Some(snapshot.work.clone());
+            facts.unresolved = snapshot.unresolved.clone();
             facts.has_memory_entry = snapshot.has_memory_entry;
             (facts.stage.needs_rebase, facts.stage.failure) = (false, None);
             if !facts.is_repairing {

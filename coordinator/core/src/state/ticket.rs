@@ -81,6 +81,8 @@ sparse! {
         work: Option<Work>,
         changes: Vec<Change>,
         out_of_scope: Vec<String>,
+        /// The files of its work that hold conflict markers.
+        unresolved: Vec<String>,
         has_memory_entry: bool,
         /// Protected files as a person approved them.
         approved_files: BTreeMap<String, Option<Oid>>,

@@ -188,7 +188,9 @@ impl Invariants {
 
     pub fn see_packet(&mut self, packet: &Packet) {
         let trail = self.tickets.get_mut(&packet.ticket.id).unwrap();
-        trail.team.see_packet(packet, &trail.workflow);
+        if ![state::DONE, state::CANCELLED].contains(&trail.state.as_str()) {
+            trail.team.see_packet(packet, &trail.workflow);
+        }
     }
 
     /// The target is about to move to this commit.
