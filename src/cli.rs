@@ -4,11 +4,12 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     Subject, add, budget, check, completions, decide, demo, doctor, emit, import, log, report, run, show, status, stop,
-    transcript,
+    transcript, workflow,
 };
 
 const AFTER_HELP: &str = "\
-Start with `woodward demo`. In your own repository: `woodward init`, `woodward doctor`, `woodward run`.
+Start with `woodward demo`.
+In your own repository: `woodward init`, `woodward doctor`, `woodward run`.
 
 Exit codes: 0 success, 1 failure, 2 bad usage, settings or backlog, 3 `run` left tickets unfinished.";
 
@@ -22,7 +23,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Build a small program from its backlog with scripted agents; needs no key and no network
+    /// Watch scripted agents build a small program; needs no key and no network
     Demo(demo::Args),
     /// Write a woodward.toml that fits this repository
     Init,
@@ -68,6 +69,8 @@ pub enum Command {
     Stop(stop::Args),
     /// Show what is spent and what is left
     Budget(budget::Args),
+    /// List, print, check or draw workflows
+    Workflow(workflow::Args),
     /// Replay the whole log, and check it against its hashes and against git
     Verify,
     /// Write the log to stdout as JSON Lines

@@ -21,6 +21,7 @@ pub mod stop;
 pub mod transcript;
 mod verify;
 mod why;
+pub mod workflow;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,7 @@ pub fn dispatch(command: Command) -> ExitCode {
         Command::Emit(args) => emit::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Init => init::run(),
+        Command::Workflow(args) => workflow::run(args),
         Command::Verify => verify::run(),
         Command::Export => export::run(),
         Command::Import(args) => import::run(args),

@@ -2,6 +2,7 @@
 
 mod checklist;
 mod folders;
+mod gsd;
 mod json;
 mod limits;
 mod markdown;

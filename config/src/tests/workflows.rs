@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use woodward_proto::Workflow;
 
-use super::{assert_problems, manual_examples, repository, seeded};
+use super::{assert_problems, repository, seeded};
 use crate::{Settings, built_in_workflow, parse_workflow};
 
 const SDLC: &str = include_str!("../../workflows/sdlc.toml");
@@ -21,7 +21,8 @@ fn the_built_in_workflows_are_read_as_the_log_stores_them() {
 
 #[test]
 fn the_manuals_workflow_may_use_a_role_of_the_settings() {
-    let flow = manual_examples()[2];
+    let manual = include_str!("../../../docs/workflows.md");
+    let flow = manual.split_once("```toml\n").unwrap().1.split_once("```").unwrap().0.replace("Security", "Legal");
     let root = repository(&[("flows/careful.toml", flow.as_bytes())]);
     let settings = Settings::parse("workflow = 'flows/careful.toml'\nroles = ['Legal']", root.path()).unwrap().settings;
     let workflow = settings.workflow(None).unwrap();

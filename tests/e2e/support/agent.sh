@@ -115,7 +115,8 @@ alone() {
 
 # Runs before every script: sets $task, and keeps the packet for the test.
 begin() {
-    task=$(awk -v RS='"' -v ORS= 'at && NR == at + 2 { print; exit } $0 == "task" { at = NR }' "$WOODWARD_PACKET")
+    task=$(awk -v RS='"' -v ORS= 'at && NR == at + 2 { print; exit } $0 == "worker_id" { own = 1 }
+        own && $0 == "task" { at = NR }' "$WOODWARD_PACKET")
     cp "$WOODWARD_PACKET" "$E2E_SCRATCH/packets/$WOODWARD_WORKER"
     echo "$WOODWARD_WORKER" >>"$E2E_SCRATCH/notes/agents"
 }

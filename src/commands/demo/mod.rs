@@ -1,4 +1,6 @@
-//! `woodward demo`: makes the project that is in `demo/`, and runs its backlog like any other.
+//! `woodward demo`: makes one of the projects in `demo/`, and runs its backlog like any other.
+
+mod tour;
 
 use std::{
     fs,
@@ -8,27 +10,12 @@ use std::{
 
 use woodward_coordinator::Mode;
 
+use self::tour::{Files, Workflow};
 use crate::{
     error::{Error, Exit, Result},
     output,
     render::text::{self, Tone},
 };
-
-macro_rules! embed {
-    ($folder:literal: $($path:literal),+ $(,)?) => {
-        &[$(($path, include_str!(concat!("../../demo/", $folder, "/", $path)))),+]
-    };
-}
-
-type Files = &'static [(&'static str, &'static str)];
-
-const PROJECT: Files = embed!("project":
-    "README.md", "backlog.md", "expenses.txt", "run-tests.sh", "tally", "tests/launcher.sh", "woodward.toml",
-);
-const AGENTS: Files = embed!("agents":
-    "agent.sh", "tickets/TALLY-1.sh", "tickets/TALLY-2.sh", "tickets/TALLY-3.sh", "tickets/TALLY-4.sh",
-    "tickets/TALLY-5.sh", "tickets/TALLY-6.sh", "tickets/TALLY-7.sh", "tickets/TALLY-8.sh", "tickets/TALLY-9.sh",
-);
 
 /// The demo's own repository needs no identity, key or hook of the user's.
 const GIT_SETTINGS: [(&str, &str); 6] = [
@@ -40,54 +27,49 @@ const GIT_SETTINGS: [(&str, &str); 6] = [
     ("core.hooksPath", "/dev/null"),
 ];
 
-const INTRODUCTION: &str = "\
-The agents are scripted: no model is called. The worktrees, tests, gates and commits are real.
-They build `tally`, a small program that sums up expenses. Watch for three things:
-  TALLY-4 waits for a file that TALLY-3 has locked.
-  TALLY-6 claims that its tests pass, and they do not.
-  TALLY-8 forgets its memory entry.";
+const INTRODUCTION: &str =
+    "The agents are scripted: no model is called. The worktrees, tests, gates and commits are real.";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A new or empty folder for the project [default: a new one in the temporary folder]
     dir: Option<PathBuf>,
+    /// The workflow to show
+    #[arg(long, value_name = "NAME", default_value = "sdlc")]
+    workflow: Workflow,
     /// Serve the dashboard on this host and port [default: 127.0.0.1:7171]
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let root = make_folder(args.dir)?;
-    write(&root, PROJECT)?;
+    let (root, tour) = (make_folder(args.dir)?, args.workflow.tour());
+    write(&root, tour.project)?;
     git(&root, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
-    write(&root.join(".git/agents"), AGENTS)?;
+    write(&root.join(".git/agents"), tour.agents)?;
     GIT_SETTINGS.iter().try_for_each(|(key, value)| git(&root, &["config", key, value]))?;
     git(&root, &["add", "."])?;
-    git(&root, &["commit", "--quiet", "--message=Start tally"])?;
+    git(&root, &["commit", "--quiet", &format!("--message=Start {}", tour.name)])?;
     let go_there = format!("cd {}", text::shell_word(root.display()));
 
-    output::note(&format!("{INTRODUCTION}\n\n"));
+    output::note(&format!("{INTRODUCTION}\n{}\n\n", tour.introduction));
     std::env::set_current_dir(&root).map_err(|cause| Error::io(format!("cannot enter {}", root.display()), &cause))?;
     let exit = super::run::run(super::run::Args::with_dashboard(args.http), Mode::Run).await?;
-    if exit != Exit::Success {
+    if exit != tour.exit {
         output::note(&format!("First go to the demo's project: {go_there}"));
         return Ok(exit);
     }
 
-    let chart = output_of(Command::new("sh").args(["tally", "chart", "expenses.txt"]))?;
-    let tips = [
-        ("git log --oneline", "one commit for each ticket"),
-        ("woodward show TALLY-6", "how the false claim was caught"),
-        ("woodward transcript TALLY-6", "what its agents and checks printed"),
-        ("woodward serve", "all of it in the dashboard"),
-    ];
+    let (heading, command) = tour.finale;
+    let shown = output_of(Command::new("sh").args(["-c", command]))?;
+    let tips = tour.tips.iter().copied().chain([("woodward serve", "all of it in the dashboard")]);
     let tips = tips.map(|(command, what)| vec![command.to_owned(), Tone::Faint.paint(format!("# {what}"))]);
     output::result(&format!(
-        "{}  $ sh tally chart expenses.txt\n{}{}  {go_there}\n{}",
-        text::heading("The program that they built"),
-        text::block(&chart, 2),
+        "{}  $ {command}\n{}{}  {go_there}\n{}",
+        text::heading(heading),
+        text::block(&shown, 2),
         text::heading("Look around"),
-        text::table(&tips, 2),
+        text::table(&tips.collect::<Vec<_>>(), 2),
     ))
 }
 

@@ -1,0 +1,100 @@
+//! The demo's projects, one for each workflow. Their files are in `demo/`.
+
+use crate::error::Exit;
+
+macro_rules! embed {
+    ($folder:literal: $($path:literal),+ $(,)?) => {
+        &[$(($path, include_str!(concat!("../../../demo/", $folder, "/", $path)))),+]
+    };
+}
+
+pub type Files = &'static [(&'static str, &'static str)];
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Workflow {
+    Sdlc,
+    Plan,
+    Document,
+}
+
+pub struct Tour {
+    pub name: &'static str,
+    pub project: Files,
+    pub agents: Files,
+    pub introduction: &'static str,
+    /// How its run ends when all goes as scripted.
+    pub exit: Exit,
+    /// A heading, and a command that shows the result.
+    pub finale: (&'static str, &'static str),
+    /// Commands, each with what it shows.
+    pub tips: &'static [(&'static str, &'static str)],
+}
+
+impl Workflow {
+    pub fn tour(self) -> Tour {
+        match self {
+            Self::Sdlc => SDLC,
+            Self::Plan => PLAN,
+            Self::Document => DOCUMENT,
+        }
+    }
+}
+
+const SDLC: Tour = Tour {
+    name: "tally",
+    project: embed!("project":
+        "README.md", "backlog.md", "expenses.txt", "run-tests.sh", "tally", "tests/launcher.sh", "woodward.toml",
+    ),
+    agents: embed!("agents":
+        "agent.sh", "tickets/TALLY-1.sh", "tickets/TALLY-2.sh", "tickets/TALLY-3.sh", "tickets/TALLY-4.sh",
+        "tickets/TALLY-5.sh", "tickets/TALLY-6.sh", "tickets/TALLY-7.sh", "tickets/TALLY-8.sh", "tickets/TALLY-9.sh",
+    ),
+    introduction: "\
+They build `tally`, a small program that sums up expenses. Watch for three things:
+  TALLY-4 waits for a file that TALLY-3 has locked.
+  TALLY-6 claims that its tests pass, and they do not.
+  TALLY-8 forgets its memory entry.",
+    exit: Exit::Success,
+    finale: ("The program that they built", "sh tally chart expenses.txt"),
+    tips: &[
+        ("git log --oneline", "one commit for each ticket"),
+        ("woodward show TALLY-6", "how the false claim was caught"),
+        ("woodward transcript TALLY-6", "what its agents and checks printed"),
+    ],
+};
+
+const PLAN: Tour = Tour {
+    name: "greet",
+    project: embed!("plan/project":
+        "README.md", "woodward.toml", ".planning/PROJECT.md", ".planning/phases/01-words/01-01-PLAN.md",
+        ".planning/phases/01-words/01-02-PLAN.md", ".planning/phases/02-command/02-01-PLAN.md",
+    ),
+    agents: embed!("plan/agents": "agent.sh"),
+    introduction: "\
+They carry out three GSD plans for `greet`, a small program. Watch for three things:
+  01-02 leaves out a word that its plan requires.
+  02-01 waits for the first phase, and its reviewer finds a structural fault.
+  A minor finding goes to the lead, and costs no round.",
+    exit: Exit::Success,
+    finale: ("The program that they built", "sh greet it 'bella Italia'"),
+    tips: &[
+        ("cat .planning/phases/02-command/02-01-SUMMARY.md", "with a file that the plan does not own"),
+        ("cat .planning/phases/02-command/02-01-REVIEW.md", "both rounds, and a message"),
+    ],
+};
+
+const DOCUMENT: Tour = Tour {
+    name: "toolshed",
+    project: embed!("document/project": "README.md", "requests.json", "woodward.toml"),
+    agents: embed!("document/agents": "agent.sh"),
+    introduction: "\
+They write three documents for a new project. Watch for two things:
+  PRD scores 7 where it needs 8, and is refined.
+  ARCHITECTURE never reaches 8, and goes to a person: you.",
+    exit: Exit::Unfinished,
+    finale: ("The document that they refined", "cat docs/PRD_MVP.md"),
+    tips: &[
+        ("woodward show ARCHITECTURE --json", "its agent_output has the suggestions"),
+        ("woodward approve ARCHITECTURE && woodward run", "land it as it is"),
+    ],
+};
