@@ -11,4 +11,4 @@ scrape_configs:
       # The file `http-read-token` of the project's state folder. It can read, and not decide.
       credentials_file: /run/secrets/woodward-read-token
     static_configs:
-      - targets: ["woodward:7171"]
+      - targets: ["coordinator1:7171", "coordinator2:7171"]

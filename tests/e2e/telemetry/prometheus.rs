@@ -24,7 +24,7 @@ impl Prometheus {
     fn start(program: &Path, target: &str, token: &Path) -> Self {
         let scratch = Scratch::new();
         let settings = deployed("prometheus/prometheus.yml")
-            .replace("woodward:7171", target)
+            .replace(r#"coordinator1:7171", "coordinator2:7171"#, target)
             .replace("/run/secrets/woodward-read-token", token.to_str().unwrap())
             .replace("15s", "1s");
         fs::write(scratch.join("prometheus.yml"), settings).unwrap();
