@@ -142,7 +142,7 @@ services:
 
   host:
     <<: *member
-    scale: 3
+    scale: ${HOST_COUNT:-3}
     command: [in-clone, host, woodward, host, --capacity, "${HOST_CAPACITY:-4}", --drain-timeout, 60s]
     stop_grace_period: 90s
     environment:

@@ -1,6 +1,6 @@
 //! From backlog files to tickets that are ready for the log.
 
-use std::path::PathBuf;
+use std::{fs, path::PathBuf};
 
 use woodward_backlog::{Backlog, Context};
 use woodward_coordinator::Project;
@@ -25,6 +25,14 @@ pub fn context(project: &Project) -> Context<'_> {
 pub fn read(given: &[PathBuf], project: &Project) -> Option<Backlog> {
     let paths = if given.is_empty() { &project.settings.backlog } else { given };
     (!paths.is_empty()).then(|| woodward_backlog::read_paths(paths, &context(project)))
+}
+
+/// As [`read`], but a blank file is no error: the work may be in the log already, or come later.
+pub fn read_to_run(given: &[PathBuf], project: &Project) -> Option<Backlog> {
+    let is_blank = |path: &PathBuf| path.is_file() && fs::read(path).is_ok_and(|text| text.trim_ascii().is_empty());
+    let mut paths = if given.is_empty() { &project.settings.backlog } else { given }.to_vec();
+    paths.retain(|path| !is_blank(path));
+    if paths.is_empty() { None } else { read(&paths, project) }
 }
 
 /// Checks a backlog against the tickets that the log knows, and prints its problems. An error refuses all of it,

@@ -220,7 +220,8 @@ impl Filling {
                 None => unknown("it counts as P2", "use P0 to P3, or critical, high, medium or low"),
             },
             Field::Effort => match value::minutes(text) {
-                Some(minutes) => ticket.effort_minutes = Some(minutes),
+                // A bare number may as well be an estimate in points.
+                Some(minutes) => (ticket.effort_minutes, ticket.points) = (Some(minutes), text.trim().parse().ok()),
                 None => unknown("it counts as an hour", "write it like 30m, 2h or 1d"),
             },
             Field::Status => match value::standing(text) {

@@ -151,6 +151,16 @@ impl Field {
         NAMES.iter().find(|row| row.0 == self).map_or("", |row| row.1)
     }
 
+    #[cfg(test)]
+    pub fn all() -> impl Iterator<Item = Self> {
+        NAMES.iter().map(|row| row.0)
+    }
+
+    /// Whether JSON may give it as an array.
+    pub fn takes_many(self) -> bool {
+        self.is_list() || matches!(self, Self::Owner | Self::Description)
+    }
+
     pub fn is_list(self) -> bool {
         self.is_binding() || matches!(self, Self::Criteria | Self::Tags)
     }

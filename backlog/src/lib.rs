@@ -14,6 +14,8 @@ mod mention;
 mod plan;
 mod planning;
 mod reader;
+#[cfg(test)]
+mod schema;
 mod validate;
 mod value;
 

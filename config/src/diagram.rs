@@ -1,6 +1,6 @@
 //! A workflow in words, and as a Mermaid diagram.
 
-use woodward_proto::{Reviewer, Stage, Task, Workflow, state};
+use woodward_proto::{Condition, Reviewer, Stage, Task, Workflow, state};
 
 /// What the stage does, in order. Every name in it is a role's or a fixed word, but for a tag and a file's name.
 pub fn stage_parts(stage: &Stage) -> Vec<String> {
@@ -10,7 +10,17 @@ pub fn stage_parts(stage: &Stage) -> Vec<String> {
     });
     let reviewers: Vec<_> = stage.reviewers.iter().map(reviewer).collect();
     let flag = |is_set: bool, words: &str| is_set.then(|| words.to_owned());
+    let condition = |word, condition: &Condition| {
+        let sizes: Vec<_> = condition.sizes.iter().map(ToString::to_string).collect();
+        let terms: Vec<_> =
+            (!sizes.is_empty()).then(|| sizes.join(", ")).into_iter().chain(condition.switch.clone()).collect();
+        format!("{word} {}", terms.join(" with "))
+    };
     let parts = [
+        stage.when.as_ref().map(|when| condition("only for", when)),
+        stage.unless.as_ref().map(|unless| condition("not for", unless)),
+        stage.lane.as_ref().map(|lane| format!("one at a time in {lane}")),
+        stage.intake.as_ref().map(|intake| format!("{} completes the issue", intake.from)),
         flag(stage.mockup, "a mockup for UI work"),
         author,
         flag(stage.memory, "memory entry"),
@@ -25,6 +35,10 @@ pub fn stage_parts(stage: &Stage) -> Vec<String> {
         stage.lead.as_ref().map(|role| format!("{role} gets minor findings")),
         flag(stage.confirm_verdicts, "verdicts confirmed"),
         flag(stage.report, "reports written"),
+        stage.run.as_ref().map(|run| format!("runs {}", run.steps().cloned().collect::<Vec<_>>().join(", "))),
+        stage.run.as_ref().and_then(|run| Some(format!("on failure {} and a revert", run.undo.as_ref()?))),
+        flag(stage.publish, "pull request"),
+        flag(stage.hand_off.is_some(), "hand-off"),
         flag(stage.approval, "a person approves"),
         flag(stage.land, "checks, then the commit lands"),
     ];
@@ -46,7 +60,11 @@ pub fn mermaid(workflow: &Workflow) -> String {
     let mut lines = vec![format!("ready([{}]) --> locked([{}]) --> s1", state::READY, state::LOCKED)];
     for (number, stage) in stages() {
         let label: Vec<_> = [stage.name.to_string()].into_iter().chain(stage_parts(stage)).map(escape).collect();
-        let next = if stage.land { format!("done([{}])", state::DONE) } else { format!("s{}", number + 1) };
+        let next = if number == workflow.stages.len() {
+            format!("done([{}])", state::DONE)
+        } else {
+            format!("s{}", number + 1)
+        };
         lines.push(format!("s{number}[\"{}\"] --> {next}", label.join("<br>")));
     }
     let may_reject = |(number, stage): &(usize, &Stage)| {

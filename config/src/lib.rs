@@ -1,12 +1,14 @@
 //! Settings, built-in workflows and role prompts.
 
 mod agents;
+mod delivery;
 mod diagram;
 mod file;
 mod prompt;
 mod quantity;
 mod reader;
 mod reporting;
+mod services;
 mod settings;
 mod stage;
 mod team;
@@ -16,5 +18,6 @@ mod workflow;
 
 pub use diagram::{mermaid, stage_parts};
 pub use quantity::{parse_duration, parse_size};
-pub use settings::{Loaded, Settings};
+pub use services::Services;
+pub use settings::{ClusterSettings, Loaded, Settings};
 pub use workflow::{built_in_workflow, parse_workflow};

@@ -27,9 +27,11 @@ macro_rules! role_prompts {
 }
 
 const ROLE_PROMPTS: &[(&str, &str)] = role_prompts![
+    "Admin",
     "Advisor",
     "Architect",
     "Backend",
+    "Builder",
     "CIReviewer",
     "Compliance",
     "DevOps",
@@ -38,11 +40,13 @@ const ROLE_PROMPTS: &[(&str, &str)] = role_prompts![
     "Frontend",
     "Generator",
     "Lead",
+    "PM",
     "ProductManager",
     "QA",
     "Research",
     "Reviewer",
     "Security",
+    "Tester",
     "UIDesigner",
     "Validator"
 ];
@@ -102,6 +106,13 @@ pub(crate) fn render(packet: &Packet, kind: AgentKind, role_prompt: Option<&str>
     prompt.section("How to work", &method(packet, kind));
     prompt.section("What you may change", &scope(packet));
     prompt.list("Checks", "Woodward itself runs these commands on the work. All must pass:", &packet.checks);
+    let owed = packet.hand_off.iter().filter_map(|field| field.in_change());
+    let owed: Vec<_> = owed.map(|file| format!("specs/{}/{file}", packet.ticket.id.file_name())).collect();
+    prompt.list(
+        "Hand-off",
+        "Testing cannot begin until your change holds a specification and a plan for its tests:",
+        &owed,
+    );
     if packet.needs_memory_entry {
         let entry = include_str!("../prompts/memory.md").replace("{file}", MEMORY_BANK);
         prompt.section("Memory entry", entry.replace("{id}", packet.ticket.id.as_str()).trim());

@@ -10,6 +10,17 @@ use woodward_proto::{PathPattern, Problem, clip, nearest};
 
 use crate::{parse_duration, parse_size};
 
+/// Tells the generator of the JSON Schemas, which is a test, what the reader expects of a key.
+macro_rules! expects {
+    ($name:expr, $note:ident $($value:tt)?) => {
+        #[cfg(test)]
+        crate::tests::schema::note(&$name, crate::tests::schema::Note::$note $((serde_json::json!($value)))?);
+    };
+    ($name:expr, $value:tt) => {
+        expects!($name, Value $value)
+    };
+}
+
 /// A file, and the problems found in it so far.
 pub(crate) struct Source<'a> {
     file: &'a str,
@@ -82,6 +93,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn get(&mut self, key: &'static str) -> Option<Field<'a>> {
+        expects!(format!("{}{key}", self.prefix), Asked);
         self.known.push(key);
         self.fields().find(|field| field.key == key)
     }
@@ -98,6 +110,7 @@ impl<'a> Table<'a> {
         example: &str,
         read: impl FnOnce(&Field<'a>) -> Option<T>,
     ) -> Option<T> {
+        expects!(format!("{}{key}", self.prefix), Required);
         let field = self.get(key);
         if field.is_none() {
             let problem = Problem::error(self.source.file, self.line, format!("`{}{key}` is missing", self.prefix));
@@ -177,6 +190,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn table(&self) -> Option<Table<'a>> {
+        expects!(self.name, Table);
         let Some(entries) = self.value.as_table() else {
             let hint = format!("write [{}] on a line of its own, with its keys below it", self.name);
             self.error(format!("`{}` must be a section", self.name), hint);
@@ -193,6 +207,7 @@ impl<'a> Field<'a> {
 
     /// Reads each table of a list, and gives none if any is unreadable. One table alone counts as a list of one.
     pub fn tables<T>(&self, read: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
+        expects!(self.name, Many);
         let Some(items) = self.value.as_array() else { return Some(vec![read(self)?]) };
         self.each(items, read)
     }
@@ -210,6 +225,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn flag(&self) -> Option<bool> {
+        expects!(self.name, {"type": "boolean"});
         self.require(self.value.as_bool(), "true or false, without quotes", "true")
     }
 
@@ -219,11 +235,13 @@ impl<'a> Field<'a> {
 
     /// As [`Field::up_to`], but reports nothing.
     pub fn whole_up_to(&self, most: u32) -> Option<u32> {
+        expects!(self.name, {"type": "integer", "minimum": 0, "maximum": most});
         self.integer().and_then(|number| u32::try_from(number).ok()).filter(|&number| number <= most)
     }
 
     /// Text that may be empty. No command or variable can hold a NUL.
     pub fn any_text(&self) -> Option<String> {
+        expects!(self.name, {"type": "string"});
         let text = self.value.as_str().filter(|text| !text.contains('\0'));
         self.require(text.map(str::to_owned), "text in quotes", "\"…\"")
     }
@@ -239,6 +257,7 @@ impl<'a> Field<'a> {
 
     /// The items of a list. One text alone counts as a list of one.
     pub fn list<T>(&self, read: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
+        expects!(self.name, Many);
         if self.is_text() {
             return Some(vec![read(self)?]);
         }
@@ -260,6 +279,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
+        expects!(self.name, {"enum": choices.iter().map(|(name, _)| name).collect::<Vec<_>>()});
         let text = self.value.as_str().unwrap_or_default().trim();
         let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         let names: Vec<_> = choices.iter().map(|(name, _)| format!("{name:?}")).collect();
@@ -273,15 +293,18 @@ impl<'a> Field<'a> {
     }
 
     pub fn count(&self) -> Option<usize> {
+        expects!(self.name, {"type": "integer", "minimum": 1});
         let count = self.integer().and_then(|count| usize::try_from(count).ok()).filter(|&count| count > 0);
         self.require(count, "a whole number, 1 or more", "4")
     }
 
     pub fn tokens(&self) -> Option<u64> {
+        expects!(self.name, {"type": "integer", "minimum": 0});
         self.require(self.integer(), "a whole number, 0 or more", "2_000_000")
     }
 
     pub fn dollars(&self) -> Option<f64> {
+        expects!(self.name, {"type": "number", "minimum": 0});
         let float = self.value.as_float().and_then(|float| float.as_str().parse().ok());
         let amount = float.or(self.integer().map(|integer| integer as f64));
         self.require(amount.filter(|amount| (0.0..=1e12).contains(amount)), "a number of dollars, 0 or more", "5.0")
@@ -289,6 +312,7 @@ impl<'a> Field<'a> {
 
     /// A duration that may be zero.
     pub fn delay(&self) -> Option<Duration> {
+        expects!(self.name, {"type": "string", "description": "A duration, such as 30s or 1h30m"});
         let text = self.require(self.value.as_str(), "a duration in quotes, with its unit", "\"30m\"")?;
         self.accept(parse_duration(text), "the units are ms, s, m, h and d")
     }
@@ -299,6 +323,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn size(&self) -> Option<u64> {
+        expects!(self.name, {"type": ["integer", "string"], "description": "Bytes, or a size such as 500MB"});
         self.integer().or_else(|| {
             let text = self.require(self.value.as_str(), "a size in quotes", "\"500MB\"")?;
             self.accept(parse_size(text), "the units are B, KB, MB, GB, TB, KiB, MiB, GiB and TiB")

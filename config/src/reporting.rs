@@ -100,6 +100,9 @@ pub(crate) fn instructions(packet: &Packet, kind: AgentKind) -> String {
     };
     text.extend(fields.iter().map(|field| format!("- {}\n", field.meaning)));
 
+    let owed = || packet.hand_off.iter().filter_map(|field| field.in_report());
+    text.extend(owed().map(|(key, meaning)| format!("- `{key}`: {meaning}\n")));
+
     text += if has_tools { "\nOther tools:\n" } else { "\nOther events, written in the same way:\n" };
     for (name, meaning) in other_events(packet, has_tools) {
         text += &format!("- `{}` {meaning}\n", if has_tools { name.to_lowercase() } else { name.to_owned() });
@@ -117,6 +120,7 @@ pub(crate) fn instructions(packet: &Packet, kind: AgentKind) -> String {
     text +=
         &format!("\n```\n**Event:** TASK_COMPLETED\n**Ticket:** {}\n**Agent:** {}\n", packet.ticket.id, packet.role);
     text.extend(fields.iter().map(|field| format!("**{}:** {}\n", field.label, field.placeholder)));
+    text.extend(owed().map(|(key, _)| format!("**{}:** <{key}, one entry a line>\n", key.replace('_', " "))));
     text + "```"
 }
 

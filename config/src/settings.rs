@@ -16,6 +16,7 @@ use crate::{
     file::read_text,
     prompt,
     reader::{Field, Source, Table},
+    services::{self, Services},
     team, workflow,
 };
 
@@ -41,14 +42,26 @@ pub struct Settings {
     pub check_timeout: Duration,
     pub notify: Option<String>,
     pub nats_url: Option<String>,
+    pub cluster: Option<ClusterSettings>,
     pub http_listen: Option<String>,
     pub governance_version: Option<String>,
     /// In bytes.
     pub min_free_disk: u64,
     pub policy: Policy,
+    pub services: Services,
     root: PathBuf,
     agents: Agents,
     role_prompts: BTreeMap<Role, String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ClusterSettings {
+    /// The git remote that holds the target.
+    pub remote: String,
+    /// A host that is silent for so long has vanished.
+    pub host_timeout: Duration,
+    /// Copies of each stream. With none, it depends on whether the NATS server has peers.
+    pub replicas: Option<usize>,
 }
 
 impl Settings {
@@ -141,20 +154,18 @@ fn read_settings(source: &Source, mut top: Table, root: &Path) -> Settings {
         check_timeout: top.read("check_timeout", Field::duration).unwrap_or(Duration::from_mins(30)),
         notify: top.read("notify", Field::text),
         nats_url: None,
+        cluster: None,
         http_listen: None,
         governance_version: top.read("governance_version", Field::text),
         min_free_disk: top.read("min_free_disk", Field::size).unwrap_or(500_000_000),
         policy: read_policy(source, &mut top),
+        services: Services::default(),
         root: root.to_owned(),
         agents: Agents::default(),
         role_prompts: BTreeMap::new(),
     };
     settings.policy.notifies = settings.notify.is_some();
-    if let Some(land) = top.get("land")
-        && land.choice(&[("commit", false), ("pr", true)]) == Some(true)
-    {
-        land.error("this version does not support land = \"pr\"", "write land = \"commit\", or remove the line");
-    }
+    (settings.services, settings.policy.delivery) = services::read(&mut top);
 
     read_sections(top, &mut settings);
     warn_of_missing_prices(source, &settings);

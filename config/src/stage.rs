@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use woodward_proto::{Author, Gate, Reviewer, Role, SETTINGS_FILE, Stage, Task, clip, nearest, state};
 
-use crate::reader::Field;
+use crate::{delivery, reader::Field};
 
 const TASKS: [(&str, Task); 2] = [("implement", Task::Implement), ("document", Task::Document)];
 const HIGHEST_SCORE: u32 = 10;
@@ -31,9 +31,18 @@ pub(crate) fn read(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Stage> {
     });
     let [advisor, lead] = ["advisor", "lead"].map(|key| table.read(key, |field| read_role(field, own_roles)));
     let checks = table.get("checks").and_then(|field| Some((field.flag()?, field)));
+    let [when, unless] = ["when", "unless"].map(|key| table.read(key, delivery::read_condition));
+    let [intake, hand_off, hand_back] = ["intake", "hand_off", "hand_back"]
+        .map(|key| table.read(key, |field| delivery::read_hand_off(field, own_roles)));
+    let (lane, run) =
+        (table.read("lane", Field::text), table.read("run", |field| delivery::read_run(field, own_roles)));
     let mut flag = |key| table.read(key, Field::flag).unwrap_or_default();
     let stage = Stage {
         name: name.as_str().into(),
+        when,
+        unless,
+        lane,
+        intake,
         mockup: flag("mockup"),
         author,
         memory: flag("memory"),
@@ -47,6 +56,10 @@ pub(crate) fn read(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Stage> {
         advisor,
         lead,
         report: flag("report"),
+        run,
+        publish: flag("publish"),
+        hand_off,
+        hand_back,
         approval: flag("approval"),
         land: flag("land"),
     };
@@ -84,7 +97,7 @@ fn read_reviewer(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Reviewer> 
     Some(Reviewer { role: role?, on_tag, on_risk_paths })
 }
 
-fn read_role(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Role> {
+pub(crate) fn read_role(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Role> {
     let name = field.text()?;
     let role = Role::recognise(&name, own_roles);
     if role.is_none() {
@@ -110,38 +123,34 @@ pub(crate) fn name_fault(name: &str, others: &[Stage]) -> Option<(&'static str, 
 }
 
 /// Each rule that the stage breaks, as a message and its hint.
-pub(crate) fn faults(stages: &[Stage], index: usize) -> Vec<(String, String)> {
+pub(crate) fn faults(stages: &[Stage], index: usize, has_labels: bool) -> Vec<(String, String)> {
     let (stage, earlier, is_last) = (&stages[index], &stages[..index], index + 1 == stages.len());
     let name = stage.name.as_str();
     let task = stage.author.as_ref().map(|author| author.task);
     let gates = stage.author.as_ref().map_or(&[][..], |author| &author.gates);
     let has_reviewers = |stage: &Stage| !stage.reviewers.is_empty();
     let last_author = stages[..=index].iter().rposition(|stage| stage.author.is_some()).unwrap_or(0);
-    let is_unreachable = earlier.iter().any(|stage| stage.land);
+    let is_after_landing = earlier.iter().any(|stage| stage.land);
+    let is_unreachable = is_after_landing && (stage.prepares() || stage.land);
     let is_scored = stage.min_score.is_some() || !stage.min_score_for.is_empty();
     let shapes_review = stage.triage || stage.delta || is_scored || stage.advisor.is_some() || stage.lead.is_some();
     let roles: BTreeSet<_> = stage.reviewers.iter().map(|reviewer| &reviewer.role).collect();
-    let parts = [
-        task.is_some(),
-        stage.memory,
-        stage.checks,
-        has_reviewers(stage),
-        stage.confirm_verdicts,
-        stage.report,
-        stage.approval,
-    ];
     let rules = [
         (
             index == 0 && task != Some(Task::Implement),
             "is the first, and needs an author who implements",
             "add author = { task = \"implement\" }",
         ),
-        (is_last && !stage.land && !is_unreachable, "is the last, and must land", "add land = true"),
-        (is_unreachable, "is unreachable, since an earlier stage lands", "keep land = true only in the last stage"),
+        (is_last && !stage.land && !is_after_landing, "is the last, and must land", "add land = true"),
+        (
+            is_unreachable,
+            "is unreachable, since an earlier stage lands",
+            "only a stage that runs a command or gives a label can follow land = true",
+        ),
         (shapes_review && !has_reviewers(stage), "says how to review, but has no reviewer", "add reviewer = [\"QA\"]"),
         (stage.report && !stage.land, "writes the reports, but does not land", "move report = true to the last stage"),
         (
-            is_last && !is_unreachable && task.is_some(),
+            (is_last || stage.land) && !is_unreachable && task.is_some(),
             "is the last, and can have no author",
             "move the author to an earlier stage",
         ),
@@ -159,12 +168,16 @@ pub(crate) fn faults(stages: &[Stage], index: usize) -> Vec<(String, String)> {
             "add a reviewer, or remove confirm_verdicts",
         ),
         (
-            index > 0 && !is_last && !stage.land && !parts.contains(&true),
+            index > 0 && (!is_last || is_after_landing) && !stage.has_parts() && !has_labels,
             "does nothing",
             "give it an author, checks, a reviewer or an approval, or remove it",
         ),
     ];
-    let broken = rules.into_iter().filter(|(is_broken, ..)| *is_broken).map(|(_, message, hint)| (message, hint));
+    let broken = rules
+        .into_iter()
+        .chain(delivery::rules(stages, index))
+        .filter(|(is_broken, ..)| *is_broken)
+        .map(|(_, message, hint)| (message, hint));
     let broken = name_fault(name, earlier).into_iter().chain(broken);
     broken.map(|(message, hint)| (format!("the stage {:?} {message}", clip(name, 60)), hint.to_owned())).collect()
 }

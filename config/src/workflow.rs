@@ -3,21 +3,23 @@
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use woodward_proto::{
-    Escalation, Limits, Mode, Policy, Problem, Role, SETTINGS_FILE, ScopeMode, Stage, Workflow, clip, one_line,
+    Escalation, Labels, Limits, Mode, Policy, Problem, Role, SETTINGS_FILE, ScopeMode, Stage, Workflow, clip, one_line,
 };
 
 use crate::{
+    delivery,
     file::read_text,
     reader::{Field, Source, Table},
     settings::resolve,
     stage,
 };
 
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("sdlc", include_str!("../workflows/sdlc.toml")),
     ("quick", include_str!("../workflows/quick.toml")),
     ("plan", include_str!("../workflows/plan.toml")),
     ("document", include_str!("../workflows/document.toml")),
+    ("release", include_str!("../workflows/release.toml")),
 ];
 /// A file here is known by its bare name, and takes the place of a built-in workflow of that name.
 const OWN_FOLDER: &str = ".woodward/workflows";
@@ -62,10 +64,7 @@ pub(crate) fn find(name: &str, line: usize, root: &Path) -> Result<(String, Opti
         None => read(name.to_owned())?,
     };
     found.ok_or_else(|| {
-        let message = match name {
-            "release" => format!("this version does not have the workflow {name:?}"),
-            _ => format!("there is no workflow, and no workflow file, named {:?}", clip(name, 200)),
-        };
+        let message = format!("there is no workflow, and no workflow file, named {:?}", clip(name, 200));
         let known: Vec<_> = names(root, BUILT_IN[0].0).iter().map(|name| format!("{name:?}")).collect();
         let hint = format!("use {}, or the path of a TOML file from the repository's root", known.join(", "));
         vec![Problem::error(SETTINGS_FILE, line, message).with_hint(hint)]
@@ -97,13 +96,19 @@ pub(crate) fn warnings(workflow: &Workflow, policy: &Policy) -> Vec<Problem> {
         let message = format!("no agent serves {role}, so a ticket would stop in {}", workflow.name);
         warning(message, format!("add [agents.default] or [agents.{role}]"))
     });
-    unchecked.into_iter().chain(idle).collect()
+    let commands = workflow.stages.iter().flat_map(|stage| &stage.run).flat_map(|run| run.steps().chain(&run.undo));
+    let unset = commands.filter(|name| !policy.delivery.commands.contains_key(*name)).map(|name| {
+        let message = format!("no command `{name}` is set, so a ticket that needs it would stop in {}", workflow.name);
+        warning(message, format!("add {name} = \"…\" under [release] or [commands]"))
+    });
+    unchecked.into_iter().chain(idle).chain(unset).collect()
 }
 
 fn parse(text: &str, file: &str, own_roles: &BTreeSet<Role>) -> Result<Workflow, Vec<Problem>> {
     let source = Source::new(file, text);
     let document = source.parse().map_err(|problem| vec![problem])?;
     let mut top = Table::top(&source, &document);
+    let has_labels = top.get("labels").is_some();
     let mut workflow = Workflow {
         name: top.need("name", "name = \"my-workflow\" at the top", read_name).unwrap_or_default(),
         description: top.read("description", Field::any_text).unwrap_or_default(),
@@ -112,11 +117,15 @@ fn parse(text: &str, file: &str, own_roles: &BTreeSet<Role>) -> Result<Workflow,
         limits: top.read("limits", read_limits).unwrap_or_default(),
         mode: top.read("mode", |field| field.choice(&MODES)).unwrap_or_default(),
         escalation: Escalation::default(),
+        labels: Labels::default(),
         stages: top
-            .need("stage", "a [[stage]] section for each stage", |field| read_stages(&source, file, field, own_roles))
+            .need("stage", "a [[stage]] section for each stage", |field| {
+                read_stages(&source, file, field, own_roles, has_labels)
+            })
             .unwrap_or_default(),
     };
     workflow.escalation = top.read("escalation", |field| read_escalation(field, &workflow.stages)).unwrap_or_default();
+    workflow.labels = top.read("labels", |field| delivery::read_labels(field, &workflow.stages)).unwrap_or_default();
     top.finish(&[]);
     let problems = source.take_problems();
     if problems.is_empty() { Ok(workflow) } else { Err(problems) }
@@ -161,7 +170,13 @@ fn read_escalation(field: &Field, stages: &[Stage]) -> Option<Escalation> {
     Some(Escalation { state, may_approve })
 }
 
-fn read_stages(source: &Source, file: &str, field: &Field, own_roles: &BTreeSet<Role>) -> Option<Vec<Stage>> {
+fn read_stages(
+    source: &Source,
+    file: &str,
+    field: &Field,
+    own_roles: &BTreeSet<Role>,
+    labels: bool,
+) -> Option<Vec<Stage>> {
     let read = |item: &Field| {
         let reported = source.problem_count();
         Some((stage::read(item, own_roles)?, (item.line(), source.problem_count() == reported)))
@@ -174,7 +189,7 @@ fn read_stages(source: &Source, file: &str, field: &Field, own_roles: &BTreeSet<
     }
     // What a misread stage seems to lack would only mislead.
     for (index, (line, _)) in places.into_iter().enumerate().filter(|(_, (_, is_whole))| *is_whole) {
-        for (message, hint) in stage::faults(&stages, index) {
+        for (message, hint) in stage::faults(&stages, index, labels) {
             source.report(Problem::error(file, line, message).with_hint(hint));
         }
     }

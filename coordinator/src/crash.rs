@@ -11,6 +11,9 @@
 //! | `built` | A candidate was made |
 //! | `advanced` | The target was moved |
 //! | `tidied` | A ticket's branch was deleted, or its files were saved |
+//! | `commented` | A comment was put on an issue |
+//! | `published` | A pull request was opened or brought up to date |
+//! | `merged` | A pull request was merged |
 
 use std::sync::LazyLock;
 

@@ -133,7 +133,8 @@ impl Driver {
     }
 
     fn decide(&mut self, input: Input) -> Reply {
-        self.is_survey_stale |= matches!(input, Input::Advanced { .. });
+        self.is_survey_stale |= matches!(input, Input::Advanced { .. } | Input::Pulled { .. })
+            || matches!(&input, Input::Polled { poll, .. } if poll.tip.is_some());
         self.ledger.decide(input)
     }
 

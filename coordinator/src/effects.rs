@@ -15,8 +15,8 @@ use woodward_core::{Effect, Input, Tidying};
 use woodward_proto::{Advanced, Event, Offer, Oid, Receipt, Record, TicketId, Timestamp, WorkerId};
 
 use crate::{
-    Error, Result, blocking, coordinator::internal_fault, crash, files, launcher, ledger::Ledger, notify, shell::Shell,
-    token::Bearer,
+    Error, Result, blocking, coordinator::internal_fault, crash, files, launcher, ledger::Ledger, notify, services,
+    shell::Shell, token::Bearer,
 };
 
 /// An effect that fails this often in a row ends the coordinator with its error.
@@ -203,7 +203,10 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
         })
         .boxed(),
         Effect::Build(order) => blocking(move || {
-            let result = shell.landing().build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty);
+            let result = match &order.reverts {
+                Some(commit) => shell.landing().build_revert(commit, order.onto.as_ref(), &order.message),
+                None => shell.landing().build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty),
+            };
             crash::point("built");
             Ok(Some(Input::Built { order, result }))
         })
@@ -222,6 +225,34 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
             Ok(Some(Input::Tidied { ticket }))
         })
         .boxed(),
+        Effect::Poll(service) => {
+            let order = engine.poll_order(service);
+            async move { Ok(Some(Input::Polled { service, poll: Box::new(services::poll(&shell, service, order).await) })) }.boxed()
+        }
+        Effect::Mirror { ticket, number } => {
+            let order = engine.mirror_order(&ticket);
+            async move {
+                let Some(order) = order else { return Ok(None) };
+                Ok(Some(Input::Mirrored { ticket, number, result: services::mirror(&shell, order).await }))
+            }
+            .boxed()
+        }
+        Effect::Pull { ticket, action, head } => {
+            let order = engine.pull_order(&ticket);
+            async move {
+                let Some(order) = order else { return Ok(None) };
+                Ok(Some(Input::Pulled { ticket, action, head, result: services::pull(&shell, action, order).await }))
+            }
+            .boxed()
+        }
+        Effect::Alert(service) => {
+            let message = engine.outage(service).unwrap_or_default();
+            async move {
+                notify::outage(&shell, service, message).await;
+                Ok(Some(Input::Alerted(service)))
+            }
+            .boxed()
+        }
         Effect::Notify { ticket, about } => {
             let detail = engine.ticket(ticket.as_str(), Timestamp::now());
             async move {

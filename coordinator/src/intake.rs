@@ -9,7 +9,7 @@ use woodward_backlog::{Context, Entry};
 use woodward_config::Settings;
 use woodward_core::Input;
 use woodward_git::{LandedCommit, Repo};
-use woodward_proto::{Oid, Problem, Query, Reply, Request, Submission, Ticket, Workflow, one_line};
+use woodward_proto::{Brief, Oid, Problem, Query, Reply, Request, Submission, Ticket, Workflow, one_line};
 
 use crate::{Error, Handle, Project, Result, blocking, handle::loggable_id, shell::Shell, token};
 
@@ -96,12 +96,22 @@ fn prepare(
         };
         let namesakes = commits.get(entry.ticket.id.as_str()).map_or(&[][..], Vec::as_slice);
         let landed = find_landed(entry, namesakes, &mut problems);
-        submissions.extend(workflow.map(|workflow| Submission { ticket: entry.ticket.clone(), workflow, landed }));
+        submissions.extend(workflow.map(|workflow| Submission {
+            ticket: with_test_plan(&entry.ticket, &workflow),
+            workflow,
+            landed,
+        }));
     }
     if submissions.len() < entries.len() {
         return Err(Error::usage("a ticket's workflow cannot be used, so nothing was added").with_problems(problems));
     }
     Ok((submissions, problems))
+}
+
+/// Where the workflow reads the issue schema, the test plan of the user's own ticket serves as its Verify commands.
+fn with_test_plan(ticket: &Ticket, workflow: &Workflow) -> Ticket {
+    let reads_schema = workflow.stages.iter().any(|stage| stage.intake.is_some());
+    Ticket { verify: if reads_schema { Brief::of(ticket).commands } else { ticket.verify.clone() }, ..ticket.clone() }
 }
 
 fn load_workflow(settings: &Settings, entry: &Entry, problems: &mut Vec<Problem>) -> Option<Arc<Workflow>> {

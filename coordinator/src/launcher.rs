@@ -119,6 +119,10 @@ fn launch(shell: &Shell, worker: &WorkerId, order: WorkOrder, lock: File) -> Res
         let mut command = Command::new(program);
         command.arg0(worker.as_str()).arg("worker").arg(&dir.0).current_dir(&shell.project.root).process_group(0);
         command.stdin(lock).stdout(Stdio::null()).stderr(complaints);
+        // The worker would hide them from its children, but not from those who read its first environment.
+        for name in &assignment.secret_env {
+            command.env_remove(name);
+        }
         command.env(AttemptDir::TOKEN_VARIABLE, shell.tokens.issue(Bearer::Worker, worker));
         command.envs(shell.project.settings.nats_url.iter().map(|url| (Address::NATS_URL_VARIABLE, url)));
         command.spawn()
@@ -166,7 +170,7 @@ fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assi
         briefing,
         coordinator: shell.address.clone(),
         heartbeat_every: (health.lock_ttl / 4).min(health.sweep_every).clamp(POLL, Duration::from_secs(10)),
-        secret_env: Vec::new(),
+        secret_env: settings.policy.delivery.services.keys().map(|service| service.key_variable().to_owned()).collect(),
         traceparent,
     })
 }

@@ -27,6 +27,7 @@ mod origin;
 mod output;
 mod project;
 mod reload;
+mod services;
 mod session;
 mod shell;
 mod socket;

@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 use woodward_process::{Bounded, run_bounded};
-use woodward_proto::{TicketRow, one_line};
+use woodward_proto::{Service, TicketRow, one_line};
 
 use crate::{Finished, Result, blocking, shell::Shell};
 
@@ -19,6 +19,10 @@ const MAX_OUTPUT_BYTES: usize = 1000;
 pub(crate) async fn needs_person(shell: &Shell, row: &TicketRow) {
     let message = format!("{} needs a person: {}", row.id, row.reason.as_deref().unwrap_or(&row.title));
     send(shell, json!({"event": "NEEDS_HUMAN", "message": message, "ticket_id": row.id, "ticket": row})).await;
+}
+
+pub(crate) async fn outage(shell: &Shell, service: Service, message: String) {
+    send(shell, json!({"event": "SERVICE_FAILED", "message": message, "service": service})).await;
 }
 
 pub(crate) async fn run_ended(shell: &Shell, ending: &Result<Finished>) {

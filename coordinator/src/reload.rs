@@ -45,6 +45,14 @@ fn reload(shell: &Shell) -> Result<Option<Policy>> {
     }
     // The carrier stays, and may have come from the command line.
     new.nats_url.clone_from(&old.nats_url);
+    if (&new.services, new.policy.delivery.lands_by_pull_request)
+        != (&old.services, old.policy.delivery.lands_by_pull_request)
+    {
+        tracing::warn!("`land`, [linear] and [github] change only when the coordinator starts again");
+    }
+    new.services.clone_from(&old.services);
+    new.policy.delivery.services.clone_from(&old.policy.delivery.services);
+    new.policy.delivery.lands_by_pull_request = old.policy.delivery.lands_by_pull_request;
     check_agents(&new)?;
     let policy = (new.policy != old.policy).then(|| new.policy.clone());
     shell.set_settings(new);

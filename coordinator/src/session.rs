@@ -114,9 +114,6 @@ async fn answer_alone(project: &Project, ledger: &mut Ledger, request: Request) 
         Request::Query(query) => Ok(ledger.view(&query)),
         Request::Command(command) => {
             origin::refuse_under_worker(&project.state_dir, std::process::id())?;
-            if matches!(command, Command::Stop { .. }) {
-                return Ok(Reply::Accepted("No coordinator is running.".to_owned()));
-            }
             let reply = ledger.decide(Input::Command(command));
             ledger.commit().map(|()| reply)
         }

@@ -9,7 +9,10 @@ use woodward_config::Settings;
 use woodward_git::Landing;
 use woodward_proto::{Address, AttemptDir, Site, WorkerId};
 
-use crate::{Project, Result, ledger::Ledger, liveness::Liveness, nats::Nats, telemetry::Telemetry, token::Tokens};
+use crate::{
+    Project, Result, ledger::Ledger, liveness::Liveness, nats::Nats, services::Services, telemetry::Telemetry,
+    token::Tokens,
+};
 
 pub(crate) struct Shell {
     /// As it was at the start. For the settings of now, see [`Shell::settings`].
@@ -20,6 +23,7 @@ pub(crate) struct Shell {
     pub nats: Option<Nats>,
     pub tokens: Tokens,
     pub liveness: Liveness,
+    pub services: Services,
     pub telemetry: Telemetry,
     settings: RwLock<Arc<Settings>>,
 }
@@ -31,6 +35,7 @@ impl Shell {
             tokens: Tokens::open(&project.state_dir)?,
             liveness: Liveness::default(),
             telemetry: Telemetry::new(&project.settings.project, log.history(), log.engine().state().seq()),
+            services: Services::new(&project.settings)?,
             settings: RwLock::new(Arc::new(project.settings.clone())),
             project,
             target,

@@ -199,13 +199,21 @@ impl Git {
 
     /// For commands that may wait on a server or a key. Gives stdout and stderr together.
     pub fn within(self, limit: Duration) -> Result<String> {
+        self.within_and_up_to(limit, MAX_OUTPUT_BYTES)
+    }
+
+    pub fn within_and_up_to(self, limit: Duration, max_bytes: usize) -> Result<String> {
         let name = self.name();
-        run_within(self.command, name, limit)
+        run_capped(self.command, name, limit, max_bytes)
     }
 }
 
 pub(crate) fn run_within(command: Command, name: String, limit: Duration) -> Result<String> {
-    let ended = woodward_process::run_bounded(command, limit, MAX_OUTPUT_BYTES).map_err(GitError::Start)?;
+    run_capped(command, name, limit, MAX_OUTPUT_BYTES)
+}
+
+fn run_capped(command: Command, name: String, limit: Duration, max_bytes: usize) -> Result<String> {
+    let ended = woodward_process::run_bounded(command, limit, max_bytes).map_err(GitError::Start)?;
     let output = ended.output.trim().to_owned();
     match ended.status {
         Some(status) if status.success() => Ok(output),

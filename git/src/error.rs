@@ -24,6 +24,10 @@ pub enum GitError {
     BranchInTheWay,
     #[error("git does not know whose name to commit under")]
     NoIdentity,
+    #[error("this clone has no remote named {0:?}")]
+    NoRemote(String),
+    #[error("the remote does not give the commit {commit}: {output}")]
+    NotShared { commit: String, output: String },
     #[error("`{command}` failed: {output}")]
     Failed { command: String, output: String },
     #[error("`{command}` did not end within {limit:?}: {output}")]
@@ -51,6 +55,8 @@ impl GitError {
             Self::NoBranch(_) => "create it with `git branch`, or set `target` in woodward.toml to a local branch",
             Self::BranchInTheWay => "rename it: `git branch -m woodward <new name>`",
             Self::NoIdentity => "run `git config user.name 'Your Name'` and `git config user.email you@example.com`",
+            Self::NoRemote(_) => "add it with `git remote add`, or set `remote` under [cluster] in woodward.toml",
+            Self::NotShared { .. } => "see that nothing deletes the refs under refs/woodward/ on the remote",
             Self::TimedOut { .. } => "make sure that it waits for no input, or raise `check_timeout` in woodward.toml",
             Self::Busy(_) => "wait for the git command that an earlier run left behind, or end it",
             Self::NotOurs(_) => "move it, or set `worktree_dir` in woodward.toml to a folder of its own",

@@ -224,7 +224,7 @@ impl Repo {
 }
 
 pub(crate) fn branch_ref(branch: &str) -> String {
-    format!("refs/heads/{branch}")
+    if branch == crate::MIRROR { branch.to_owned() } else { format!("refs/heads/{branch}") }
 }
 
 /// The root of the linked worktree that has this git folder.

@@ -21,6 +21,8 @@ pub enum LinkError {
     MissingNatsUrl,
     #[error("the NATS URL is not valid")]
     InvalidNatsUrl,
+    #[error("the NATS URL's option `{name}` cannot be used: {cause}")]
+    NatsOption { name: String, cause: String },
     #[error("the NATS server at {servers} refused the login")]
     NatsLogin { servers: String },
     #[error("cannot connect to the NATS server at {servers}: {cause}")]
@@ -37,6 +39,7 @@ impl LinkError {
             Self::UnreadableReply { .. } => "restart the coordinator, so that both are the same version of Woodward",
             Self::MissingNatsUrl => "set it to the URL of the coordinator's NATS server",
             Self::InvalidNatsUrl => "write it as nats://HOST:PORT, and separate several with commas",
+            Self::NatsOption { .. } => "the options are ca, cert with key, creds and password_file; each names a file",
             Self::NatsLogin { .. } => "write the URL as nats://USER:PASSWORD@HOST:PORT or nats://TOKEN@HOST:PORT",
             Self::NatsUnreachable { .. } => "start it with `nats-server --jetstream`, or correct the URL",
         };

@@ -1,20 +1,81 @@
-//! Connecting to NATS with a login that is written in the URL.
+//! Connecting to NATS. One URL holds the servers, the login and the files for TLS, so one variable passes all of it on.
 
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, ServerError};
 use percent_encoding::percent_decode_str;
 
 use crate::LinkError;
 
-/// `url` is `nats://[USER:PASSWORD@ | TOKEN@]HOST[:PORT]`, or several such with commas between them. Once connected,
-/// the client reconnects by itself.
+const OPTIONS: [&str; 5] = ["ca", "cert", "key", "creds", "password_file"];
+/// After a few pings with no answer the client turns to another server.
+const PING_EVERY: Duration = Duration::from_secs(2);
+const MAX_DENIALS: usize = 16;
+
+/// Each party gets its replies under a prefix of its own, so that a server can keep them from the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Party {
+    Coordinator,
+    /// A host, or a worker.
+    Host,
+    Operator,
+}
+
+impl Party {
+    fn inbox(self) -> &'static str {
+        match self {
+            Self::Coordinator => "_INBOX.woodward.coordinator",
+            Self::Host => "_INBOX.woodward.host",
+            Self::Operator => "_INBOX.woodward.operator",
+        }
+    }
+}
+
+/// What the server lately refused for lack of rights. It says so beside the request, which itself only times out.
+#[derive(Debug, Clone, Default)]
+pub struct Denials(Arc<Mutex<VecDeque<String>>>);
+
+impl Denials {
+    /// Whether a request to the subject, or listening for its reply, was refused.
+    pub fn cover(&self, subject: &str) -> bool {
+        let (denials, subject) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), subject.to_lowercase());
+        denials.iter().any(|denial| denial.contains(&subject) || denial.contains("for subscription"))
+    }
+
+    fn note(&self, event: Event) {
+        if let Event::ServerError(ServerError::Other(text)) = event
+            && text.to_lowercase().contains("permissions violation")
+        {
+            let mut denials = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            denials.push_front(text.to_lowercase());
+            denials.truncate(MAX_DENIALS);
+        }
+    }
+}
+
+/// Connects as a worker does.
 pub async fn connect_nats(url: &str) -> Result<Client, LinkError> {
+    connect_nats_as(url, Party::Host).await.map(|(client, _)| client)
+}
+
+/// `url` is `nats://[USER:PASSWORD@ | TOKEN@]HOST[:PORT]`, or several such with commas between them, and then perhaps
+/// `?NAME=FILE&…`. Once connected, the client reconnects by itself.
+pub async fn connect_nats_as(url: &str, party: Party) -> Result<(Client, Denials), LinkError> {
+    let (url, files) = split_options(url)?;
     let (addresses, login) = parse(url)?;
-    let options = match login {
-        Some(Login::Password { user, password }) => ConnectOptions::with_user_and_password(user, password),
-        Some(Login::Token(token)) => ConnectOptions::with_token(token),
-        None => ConnectOptions::new(),
-    };
-    options.name("woodward").connect(addresses.as_slice()).await.map_err(|error| {
+    let denials = Denials::default();
+    let noted = denials.clone();
+    let options = secure(login, files)?.name("woodward").custom_inbox_prefix(party.inbox()).ping_interval(PING_EVERY);
+    let options = options.event_callback(move |event| {
+        noted.note(event);
+        std::future::ready(())
+    });
+    options.connect(addresses.as_slice()).await.map(|client| (client, denials)).map_err(|error| {
         let names: Vec<_> = addresses.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();
         let servers = names.join(", ");
         match error.kind() {
@@ -24,6 +85,54 @@ pub async fn connect_nats(url: &str) -> Result<Client, LinkError> {
             _ => LinkError::NatsUnreachable { servers, cause: error.to_string() },
         }
     })
+}
+
+type Files = BTreeMap<&'static str, PathBuf>;
+
+/// A `?` before the last `@` is part of a password.
+fn split_options(url: &str) -> Result<(&str, Files), LinkError> {
+    let after_login = url.rfind('@').unwrap_or(0);
+    let Some(mark) = url[after_login..].find('?').map(|mark| after_login + mark) else {
+        return Ok((url, Files::new()));
+    };
+    let read = |option: &str| {
+        let (name, file) = option.split_once('=').unwrap_or((option, ""));
+        let name = OPTIONS.into_iter().find(|known| *known == name).ok_or_else(|| bad(name, "it is unknown"))?;
+        let file = PathBuf::from(&*percent_decode_str(file).decode_utf8_lossy());
+        // A worker starts in another folder.
+        if file.is_absolute() { Ok((name, file)) } else { Err(bad(name, "it needs an absolute path")) }
+    };
+    Ok((&url[..mark], url[mark + 1..].split('&').map(read).collect::<Result<_, _>>()?))
+}
+
+fn secure(login: Option<Login>, mut files: Files) -> Result<ConnectOptions, LinkError> {
+    let mut texts = BTreeMap::new();
+    for (name, file) in &files {
+        let text = std::fs::read_to_string(file).map_err(|cause| bad(name, format!("{}: {cause}", file.display())))?;
+        texts.insert(*name, text);
+    }
+    let mut options = match (login, texts.get("password_file")) {
+        (Some(Login::Token(user)), Some(text)) => ConnectOptions::with_user_and_password(user, text.trim().to_owned()),
+        (_, Some(_)) => return Err(bad("password_file", "the URL must name a user and no password")),
+        (Some(Login::Password { user, password }), None) => ConnectOptions::with_user_and_password(user, password),
+        (Some(Login::Token(token)), None) => ConnectOptions::with_token(token),
+        (None, None) => ConnectOptions::new(),
+    };
+    if let Some(text) = texts.get("creds") {
+        options = options.credentials(text).map_err(|cause| bad("creds", cause))?;
+    }
+    if let Some(authority) = files.remove("ca") {
+        options = options.add_root_certificates(authority).require_tls(true);
+    }
+    match (files.remove("cert"), files.remove("key")) {
+        (Some(certificate), Some(key)) => Ok(options.add_client_certificate(certificate, key).require_tls(true)),
+        (None, None) => Ok(options),
+        _ => Err(bad("cert", "it goes together with `key`")),
+    }
+}
+
+fn bad(name: &str, cause: impl ToString) -> LinkError {
+    LinkError::NatsOption { name: name.to_owned(), cause: cause.to_string() }
 }
 
 #[derive(Debug, PartialEq)]
@@ -80,6 +189,16 @@ mod tests {
             assert_eq!(addresses.iter().map(ServerAddr::host).collect::<Vec<_>>().join(" "), hosts);
             assert!(!addresses.iter().any(ServerAddr::has_user_pass));
             assert_eq!(found, login);
+        }
+    }
+
+    #[test]
+    fn options_follow_the_login_and_name_files() {
+        let (url, files) = split_options("tls://ann:why?@a:1,b:2?ca=/tls/c%26a.pem").unwrap();
+        assert_eq!((url, files), ("tls://ann:why?@a:1,b:2", Files::from([("ca", "/tls/c&a.pem".into())])));
+        for (url, fault) in [("a?cacert=/x", "unknown"), ("a?ca=x", "absolute"), ("a?ca=/no/such", "/no/such")] {
+            let error = split_options(url).and_then(|(_, files)| secure(None, files)).unwrap_err();
+            assert!(error.to_string().contains(fault), "{error}");
         }
     }
 

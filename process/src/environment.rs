@@ -1,6 +1,6 @@
 //! The variables that must not reach somebody else's command: an agent, a check, `setup` or a hook.
 
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, sync::OnceLock};
 
 /// With one of these, an agent believes that it runs inside another, or talks to that other's session.
 const NESTING_MARKERS: &[&str] = &[
@@ -55,6 +55,13 @@ const SERVICE_SECRETS: &[&str] = &[
     "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
 ];
 
+static OWN_SECRET: OnceLock<&str> = OnceLock::new();
+
+/// For the one variable that is a secret of Woodward's only under some settings, and otherwise the user's own.
+pub fn withhold(name: &'static str) {
+    OWN_SECRET.get_or_init(|| name);
+}
+
 /// Those of this process's own variables that are withheld.
 pub fn withheld_variables() -> Vec<OsString> {
     env::vars_os().map(|(name, _)| name).filter(|name| name.to_str().is_some_and(is_withheld)).collect()
@@ -62,6 +69,7 @@ pub fn withheld_variables() -> Vec<OsString> {
 
 fn is_withheld(name: &str) -> bool {
     name.starts_with("WOODWARD_")
+        || OWN_SECRET.get() == Some(&name)
         || [NESTING_MARKERS, GIT_LOCATIONS, SERVICE_SECRETS].iter().any(|names| names.contains(&name))
 }
 

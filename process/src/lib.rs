@@ -8,7 +8,7 @@ mod table;
 mod tree;
 
 pub use bounded::{Bounded, Tail, run_bounded};
-pub use environment::withheld_variables;
+pub use environment::{withheld_variables, withhold};
 pub use identity::{ProcessId, Signal};
-pub use machine::{free_disk, free_memory, host_name};
+pub use machine::{allow_many_open_files, free_descriptors, free_disk, free_memory, host_name};
 pub use tree::{adopt_orphans, descendants, has_ancestor, kill_marked, name_process};

@@ -2,6 +2,11 @@
 
 use std::{fs, path::Path};
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// The most that macOS grants. Children inherit the limit, and some programs close every descriptor below it.
+const WANTED_OPEN_FILES: u64 = 10_240;
+
 /// The bytes that new processes can use, within this container's limit too. None where that cannot be measured.
 pub fn free_memory() -> Option<u64> {
     let available = field(&fs::read_to_string("/proc/meminfo").ok()?, "MemAvailable:")?.saturating_mul(1024);
@@ -29,6 +34,22 @@ fn field(text: &str, name: &str) -> Option<u64> {
 pub fn free_disk(path: &Path) -> Option<u64> {
     let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// Raises this process's limit on open files, as far as it may. The usual 256 or 1,024 are too few for a large fleet.
+pub fn allow_many_open_files() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);
+    if current.is_some_and(|current| current < wanted) {
+        // A refusal only means fewer workers at once.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+    }
+}
+
+/// How many more files this process may open. None where there is no limit, or it cannot be measured.
+pub fn free_descriptors() -> Option<u64> {
+    let open = fs::read_dir("/dev/fd").ok()?.count() as u64;
+    Some(getrlimit(Resource::Nofile).current?.saturating_sub(open))
 }
 
 pub fn host_name() -> String {

@@ -9,6 +9,7 @@ pub const MAX_EVENT_BYTES: usize = 256 * 1024;
 
 /// An event, and the ticket that its sender says it is about.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Claim {
     #[serde(default, skip_serializing_if = "is_default")]
     pub ticket_id: Option<String>,
@@ -17,6 +18,7 @@ pub struct Claim {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AgentEvent {
     #[serde(flatten)]
     pub payload: Payload,
@@ -38,6 +40,7 @@ impl From<Payload> for AgentEvent {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "event", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Payload {
     TaskStarted,
@@ -172,6 +175,7 @@ impl Payload {
 
 /// An implementer gives evidence and reflection, a reviewer a verdict, a helper an answer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Completion {
     #[serde(skip_serializing_if = "is_default")]
@@ -193,9 +197,18 @@ pub struct Completion {
     pub suggestions: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub alternatives: Vec<String>,
+    /// What a person should try.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checklist: Vec<String>,
+    /// How to reproduce each finding.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steps: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub console_errors: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Evidence {
     pub artifacts: Vec<String>,
@@ -204,6 +217,7 @@ pub struct Evidence {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Confidence {
     Insufficient,
@@ -214,6 +228,7 @@ pub enum Confidence {
 
 /// Scores from 1 to 10.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Reflection {
     pub correctness: Option<f64>,
@@ -236,6 +251,7 @@ impl Reflection {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Verdict {
     Pass,
@@ -243,6 +259,7 @@ pub enum Verdict {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
     pub text: String,
     /// In lower case, as the reviewer put it: `high`, `minor`, `structural`.
@@ -263,6 +280,7 @@ impl Finding {
 
 /// A strategy decision record.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Proposal {
     pub sdr_id: String,
@@ -276,6 +294,7 @@ pub struct Proposal {
 
 /// The fields of a ticket that an agent may set. Verify commands are not among them: an agent's text is never run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TicketPatch {
     #[serde(alias = "ticket_id")]
     pub id: TicketId,

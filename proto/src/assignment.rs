@@ -9,8 +9,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, AgentInput, Expectation, Gate, JOURNAL_FILES, Oid, PathPattern, ReportFile, Role, Slot, StateName, Task,
-    Teamwork, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
+    Address, AgentInput, Expectation, Gate, HandOffField, JOURNAL_FILES, Oid, PathPattern, ReportFile, Role, Slot,
+    StateName, Task, Teamwork, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
 };
 
 /// What a worker is for. It is logged before the worker starts.
@@ -36,6 +36,8 @@ pub enum Job {
     WriteMemory { summary: String, decisions: String, artifacts: Vec<String> },
     /// Writes the ticket's reports, with no agent.
     WriteReports { files: Vec<ReportFile> },
+    /// One of the settings' named commands, on this commit.
+    Command { name: String, command: String, commit: Oid },
     /// Moves the work to the target's tip, with no agent.
     Rebase,
 }
@@ -45,7 +47,11 @@ impl Job {
     pub fn task(&self) -> Option<Task> {
         match self {
             Self::Author { task, .. } | Self::Reader { task } => Some(*task),
-            Self::Checks { .. } | Self::WriteMemory { .. } | Self::WriteReports { .. } | Self::Rebase => None,
+            Self::Checks { .. }
+            | Self::Command { .. }
+            | Self::WriteMemory { .. }
+            | Self::WriteReports { .. }
+            | Self::Rebase => None,
         }
     }
 
@@ -105,6 +111,9 @@ pub struct Packet {
     /// Naming another unfinished ticket ends the attempt.
     #[serde(default)]
     pub single_ticket_words: bool,
+    /// What the agent is to bring to the hand-off that follows its work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hand_off: Vec<HandOffField>,
     #[serde(flatten)]
     pub team: Teamwork,
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentEvent, AgentOutput, Candidate, CheckPurpose, Job, Oid, PathPattern, Role, Seq, Slot, Snapshot, StateName,
-    Ticket, TicketId, Timestamp, Usage, Verdict, WorkerId, Workflow, is_default,
+    AgentEvent, AgentOutput, Brief, Candidate, CheckPurpose, CommandOutcome, Job, Note, Oid, PathPattern, PullRequest,
+    Role, Seq, Service, Slot, Snapshot, StateName, Ticket, TicketId, Timestamp, Usage, Verdict, WorkerId, Workflow,
+    is_default,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -127,6 +128,9 @@ pub enum Event {
         host: String,
         provider: Option<String>,
         is_external: bool,
+        /// The dollars set aside for an agent that tells its cost only as it ends.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        budget_usd: Option<f64>,
     },
     WorkerAssigned {
         pool_role: Role,
@@ -279,6 +283,94 @@ pub enum Event {
         command: String,
     },
 
+    // Briefs, labels and hand-offs.
+    BriefAmended {
+        brief: Box<Brief>,
+    },
+    /// From here on, no edit changes the ticket's size.
+    BriefAccepted {
+        brief: Box<Brief>,
+    },
+    LabelChanged {
+        from: Option<StateName>,
+        to: Option<StateName>,
+    },
+    StageSkipped {
+        stage: StateName,
+    },
+    FilesAttached {
+        files: Vec<String>,
+    },
+    HandedOff {
+        note: Box<Note>,
+    },
+    NoteWritten {
+        note: Box<Note>,
+    },
+
+    // Commands, and the way back.
+    LaneTaken {
+        lane: String,
+    },
+    LaneLeft {
+        lane: String,
+    },
+    CommandEnded {
+        name: String,
+        outcome: CommandOutcome,
+        output: String,
+    },
+    RevertStarted {
+        reason: String,
+    },
+    /// `commit` is the revert.
+    TicketReverted {
+        commit: Oid,
+    },
+
+    // Pull requests and trackers.
+    /// The head that passed the checks, and is to be pushed.
+    PullRequestPrepared(Candidate),
+    PullRequestPublished {
+        request: PullRequest,
+        head: Oid,
+    },
+    /// Somebody else pushed this head.
+    PullRequestOverwritten {
+        head: Oid,
+    },
+    PullRequestClosed,
+    ReviewHeard {
+        review: u64,
+    },
+    /// The intent to merge. After a crash, the host says whether it did.
+    MergeStarted {
+        head: Oid,
+    },
+    MergeAbandoned,
+    /// The issue got the ticket's write of this number; a comment, at this time by the tracker's clock.
+    Mirrored {
+        number: u64,
+        at: Option<Timestamp>,
+    },
+    /// The decision just before this record was made on the ticket's issue.
+    DecidedOnTracker {
+        person: String,
+    },
+    LabelsRestored {
+        undone: Vec<StateName>,
+    },
+    ServiceFailed {
+        service: Service,
+        reason: String,
+    },
+    OutageNotified {
+        service: Service,
+    },
+    ServiceRecovered {
+        service: Service,
+    },
+
     // Integrity.
     ProtocolViolation {
         violation_id: Violation,
@@ -382,6 +474,12 @@ pub enum Hold {
     Budget,
     /// An agent asked something that only a person can answer.
     Question,
+    /// A named command failed or was interrupted, and only a person may have it run again.
+    Command {
+        name: String,
+    },
+    /// It landed, failed, and was taken back.
+    RolledBack,
     /// A done ticket's trail has a gap.
     Audit,
     BlockedBy {

@@ -13,6 +13,7 @@ pub type Seq = u64;
 macro_rules! name_type {
     ($(#[$attribute:meta])* $name:ident) => {
         #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
         $(#[$attribute])*
         pub struct $name(std::sync::Arc<str>);
 

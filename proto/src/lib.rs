@@ -3,6 +3,8 @@
 
 mod agent_event;
 mod assignment;
+mod brief;
+mod delivery;
 mod event;
 mod exchange;
 mod expectation;
@@ -13,6 +15,8 @@ mod path;
 mod policy;
 mod problem;
 mod role;
+#[cfg(test)]
+mod schema;
 mod subject;
 mod team;
 mod text;
@@ -26,6 +30,8 @@ mod workflow;
 
 pub use agent_event::*;
 pub use assignment::*;
+pub use brief::*;
+pub use delivery::*;
 pub use event::*;
 pub use exchange::*;
 pub use expectation::*;

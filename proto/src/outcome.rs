@@ -35,6 +35,8 @@ pub enum Signal {
     Spent(Usage),
     /// Words in the agent's own text that could be ticket ids, each sent once.
     Mentioned(Vec<String>),
+    /// The pictures that the worker has kept, of those that its reviewer named.
+    Attached(Vec<String>),
     /// What one of the ticket's probes printed.
     Probed {
         command: String,
@@ -85,6 +87,10 @@ pub enum Ending {
         command: String,
         output: String,
         is_verify: bool,
+    },
+    /// A named command began, and was ended from outside.
+    Interrupted {
+        reason: String,
     },
     /// The worker was told to stop.
     Stopped,

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentKind, Mode, PathPattern, Price, Role, ScopeMode};
+use crate::{AgentKind, DeliveryPolicy, Mode, PathPattern, Price, Role, ScopeMode};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
@@ -34,6 +34,7 @@ pub struct Policy {
     pub own_roles: BTreeSet<Role>,
     /// Whether there is a `notify` command to call.
     pub notifies: bool,
+    pub delivery: DeliveryPolicy,
 }
 
 impl Policy {
@@ -61,6 +62,7 @@ impl Default for Policy {
             default_agent: None,
             own_roles: BTreeSet::new(),
             notifies: false,
+            delivery: DeliveryPolicy::default(),
         }
     }
 }

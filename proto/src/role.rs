@@ -32,6 +32,10 @@ const BUILT_IN: &[(&str, &[&str])] = &[
     ("Lead", &[]),
     ("Generator", &[]),
     ("Advisor", &[]),
+    ("PM", &[]),
+    ("Builder", &[]),
+    ("Tester", &[]),
+    ("Admin", &[]),
 ];
 
 /// Job titles that add nothing to a role, as in "QA Engineer".

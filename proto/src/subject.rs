@@ -12,7 +12,13 @@ pub struct Subjects {
 }
 
 fn token(name: &str) -> String {
-    name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).take(64).collect()
+    let safe = |c: char| match c {
+        _ if c.is_ascii_alphanumeric() || c == '_' => c.to_string(),
+        // As dashes, any two names of one length in another script would be the same.
+        _ if c.is_alphanumeric() => format!("u{:x}", u32::from(c)),
+        _ => "-".to_owned(),
+    };
+    name.chars().map(safe).collect::<String>().chars().take(64).collect()
 }
 
 impl Subjects {
@@ -69,6 +75,50 @@ impl Subjects {
         self.subject("calls.worker")
     }
 
+    /// A cluster's hosts report here, and get their orders in reply.
+    pub fn host_calls(&self) -> String {
+        self.subject("calls.host")
+    }
+
+    /// A person's commands and queries, in a cluster.
+    pub fn operator_calls(&self) -> String {
+        self.subject("calls.operator")
+    }
+
+    /// Asks whether a coordinator leads the cluster.
+    pub fn leader_calls(&self) -> String {
+        self.subject("calls.leader")
+    }
+
+    /// A cluster's commit point.
+    pub fn cluster_log(&self) -> String {
+        self.subject("cluster.log")
+    }
+
+    pub fn lease(&self) -> String {
+        self.subject("cluster.lease")
+    }
+
+    pub fn transcript(&self, worker: &WorkerId) -> String {
+        self.subject(format_args!("transcripts.{worker}"))
+    }
+
+    pub fn all_transcripts(&self) -> String {
+        self.subject("transcripts.*")
+    }
+
+    pub fn log_stream(&self) -> String {
+        format!("WOODWARD_{}_LOG", self.project)
+    }
+
+    pub fn lease_stream(&self) -> String {
+        format!("WOODWARD_{}_LEASE", self.project)
+    }
+
+    pub fn transcript_stream(&self) -> String {
+        format!("WOODWARD_{}_TRANSCRIPTS", self.project)
+    }
+
     /// Holds tickets and events until they are in the log.
     pub fn inbox_stream(&self) -> String {
         format!("WOODWARD_{}_IN", self.project)
@@ -76,5 +126,17 @@ impl Subjects {
 
     pub fn work_stream(&self) -> String {
         format!("WOODWARD_{}_WORK", self.project)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_made_safe_once_and_stays_distinct_in_any_script() {
+        for (name, safe) in [("my shop.*", "my-shop--"), ("café", "cafue9"), ("商店", "u5546u5e97")] {
+            assert_eq!([name, safe].map(|name| Subjects::new(name).project().to_owned()), [safe; 2]);
+        }
     }
 }

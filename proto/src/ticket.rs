@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentInput, Expectation, PathPattern, ReportPaths, Role, TicketId, is_default};
+use crate::{AgentInput, Expectation, PathPattern, ReportPaths, Role, Source, TicketId, is_default};
 
 /// `P0` is the most urgent, and sorts first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Priority {
     P0,
     P1,
@@ -75,6 +76,11 @@ pub struct Ticket {
     /// The request that it was made from. Its document is the first of `expects`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub request: Option<Box<AgentInput>>,
+    /// Its estimate, where that is in points.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub points: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<Source>,
 }
 
 impl Ticket {
@@ -104,6 +110,8 @@ impl Ticket {
             checkpoints: Vec::new(),
             reports: None,
             request: None,
+            points: None,
+            source: None,
         }
     }
 

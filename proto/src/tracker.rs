@@ -191,16 +191,26 @@ pub struct PullRequest {
 /// Where a pull request stands, for the head that Woodward pushed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum PullState {
-    Merged { commit: Oid },
+    Merged {
+        commit: Oid,
+    },
     Closed,
     /// Somebody else pushed to its branch.
-    Overwritten { head: Oid },
-    ChecksFailed { feedback: Vec<String> },
+    Overwritten {
+        head: Oid,
+    },
+    ChecksFailed {
+        feedback: Vec<String>,
+    },
     /// Each reviewer's standing request, by the review's id.
-    ChangesRequested { reviews: Vec<(u64, String)> },
+    ChangesRequested {
+        reviews: Vec<(u64, String)>,
+    },
     /// The host is still at work: its checks run, or it has yet to see the push.
     Pending,
     /// Only a person can move it on, as with a review that the host demands.
-    Blocked { reason: String },
+    Blocked {
+        reason: String,
+    },
     Ready,
 }

@@ -71,6 +71,9 @@ pub struct TicketDetail {
     pub row: TicketRow,
     pub ticket: Ticket,
     pub workflow: String,
+    /// The role that its label gives it to, or `human`. None in a workflow with no labels, and at the end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
     /// The ref that holds work which has not landed.
     pub branch: Option<String>,
     pub work: Option<Work>,

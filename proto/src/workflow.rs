@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{PathPattern, Role, StateName, is_default};
+use crate::{Condition, HandOff, Labels, PathPattern, Role, Run, StateName, is_default};
 
 /// The states that every workflow has, around its own stages.
 pub mod state {
@@ -34,7 +34,9 @@ pub struct Workflow {
     pub mode: Mode,
     #[serde(default, skip_serializing_if = "is_default")]
     pub escalation: Escalation,
-    /// The first has an author, and rework goes back to it. The last lands.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels: Labels,
+    /// The first has an author, and rework goes back to it. One lands, and only commands follow it.
     #[serde(rename = "stage")]
     pub stages: Vec<Stage>,
 }
@@ -90,6 +92,17 @@ impl Default for Limits {
 #[serde(deny_unknown_fields)]
 pub struct Stage {
     pub name: StateName,
+    /// It is skipped unless `when` holds and `unless` does not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub when: Option<Condition>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unless: Option<Condition>,
+    /// Of all tickets, only one at a time is in the stages of this lane.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lane: Option<String>,
+    /// What the ticket must say before its first agent starts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub intake: Option<HandOff>,
     /// A Frontend ticket that touches the UI gets a mockup from a UIDesigner, unless it has one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mockup: bool,
@@ -128,6 +141,16 @@ pub struct Stage {
     /// Woodward writes the ticket's summary and its review report, which land with the change.
     #[serde(default, skip_serializing_if = "is_default")]
     pub report: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run: Option<Run>,
+    /// With `land = "pr"`, the pull request is opened or brought up to date here already.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub publish: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hand_off: Option<HandOff>,
+    /// In its place, after a failed review.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hand_back: Option<HandOff>,
     /// A person must approve, at any level of autonomy.
     #[serde(default, skip_serializing_if = "is_default")]
     pub approval: bool,
@@ -152,6 +175,19 @@ pub struct Author {
     /// What it may change, in place of the ticket's paths.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paths: Vec<PathPattern>,
+}
+
+impl Stage {
+    /// Whether it has a part that comes before any landing.
+    pub fn prepares(&self) -> bool {
+        let is_judged = self.checks || !self.reviewers.is_empty() || self.confirm_verdicts || self.approval;
+        self.author.is_some() || self.memory || self.report || self.publish || is_judged
+    }
+
+    /// A stage with no part only gives the ticket its label.
+    pub fn has_parts(&self) -> bool {
+        self.prepares() || self.land || self.run.is_some() || self.hand_off.is_some()
+    }
 }
 
 impl Author {

@@ -7,6 +7,7 @@ use crate::{
     error::{Exit, Result},
     output,
     render::{self, text},
+    workers,
 };
 
 #[derive(clap::Args)]
@@ -20,11 +21,20 @@ pub struct Message {
 
 pub async fn run(command: Command) -> Result<Exit> {
     let frees_work = !matches!(command, Command::Pause | Command::Cancel { .. });
-    let mut client = Client::open(&access::project()?).await?;
+    let withdrawn = match &command {
+        Command::Cancel { id } | Command::Reject { id, .. } => Some(id.clone()),
+        _ => None,
+    };
+    let project = access::project()?;
+    let mut client = Client::open(&project).await?;
     let outcome = client.command(command).await?;
-    let is_unattended =
-        frees_work && !client.has_coordinator() && render::has_own_way_on(&client.board(None).await?.tickets);
+    let unattended = if client.has_coordinator() { None } else { Some(client.board(None).await?) };
     drop(client);
+    let is_unattended = frees_work && unattended.as_ref().is_some_and(|board| render::has_own_way_on(&board.tickets));
+    // Nobody else would tell them, and their agents would go on spending.
+    let mut fenced = unattended.map(|board| board.workers).unwrap_or_default();
+    fenced.retain(|worker| Some(worker.ticket.as_str()) == withdrawn.as_deref());
+    workers::end(&project, &fenced).await;
     output::result(&text::block(&outcome, 0))?;
     if is_unattended {
         output::note(&render::board::notices(&[render::UNATTENDED.into()]));

@@ -87,6 +87,7 @@ fn ask(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
 }
 
 fn coordinate(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    woodward_process::allow_many_open_files();
     block_on(Builder::new_multi_thread(), command)
 }
 

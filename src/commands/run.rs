@@ -43,7 +43,7 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
     project.settings.nats_url = args.nats.or(project.settings.nats_url);
     let default_http = (mode == Mode::Serve).then(|| DEFAULT_HTTP_ADDRESS.to_owned());
     project.settings.http_listen = args.http.or(project.settings.http_listen).or(default_http);
-    let first = match intake::read(&args.paths, &project) {
+    let first = match intake::read_to_run(&args.paths, &project) {
         Some(backlog) => {
             intake::admit(&project, backlog, &access::known_tickets(&project).await?, args.keep_going).await?
         }

@@ -5,7 +5,7 @@ use woodward_proto::{Seq, Timestamp};
 use crate::{
     access::{self, Client},
     error::{Exit, Result},
-    output, render,
+    output, render, workers,
 };
 
 #[derive(clap::Args)]
@@ -19,10 +19,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let mut client = Client::open(&access::project()?).await?;
+    let project = access::project()?;
+    let mut client = Client::open(&project).await?;
     let mut board = client.board(args.at).await?;
     let is_unattended = !client.has_coordinator() && args.at.is_none();
     drop(client);
+    // A coordinator learns a pid only from a heartbeat.
+    for worker in board.workers.iter_mut().filter(|worker| worker.pid.is_none() && args.at.is_none()) {
+        worker.pid = workers::process(&project, worker).map(|process| process.pid);
+    }
     if args.json {
         return output::json(&board);
     }

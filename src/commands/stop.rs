@@ -7,6 +7,7 @@ use crate::{
     error::{Exit, Result},
     output,
     render::text,
+    workers,
 };
 
 #[derive(clap::Args)]
@@ -17,17 +18,20 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let mut client = Client::open(&access::project()?).await?;
-    let outcome = client.command(Command::Stop { now: args.now }).await?;
-    let left = if client.has_coordinator() { 0 } else { client.board(None).await?.workers.len() };
+    let project = access::project()?;
+    let mut client = Client::open(&project).await?;
+    let mut outcome = client.command(Command::Stop { now: args.now }).await?;
+    let mut left = if client.has_coordinator() { Vec::new() } else { client.board(None).await?.workers };
     drop(client);
-    output::result(&text::block(&outcome, 0))?;
-    if left > 0 {
+    left.retain(|worker| workers::process(&project, worker).is_some());
+    if args.now && !left.is_empty() {
+        let ended = text::count(workers::end(&project, &left).await, "worker");
+        outcome += &format!("; ended {ended} that the last one left, and kept the work");
+    } else if !left.is_empty() {
         output::warning(&format!(
-            "the last one left {}, and a worker goes on to the end of its stage; to end it sooner, start `woodward run` \
-             and stop that",
-            text::count(left, "worker")
+            "{} of an earlier coordinator will go on to the end of the stage, unless you run `woodward stop --now`",
+            text::count(left.len(), "worker")
         ));
     }
-    Ok(Exit::Success)
+    output::result(&text::block(&outcome, 0))
 }

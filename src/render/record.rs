@@ -36,6 +36,9 @@ fn describe(event: &Event) -> (String, String) {
             format!("{} as {}", text::count(snapshot.changes.len(), "file"), snapshot.work.commit.short())
         }
         Event::WorkSaved { out_of_scope, .. } => format!("out of scope: {}", text::list(out_of_scope)),
+        Event::HandedOff { note } | Event::NoteWritten { note } => {
+            text::line(format!("{}. {}", note.title, note.body().replace("**", "")))
+        }
         Event::WorkAccepted { notes, .. } => text::list(notes),
         Event::ProtocolViolation { details, .. } => {
             format!("{}: {}", fields.get("violation_id").map(value).unwrap_or_default(), text::line(details))
@@ -62,6 +65,7 @@ fn job_words(job: &Job) -> String {
         Job::Checks { commit, .. } => format!("check {}", commit.short()),
         Job::WriteMemory { .. } => "write the memory entry".to_owned(),
         Job::WriteReports { .. } => "write the reports".to_owned(),
+        Job::Command { name, commit, .. } => format!("{name} {}", commit.short()),
         Job::Rebase => "rebase".to_owned(),
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use woodward_proto::{Board, Completion, Event, Job, Payload, Record, Task, TicketId, Violation, state};
+use woodward_proto::{
+    Board, CommandOutcome, Completion, Event, Job, Payload, Record, Task, TicketId, Violation, state,
+};
 
 use super::text::{self, Tone};
 
@@ -91,6 +93,18 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
         Event::RepairClosed { commit: Some(commit) } => {
             ("repaired", Tone::Good, format!("{} memory entry", commit.short()))
         }
+        Event::LabelChanged { to: Some(label), .. } => ("labelled", Tone::Active, label.to_string()),
+        Event::LabelsRestored { undone } => {
+            ("undid", Tone::Warning, format!("a change of labels: {}", text::list(undone)))
+        }
+        Event::CommandEnded { name, outcome: CommandOutcome::Passed, .. } => ("ran", Tone::Good, name.clone()),
+        Event::CommandEnded { name, outcome: CommandOutcome::Failed, output } => {
+            ("failed", Tone::Bad, format!("{name}\n{output}"))
+        }
+        Event::PullRequestPublished { request, head } => {
+            ("pushed", Tone::Active, format!("{} to {}", head.short(), request.url))
+        }
+        Event::TicketReverted { commit } => ("reverted", Tone::Warning, format!("{} {title}", commit.short())),
         Event::TicketLanded { commit } => ("landed", Tone::Good, format!("{} {title}", commit.short())),
         _ => return None,
     })
@@ -116,6 +130,8 @@ fn project_news(event: &Event) -> Option<Sentence> {
             ("paused", Tone::Warning, format!("{provider}{until}: {reason}"))
         }
         Event::ProviderResumed { provider } => ("resumed", Tone::Active, provider.clone()),
+        Event::ServiceFailed { service, reason } => ("offline", Tone::Bad, format!("{service}: {reason}")),
+        Event::ServiceRecovered { service } => ("online", Tone::Active, service.to_string()),
         Event::BudgetExhausted { reason } => ("budget", Tone::Bad, reason.clone()),
         Event::EventRejected { reason } => ("refused", Tone::Warning, reason.clone()),
         Event::TargetBroken { commit, command } => {

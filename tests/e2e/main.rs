@@ -26,4 +26,5 @@ mod resume;
 mod scheduling;
 mod telemetry;
 mod truth;
+mod unattended;
 mod worktrees;

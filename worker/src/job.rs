@@ -5,7 +5,7 @@ use std::rc::Rc;
 use woodward_git::{GitError, Repo, Start, Workspace};
 use woodward_proto::{Assignment, Ending, Job, Outcome, Signal};
 
-use crate::{agent, attempt::Attempt, expect, memory, reports, shell};
+use crate::{agent, attach, attempt::Attempt, expect, memory, reports, shell};
 
 /// What the work itself gives to the outcome.
 pub(crate) struct Done {
@@ -30,6 +30,7 @@ pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
     };
     let mut done = work(attempt, &workspace).await.unwrap_or_else(Done::from);
     if !attempt.assignment.job.writes() {
+        attach::keep(attempt, workspace.path(), &done.artifacts);
         return (conclude(attempt, done), None);
     }
 
@@ -49,7 +50,7 @@ fn prepare(assignment: &Assignment) -> Result<Workspace, GitError> {
         Job::WriteMemory { .. } | Job::WriteReports { .. } => Start::Author { ticket, work, rebase: false },
         Job::Rebase => Start::Author { ticket, work, rebase: true },
         Job::Reader { .. } => Start::Read { work },
-        Job::Checks { commit, .. } => Start::Check { commit },
+        Job::Checks { commit, .. } | Job::Command { commit, .. } => Start::Check { commit },
     };
     Workspace::prepare(&Repo::discover(&assignment.site.checkout)?, &assignment.site, assignment.slot, start)
 }
@@ -82,6 +83,11 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
                 shell::probe(attempt, worktree, probes).await?;
             }
             ending
+        }
+        Job::Command { name, command, .. } => {
+            set_up(attempt, workspace).await?;
+            announce(attempt, workspace);
+            shell::run_once(attempt, worktree, name, command).await
         }
         Job::Author { .. } | Job::Reader { .. } => {
             let no_agent = || broken(format!("no agent serves the role {}; add one to woodward.toml", assignment.role));

@@ -2,6 +2,7 @@
 //! can while one listens, and leaves its outcome on disk. It decides nothing: the rules are the coordinator's.
 
 mod agent;
+mod attach;
 mod attempt;
 mod client;
 mod courier;

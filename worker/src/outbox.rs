@@ -113,7 +113,11 @@ fn is_progress(signal: &Signal) -> bool {
     match signal {
         Signal::Event(claim) => matches!(claim.event.payload, Payload::ProgressUpdate { .. } | Payload::TaskStarted),
         Signal::Unreadable { .. } | Signal::UnscopedAdd { .. } => true,
-        Signal::Ready { .. } | Signal::Spent(_) | Signal::Mentioned(_) | Signal::Probed { .. } => false,
+        Signal::Ready { .. }
+        | Signal::Spent(_)
+        | Signal::Mentioned(_)
+        | Signal::Probed { .. }
+        | Signal::Attached(_) => false,
     }
 }
 

@@ -52,6 +52,24 @@ pub(crate) async fn check(attempt: &Attempt, worktree: &Path, checks: &[String],
     Ending::Finished
 }
 
+/// For a command that may change the world. Any ending but `Stopped` and `Broken` says that it began.
+pub(crate) async fn run_once(attempt: &Attempt, worktree: &Path, name: &str, command: &str) -> Ending {
+    // This file is what keeps the worker from being started again, so it must outlast a power cut.
+    let proof = attempt.dir.process();
+    if let Err(error) = proof.ancestors().take(3).try_for_each(|path| std::fs::File::open(path)?.sync_all()) {
+        return Ending::Broken { reason: format!("cannot sync {}: {error}", proof.display()) };
+    }
+    if attempt.is_stopping() {
+        return Ending::Stopped;
+    }
+    match run(attempt, worktree, name, command).await {
+        Ok(_) => Ending::Finished,
+        Err(Fault::Failed(output)) => Ending::CheckFailed { command: command.to_owned(), output, is_verify: false },
+        Err(Fault::Other(Ending::Broken { reason })) => Ending::Interrupted { reason },
+        Err(Fault::Other(_)) => Ending::Interrupted { reason: "the worker was stopped".into() },
+    }
+}
+
 /// A probe fails nothing: whatever it prints goes to the reviewers.
 pub(crate) async fn probe(attempt: &Attempt, worktree: &Path, probes: &[String]) -> Result<(), Ending> {
     for command in probes {

@@ -200,7 +200,7 @@ impl<'a> File<'a, '_, '_> {
     }
 
     fn field(&mut self, field: Field, value: &Value, line: usize, member: &mut Member) {
-        let takes_many = field.is_list() || matches!(field, Field::Owner | Field::Description);
+        let takes_many = field.takes_many();
         let (items, form) = match value {
             Value::Array(items) if takes_many => (&items[..], Form::Item),
             _ if field == Field::Verify => (std::slice::from_ref(value), Form::Item),

@@ -1,4 +1,5 @@
 mod prompts;
+pub(crate) mod schema;
 mod settings;
 mod workflows;
 

@@ -87,7 +87,7 @@ fn each_slip_names_its_cause() {
         ("checks = []", 2, "only one"),
         ("```toml", 2, "Markdown fence"),
         ("target: main", 2, "not valid TOML"),
-        ("land = \"pr\"", 2, "does not support"),
+        ("land = \"pr\"", 2, "needs a [github] section"),
         ("roles = [\"Check\"]", 2, "reserved"),
         ("[agents]\ntimeout = \"1h\"", 3, "[agents.default]"),
         ("[agents.QA]\nmodel = \"x\"", 2, "inherits nothing"),

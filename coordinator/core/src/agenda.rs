@@ -85,6 +85,8 @@ pub(crate) struct Agenda {
     pub agentless: BTreeSet<TicketId>,
     /// Tickets that wait for the target or the checkout to change, or for another ticket's look at the target.
     pub watching: BTreeSet<TicketId>,
+    /// Tickets that wait for their pull request.
+    pub merging: BTreeSet<TicketId>,
     pub chores: BTreeMap<TicketId, Vec<Effect>>,
     pub building: Option<BuildOrder>,
     /// A ticket that could not be built on the candidates ahead of it, and waits to be first.
@@ -129,7 +131,9 @@ impl Agenda {
                 self.link(ticket);
                 self.wake_parked(state, ticket.id());
             }
-            Event::LocksReleased | Event::TicketFreed { .. } => self.wake_parked(state, ticket.id()),
+            Event::LocksReleased | Event::LaneLeft { .. } | Event::TicketFreed { .. } => {
+                self.wake_parked(state, ticket.id())
+            }
             Event::StateChanged { to, .. } if ticket.is_finished() => {
                 let dependents = self.dependents.remove(ticket.id()).unwrap_or_default();
                 self.wake(state, &dependents);
@@ -165,7 +169,7 @@ impl Agenda {
             let is_clean = ticket.is_tidied && ticket.slot.is_none() && ticket.untold.is_none();
             ticket.was_found_done && ticket.locks.is_none() || ticket.is_done() && is_clean && !ticket.is_repairing
         };
-        let open = state.tickets.values().filter(|ticket| !is_settled(ticket));
+        let open = state.tickets.values().filter(|ticket| !is_settled(ticket) || !ticket.delivery.outbox.is_empty());
         self.dirty.extend(open.map(|ticket| (ticket.added, ticket.id().clone())));
     }
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use woodward_proto::{BudgetView, Event, FenceCause, Timestamp, Usage, WorkerId};
+use woodward_proto::{AgentKind, BudgetView, Event, FenceCause, Job, Role, Timestamp, Usage, WorkerId};
 
 use crate::{
     Engine,
+    need::Need,
     progress::brief,
     schedule::Obstacle,
     state::{ProviderPause, TicketState, Worker},
@@ -13,6 +14,8 @@ use crate::{
 
 /// Sums of cents are not exact in binary.
 const ROUNDING_USD: f64 = 1e-9;
+/// An agent with less would be stopped before it had done anything, so others rather wait for it.
+const LEAST_SHARE_USD: f64 = 1.0;
 /// A rate limit that names no time is waited out for this many back-offs, doubled each time that it recurs.
 const RATE_LIMIT_BACKOFFS: u32 = 30;
 const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_mins(30);
@@ -23,6 +26,11 @@ fn overspent(spent: Usage, usd: Option<f64>, tokens: Option<u64>) -> Option<Stri
     money.or_else(|| {
         tokens.filter(|limit| spent.tokens() >= *limit).map(|limit| format!("{} of {limit} tokens", spent.tokens()))
     })
+}
+
+/// What these workers may still spend of their shares.
+fn set_aside<'a>(workers: impl Iterator<Item = &'a Worker>) -> f64 {
+    workers.filter_map(|worker| Some((worker.budget_usd? - worker.heard.spent.cost_usd).max(0.0))).sum()
 }
 
 impl Engine {
@@ -64,6 +72,31 @@ impl Engine {
         let own = budget.ticket_usd.map(|limit| limit - ticket.usage.since(&ticket.usage_forgiven).cost_usd);
         let total = budget.total_usd.map(|limit| limit - self.counted(now).1.cost_usd);
         [own, total].into_iter().flatten().reduce(f64::min).map(|left| left.max(0.0))
+    }
+
+    fn free_total_usd(&self, now: Timestamp) -> Option<f64> {
+        Some(self.policy.budget.total_usd? - self.counted(now).1.cost_usd - set_aside(self.state.workers.values()))
+    }
+
+    /// Why the total budget lets no further agent start.
+    pub(crate) fn total_obstacle(&self, now: Timestamp) -> Option<Obstacle> {
+        let reason = || "the rest of the total budget is set aside for running agents".to_owned();
+        let is_taken = self.free_total_usd(now).is_some_and(|free| free <= ROUNDING_USD);
+        self.total_overspent(now).or_else(|| is_taken.then(|| Obstacle { reason: reason(), remedy: None }))
+    }
+
+    /// Claude Code tells its cost only as it ends, so each one is given dollars that no other agent has been given.
+    pub(crate) fn share_usd(&self, ticket: &TicketState, role: &Role, job: &Job) -> Option<f64> {
+        job.task().and(self.policy.agent(role)).filter(|agent| agent.kind == AgentKind::Claude)?;
+        let jobs = if let Need::Jobs(jobs) = self.need(ticket) { jobs.len().max(1) } else { 1 };
+        let used = ticket.usage.since(&ticket.usage_forgiven).cost_usd + set_aside(self.state.workers_of(ticket));
+        let own = self.policy.budget.ticket_usd.map(|limit| (limit - used) / jobs as f64);
+        let room = self.capacity().saturating_sub(self.state.workers.len());
+        let others = self.agenda.ready.iter().map(|(_, id)| id).chain(self.agenda.hungry.iter().map(|(_, id)| id));
+        let takers = (jobs + others.filter(|id| *id != ticket.id()).take(room).count()).min(room).max(1);
+        let total = self.free_total_usd(self.now).map(|free| (free / takers as f64).max(free.min(LEAST_SHARE_USD)));
+        let share = [own, total].into_iter().flatten().reduce(f64::min)?;
+        Some(((share - ROUNDING_USD) * 1e4).ceil().max(0.0) / 1e4)
     }
 
     pub fn budget(&self, now: Timestamp) -> BudgetView {

@@ -13,12 +13,13 @@ use crate::{
 impl Engine {
     /// A result counts only for the very tree that it was found on.
     pub(crate) fn has_passed(&self, ticket: &TicketState, tree: &Oid) -> bool {
-        let has_own = !ticket.is_repairing && !(ticket.ticket.verify.is_empty() && ticket.ticket.expects.is_empty());
+        let names_any = !ticket.ticket.verify.is_empty() || !ticket.ticket.expects.is_empty();
+        let has_own = names_any && !ticket.lands_a_chore();
         ticket.passed.contains(tree) || (self.policy.checks.is_empty() && !has_own)
     }
 
     pub(crate) fn check_job(&self, ticket: &TicketState, purpose: CheckPurpose, commit: &Oid) -> Job {
-        let own = Some(&ticket.ticket).filter(|_| purpose != CheckPurpose::Baseline && !ticket.is_repairing);
+        let own = Some(&ticket.ticket).filter(|_| purpose != CheckPurpose::Baseline && !ticket.lands_a_chore());
         Job::Checks {
             purpose,
             commit: commit.clone(),

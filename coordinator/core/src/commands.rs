@@ -1,6 +1,8 @@
 //! A person's decisions. One that fits nothing is refused, and leaves no record.
 
-use woodward_proto::{Command, Counter, Event, FenceCause, Hold, Refusal, StateName, TicketId, clip, nearest, state};
+use woodward_proto::{
+    Command, CommandOutcome, Counter, Event, FenceCause, Hold, Refusal, StateName, TicketId, clip, nearest, state,
+};
 
 use crate::{
     Engine,
@@ -10,6 +12,10 @@ use crate::{
 };
 
 pub(crate) fn not_landing(ticket: &TicketState) -> Result<(), Refusal> {
+    if ticket.is_past_landing() && ticket.hold.is_none() {
+        return Err(Refusal::new(format!("{} has landed, and is being seen through", ticket.id()))
+            .with_hint("wait until it is done or needs you; if no coordinator runs, `woodward run` goes on with it"));
+    }
     match ticket.is_advancing() {
         true => Err(Refusal::new(format!("{} is landing at this moment", ticket.id()))
             .with_hint("try again shortly; if no coordinator runs, `woodward run` settles the landing")),
@@ -111,6 +117,12 @@ impl Engine {
             Some(Hold::ReworksSpent) if let Some(stage) = overrulable(ticket) => {
                 self.log(&id, Event::Approved { stage: stage.clone(), tree, files: Vec::new() });
             }
+            Some(Hold::Command { name }) => {
+                let name = name.clone();
+                let said = format!("{id} goes on as if `{name}` had passed");
+                self.settle_command(&id, name, CommandOutcome::Passed, "A person vouched for it.".into());
+                return Ok(said);
+            }
             Some(Hold::Audit | Hold::CancelledDependency { .. }) => {}
             _ if risks.is_empty() => return Err(self.misfit(ticket, "waits for no approval")),
             _ => {
@@ -134,6 +146,9 @@ impl Engine {
         }
         let id = self.unfinished(id)?;
         let ticket = self.known(&id);
+        if ticket.is_past_landing() {
+            return self.reject_landed(&id, message);
+        }
         if !ticket.has_started() {
             return Err(self.misfit(ticket, "has no work to reject"));
         }
@@ -157,6 +172,7 @@ impl Engine {
         };
         let answer = clip(&format!("A person answered \"{}\": {message}", brief(&held.reason)), MAX_FEEDBACK_BYTES);
         let id = ticket.id().clone();
+        self.amend_brief(&id, message);
         self.log(&id, Event::QuestionAnswered { role: None, answer });
         self.log(&id, Event::TicketFreed { reason: "a person answered".into() });
         Ok(format!("{id} goes on with the answer"))
@@ -187,15 +203,15 @@ impl Engine {
     }
 
     fn stop(&mut self, now: bool) -> Answer {
+        for worker in self.state.workers.keys().filter(|_| now).cloned().collect::<Vec<_>>() {
+            self.fence(&worker, FenceCause::Withdrawn, "Woodward was told to stop");
+        }
         if self.host.is_none() {
             return Ok("no coordinator is running".into());
         }
         self.stopping = self.stopping.max(Some(if now { Stopping::Now } else { Stopping::AfterStages }));
         if !now {
             return Ok("stopping once the running stages have finished".into());
-        }
-        for worker in self.state.workers.keys().cloned().collect::<Vec<_>>() {
-            self.fence(&worker, FenceCause::Withdrawn, "Woodward was told to stop");
         }
         Ok("stopping: the workers are ended, and their work is kept".into())
     }

@@ -24,7 +24,11 @@ impl Engine {
         if !self.state.workers.contains_key(id) {
             return;
         }
-        let killed = Ending::Broken { reason: "the worker was killed".into() };
+        let reason = "the worker was killed".into();
+        let killed = match self.state.workers[id].job {
+            Job::Command { .. } => Ending::Interrupted { reason },
+            _ => Ending::Broken { reason },
+        };
         let Outcome { signals, ending, snapshot, conversation } =
             outcome.unwrap_or(Outcome { signals: Vec::new(), ending: killed, snapshot: None, conversation: None });
         for signal in signals {
@@ -57,6 +61,9 @@ impl Engine {
         snapshot: Option<&Snapshot>,
         strayed: &[String],
     ) -> Judged {
+        if let Job::Command { name, .. } = &worker.job {
+            return self.take_command(id, worker, name, ending);
+        }
         let provider = worker.provider.as_deref().unwrap_or_default();
         // A report stands if the agent got it out before it was stopped; a reader's even if the worker then died.
         let is_reported = worker.heard.report.is_some()
@@ -92,6 +99,7 @@ impl Engine {
             Ending::RateLimited { .. } | Ending::Unauthorized { .. } => Ok(()),
             Ending::BudgetSpent
                 if self.total_overspent(self.now).is_some()
+                    || worker.budget_usd.is_some_and(|share| worker.heard.spent.cost_usd >= share)
                     || self.ticket_overspent(self.known(&worker.ticket)).is_some() =>
             {
                 Ok(())
@@ -207,6 +215,6 @@ fn describe(ending: &Ending) -> String {
         Ending::BudgetSpent => "the agent reached its budget".into(),
         Ending::RateLimited { .. } => "the agent reached a usage limit".into(),
         Ending::Unauthorized { .. } => "the agent's key was refused".into(),
-        Ending::Broken { reason } => reason.clone(),
+        Ending::Broken { reason } | Ending::Interrupted { reason } => reason.clone(),
     }
 }

@@ -1,7 +1,9 @@
 //! What the shell must do. Effects are found from state, never remembered, so recovery is the ordinary path: each is
 //! listed until its result is in the log, and is safe to repeat.
 
-use woodward_proto::{Candidate, Oid, PathPattern, Seq, Slot, TicketId, Work, WorkerId};
+use woodward_proto::{Candidate, Oid, PathPattern, Seq, Service, Slot, TicketId, Work, WorkerId};
+
+use crate::PullAction;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Effect {
@@ -23,6 +25,14 @@ pub enum Effect {
     Tidy { ticket: TicketId, what: Tidying },
     /// Tell the user that the ticket needs a person. Answer: [`crate::Input::Notified`].
     Notify { ticket: TicketId, about: Seq },
+    /// Read the service, by [`crate::Engine::poll_order`]. Answer: [`crate::Input::Polled`].
+    Poll(Service),
+    /// Make the write in [`crate::Engine::mirror_order`]. Answer: [`crate::Input::Mirrored`].
+    Mirror { ticket: TicketId, number: u64 },
+    /// Act on [`crate::Engine::pull_order`]. Answer: [`crate::Input::Pulled`].
+    Pull { ticket: TicketId, action: PullAction, head: Oid },
+    /// Tell the user of [`crate::Engine::outage`]. Answer: [`crate::Input::Alerted`].
+    Alert(Service),
 }
 
 /// Make the commit that would land.
@@ -30,6 +40,8 @@ pub enum Effect {
 pub struct BuildOrder {
     pub ticket: TicketId,
     pub work: Work,
+    /// Undo this commit of the target, and leave the work aside.
+    pub reverts: Option<Oid>,
     /// The candidate ahead of it in the queue. With none, the target's tip.
     pub onto: Option<Oid>,
     /// The whole commit message, with its trailer.

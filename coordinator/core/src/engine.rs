@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use woodward_proto::{AgentEvent, Event, Policy, Receipt, Record, Refusal, Reply, Slot, TicketId, Timestamp, WorkerId};
 
-use crate::{Effect, Input, State, agenda::Agenda, state::TicketState, survey::Surroundings};
+use crate::{Effect, Input, State, agenda::Agenda, services::Contacts, state::TicketState, survey::Surroundings};
 
 /// What came of one input. The records must be committed, all or none, before anything else is told or done.
 #[derive(Debug)]
@@ -32,6 +32,7 @@ pub struct Engine {
     pub(crate) stopping: Option<Stopping>,
     pub(crate) agenda: Agenda,
     pub(crate) surroundings: Surroundings,
+    pub(crate) contacts: Contacts,
     /// The time of the input at hand.
     pub(crate) now: Timestamp,
     /// The message that the input at hand came in.
@@ -49,6 +50,7 @@ impl Engine {
             started: Timestamp::UNIX_EPOCH,
             stopping: None,
             surroundings: Surroundings::default(),
+            contacts: Contacts::default(),
             now: Timestamp::UNIX_EPOCH,
             receipt: None,
             records: Vec::new(),
@@ -94,7 +96,12 @@ impl Engine {
                     self.log(&ticket, Event::PersonNotified { about });
                 }
             }
+            Input::Polled { service, poll } => self.take_poll(service, *poll),
+            Input::Mirrored { ticket, number, result } => self.take_mirroring(&ticket, number, result),
+            Input::Pulled { ticket, action, head, result } => self.take_pull_news(&ticket, action, &head, result),
+            Input::Alerted(service) => self.take_alert(service),
             Input::Surveyed(survey) => self.take_survey(*survey),
+            Input::Hosts(offers) => self.take_hosts(offers),
             Input::Sweep(vitals) => self.sweep(&vitals),
             Input::Deadline => {}
         }
@@ -160,6 +167,11 @@ impl Engine {
         self.now.checked_add(wait).unwrap_or(Timestamp::MAX)
     }
 
+    /// Takes in what another coordinator decided. Only for an engine that has not started.
+    pub fn replay(&mut self, record: &Record) {
+        self.state.apply(record);
+    }
+
     pub fn state(&self) -> &State {
         &self.state
     }
@@ -189,6 +201,7 @@ impl Engine {
         }
         effects.extend(self.agenda.chores.values().flatten().cloned());
         effects.extend(self.queue_effects());
+        effects.extend(self.service_effects());
         effects
     }
 
@@ -196,7 +209,7 @@ impl Engine {
     pub fn next_deadline(&self) -> Option<Timestamp> {
         let backoff = self.agenda.timers.first().map(|(time, _)| *time);
         let provider = self.state.paused_providers.values().filter_map(|pause| pause.until).min();
-        [backoff, provider, self.budget_relief()].into_iter().flatten().min()
+        [backoff, provider, self.budget_relief(), self.next_poll()].into_iter().flatten().min()
     }
 
     /// Nothing is under way, and time alone will start nothing.
@@ -208,7 +221,8 @@ impl Engine {
         self.state.workers.is_empty()
             && self.agenda.chores.is_empty()
             && self.queue_effects().next().is_none()
-            && (self.halt().is_some() || !awaits_time)
+            && !self.awaits_services()
+            && (self.halt().is_some() || !(awaits_time || self.awaits_first_host()))
     }
 
     pub fn is_stopping(&self) -> bool {

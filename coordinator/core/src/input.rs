@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use woodward_proto::{
-    Advanced, Built, Candidate, Claim, Command, Heartbeat, Numbered, Oid, Outcome, PathPattern, Policy, Seq,
-    Submission, TicketId, WorkerId,
+    Advanced, Built, Candidate, Claim, Command, Heartbeat, Numbered, Oid, Outcome, PathPattern, Policy, Seq, Service,
+    Submission, TicketId, Timestamp, WorkerId,
 };
 
-use crate::BuildOrder;
+use crate::{BuildOrder, Poll, PullAction, PullNews};
 
 #[derive(Debug, Clone)]
 pub enum Input {
@@ -66,7 +66,26 @@ pub enum Input {
         ticket: TicketId,
         about: Seq,
     },
+    Polled {
+        service: Service,
+        poll: Box<Poll>,
+    },
+    /// An error is the reason, once the retries are spent.
+    Mirrored {
+        ticket: TicketId,
+        number: u64,
+        result: Result<Option<Timestamp>, String>,
+    },
+    Pulled {
+        ticket: TicketId,
+        action: PullAction,
+        head: Oid,
+        result: Result<PullNews, String>,
+    },
+    Alerted(Service),
     Surveyed(Box<Survey>),
+    /// The hosts that take work now. Once this has come, workers run only on hosts.
+    Hosts(BTreeMap<String, crate::HostOffer>),
     /// Time for the health sweep.
     Sweep(BTreeMap<WorkerId, Vitals>),
     /// The time that [`crate::Engine::next_deadline`] gave has come.

@@ -129,7 +129,8 @@ fn is_runnable(workflow: &Workflow) -> bool {
             && stages[..index].iter().all(|earlier| earlier.name != stage.name)
     };
     stages.first().is_some_and(|first| first.author.is_some())
-        && stages.last().is_some_and(|last| last.land)
+        && stages.iter().filter(|stage| stage.land).count() == 1
+        && stages.iter().all(|stage| !stage.land || (stage.when.is_none() && stage.unless.is_none()))
         && stages.iter().enumerate().all(is_distinct)
         && workflow.escalation.state.as_ref().is_none_or(|name| {
             !state::RESERVED.contains(&name.as_str()) && stages.iter().all(|stage| stage.name != *name)

@@ -7,7 +7,8 @@ use woodward_proto::{
 };
 
 use crate::{
-    Engine, Tidying, queue::conflict_feedback, review::confirmation_need, state::TicketState, violation::violation,
+    Engine, PullAction, Tidying, queue::conflict_feedback, review::confirmation_need, state::TicketState,
+    violation::violation,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -25,6 +26,11 @@ pub(crate) enum Need {
     /// Another ticket's run of the checks on the target alone.
     Baseline,
     Queue,
+    /// The end of this ticket's turn in a lane.
+    Lane(TicketId),
+    Host(PullAction),
+    /// Its pull request's checks, reviews or turn.
+    PullRequest,
     Tidying(Tidying),
     /// Something that the engine can do at once.
     Step(Step),
@@ -33,6 +39,7 @@ pub(crate) enum Need {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Step {
     Log(Box<Event>),
+    LogAll(Vec<Event>),
     Enter(StateName),
     Hold(Hold, String),
     /// The reason for its hold is gone.
@@ -41,7 +48,7 @@ pub(crate) enum Step {
 }
 
 impl Need {
-    fn log(event: Event) -> Self {
+    pub fn log(event: Event) -> Self {
         Self::Step(Step::Log(Box::new(event)))
     }
 
@@ -69,13 +76,16 @@ impl Engine {
     }
 
     fn unmetered_need(&self, ticket: &TicketState) -> Need {
+        if ticket.is_merging() {
+            return Need::Host(PullAction::Merge);
+        }
         if ticket.is_advancing() {
             return Need::Queue;
         }
         if !ticket.live_workers.is_empty() {
             return self.further_reviewers(ticket).unwrap_or(Need::Workers);
         }
-        if let Some(need) = give_back(ticket) {
+        if let Some(need) = self.leave_lane(ticket).or_else(|| give_back(ticket)) {
             return need;
         }
         if let Some(hold) = ticket.held_for() {
@@ -86,6 +96,9 @@ impl Engine {
         }
         if ticket.is_finished() {
             return Need::Nothing;
+        }
+        if ticket.is_past_landing() {
+            return self.need_after_landing(ticket);
         }
         if !ticket.pauses.is_empty() {
             return Need::Paused;
@@ -100,7 +113,7 @@ impl Engine {
         let enter =
             |stage: Option<&Stage>| stage.map_or(Need::Nothing, |next| Need::Step(Step::Enter(next.name.clone())));
         match self.state.stage_index(ticket) {
-            Some(index) => self.stage_need(ticket, index).unwrap_or_else(|| enter(stages.get(index + 1))),
+            Some(index) => self.stage_need(ticket, index).unwrap_or_else(|| self.next_stage(ticket, index)),
             None if ticket.is_in(state::READY) => Need::Step(Step::Enter(state::LOCKED.into())),
             None if ticket.is_in(state::LOCKED) => self.input_need(ticket).unwrap_or_else(|| enter(stages.first())),
             None => match &ticket.round.overruled {
@@ -113,6 +126,13 @@ impl Engine {
     /// The parts of a stage, in order. None: it is passed.
     fn stage_need(&self, ticket: &TicketState, index: usize) -> Option<Need> {
         let stage = &self.state.workflow(ticket).stages[index];
+        if !stage.has_parts() {
+            return None;
+        }
+        let lane = || self.lane_need(ticket, stage).filter(|_| !stage.land);
+        if let Some(need) = self.intake_need(ticket, stage).or_else(lane) {
+            return Some(need);
+        }
         if stage.mockup && lacks_mockup(ticket) {
             let designer = Role::named("UIDesigner");
             return Some(Need::job(designer.clone(), helper_job(&designer)));
@@ -126,11 +146,20 @@ impl Engine {
             return Some(Need::Step(Step::Rework(Counter::Conflicts, vec![conflict_feedback(&ticket.unresolved)])));
         }
         self.judgement_need(ticket, stage, index)
+            .or_else(|| self.owed_files_need(ticket, stage, index))
             .or_else(|| self.memory_need(ticket).filter(|_| stage.memory))
             .or_else(|| stage.checks.then(|| self.check_need(ticket)).flatten())
             .or_else(|| self.review_need(ticket, stage))
             .or_else(|| stage.confirm_verdicts.then(|| confirmation_need(ticket)).flatten())
             .or_else(|| stage.report.then(|| self.report_need(ticket)).flatten())
+            .or_else(|| self.run_need(ticket, stage))
+            .or_else(|| {
+                (stage.publish && self.lands_by_pull_request(ticket)).then(|| self.publishing_need(ticket)).flatten()
+            })
+            .or_else(|| self.hand_off_need(ticket, stage, index))
+            .or_else(|| {
+                stage.land.then(|| self.settings_need(ticket, &self.state.workflow(ticket).stages[index..])).flatten()
+            })
             .or_else(|| self.approval_need(ticket, stage.approval, stage.land))
             .or_else(|| stage.land.then(|| self.landing_need(ticket)))
     }
@@ -140,7 +169,15 @@ impl Engine {
         need.unwrap_or_else(|| self.landing_need(ticket))
     }
 
-    fn landing_need(&self, ticket: &TicketState) -> Need {
+    pub(crate) fn landing_need(&self, ticket: &TicketState) -> Need {
+        let stage = self.state.stage_index(ticket).map(|index| &self.state.workflow(ticket).stages[index]);
+        if self.lands_by_pull_request(ticket) {
+            return self.merging_need(ticket, stage);
+        }
+        stage.and_then(|stage| self.lane_need(ticket, stage)).unwrap_or_else(|| self.queue_need(ticket))
+    }
+
+    pub(crate) fn queue_need(&self, ticket: &TicketState) -> Need {
         match (&ticket.landing, ticket.candidate(), &ticket.stage.failure) {
             (None, _, Some(failure)) => self.blame(ticket, failure),
             (None, _, None) => match ticket.not_before.filter(|time| *time > self.now) {
@@ -221,7 +258,9 @@ impl Engine {
 /// A ticket that stands still or is finished gives back what others could use, once no worker of its own is left.
 fn give_back(ticket: &TicketState) -> Option<Need> {
     let is_over = ticket.is_finished() && !ticket.is_repairing;
-    let keeps_locks = matches!(ticket.held_for(), None | Some(Hold::Approval | Hold::Checkout { .. }));
+    // Whoever took its locks might wait for its lane.
+    let keeps_locks = ticket.delivery.lane.is_some()
+        || matches!(ticket.held_for(), None | Some(Hold::Approval | Hold::Checkout { .. }));
     if ticket.locks.as_ref().is_some_and(|locks| is_over || locks.is_stale || !keeps_locks) {
         return Some(Need::log(Event::LocksReleased));
     }

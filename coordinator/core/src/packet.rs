@@ -7,8 +7,9 @@ use woodward_proto::{
 use crate::{Engine, need::Need, review::consultation_question, state::TicketState};
 
 /// The core's part of an assignment.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct WorkOrder {
+    pub host: String,
     pub ticket_id: TicketId,
     pub role: Role,
     pub stage: StateName,
@@ -28,6 +29,7 @@ impl Engine {
         // Outside a team, only an agent that asked a question takes up its conversation again: a rework gets fresh eyes.
         let goes_on = ticket.stage.askers.contains(&worker.role) || self.is_team(ticket);
         Some(WorkOrder {
+            host: worker.host.clone(),
             ticket_id: worker.ticket.clone(),
             role: worker.role.clone(),
             stage: worker.stage.clone(),
@@ -36,7 +38,7 @@ impl Engine {
             work: worker.work.clone(),
             packet: self.packet_for(ticket, id, &worker.role, &worker.stage, &worker.job),
             conversation: ticket.conversations.get(&worker.role).filter(|_| goes_on).cloned(),
-            budget_usd: self.remaining_usd(ticket, now),
+            budget_usd: worker.budget_usd.or_else(|| self.remaining_usd(ticket, now)),
         })
     }
 
@@ -84,6 +86,8 @@ impl Engine {
             .granted
             .iter()
             .map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
+        let received = Some(&ticket.delivery.hand_off).filter(|text| task == Task::Review && !text.is_empty());
+        let granted = granted.chain(received.map(|text| format!("The hand-off to you:\n{text}")));
         let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
         let mut given = self.shared_ticket(ticket);
         given.depends_on.retain(|id| !ticket.waived.contains(id));
@@ -114,6 +118,7 @@ impl Engine {
             checks: self.policy.checks.iter().chain(&ticket.ticket.verify).cloned().collect(),
             needs_memory_entry: task == Task::Repair || (is_implementer && keeps_memory && !ticket.has_memory_entry),
             single_ticket_words: workflow.single_ticket_words,
+            hand_off: index.map(|index| self.owed_by(ticket, &workflow.stages[index], job)).unwrap_or_default(),
             team: Teamwork {
                 records_deviations: is_advisory && !ticket.ticket.paths.is_empty(),
                 ..self.teamwork(ticket, role, stage, job)

@@ -5,7 +5,7 @@ use woodward_proto::{AgentKind, Event, FenceCause, Job, Role, Slot, TicketId, Wo
 use crate::{Engine, progress::brief};
 
 impl Engine {
-    pub(crate) fn spawn(&mut self, id: &TicketId, role: Role, job: Job, random: &mut dyn FnMut() -> u32) {
+    pub(crate) fn spawn(&mut self, id: &TicketId, role: Role, job: Job, host: String, random: &mut dyn FnMut() -> u32) {
         // An id names a folder and a token for good, and 32 bits do collide in a long log.
         let first = random();
         let mut fresh_ids = (0..=u32::MAX).map(|step| WorkerId::new(&role, first.wrapping_add(step)));
@@ -13,7 +13,7 @@ impl Engine {
         let ticket = self.known(id);
         let stage = ticket.state.clone();
         let slot = match (&job, ticket.slot) {
-            (Job::Checks { .. }, _) => self.free_slot(Slot::Check),
+            (Job::Checks { .. } | Job::Command { .. }, _) => self.free_slot(Slot::Check),
             (_, Some(own)) if job.writes() => own,
             _ => self.free_slot(Slot::Work),
         };
@@ -21,9 +21,10 @@ impl Engine {
         let spawned = Event::WorkerSpawned {
             pool_role: role.clone(),
             slot,
-            host: self.host.clone().unwrap_or_default(),
+            host,
             provider: agent.map(|agent| agent.provider.clone()),
             is_external: agent.is_some_and(|agent| agent.kind == AgentKind::External),
+            budget_usd: self.share_usd(ticket, &role, &job),
             job,
         };
         let old_count = self.pool_size(&role);

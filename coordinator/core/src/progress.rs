@@ -64,6 +64,7 @@ impl Engine {
     fn step(&mut self, id: &TicketId, step: Step) {
         match step {
             Step::Log(event) => self.log(id, *event),
+            Step::LogAll(events) => events.into_iter().for_each(|event| self.log(id, event)),
             Step::Enter(state) => self.enter(id, state),
             Step::Hold(hold, reason) => self.hold(id, hold, &reason),
             Step::Rework(counter, feedback) => self.rework(id, counter, feedback),
@@ -84,6 +85,7 @@ impl Engine {
 
     /// Puts the ticket where the scheduler, the clock or the shell will find it.
     fn file(&mut self, id: &TicketId, need: Need) {
+        let mut chores = self.requests(self.known(id), &need);
         let (ticket, agenda) = (&self.state.tickets[id], &mut self.agenda);
         agenda.dirty.remove(&(ticket.added, id.clone()));
         agenda.ready.remove(id);
@@ -91,7 +93,7 @@ impl Engine {
         agenda.timers.remove(id);
         agenda.agentless.remove(id);
         agenda.watching.remove(id);
-        let mut chores = Vec::new();
+        agenda.merging.remove(id);
         match &need {
             Need::Locks if ticket.is_in(state::READY) => agenda.ready.insert(agenda.rank(ticket), id),
             Need::Jobs(_) => {
@@ -99,6 +101,8 @@ impl Engine {
                 let turn = ticket.landing.as_ref().map_or_else(stage, |landing| Turn::Landing(landing.queued));
                 agenda.hungry.insert(turn, id);
             }
+            Need::Lane(holder) => drop(agenda.parked.entry(holder.clone()).or_default().insert(id.clone())),
+            Need::PullRequest => drop(agenda.merging.insert(id.clone())),
             Need::Backoff(time) => agenda.timers.insert(*time, id),
             Need::Inspection(paths) => chores.push(Effect::Inspect { ticket: id.clone(), paths: paths.clone() }),
             Need::Tidying(what) => chores.push(Effect::Tidy { ticket: id.clone(), what: what.clone() }),
@@ -143,7 +147,11 @@ impl Engine {
     }
 
     pub(crate) fn enter(&mut self, id: &TicketId, to: StateName) {
+        let label = self.state.workflow(self.known(id)).labels.order.iter().find(|label| **label == to).cloned();
         self.log(id, Event::StateChanged { from: self.known(id).state.clone(), to });
+        if label.is_some() {
+            self.label(id, label);
+        }
         if self.known(id).is_finished() {
             self.issue_output(id);
         }
@@ -162,6 +170,7 @@ impl Engine {
         let is_news = hold.needs_person() && !self.known(id).is_finished();
         self.log(id, Event::TicketHeld { hold, reason: clip(reason, MAX_FEEDBACK_BYTES) });
         if is_news {
+            self.note_hold(id);
             self.issue_output(id);
         }
     }
@@ -186,6 +195,13 @@ impl Engine {
         if ticket.is_repairing {
             return self.abandon_repair(id, &last);
         }
+        if ticket.is_past_landing() {
+            return self.hold(
+                id,
+                Hold::Stuck,
+                &format!("its revert cannot land; revert it yourself, or mend the cause: {last}"),
+            );
+        }
         let limits = self.state.workflow(ticket).limits;
         let (count, limit, name) = match counter {
             Counter::Reworks => (ticket.counters.reworks, limits.reworks, "reworks"),
@@ -205,6 +221,7 @@ impl Engine {
         if self.known(id).hold.is_some() {
             self.log(id, Event::TicketFreed { reason: "the work was sent back".into() });
         }
+        self.note_rejection(id, &feedback);
         let feedback = feedback.iter().take(MAX_FEEDBACK_ITEMS).map(|text| clip(text, MAX_FEEDBACK_BYTES)).collect();
         self.log(id, Event::ReworkRequested { counter, feedback });
         if !self.known(id).is_in(state::REWORK) {

@@ -108,7 +108,8 @@ impl Engine {
             (Some(said), false) => said.to_owned(),
             (said, true) => format!("The mockup is in {mockup}. {}", said.unwrap_or_default()),
         };
-        let answer = match ticket.round.questions.last() {
+        self.amend_brief(&worker.ticket, &answer);
+        let answer = match self.known(&worker.ticket).round.questions.last() {
             Some(question) => format!("{} answered \"{}\": {answer}", worker.role, brief(&question.text)),
             None if snapshot.is_none() => {
                 let advice = clip(&answer, MAX_FEEDBACK_BYTES);

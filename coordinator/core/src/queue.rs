@@ -6,7 +6,12 @@ use woodward_proto::{Advanced, Built, Candidate, Counter, Event, FenceCause, Hol
 use crate::{BuildOrder, Effect, Engine, engine::Stopping, progress::brief, state::TicketState};
 
 impl Engine {
-    fn may_land(&self) -> bool {
+    /// A repair is never opened under that setting, and one from before it ends as it began.
+    pub(crate) fn lands_by_pull_request(&self, ticket: &TicketState) -> bool {
+        self.policy.delivery.lands_by_pull_request && !ticket.is_repairing
+    }
+
+    pub(crate) fn may_land(&self) -> bool {
         !self.state.stop_all && !self.state.is_paused && self.stopping != Some(Stopping::Now)
     }
 
@@ -20,6 +25,10 @@ impl Engine {
         if let Some(candidate) =
             passed.filter(|_| self.may_land() && !head.is_advancing() && head.live_workers.is_empty())
         {
+            if self.lands_by_pull_request(head) {
+                self.log(&id, Event::PullRequestPrepared(candidate.clone()));
+                return self.log(&id, Event::LandingDequeued { reason: "its commit goes to its pull request".into() });
+            }
             self.log(&id, Event::LandingStarted(candidate.clone()));
         }
         if self.agenda.building.is_none() && self.may_land() {
@@ -29,7 +38,9 @@ impl Engine {
 
     fn next_build(&self) -> Option<BuildOrder> {
         let mut onto = None;
-        for id in self.state.merge_queue.iter().take(self.policy.parallel_checks.max(1)) {
+        // A pull request holds one ticket's commit, and so stands on no other's.
+        let depth = if self.policy.delivery.lands_by_pull_request { 1 } else { self.policy.parallel_checks.max(1) };
+        for id in self.state.merge_queue.iter().take(depth) {
             let ticket = self.known(id);
             match ticket.candidate() {
                 Some(_) if ticket.stage.failure.is_some() => return None,
@@ -54,9 +65,18 @@ impl Engine {
         }
         let id = &order.ticket;
         match result {
-            Built::Candidate(candidate) => self.log(id, Event::CandidateBuilt(candidate)),
+            Built::Candidate(candidate) => {
+                if self.policy.delivery.lands_by_pull_request {
+                    self.see_tip(candidate.base.clone());
+                }
+                self.log(id, Event::CandidateBuilt(candidate));
+            }
             _ if order.onto.is_some() => self.agenda.unstackable = Some(id.clone()),
             Built::Conflict { files, .. } => self.rework(id, Counter::Conflicts, vec![conflict_feedback(&files)]),
+            Built::Empty { base } if order.reverts.is_some() => {
+                self.dequeue(id, "somebody has reverted it already");
+                self.finish_revert(id, &base);
+            }
             Built::Empty { .. } => {
                 let hold = Hold::Judgement { files: Vec::new(), is_empty: true };
                 self.hold(id, hold, "the target already holds its whole change, so its commit would be empty");
@@ -90,12 +110,17 @@ impl Engine {
         }
     }
 
-    fn land(&mut self, id: &TicketId, commit: &Oid) {
+    pub(crate) fn land(&mut self, id: &TicketId, commit: &Oid) {
         if self.known(id).is_repairing {
             self.log(id, Event::RepairClosed { commit: Some(commit.clone()) });
+        } else if self.known(id).delivery.reverting.is_some() {
+            self.finish_revert(id, commit);
         } else {
             self.log(id, Event::TicketLanded { commit: commit.clone() });
-            self.enter(id, state::DONE.into());
+            if self.state.workflow(self.known(id)).stages.last().is_some_and(|last| last.land) {
+                self.note_landing(id);
+                self.enter(id, state::DONE.into());
+            }
         }
         self.see_tip(commit.clone());
     }
@@ -137,18 +162,23 @@ impl Engine {
     }
 }
 
+pub(crate) fn commit_message(ticket: &TicketState) -> String {
+    let (id, subject) = (ticket.id(), ticket.ticket.subject());
+    match &ticket.commit {
+        _ if ticket.is_repairing => format!("Repair the memory entry of {id}\n\nWoodward-Repair: {id}\n"),
+        Some(commit) => format!("Revert \"{subject}\"\n\nThis reverts commit {commit}.\n\nWoodward-Revert: {id}\n"),
+        None => format!("{subject}\n\nWoodward-Ticket: {id}\n"),
+    }
+}
+
 fn build_order(ticket: &TicketState, onto: Option<Oid>) -> Option<BuildOrder> {
-    let id = ticket.id();
-    let message = match ticket.is_repairing {
-        true => format!("Repair the memory entry of {id}\n\nWoodward-Repair: {id}\n"),
-        false => format!("{}\n\nWoodward-Ticket: {id}\n", ticket.ticket.subject()),
-    };
     Some(BuildOrder {
-        ticket: id.clone(),
+        ticket: ticket.id().clone(),
+        reverts: ticket.commit.clone().filter(|_| ticket.delivery.reverting.is_some()),
         work: ticket.work.clone()?,
         onto,
-        message,
-        allow_empty: ticket.round.may_be_empty && !ticket.is_repairing,
+        message: commit_message(ticket),
+        allow_empty: ticket.round.may_be_empty && !ticket.lands_a_chore(),
         turn: ticket.landing.as_ref()?.turn,
     })
 }

@@ -84,7 +84,9 @@ impl Engine {
             (completion.verdict.is_none(), "a verdict, PASS or FAIL"),
             (is_scored && !has_score, "a score from 0 to 10"),
         ];
-        parts.into_iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, part)| part.to_owned()).collect()
+        let owed = self.stage_of(worker).map(|stage| self.lacking_for_hand_off(worker, stage, completion));
+        let lacking = parts.into_iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, part)| part.to_owned());
+        lacking.chain(owed.into_iter().flatten()).collect()
     }
 
     pub(crate) fn take_verdict(&mut self, id: &WorkerId, worker: &Worker) -> Judged {
@@ -95,8 +97,9 @@ impl Engine {
         };
         let said =
             completion.verdict.ok_or_else(|| Setback::Redo("The review gave no verdict. Send PASS or FAIL.".into()))?;
-        if let Some(part) = self.lacking_in_review(worker, completion).pop() {
-            return Err(Setback::Redo(format!("The review lacks {part}. Send it again, whole.")));
+        let lacking = self.lacking_in_review(worker, completion);
+        if !lacking.is_empty() {
+            return Err(Setback::Redo(format!("The review lacks {}. Send it again, whole.", lacking.join("; "))));
         }
         let mut given: Vec<_> = completion.findings.iter().filter(|finding| !finding.text.trim().is_empty()).collect();
         if stage.triage {

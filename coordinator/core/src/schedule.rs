@@ -24,7 +24,7 @@ impl Engine {
             return;
         }
         let awaiting_checks = self.feed_started(random);
-        let is_blocked = self.surroundings.low_disk.is_some() || self.total_overspent(self.now).is_some();
+        let is_blocked = self.surroundings.low_disk.is_some() || self.total_obstacle(self.now).is_some();
         if is_blocked || self.agenda.ready.is_empty() || !self.agenda.dirty.is_empty() {
             return;
         }
@@ -45,7 +45,7 @@ impl Engine {
         }
     }
 
-    /// Returns how many tickets outside the merge queue found every place for checks taken.
+    /// Returns how many tickets outside the merge queue found every place for checks, or on their hosts, taken.
     fn feed_started(&mut self, random: &mut dyn FnMut() -> u32) -> usize {
         let hungry: Vec<TicketId> = self.agenda.hungry.iter().map(|(_, id)| id.clone()).collect();
         let mut awaiting_checks = 0;
@@ -60,16 +60,21 @@ impl Engine {
                 }
                 if matches!(job, Job::Checks { .. }) && self.running_checks() >= self.policy.parallel_checks.max(1) {
                     awaiting_checks += usize::from(self.known(&id).landing.is_none());
-                } else if self.job_obstacle(&role, &job).is_none() {
-                    self.spawn(&id, role, job, random);
+                } else if self.job_obstacle(&role, &job).is_none()
+                    && self.share_usd(self.known(&id), &role, &job) != Some(0.0)
+                {
+                    match self.place(&id, &role, &job) {
+                        Some(host) => self.spawn(&id, role, job, host, random),
+                        None => awaiting_checks += 1,
+                    }
                 }
             }
         }
         awaiting_checks
     }
 
-    fn capacity(&self) -> usize {
-        let limits = [self.policy.max_workers, self.surroundings.capacity];
+    pub(crate) fn capacity(&self) -> usize {
+        let limits = [self.policy.max_workers, self.surroundings.capacity, self.room_on_hosts()];
         limits.into_iter().flatten().min().unwrap_or(usize::MAX).max(1)
     }
 
@@ -103,12 +108,12 @@ impl Engine {
     }
 
     pub(crate) fn job_obstacle(&self, role: &Role, job: &Job) -> Option<Obstacle> {
-        job.task().and_then(|_| self.total_overspent(self.now).or_else(|| self.agent_obstacle(role)))
+        job.task().and_then(|_| self.total_obstacle(self.now).or_else(|| self.agent_obstacle(role)))
     }
 
     pub(crate) fn agent_obstacle(&self, role: &Role) -> Option<Obstacle> {
         match self.policy.agent(role) {
-            Some(agent) => self.provider_obstacle(&agent.provider),
+            Some(agent) => self.provider_obstacle(&agent.provider).or_else(|| self.host_obstacle(role)),
             None => Some(Obstacle::new(
                 format!("the settings name no agent for {role}"),
                 format!("add [agents.default] or [agents.{role}] to woodward.toml"),

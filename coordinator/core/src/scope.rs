@@ -34,7 +34,9 @@ impl Engine {
                 // The implementer could not meet a requirement on a file that it may not touch.
                 let required = ticket.ticket.expects.iter().map(|expected| expected.path.clone());
                 let required = required.filter(|path| author.paths.is_empty() && !own.contains(path));
-                Scope::Paths(paths.chain(required).chain(self.report_files(ticket)).collect())
+                Scope::Paths(
+                    paths.chain(required).chain(self.report_files(ticket)).chain(self.hand_off_paths(ticket)).collect(),
+                )
             }
             (Job::WriteReports { .. }, _) => Scope::Paths(self.report_files(ticket)),
             _ if job.writes() => Scope::Paths(Vec::new()),

@@ -34,6 +34,7 @@ impl Engine {
                 self.log_worker(id, Event::WorkOffered { base });
             }
             Signal::Ready { .. } => {}
+            Signal::Attached(files) => self.take_attachments(id, files),
             Signal::Unreadable { reason } => return self.reject(Some(id), &reason),
             Signal::Mentioned(words) => return self.judge_words(id, words.iter().map(String::as_str)),
             Signal::Probed { command, output } => {

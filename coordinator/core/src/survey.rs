@@ -16,6 +16,8 @@ pub(crate) struct Surroundings {
     /// How many workers memory has room for, those that run included.
     pub capacity: Option<usize>,
     pub low_disk: Option<String>,
+    /// Present in a cluster.
+    pub hosts: Option<crate::placement::Hosts>,
     /// Rate limits in a row, for each provider.
     pub rate_limits: HashMap<String, u32>,
 }
@@ -45,6 +47,7 @@ impl Engine {
     fn may_repair(&self, id: &woodward_proto::TicketId) -> bool {
         let ticket = self.known(id);
         ticket.is_tidied
+            && !self.policy.delivery.lands_by_pull_request
             && ticket.hold.is_none()
             && !ticket.is_repairing
             && ticket.live_workers.is_empty()
@@ -53,6 +56,7 @@ impl Engine {
 
     pub(crate) fn see_tip(&mut self, tip: Oid) {
         if self.surroundings.tip.replace(tip.clone()) != Some(tip) {
+            self.wake_pulls();
             self.agenda.wake_watching(&self.state);
         }
     }

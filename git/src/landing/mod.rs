@@ -3,6 +3,7 @@
 mod advance;
 mod checkout;
 mod hooks;
+mod remote;
 mod transaction;
 
 use woodward_proto::{Built, Candidate, Oid, Site, Work};

@@ -114,6 +114,11 @@ fn completion(fields: &Fields) -> Result<Completion, String> {
         accuracy: value::number(&fields.text("accuracy")).map(|(percent, _)| percent.clamp(0.0, 100.0)),
         suggestions: sentences(fields.get("suggestions")),
         alternatives: sentences(fields.get("alternatives")),
+        checklist: sentences(fields.get("checklist")),
+        steps: sentences(fields.get("steps")),
+        console_errors: Some(fields.text("console_errors"))
+            .filter(|text| !value::says_nothing(text))
+            .unwrap_or_default(),
     })
 }
 

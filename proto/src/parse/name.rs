@@ -21,6 +21,9 @@ const EVENTS: &[(&str, &[&str])] = &[
             "accuracy",
             "suggestions",
             "alternatives",
+            "checklist",
+            "steps",
+            "console_errors",
         ],
     ),
     ("TASK_FAILED", &["error_details", "suggested_action"]),
@@ -66,6 +69,9 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("task_id", &["task"]),
     ("findings", &["issues"]),
     ("suggestions", &["recommendations"]),
+    ("artifacts", &["screenshots"]),
+    ("checklist", &["verification_checklist"]),
+    ("steps", &["steps_to_reproduce"]),
     ("blocker_description", &["blocker", "reason"]),
     ("research_question", &["question"]),
     ("ambiguity_description", &["question", "ambiguity"]),
@@ -94,6 +100,12 @@ const RESERVED: &[&str] = &[
     "APPROVED",
     "COUNTERS_RESET",
     "BUDGET_RESET",
+    "LABEL_CHANGED",
+    "HUMAN_VERIFIED",
+    "HANDED_OFF",
+    "STAGE_SKIPPED",
+    "COMMAND_ENDED",
+    "DECIDED_ON_TRACKER",
 ];
 const RESERVED_FAMILIES: &[&str] = &["TICKET_", "WORKER_", "POOL_"];
 

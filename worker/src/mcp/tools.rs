@@ -68,6 +68,15 @@ fn completion(packet: &Packet) -> Tool {
             fields.push(("accuracy?", number("The percentage of its statements that are correct.", 0, 100)));
         }
     }
+    for (key, meaning) in packet.hand_off.iter().filter_map(|field| field.in_report()) {
+        fields.push(match key {
+            "test_results" => ("test_results", text(meaning)),
+            "artifacts" => ("artifacts", list(meaning)),
+            "checklist" => ("checklist?", list(meaning)),
+            "steps" => ("steps?", list(meaning)),
+            _ => ("console_errors?", text(meaning)),
+        });
+    }
     if packet.ticket.request.is_some() {
         fields.push(("suggestions?", list("What would improve the document, or what you recommend.")));
     }

@@ -7,6 +7,7 @@ use woodward_proto::{
 
 use super::{
     CheckFailure, Locks, ProviderPause, State, StrategyDecision, TicketState, Worker,
+    delivery::apply_to_delivery,
     team::apply_to_team,
     ticket::{Facts, Held, Landing, Question, Review},
 };
@@ -22,9 +23,11 @@ impl State {
         if let Some(ticket) = record.ticket_id.as_ref().and_then(|id| self.tickets.get_mut(id)) {
             let worker = record.worker_id.as_ref().and_then(|id| self.workers.get(id));
             apply_to_team(ticket, &self.workflows[&ticket.workflow], worker, record);
+            apply_to_delivery(ticket, &self.workflows[&ticket.workflow], worker, record);
             apply_to_ticket(ticket, record);
         }
         self.apply_to_shared(record);
+        self.apply_to_outside(record);
         if let Some(worker) = record.worker_id.as_ref().and_then(|id| self.workers.get_mut(id)) {
             apply_to_worker(worker, record);
         }
@@ -116,7 +119,10 @@ impl State {
         let Some(id) = &record.ticket_id else { return };
         let Some(ticket) = self.tickets.get_mut(id) else { return };
         match (&record.event, &record.worker_id) {
-            (Event::WorkerSpawned { pool_role, job, slot, host, provider, is_external }, Some(worker_id)) => {
+            (
+                Event::WorkerSpawned { pool_role, job, slot, host, provider, is_external, budget_usd },
+                Some(worker_id),
+            ) => {
                 let worker = Worker {
                     ticket: id.clone(),
                     role: pool_role.clone(),
@@ -126,6 +132,7 @@ impl State {
                     host: host.clone(),
                     provider: provider.clone(),
                     is_external: *is_external,
+                    budget_usd: *budget_usd,
                     started: record.time,
                     work: ticket.work.clone(),
                     fence: None,
@@ -163,7 +170,13 @@ impl State {
             (Event::LocksAcquired { .. }, _) => drop(self.lock_holders.insert(id.clone())),
             (Event::LocksReleased, _) => drop(self.lock_holders.remove(id)),
             (Event::LandingQueued, _) => self.merge_queue.push_back(id.clone()),
-            (Event::TicketLanded { .. } | Event::LandingDequeued { .. } | Event::RepairClosed { .. }, _) => {
+            (
+                Event::TicketLanded { .. }
+                | Event::TicketReverted { .. }
+                | Event::LandingDequeued { .. }
+                | Event::RepairClosed { .. },
+                _,
+            ) => {
                 self.merge_queue.retain(|queued| queued != id);
                 let keeps_memory = self.workflows[&ticket.workflow].stages.iter().any(|stage| stage.memory);
                 if keeps_memory && matches!(record.event, Event::TicketLanded { .. }) {

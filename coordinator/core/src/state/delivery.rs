@@ -9,7 +9,7 @@ use woodward_proto::{
 };
 
 use super::{
-    Worker,
+    Outage, State, Worker,
     ticket::{TicketState, is_default, sparse},
 };
 
@@ -87,8 +87,38 @@ impl TicketState {
     }
 }
 
+impl State {
+    pub(super) fn apply_to_outside(&mut self, record: &Record) {
+        match &record.event {
+            Event::LaneTaken { lane } => self.lanes.extend(record.ticket_id.clone().map(|id| (lane.clone(), id))),
+            Event::LaneLeft { lane } => drop(self.lanes.remove(lane)),
+            Event::ServiceFailed { service, reason } => {
+                self.outages.insert(*service, Outage { reason: reason.clone(), is_told: false });
+            }
+            Event::OutageNotified { service } => {
+                self.outages.get_mut(service).into_iter().for_each(|outage| outage.is_told = true)
+            }
+            Event::ServiceRecovered { service } => drop(self.outages.remove(service)),
+            Event::FilesAttached { files } => {
+                if let Some((id, worker)) =
+                    record.worker_id.as_ref().and_then(|id| Some((id, self.workers.get_mut(id)?)))
+                {
+                    let kept = files.iter().map(|file| Attachment { worker: id.clone(), file: file.clone() });
+                    worker.heard.attachments = Some(kept.collect());
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
 /// Runs before the record is applied to the rest of the ticket.
-pub(super) fn apply_to_delivery(ticket: &mut TicketState, workflow: &Workflow, worker: Option<&Worker>, record: &Record) {
+pub(super) fn apply_to_delivery(
+    ticket: &mut TicketState,
+    workflow: &Workflow,
+    worker: Option<&Worker>,
+    record: &Record,
+) {
     if ticket.ticket.source.is_some() {
         for write in writes(ticket, workflow, &record.event) {
             let delivery = &mut ticket.facts.delivery;
@@ -115,7 +145,7 @@ pub(super) fn apply_to_delivery(ticket: &mut TicketState, workflow: &Workflow, w
         Event::HandedOff { note } => (delivery.hand_off, facts.stage.is_handed_off) = (note.body(), true),
         Event::VerdictRecorded { .. } if workflow.stages.iter().any(|stage| stage.hand_off.is_some()) => {
             if let Some((worker, (_, report))) = worker.and_then(|worker| Some((worker, worker.completion()?))) {
-                let attachments = worker.heard.attachments.clone();
+                let attachments = worker.heard.attachments.clone().unwrap_or_default();
                 facts.stage.testimony.push(Testimony { report: report.clone(), attachments });
             }
         }
@@ -146,7 +176,8 @@ fn apply_to_pull(ticket: &mut TicketState, record: &Record) {
         (Event::PullRequestPrepared(head), Some(pull)) => (pull.head, pull.work) = (head.clone(), work),
         (Event::PullRequestPrepared(head), None) => {
             let (key, head, heard_reviews) = (format!("{}/{}", record.seq, record.time), head.clone(), BTreeSet::new());
-            *slot = Some(Box::new(Pull { key, head, work, request: None, pushed: None, is_merging: false, heard_reviews }));
+            *slot =
+                Some(Box::new(Pull { key, head, work, request: None, pushed: None, is_merging: false, heard_reviews }));
         }
         (Event::PullRequestPublished { request, head }, Some(pull)) => {
             (pull.request, pull.pushed) = (Some(request.clone()), Some((head.clone(), record.time)));

@@ -1,6 +1,7 @@
 //! What the log amounts to. Nothing here reads a setting or judges anything, so an old log always means the same.
 
 mod apply;
+mod delivery;
 mod ledger;
 mod recent;
 mod team;
@@ -13,10 +14,11 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use woodward_proto::{Oid, Proposal, Seq, Slot, TicketId, Timestamp, WorkerId, Workflow};
+use woodward_proto::{Oid, Proposal, Seq, Service, Slot, TicketId, Timestamp, WorkerId, Workflow};
 
 pub(crate) use self::{
     apply::governance_finding,
+    delivery::{Pull, Testimony},
     ledger::Ledger,
     recent::Recent,
     team::Hearing,
@@ -41,6 +43,9 @@ pub struct State {
     pub(crate) lock_holders: BTreeSet<TicketId>,
     pub(crate) slots: BTreeSet<Slot>,
     pub(crate) merge_queue: VecDeque<TicketId>,
+    /// Who is in each lane.
+    pub(crate) lanes: BTreeMap<String, TicketId>,
+    pub(crate) outages: BTreeMap<Service, Outage>,
     /// Commits of the target that pass the checks.
     pub(crate) green: Recent<Oid, 256>,
     /// Commits of the target that fail, with the first check that does.
@@ -72,9 +77,15 @@ pub(crate) struct StrategyDecision {
     pub is_open: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Outage {
+    pub reason: String,
+    pub is_told: bool,
+}
+
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {

@@ -7,11 +7,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    AgentEvent, Candidate, Change, Hold, Oid, PathPattern, Role, Seq, Slot, StateName, Ticket, TicketId, Timestamp,
-    Usage, Verdict, Work, WorkerId, state,
+    AgentEvent, Candidate, Change, CommandOutcome, Hold, Oid, PathPattern, Role, Seq, Slot, StateName, Ticket,
+    TicketId, Timestamp, Usage, Verdict, Work, WorkerId, state,
 };
 
-use super::team::Team;
+use super::{
+    delivery::{Delivery, Testimony},
+    team::Team,
+};
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -100,6 +103,7 @@ sparse! {
         stage: StageFacts,
         landing: Option<Landing>,
         team: Team,
+        delivery: Delivery,
 
         is_repairing: bool,
         repairs: u32,
@@ -147,6 +151,12 @@ sparse! {
         is_memory_missed: bool,
         is_advised: bool,
         has_reports: bool,
+        is_handed_off: bool,
+        testimony: Vec<Testimony>,
+        /// How each named command ended, and what it printed.
+        commands: BTreeMap<String, (CommandOutcome, String)>,
+        /// How many of the stages after this one were skipped.
+        skipped: usize,
         needs_rebase: bool,
         failure: Option<Box<CheckFailure>>,
         /// The roles that have asked a question.
@@ -247,7 +257,11 @@ impl TicketState {
     }
 
     pub fn is_advancing(&self) -> bool {
-        self.landing.as_ref().is_some_and(|landing| landing.is_advancing)
+        self.landing.as_ref().is_some_and(|landing| landing.is_advancing) || self.is_merging()
+    }
+
+    pub fn is_merging(&self) -> bool {
+        self.delivery.pull.as_ref().is_some_and(|pull| pull.is_merging)
     }
 
     pub fn candidate(&self) -> Option<&Candidate> {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    AgentEvent, Completion, FenceCause, Job, Oid, Payload, Role, Slot, StateName, TicketId, Timestamp, Usage, Work,
+    AgentEvent, Attachment, Completion, FenceCause, Job, Oid, Payload, Role, Slot, StateName, TicketId, Timestamp,
+    Usage, Work,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,7 @@ pub(crate) struct Worker {
     pub host: String,
     pub provider: Option<String>,
     pub is_external: bool,
+    pub budget_usd: Option<f64>,
     pub started: Timestamp,
     /// The ticket's work when the worker was spawned.
     pub work: Option<Work>,
@@ -47,6 +49,8 @@ pub(crate) struct Heard {
     pub spent: Usage,
     pub stall_warning: Option<Timestamp>,
     pub has_strayed: bool,
+    /// None until its worker has looked for the pictures that its agent named.
+    pub attachments: Option<Vec<Attachment>>,
 }
 
 impl Worker {

@@ -24,7 +24,7 @@ impl Engine {
             role: ticket.ticket.role.clone(),
             priority: ticket.ticket.priority,
             depends_on: ticket.ticket.depends_on.clone(),
-            state: ticket.state.clone(),
+            state: ticket.delivery.label.as_ref().filter(|_| !ticket.is_cancelled()).unwrap_or(&ticket.state).clone(),
             status: standing.status,
             reason: standing.reason,
             remedy: standing.remedy,
@@ -66,6 +66,8 @@ impl Engine {
             })
             .collect();
         notices.extend(self.surroundings.low_disk.clone());
+        notices.extend(self.state.outages.keys().filter_map(|service| self.outage(*service)));
+        notices.extend(self.contacts.unadmitted.values().cloned());
         let mut holds = self.state.tickets.values().filter_map(|ticket| ticket.hold.as_ref());
         notices
             .extend(holds.find(|held| matches!(held.hold, Hold::BrokenTarget { .. })).map(|held| held.reason.clone()));
@@ -85,6 +87,7 @@ impl Engine {
             row: self.row(ticket, now),
             ticket: Ticket::clone(&ticket.ticket),
             workflow: self.state.workflow(ticket).name.clone(),
+            owner: self.owner(ticket).map(|owner| owner.to_string()),
             branch: has_branch.then(|| ticket.id().branch()),
             work: ticket.work.clone(),
             changes: ticket.changes.clone(),

@@ -53,7 +53,7 @@ impl Engine {
         if ticket.is_advancing() {
             return Standing::new(Status::Running, "landing");
         }
-        if let Some((by, reason)) = ticket.pauses.first_key_value() {
+        if let Some((by, reason)) = ticket.pauses.first_key_value().filter(|_| !ticket.is_past_landing()) {
             let remedy = format!("woodward approve {by}, or woodward reject {by} -m REASON");
             return Standing::new(Status::NeedsHuman, format!("{by} pauses it. {reason}")).with_remedy(remedy);
         }
@@ -77,13 +77,25 @@ impl Engine {
                 Standing::new(Status::Waiting, format!("its last worker failed; it is tried again at {time:.0}"))
             }
             Need::Jobs(jobs) => {
-                let of_agent = |role| self.total_overspent(now).or_else(|| self.agent_obstacle(role));
+                let of_agent = |role| self.total_obstacle(now).or_else(|| self.agent_obstacle(role));
                 let mut obstacles =
                     jobs.iter().filter(|(_, job)| job.task().is_some()).filter_map(|(role, _)| of_agent(role));
                 obstacles.next().map_or_else(free_worker, Standing::from)
             }
             Need::Baseline => {
                 Standing::new(Status::Waiting, "waits to learn whether the target passes the checks by itself")
+            }
+            Need::Lane(holder) => {
+                let standing =
+                    Standing::new(Status::Waiting, format!("one ticket passes at a time, and it is {holder}'s turn"));
+                Standing {
+                    waits_for: vec![holder.clone()],
+                    ..standing.with_remedy(format!("woodward why {}", argument(&holder)))
+                }
+            }
+            Need::Host(_) | Need::PullRequest => {
+                let (status, reason) = self.pull_standing(ticket);
+                Standing::new(status, reason)
             }
             Need::Queue => {
                 let waits_for: Vec<_> =
@@ -111,7 +123,7 @@ impl Engine {
         let low_disk =
             || self.surroundings.low_disk.clone().map(|reason| Obstacle::new(reason, "free some disk space"));
         let obstacle =
-            self.total_overspent(now).or_else(|| self.agent_obstacle(self.first_role(ticket))).or_else(low_disk);
+            self.total_obstacle(now).or_else(|| self.agent_obstacle(self.first_role(ticket))).or_else(low_disk);
         obstacle.filter(|_| ticket.is_in(state::READY)).map(Standing::from)
     }
 }
@@ -129,6 +141,12 @@ fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
         Hold::Stuck => format!("mend the cause, then woodward retry {id}"),
         Hold::CancelledDependency { .. } => format!("woodward retry {id} to go on without it, or woodward cancel {id}"),
         Hold::Budget => format!("woodward retry {id}, or raise the ticket's limit under [budget] in woodward.toml"),
+        Hold::Command { .. } => format!(
+            "see what it did; then woodward retry {id} runs it again, woodward approve {id} takes it as passed, and woodward reject {id} -m REASON as failed"
+        ),
+        Hold::RolledBack => {
+            format!("woodward retry {id}, or with advice: woodward reject {id} -m ADVICE; or woodward cancel {id}")
+        }
         Hold::Question => format!("woodward answer {id} -m ANSWER"),
         Hold::Audit => format!("woodward show {id}, then woodward approve {id}"),
         Hold::BlockedBy { ticket } => {
@@ -163,6 +181,7 @@ fn activity(worker: &Worker) -> String {
         Job::Checks { purpose: CheckPurpose::Candidate, .. } => "checking the commit that would land".into(),
         Job::Checks { purpose: CheckPurpose::Baseline, .. } => "checking whether the target passes by itself".into(),
         Job::WriteReports { .. } => "writing the reports".into(),
+        Job::Command { name, .. } => format!("{role} is running `{name}`"),
         Job::Rebase => "moving the work to the target's tip".into(),
         Job::WriteMemory { .. } => "writing the memory entry".into(),
         Job::Author { task, .. } | Job::Reader { task } => match task {

@@ -91,14 +91,14 @@ pub(in crate::http) fn offer(row: &TicketRow, chronicle: &Chronicle) -> Offer {
     let held = chronicle.holds.get(&row.id).filter(|_| matches!(row.status, Status::NeedsHuman | Status::Blocked));
     let actions: &[Action] = match held.map(|held| &held.hold) {
         Some(Hold::Approval) => &[Approve, Reject, Cancel],
-        Some(Hold::Judgement { .. }) => &[Approve, Reject, Retry, Cancel],
+        Some(Hold::Judgement { .. } | Hold::Command { .. }) => &[Approve, Reject, Retry, Cancel],
         Some(Hold::Audit) => &[Approve],
         Some(Hold::Question | Hold::BlockedBy { .. }) => &[Answer, Cancel],
         // Whether a person may overrule the reviewers depends on more than the hold, and the core's remedy says so.
         Some(Hold::ReworksSpent) if row.remedy.as_ref().is_some_and(|text| text.starts_with("woodward approve")) => {
             &[Retry, Approve, Reject, Cancel]
         }
-        Some(Hold::ReworksSpent | Hold::BrokenTarget { .. }) => &[Retry, Reject, Cancel],
+        Some(Hold::ReworksSpent | Hold::RolledBack | Hold::BrokenTarget { .. }) => &[Retry, Reject, Cancel],
         Some(Hold::Checkout { .. }) => &[Cancel],
         Some(_) => &[Retry, Cancel],
         None if matches!(row.status, Status::Done | Status::Cancelled) => &[],

@@ -15,6 +15,9 @@ use crate::{
     journal::{Group, Scanner},
 };
 
+/// Left by a process that was killed. The index then lags as a matter of course, which needs no notice.
+const IN_USE: &str = "in-use";
+
 /// Holds every record up to `head`, or nothing at all: then reads go to the journal.
 pub struct Index {
     folder: Folder,
@@ -40,7 +43,7 @@ impl Index {
         let mut index = Self { folder: folder.clone(), head, tables: None, notices: Vec::new() };
         let reached = found.as_ref().map_or(0, |tables| tables.position().seq);
         match index.fill(found) {
-            Ok(()) if reached == head.seq => {}
+            Ok(()) if reached == head.seq || folder.index().join(IN_USE).exists() => {}
             Ok(()) => index.notices.push(format!(
                 "The log's index ended at record {reached} of {}, and the rest was rebuilt from the journal. Nothing is \
                  lost.",
@@ -49,6 +52,7 @@ impl Index {
             Err(Setback::Journal(error)) => return Err(error),
             Err(Setback::Index(fault)) => index.rebuild(&fault)?,
         }
+        let _ = fs::write(folder.index().join(IN_USE), []);
         Ok(index)
     }
 
@@ -79,6 +83,7 @@ impl Index {
     }
 
     pub fn close(&mut self) {
+        let _ = fs::remove_file(self.folder.index().join(IN_USE));
         if let Some(Err(fault)) = self.tables.take().map(Tables::close) {
             tracing::debug!(%fault, "the log's index was not closed cleanly");
         }

@@ -78,7 +78,7 @@ impl Process {
             Job::WriteReports { files } => {
                 actor.tree.extend(files.iter().map(|file| (file.path.to_string(), Content::Fine(actor.rng.u32(..)))));
             }
-            Job::Rebase => {}
+            Job::Rebase | Job::Command { .. } => {}
             Job::Author { .. } | Job::Reader { .. } => actor.act(order.packet.as_ref().unwrap(), git.tree(&base)),
         }
         if actor.errs(25) {

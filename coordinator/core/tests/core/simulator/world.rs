@@ -154,6 +154,9 @@ impl World {
                 Some(Input::Advanced { ticket, candidate, result })
             }
             Effect::Tidy { ticket, .. } => Some(Input::Tidied { ticket }),
+            Effect::Poll(_) | Effect::Mirror { .. } | Effect::Pull { .. } | Effect::Alert(_) => {
+                panic!("the settings name no service: {effect:?}")
+            }
             Effect::Notify { ticket, about } => Some(Input::Notified { ticket, about }),
         };
         input.map(|input| self.give(input));

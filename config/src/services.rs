@@ -1,0 +1,96 @@
+//! The sections of the settings for releases, trackers and the code host.
+
+use std::time::Duration;
+
+use woodward_proto::{Access, DeliveryPolicy, GitHubSettings, LinearSettings, Service};
+
+use crate::reader::{Field, Table};
+
+const RELEASE_COMMANDS: [&str; 5] = ["staging", "deploy", "health", "smoke", "rollback"];
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Services {
+    pub linear: Option<LinearSettings>,
+    pub github: Option<GitHubSettings>,
+}
+
+pub(crate) fn read(top: &mut Table) -> (Services, DeliveryPolicy) {
+    let services = Services { linear: top.read("linear", read_linear), github: top.read("github", read_github) };
+    let linear = services.linear.iter().map(|linear| (Service::Linear, linear.access.run_test_commands));
+    let github = services.github.iter().map(|github| (Service::GitHub, github.access.run_test_commands));
+    let mut policy = DeliveryPolicy {
+        services: linear.chain(github).collect(),
+        poll_every: top.read("poll_every", Field::duration).unwrap_or(Duration::from_secs(30)),
+        ..DeliveryPolicy::default()
+    };
+    if let Some(land) = top.get("land") {
+        policy.lands_by_pull_request = land.choice(&[("commit", false), ("pr", true)]).unwrap_or_default();
+        if policy.lands_by_pull_request && top.get("github").is_none() {
+            land.error("land = \"pr\" needs a [github] section", "add [github] with repo = \"owner/name\"");
+        }
+    }
+    policy.commands.extend(top.read("commands", named_texts).into_iter().flatten());
+    if let Some(mut table) = top.read("release", Field::table) {
+        for name in RELEASE_COMMANDS {
+            policy.commands.extend(table.read(name, Field::text).map(|command| (name.to_owned(), command)));
+        }
+        policy
+            .switches
+            .extend(table.read("auto_promote", Field::flag).filter(|is_on| *is_on).map(|_| "auto_promote".into()));
+        policy.urls.extend(table.read("urls", named_texts).into_iter().flatten());
+        policy.staging_url = table.read("staging_url", Field::text);
+        table.finish(&[]);
+    }
+    (services, policy)
+}
+
+fn named_texts(field: &Field) -> Option<Vec<(String, String)>> {
+    Some(field.table()?.fields().filter_map(|entry| Some((entry.key.to_owned(), entry.text()?))).collect())
+}
+
+fn read_access(table: &mut Table, default_url: &str) -> Access {
+    let url = |field: &Field| {
+        let url = field.text().filter(|url| url.starts_with("https://") || url.starts_with("http://"));
+        field.accept(url.ok_or("this is no URL"), &format!("write url = \"{default_url}\""))
+    };
+    Access {
+        url: table.read("url", url).unwrap_or_else(|| default_url.to_owned()),
+        label: table.read("label", Field::text),
+        approvers: table.read("approvers", Field::texts).unwrap_or_default(),
+        run_test_commands: table.read("run_test_commands", Field::flag).unwrap_or_default(),
+    }
+}
+
+fn read_linear(field: &Field) -> Option<LinearSettings> {
+    let mut table = field.table()?;
+    let access = read_access(&mut table, "https://api.linear.app/graphql");
+    let settings =
+        LinearSettings { access, team: table.read("team", Field::text), project: table.read("project", Field::text) };
+    table.finish(&[]);
+    let selects = settings.team.is_some() || settings.project.is_some() || settings.access.label.is_some();
+    field.accept(selects.then_some(settings).ok_or("[linear] selects no issues"), "add `team`, `project` or `label`")
+}
+
+fn read_github(field: &Field) -> Option<GitHubSettings> {
+    let mut table = field.table()?;
+    let is_name = |name: &str| {
+        name.starts_with(|c| c != '-') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let access = read_access(&mut table, "https://api.github.com");
+    let repo = table.need("repo", "repo = \"owner/name\"", |field| {
+        let repo = field
+            .text()
+            .filter(|repo| repo.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)));
+        field.accept(repo.ok_or("this is not the name of a repository"), "write repo = \"owner/name\"")
+    });
+    let remote = table.read("remote", |field| {
+        field.accept(
+            field.text().filter(|name| is_name(name)).ok_or("this is not the name of a remote"),
+            "write remote = \"origin\"",
+        )
+    });
+    let merge_method = table.read("merge_method", |field| field.choice(&[("squash", "squash"), ("rebase", "rebase")]));
+    table.finish(&[]);
+    let (remote, merge_method) = (remote.unwrap_or_else(|| "origin".to_owned()), merge_method.unwrap_or("squash"));
+    Some(GitHubSettings { access, repo: repo?, remote, merge_method })
+}

@@ -1,0 +1,82 @@
+//! What the shell needs in order to deal with a tracker or the code host, and what it brings back.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use woodward_proto::{Candidate, Note, Oid, PullRequest, PullState, Source, TicketId, TrackedIssue, Workflow, Write};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct MirrorOrder {
+    pub source: Source,
+    /// The same on every try, and never the same for two writes.
+    pub key: String,
+    pub write: Write,
+}
+
+/// Issues are named by the service's ids.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct PollOrder {
+    /// The issues of unfinished tickets, with what [`Sighting::known`] is to hold.
+    pub open: BTreeMap<String, (TicketId, Option<u64>)>,
+    pub finished: BTreeSet<String>,
+    /// Those that wait for something which may not show as a change of the issue itself.
+    pub watched: BTreeSet<String>,
+    pub pulls: Vec<PullOrder>,
+}
+
+/// All that was learnt before any failure.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Poll {
+    /// The issues that are new or changed.
+    pub sightings: Vec<Sighting>,
+    /// For the new ones.
+    pub workflow: Option<Arc<Workflow>>,
+    /// Each with the head that it was asked about. The target holds every merge among them.
+    pub pulls: Vec<(TicketId, Oid, PullState)>,
+    /// The target's tip, after it was brought up to the remote's.
+    pub tip: Option<Oid>,
+    pub failure: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sighting {
+    /// Its ticket, and how many writes the issue had had if none was owed.
+    pub known: Option<(TicketId, Option<u64>)>,
+    pub issue: TrackedIssue,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum PullAction {
+    /// Push the head, and open the pull request unless it is open.
+    Publish,
+    /// Merge it, unless the target has left the head's base.
+    Merge,
+    Withdraw,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PullOrder {
+    pub ticket: TicketId,
+    /// The same on every try, and never the same for two pull requests.
+    pub key: String,
+    pub number: Option<u64>,
+    pub head: Candidate,
+    /// What its branch should hold. Anything else there is somebody's own work.
+    pub pushed: Option<Oid>,
+    pub note: Note,
+    /// Of the commit that lands.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum PullNews {
+    Published(PullRequest),
+    Withdrawn,
+    /// `tip` is as in [`Poll`].
+    Stands {
+        state: PullState,
+        tip: Option<Oid>,
+    },
+}

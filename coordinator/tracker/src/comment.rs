@@ -1,0 +1,61 @@
+//! Notes as Markdown, and the mark by which Woodward knows its own.
+
+use sha2::{Digest, Sha256};
+use uuid::{Builder, Uuid};
+use woodward_proto::{Note, clip, one_line};
+
+/// It is visible text, since Linear drops HTML comments.
+const MARK: &str = "Written by Woodward, ref ";
+/// GitHub takes 65,536 characters.
+const MAX_BODY_BYTES: usize = 56_000;
+const MAX_TITLE_BYTES: usize = 200;
+
+/// The id of whatever is written under this key. Linear takes it as the object's own, if it looks like version 4.
+pub(crate) fn id_of(key: &str) -> Uuid {
+    let hash = Sha256::digest(key);
+    Builder::from_random_bytes(std::array::from_fn(|index| hash[index])).into_uuid()
+}
+
+pub(crate) fn title(note: &Note) -> String {
+    clip(&one_line(&note.title), MAX_TITLE_BYTES)
+}
+
+/// `extras` are Woodward's own blocks, such as links to pictures and sub-issues.
+pub(crate) fn render(note: &Note, extras: &[String], key: &str) -> String {
+    let mut blocks = vec![defuse(&format!("## {}\n\n{}", title(note), clip(&note.body(), MAX_BODY_BYTES)))];
+    blocks.extend(extras.iter().cloned());
+    // As code, so that the stranger who owns such a name on the service is not called.
+    blocks.extend(note.tag.iter().map(|tag| format!("Over to `@{tag}`.")));
+    blocks.push(format!("{MARK}{}", id_of(key)));
+    blocks.join("\n\n")
+}
+
+pub(crate) fn sub_issue_list(names: &[String]) -> Option<String> {
+    (!names.is_empty()).then(|| format!("**Sub-issues:** {}", names.join(", ")))
+}
+
+pub(crate) fn is_own(text: &str) -> bool {
+    text.trim_end().lines().next_back().is_some_and(|line| line.starts_with(MARK))
+}
+
+pub(crate) fn has_key(text: &str, key: &str) -> bool {
+    text.contains(&format!("{MARK}{}", id_of(key)))
+}
+
+/// Agents' text must call no account or bot by name, and hide nothing from the reader. Code blocks do neither.
+fn defuse(text: &str) -> String {
+    let mut fence = None;
+    let mut lines = Vec::new();
+    for line in text.lines() {
+        let ticks = line.bytes().take_while(|byte| *byte == b'`').count();
+        let is_code = fence.is_some();
+        match fence {
+            None if ticks >= 3 && !line[ticks..].contains('`') => fence = Some(ticks),
+            Some(opened) if line.trim().len() >= opened && line.trim().bytes().all(|byte| byte == b'`') => fence = None,
+            _ => {}
+        }
+        lines.push(if is_code { line.to_owned() } else { line.replace('@', "@\u{200b}").replace("<!--", "&lt;!--") });
+    }
+    lines.extend(fence.map(|ticks| "`".repeat(ticks)));
+    lines.join("\n")
+}

@@ -1,0 +1,187 @@
+//! Requests, their retries, and the two services' rate limits.
+
+use std::{
+    net::IpAddr,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use reqwest::{
+    Client, RequestBuilder, Url,
+    header::{AUTHORIZATION, HeaderMap, HeaderValue},
+};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use woodward_proto::{Service, Timestamp, clip, one_line};
+
+use crate::Result;
+
+const RETRIES: u32 = 3;
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// A rate limit that ends later than this is reported, not waited for.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// For a rate limit that names no time, and the most that one may name.
+const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_hours(1);
+const MAX_REPLY_BYTES: usize = 32 << 20;
+const MAX_REASON_BYTES: usize = 400;
+/// Ends a listing whose last page never comes.
+pub(crate) const MAX_PAGES: usize = 200;
+
+/// None of these holds the key.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// It may or may not have been done, and another try may succeed.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("its rate limit is reached until {0:.0}")]
+    Limited(Timestamp),
+    #[error("it refuses the key in {0}; set a valid one, and start Woodward again")]
+    Unauthorized(&'static str),
+    #[error("{reason}")]
+    Refused { status: u16, reason: String },
+    #[error("{0}")]
+    Unusable(String),
+}
+
+pub(crate) struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    /// Null for a body that is no JSON.
+    pub json: Value,
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn number(&self, name: &str) -> Option<i64> {
+        self.header(name)?.parse().ok()
+    }
+}
+
+pub(crate) struct Http {
+    pub client: Client,
+    service: Service,
+    key: String,
+    authorization: HeaderValue,
+    backoff: Duration,
+    /// Both services may ban a client that goes on asking while it is limited.
+    limited_until: Mutex<Option<Timestamp>>,
+}
+
+impl Http {
+    pub fn new(service: Service, url: &str, scheme: &str, key: &str, backoff: Duration) -> Result<Self> {
+        let (key, variable) = (key.trim(), service.key_variable());
+        let header = HeaderValue::from_str(&format!("{scheme}{key}")).ok().filter(|_| !key.is_empty());
+        let mut authorization = header.ok_or_else(|| Error::Unusable(format!("{variable} holds no key")))?;
+        authorization.set_sensitive(true);
+        let mut builder =
+            Client::builder().timeout(TIME_LIMIT).user_agent(concat!("woodward/", env!("CARGO_PKG_VERSION")));
+        match Url::parse(url) {
+            Ok(url) if url.scheme() == "https" => {}
+            Ok(url) if url.scheme() == "http" && is_loopback(&url) => {
+                builder = builder.no_proxy().tls_built_in_native_certs(false);
+            }
+            _ => return Err(Error::Unusable(format!("{url} is no https URL, so the key is not sent there"))),
+        }
+        let client = builder.build().map_err(|cause| Error::Unusable(causes(&cause)))?;
+        Ok(Self { client, service, key: key.to_owned(), authorization, backoff, limited_until: Mutex::new(None) })
+    }
+
+    /// One try, with the key.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Reply> {
+        let limit = *self.limited_until.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(until) = limit.filter(|until| *until > Timestamp::now()) {
+            return Err(Error::Limited(until));
+        }
+        let reply = self.send_without_key(request.header(AUTHORIZATION, self.authorization.clone())).await?;
+        if reply.status == 401 { Err(self.unauthorized()) } else { Ok(reply) }
+    }
+
+    pub async fn send_without_key(&self, request: RequestBuilder) -> Result<Reply> {
+        let lost = |cause: reqwest::Error| Error::Unavailable(self.quote(&causes(&cause.without_url())));
+        let mut response = request.send().await.map_err(lost)?;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        if status >= 500 || status == 408 {
+            return Err(Error::Unavailable(format!("it answers with HTTP {status}")));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(lost)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > MAX_REPLY_BYTES {
+                return Err(Error::Unusable(format!("its reply has more than {MAX_REPLY_BYTES} bytes")));
+            }
+        }
+        // Whatever comes back may reach an agent or the log.
+        let body = String::from_utf8_lossy(&body).replace(&self.key, "[key]");
+        Ok(Reply { status, headers, json: serde_json::from_str(&body).unwrap_or_default() })
+    }
+
+    pub fn unauthorized(&self) -> Error {
+        Error::Unauthorized(self.service.key_variable())
+    }
+
+    pub fn quote(&self, text: &str) -> String {
+        clip(&one_line(&text.replace(&self.key, "[key]")), MAX_REASON_BYTES)
+    }
+
+    /// Keeps quiet until the time in `Retry-After`, or else until `reset`.
+    pub fn limited(&self, reply: &Reply, reset: Option<Timestamp>) -> Error {
+        let now = Timestamp::now();
+        let asked = reply.number("retry-after").map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs()));
+        let pause = asked.or(reset.map(|reset| reset.duration_since(now).try_into().unwrap_or_default()));
+        let until = now + pause.unwrap_or(DEFAULT_PAUSE).min(LONGEST_PAUSE);
+        *self.limited_until.lock().unwrap_or_else(PoisonError::into_inner) = Some(until);
+        Error::Limited(until)
+    }
+
+    /// For a request that is safe to repeat.
+    pub async fn retried<T, F: Future<Output = Result<T>>>(&self, request: impl Fn() -> F) -> Result<T> {
+        self.once(|| std::future::ready(Ok(None)), request).await
+    }
+
+    /// For one that is not: before each try, `find` looks for what an earlier one made.
+    pub async fn once<T, Found, Made>(&self, find: impl Fn() -> Found, make: impl Fn() -> Made) -> Result<T>
+    where
+        Found: Future<Output = Result<Option<T>>>,
+        Made: Future<Output = Result<T>>,
+    {
+        let mut retries = 0;
+        loop {
+            if let Some(found) = find().await? {
+                return Ok(found);
+            }
+            let backoff = self.backoff.saturating_mul(1 << retries);
+            let wait = match make().await {
+                Err(Error::Unavailable(_)) if retries < RETRIES => backoff,
+                Err(Error::Limited(until)) if retries < RETRIES && until < Timestamp::now() + LONGEST_WAIT => {
+                    backoff.max(until.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+                }
+                result => return result,
+            };
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        }
+    }
+}
+
+pub(crate) fn read<T: DeserializeOwned>(json: &Value) -> Result<T> {
+    T::deserialize(json)
+        .map_err(|cause| Error::Unusable(format!("its reply is not as documented: {}", clip(&cause.to_string(), 200))))
+}
+
+pub(crate) fn endless() -> Error {
+    Error::Unusable(format!("a list has more than {MAX_PAGES} pages; narrow it with `label`"))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+fn causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

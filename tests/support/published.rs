@@ -1,0 +1,14 @@
+//! Shared by the unit tests that generate the files in `schemas/`.
+
+/// Compares a schema with its committed file. With `UPDATE_SCHEMAS` set, it writes that file first.
+#[track_caller]
+pub fn assert_published(name: &str, schema: &serde_json::Value) {
+    let path = format!("{}/../schemas/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+        let mut sorted = schema.clone();
+        sorted.sort_all_objects();
+        std::fs::write(&path, format!("{sorted:#}\n")).unwrap();
+    }
+    let published: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    assert!(published == *schema, "{path} is stale; run: UPDATE_SCHEMAS=1 cargo test --workspace --lib schema");
+}
