@@ -185,15 +185,8 @@ fn read_env(field: &Field) -> Option<BTreeMap<String, String>> {
 
 fn read_price(field: &Field) -> Option<Price> {
     let mut table = field.table()?;
-    let (input, output) = (table.get("input_usd_per_mtok"), table.get("output_usd_per_mtok"));
+    let input = table.need("input_usd_per_mtok", "input_usd_per_mtok = 1.25, with your model's price", Field::dollars);
+    let output = table.need("output_usd_per_mtok", "output_usd_per_mtok = 10, with your model's price", Field::dollars);
     table.finish(&[]);
-    let Some((input, output)) = input.zip(output) else {
-        field.error(
-            format!("`{}` needs both prices", field.name),
-            "write price = { input_usd_per_mtok = 1.25, output_usd_per_mtok = 10.0 }",
-        );
-        return None;
-    };
-    let (input_usd_per_mtok, output_usd_per_mtok) = input.dollars().zip(output.dollars())?;
-    Some(Price { input_usd_per_mtok, output_usd_per_mtok })
+    Some(Price { input_usd_per_mtok: input?, output_usd_per_mtok: output? })
 }

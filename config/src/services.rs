@@ -73,9 +73,6 @@ fn read_linear(field: &Field) -> Option<LinearSettings> {
 
 fn read_github(field: &Field) -> Option<GitHubSettings> {
     let mut table = field.table()?;
-    let is_name = |name: &str| {
-        name.starts_with(|c| c != '-') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
     let access = read_access(&mut table, "https://api.github.com");
     let repo = table.need("repo", "repo = \"owner/name\"", |field| {
         let repo = field
@@ -83,14 +80,18 @@ fn read_github(field: &Field) -> Option<GitHubSettings> {
             .filter(|repo| repo.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)));
         field.accept(repo.ok_or("this is not the name of a repository"), "write repo = \"owner/name\"")
     });
-    let remote = table.read("remote", |field| {
-        field.accept(
-            field.text().filter(|name| is_name(name)).ok_or("this is not the name of a remote"),
-            "write remote = \"origin\"",
-        )
-    });
+    let remote = table.read("remote", read_remote);
     let merge_method = table.read("merge_method", |field| field.choice(&[("squash", "squash"), ("rebase", "rebase")]));
     table.finish(&[]);
     let (remote, merge_method) = (remote.unwrap_or_else(|| "origin".to_owned()), merge_method.unwrap_or("squash"));
     Some(GitHubSettings { access, repo: repo?, remote, merge_method })
+}
+
+pub(crate) fn read_remote(field: &Field) -> Option<String> {
+    let name = field.text().filter(|name| is_name(name));
+    field.accept(name.ok_or("this is not the name of a remote"), "write remote = \"origin\"")
+}
+
+fn is_name(name: &str) -> bool {
+    name.starts_with(|c| c != '-') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }

@@ -246,8 +246,13 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
         settings.http_listen = table.read("listen", read_address);
         table.finish(&homes);
     }
-    if let Some(cluster) = top.get("cluster") {
-        cluster.error("this version does not support [cluster]", "remove the section to run on one machine");
+    if let Some(mut table) = top.read("cluster", Field::table) {
+        settings.cluster = Some(ClusterSettings {
+            remote: table.read("remote", services::read_remote).unwrap_or_else(|| "origin".to_owned()),
+            host_timeout: table.read("host_timeout", Field::duration).unwrap_or(Duration::from_mins(2)),
+            replicas: table.read("replicas", Field::count),
+        });
+        table.finish(&homes);
     }
     top.finish(&homes);
 }

@@ -95,7 +95,7 @@ fn each_slip_names_its_cause() {
         ("[agents.QA]\ncommand = []", 3, "names no program"),
         ("[agents.QA]\nkind = \"external\"\ncommand = \"x\"", 4, "does not start"),
         ("[agents.QA]\nkind = \"codex\"\n[agents.testing]\nkind = \"codex\"", 4, "same role"),
-        ("[agents.QA]\nkind = \"codex\"\nprice = { input_usd_per_mtok = 1 }", 4, "both prices"),
+        ("[agents.QA]\nkind = \"codex\"\nprice = { input_usd_per_mtok = 1 }", 4, "output_usd_per_mtok` is missing"),
         ("[budget]\ntotal_usd = nan", 3, "dollars"),
         ("[http]\nlisten = \"7171\"", 3, "host and a port"),
     ] {
