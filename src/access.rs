@@ -28,7 +28,7 @@ pub fn project() -> Result<Project> {
 
 /// Whether anything was ever logged here. Opening the store would create it.
 pub fn has_log(project: &Project) -> bool {
-    project.log_dir().exists()
+    project.settings.cluster.is_some() || project.log_dir().exists()
 }
 
 pub async fn known_tickets(project: &Project) -> Result<Vec<Ticket>> {

@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    Subject, add, budget, check, completions, decide, demo, doctor, emit, import, log, report, run, show, status, stop,
-    transcript, workflow,
+    Subject, add, budget, check, completions, dashboard, decide, demo, doctor, emit, host, import, log, report, run,
+    show, status, stop, transcript, workflow,
 };
 
 const AFTER_HELP: &str = "\
@@ -37,6 +37,10 @@ pub enum Command {
     Run(run::Args),
     /// As `run`, but stay up for more work
     Serve(run::Args),
+    /// Offer this machine to a cluster
+    Host(host::Args),
+    /// Serve a cluster's dashboard on this machine
+    Dashboard(dashboard::Args),
     /// Show the board, now or as it was
     Status(status::Args),
     /// Show one ticket and its history

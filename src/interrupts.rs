@@ -1,11 +1,11 @@
 //! Counts Ctrl-C and SIGTERM. SIGHUP is left alone: a handler would undo `nohup`.
 
-use std::io;
-
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
 };
+
+use crate::error::{Error, Result};
 
 #[derive(Default)]
 struct Seen {
@@ -17,10 +17,11 @@ pub struct Interrupts(watch::Sender<Seen>);
 
 impl Interrupts {
     /// From here on, neither signal ends the process.
-    pub fn listen() -> io::Result<Self> {
+    pub fn listen() -> Result<Self> {
         let seen = watch::Sender::new(Seen::default());
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, seen) = (signal(kind)?, seen.clone());
+            let mut signals = signal(kind).map_err(|cause| Error::io("cannot listen for Ctrl-C", &cause))?;
+            let seen = seen.clone();
             tokio::spawn(async move {
                 while signals.recv().await.is_some() {
                     seen.send_modify(|seen| {

@@ -247,6 +247,9 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
         table.finish(&homes);
     }
     if let Some(mut table) = top.read("cluster", Field::table) {
+        if let Some(land) = top.get("land").filter(|_| settings.policy.delivery.lands_by_pull_request) {
+            land.error("a cluster cannot land through pull requests", "remove `land`, or [cluster]");
+        }
         settings.cluster = Some(ClusterSettings {
             remote: table.read("remote", services::read_remote).unwrap_or_else(|| "origin".to_owned()),
             host_timeout: table.read("host_timeout", Field::duration).unwrap_or(Duration::from_mins(2)),

@@ -37,7 +37,7 @@ pub fn verify(project: &Project) -> Result<Verification> {
         notes: Vec::new(),
     };
     if let Some(target) = state.target().filter(|_| !landed.is_empty()) {
-        verification.compare(&project.repo, target, &landed)?;
+        verification.compare(&project.repo, project.branch_for(target), &landed)?;
     }
     Ok(verification)
 }

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Requests that may wait for the driver. Past that, their senders wait.
-const QUEUE_LENGTH: usize = 1024;
+pub(crate) const QUEUE_LENGTH: usize = 1024;
 /// How long the last records get to reach NATS.
 const FAREWELL: Duration = Duration::from_secs(5);
 
@@ -55,17 +55,31 @@ pub struct Coordinator {
     life: JoinHandle<Result<Finished>>,
 }
 
+/// What a coordinator must have got hold of before it begins.
+pub(crate) struct Footing {
+    pub shell: Shell,
+    pub ledger: Ledger,
+    /// None in a cluster, where commands come over NATS.
+    pub socket: Option<Socket>,
+    pub http: Option<Server>,
+    pub lock: Arc<CoordinatorLock>,
+    pub notices: Vec<String>,
+}
+
 impl Coordinator {
     /// Takes the project over, adds the `first` tickets, and begins to work. After an error nothing was started.
     ///
     /// Drop any [`crate::Session`] first: it may hold the log. To end the coordinator, send it [`Command::Stop`].
     pub async fn start(project: Project, mode: Mode, first: Vec<Submission>) -> Result<Self> {
+        if project.settings.cluster.is_some() {
+            return Err(Error::usage("this project is a cluster, whose coordinators are nodes"));
+        }
         check_agents(&project.settings)?;
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
-        let lock = CoordinatorLock::take(&project).await?;
+        let lock = Arc::new(CoordinatorLock::take(&project).await?);
         // From here on commands queue at the socket, so only those that are under way can still hold the log.
         let socket = Socket::bind(&project)?;
-        let (mut ledger, notices) = Ledger::open(&project, LogLock::wait_for(&project).await?).await?;
+        let (ledger, notices) = Ledger::open(&project, LogLock::wait_for(&project).await?).await?;
 
         let target = project.settings.target.as_deref().or(ledger.engine().state().target()).map(str::to_owned);
         let repo = project.repo.clone();
@@ -76,10 +90,14 @@ impl Coordinator {
             None => None,
         };
         let http = Server::bind(&project).await?;
-        let dashboard = http.as_ref().map(Server::dashboard);
-        let shell = Arc::new(Shell::new(project, target, socket.path().to_owned(), nats, &ledger)?);
+        let shell = Shell::new(project, target, socket.path().to_owned(), nats, &ledger)?;
+        Self::begin(Footing { shell, ledger, socket: Some(socket), http, lock, notices }, mode, first).await
+    }
 
-        let added = add(&mut ledger, first)?;
+    pub(crate) async fn begin(footing: Footing, mode: Mode, first: Vec<Submission>) -> Result<Self> {
+        let Footing { shell, mut ledger, socket, http, lock, notices } = footing;
+        let (shell, dashboard) = (Arc::new(shell), http.as_ref().map(Server::dashboard));
+        let added = add(&mut ledger, first).await?;
         let before = ledger.engine().board(Timestamp::now());
         let (sender, queue) = mpsc::channel(QUEUE_LENGTH);
         let handle = Handle::new(shell.clone(), ledger.history(), sender);
@@ -118,12 +136,12 @@ impl Coordinator {
     }
 }
 
-fn add(ledger: &mut Ledger, tickets: Vec<Submission>) -> Result<String> {
+async fn add(ledger: &mut Ledger, tickets: Vec<Submission>) -> Result<String> {
     if tickets.is_empty() {
         return Ok(String::new());
     }
     let reply = ledger.decide(Input::Command(Command::Add(tickets)));
-    ledger.commit()?;
+    ledger.commit().await?;
     match reply {
         Reply::Refused(refusal) => Err(refusal.into()),
         Reply::Accepted(outcome) => Ok(outcome),
@@ -137,7 +155,7 @@ async fn spawn_driver(mut driver: Driver) -> Result<oneshot::Receiver<Result<Fin
     let (tell_ended, ended) = oneshot::channel();
     let runtime = tokio::runtime::Handle::current();
     let drive = async move {
-        let start = driver.take_over();
+        let start = driver.take_over().await;
         let _ = tell_started.send(start.clone());
         start?;
         driver.run().await
@@ -154,14 +172,19 @@ async fn spawn_driver(mut driver: Driver) -> Result<oneshot::Receiver<Result<Fin
 async fn live(
     shell: Arc<Shell>,
     handle: Handle,
-    socket: Socket,
+    socket: Option<Socket>,
     http: Option<Server>,
     ended: oneshot::Receiver<Result<Finished>>,
-    lock: CoordinatorLock,
+    lock: Arc<CoordinatorLock>,
 ) -> Result<Finished> {
     let mut carriers = JoinSet::new();
     let mut last_words = JoinSet::new();
-    last_words.spawn(socket.serve(handle.clone(), shell.project.clone()));
+    if let Some(socket) = socket {
+        last_words.spawn(socket.serve(handle.clone(), shell.project.clone()));
+    }
+    if let Some(term) = &shell.term {
+        carriers.spawn(term.clone().serve(handle.clone()));
+    }
     if let Some(http) = http {
         carriers.spawn(http.serve(handle.clone(), shell.clone()));
     }
@@ -176,7 +199,10 @@ async fn live(
     let _ = tokio::time::timeout(FAREWELL, async { while last_words.join_next().await.is_some() {} }).await;
     last_words.shutdown().await;
     drop(lock);
-    notify::run_ended(&shell, &ending).await;
+    // A deposed leader's run goes on under its successor.
+    if shell.term.as_ref().is_none_or(|term| !term.is_over()) {
+        notify::run_ended(&shell, &ending).await;
+    }
     ending
 }
 

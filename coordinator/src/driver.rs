@@ -3,6 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::OptionFuture;
 use tokio::{
     sync::{mpsc, oneshot},
     task::JoinSet,
@@ -13,6 +14,7 @@ use woodward_proto::{Query, Reply, Timestamp};
 
 use crate::{
     Finished, Mode, Result,
+    cluster::Term,
     coordinator::internal_fault,
     effects::Effects,
     handle::{Ask, Errand},
@@ -42,6 +44,7 @@ pub(crate) struct Driver {
     surveys: JoinSet<Survey>,
     /// The target moved after the running survey began.
     is_survey_stale: bool,
+    /// As the checkout last said.
     stop_all: bool,
     last_turn: Instant,
     last_survey: Instant,
@@ -75,12 +78,13 @@ impl Driver {
     }
 
     /// Recovery is the ordinary path: the effects that the state lists are simply started.
-    pub fn take_over(&mut self) -> Result<()> {
+    pub async fn take_over(&mut self) -> Result<()> {
         self.effects.recall(&self.ledger)?;
         self.survey_now();
+        self.hear_of_hosts();
         self.decide(Input::Started { host: woodward_process::host_name(), target: self.shell.target.clone() });
         self.decide(Input::Sweep(self.shell.liveness.vitals()));
-        self.settle()
+        self.settle().await
     }
 
     pub async fn run(mut self) -> Result<Finished> {
@@ -88,26 +92,29 @@ impl Driver {
             if self.is_over() {
                 self.remove_worktrees_if_all_done();
                 // That took a while, and more work may have come in.
-                self.turn(None, None)?;
+                self.turn(None, None).await?;
                 if self.is_over() {
                     return Ok(self.finish().await);
                 }
             }
-            let nap = self.nap();
+            let (nap, term) = (self.nap(), self.shell.term.clone());
             let (errand, input) = tokio::select! {
+                Some(deposed) = OptionFuture::from(term.as_deref().map(Term::ended)) => return Err(deposed),
                 Some(errand) = self.queue.recv() => (Some(errand), None),
                 input = self.effects.next_result() => (None, input?),
                 Some(survey) = self.surveys.join_next() => (None, self.surveyed(survey.map_err(|_| internal_fault())?)),
                 () = tokio::time::sleep(nap) => (None, None),
             };
-            self.turn(errand, input)?;
+            self.turn(errand, input).await?;
         }
     }
 
-    fn turn(&mut self, errand: Option<Errand>, input: Option<Input>) -> Result<()> {
+    async fn turn(&mut self, errand: Option<Errand>, input: Option<Input>) -> Result<()> {
         let mut has_news = self.look_around();
         let queued = std::iter::from_fn(|| self.queue.try_recv().ok());
         let errands: Vec<_> = errand.into_iter().chain(queued).take(MAX_GROUP).collect();
+        // After the errands were taken, so that a host which waits for one of them knows that its offer has been heard.
+        has_news |= self.hear_of_hosts();
         for Errand { ask, reply } in errands {
             match ask {
                 Ask::View(query) => self.views.push((reply, query)),
@@ -123,7 +130,7 @@ impl Driver {
             has_news = true;
         }
         if has_news || self.effects.has_news() {
-            self.settle()?;
+            self.settle().await?;
         }
         for (reply, query) in self.views.drain(..) {
             let _ = reply.send(self.ledger.view(&query));
@@ -139,8 +146,8 @@ impl Driver {
     }
 
     /// The order is the promise: nothing is acknowledged or done before it is safe.
-    fn settle(&mut self) -> Result<()> {
-        self.ledger.commit()?;
+    async fn settle(&mut self) -> Result<()> {
+        self.ledger.commit().await?;
         self.effects.reconcile(&self.ledger);
         for (reply, answer) in self.replies.drain(..) {
             let _ = reply.send(answer);
@@ -151,9 +158,10 @@ impl Driver {
 
     /// The settings and STOP_ALL are looked at before every decision, so that an edit holds from the moment it is saved.
     fn look_around(&mut self) -> bool {
-        let gap = std::mem::replace(&mut self.last_turn, Instant::now()).elapsed();
+        let gap = std::mem::replace(&mut self.last_turn, Instant::now()).elapsed().min(LONGEST_COUNTED_GAP);
         if self.shell.is_listening() {
-            self.shell.liveness.pass(gap.min(LONGEST_COUNTED_GAP));
+            self.shell.liveness.pass(gap);
+            self.shell.term.iter().for_each(|term| term.fleet.pass(gap));
         }
         let has_flipped = survey::says_stop(&self.shell.project.root) != self.stop_all;
         if has_flipped {
@@ -161,6 +169,10 @@ impl Driver {
         }
         let policy = self.settings.poll(&self.shell);
         policy.map(|policy| self.decide(Input::PolicyChanged(Box::new(policy)))).is_some() || has_flipped
+    }
+
+    fn hear_of_hosts(&mut self) -> bool {
+        self.shell.term.as_ref().and_then(|term| term.fleet.news()).map(|offers| self.decide(offers)).is_some()
     }
 
     /// The inputs that only time brings.
@@ -185,8 +197,8 @@ impl Driver {
     }
 
     fn survey_now(&mut self) {
-        let survey = survey::take(&self.shell, &self.ledger.engine().survey_order());
-        self.stop_all = survey.stop_all;
+        self.stop_all = survey::says_stop(&self.shell.project.root);
+        let survey = survey::take(&self.shell, &self.ledger.engine().survey_order(), self.stop_all);
         self.decide(Input::Surveyed(Box::new(survey)));
         self.is_survey_stale = true;
     }
@@ -195,20 +207,18 @@ impl Driver {
         let engine = self.ledger.engine();
         let period = if engine.wants_frequent_surveys() { FREQUENT_SURVEY_EVERY } else { SURVEY_EVERY };
         if self.surveys.is_empty() && self.last_survey.elapsed() >= period.min(engine.policy().health.sweep_every) {
-            let (shell, order) = (self.shell.clone(), engine.survey_order());
+            let (shell, order, stop_all) = (self.shell.clone(), engine.survey_order(), self.stop_all);
             self.is_survey_stale = false;
-            self.surveys.spawn_blocking(move || survey::take(&shell, &order));
+            self.surveys.spawn_blocking(move || survey::take(&shell, &order, stop_all));
         }
     }
 
     /// A survey that something overtook would undo newer knowledge. It is dropped, and the next begins at once.
     fn surveyed(&mut self, survey: Survey) -> Option<Input> {
-        let stop_all = survey::says_stop(&self.shell.project.root);
-        if self.is_survey_stale || survey.stop_all != stop_all {
+        if self.is_survey_stale || survey::says_stop(&self.shell.project.root) != self.stop_all {
             return None;
         }
         self.last_survey = Instant::now();
-        self.stop_all = stop_all;
         Some(Input::Surveyed(Box::new(survey)))
     }
 

@@ -11,11 +11,11 @@ use tokio::{
     sync::oneshot,
     task::{JoinError, JoinSet},
 };
-use woodward_core::{Effect, Input, Tidying};
-use woodward_proto::{Advanced, Event, Offer, Oid, Receipt, Record, TicketId, Timestamp, WorkerId};
+use woodward_core::{Effect, Input};
+use woodward_proto::{Advanced, Event, Offer, Oid, Receipt, Record, Timestamp, WorkerId};
 
 use crate::{
-    Error, Result, blocking, coordinator::internal_fault, crash, files, launcher, ledger::Ledger, notify, services,
+    Result, blocking, coordinator::internal_fault, crash, files, landing, launcher, ledger::Ledger, notify, services,
     shell::Shell, token::Bearer,
 };
 
@@ -73,7 +73,8 @@ impl Effects {
             let is_its = |record: &Record| record.worker_id.as_ref() == Some(&worker.id);
             for record in history.of_ticket(&worker.ticket).filter(is_its) {
                 match (record.receipt, record.event) {
-                    (Some(Receipt::Signal(_)), _) => launcher::note_start(&self.shell, &worker.id)?,
+                    (Some(Receipt::Signal(_)), _) if self.shell.term.is_some() => {}
+                    (Some(Receipt::Signal(_)), _) => launcher::note_start(&self.shell.attempt_dir(&worker.id))?,
                     (_, Event::Agent(_)) => self.shell.liveness.heard_from_agent(&worker.id),
                     _ => {}
                 }
@@ -85,6 +86,9 @@ impl Effects {
     /// Call it only when the ledger has committed.
     pub fn reconcile(&mut self, ledger: &Ledger) {
         let in_order = ledger.engine().effects();
+        if let Some(term) = &self.shell.term {
+            term.fleet.reconcile(&self.shell, ledger, &in_order);
+        }
         let listed: HashSet<_> = in_order.iter().collect();
         self.standing.retain(|effect, _| listed.contains(effect));
         self.failures.retain(|effect, _| listed.contains(effect));
@@ -169,15 +173,23 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
             shell.liveness.watch(&worker);
             let order = engine.work_order(&worker, Timestamp::now());
             async move {
-                let outcome = launcher::run(&shell, &worker, order).await?;
+                let launch =
+                    || order.filter(|_| shell.liveness.is_live(&worker)).map(|order| shell.launch(&worker, order));
+                let outcome = match &shell.term {
+                    Some(term) => term.fleet.outcome(&worker).await,
+                    None => launcher::run(&shell.attempt_dir(&worker), &worker, launch).await?,
+                };
                 crash::point("worker-ended");
                 Ok(Some(Input::WorkerEnded { worker, outcome: outcome.map(Box::new) }))
             }
             .boxed()
         }
+        // The fleet passes these on to the worker's host.
+        Effect::Stop(_) | Effect::Collect(_) if shell.term.is_some() => async { Ok(None) }.boxed(),
         Effect::Stop(worker) => async move {
+            let (dir, settings) = (shell.attempt_dir(&worker), shell.settings());
             tokio::select! {
-                () = launcher::stop(&shell, &worker) => Ok(None),
+                () = launcher::stop(&dir, &settings) => Ok(None),
                 _ = withdrawal => Ok(None),
             }
         }
@@ -185,6 +197,11 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
         Effect::Offer { worker, base } => {
             let offer = offer(&shell, ledger, &worker, base);
             async move {
+                if let Some(term) = &shell.term
+                    && !term.fleet.has_published(&worker).await
+                {
+                    return Ok(None);
+                }
                 if let (Some(nats), Some(offer)) = (&shell.nats, offer) {
                     let traceparent = shell.telemetry.traceparent(&offer.packet.ticket.id, Some(&worker));
                     nats.offer(offer, traceparent, withdrawal).await?;
@@ -197,33 +214,28 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
             let (path, report) = (shell.attempt_dir(&worker).external_report(), engine.report_of(&worker).cloned());
             blocking(move || report.map_or(Ok(()), |report| files::replace_json(&path, &report)).map(|()| None)).boxed()
         }
-        Effect::Inspect { ticket, paths } => blocking(move || {
-            let missing = shell.project.repo.missing(format_args!("refs/heads/{}", shell.target), &paths)?;
-            Ok(Some(Input::Inspected { ticket, missing }))
-        })
-        .boxed(),
-        Effect::Build(order) => blocking(move || {
-            let result = match &order.reverts {
-                Some(commit) => shell.landing().build_revert(commit, order.onto.as_ref(), &order.message),
-                None => shell.landing().build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty),
-            };
+        Effect::Inspect { ticket, paths } => {
+            async move { Ok(Some(Input::Inspected { ticket, missing: landing::missing(shell, paths).await? })) }.boxed()
+        }
+        Effect::Build(order) => async move {
+            let result = landing::build(&shell, &order).await;
             crash::point("built");
             Ok(Some(Input::Built { order, result }))
-        })
+        }
         .boxed(),
-        Effect::Advance { ticket, candidate } => blocking(move || {
-            let result = shell.landing().advance(&candidate);
+        Effect::Advance { ticket, candidate } => async move {
+            let result = landing::advance(&shell, &candidate).await?;
             if result == Advanced::Landed {
                 crash::point("advanced");
             }
             Ok(Some(Input::Advanced { ticket, candidate, result }))
-        })
+        }
         .boxed(),
-        Effect::Tidy { ticket, what } => blocking(move || {
-            tidy(&shell, &ticket, &what);
+        Effect::Tidy { ticket, what } => async move {
+            landing::tidy(&shell, &ticket, what).await;
             crash::point("tidied");
             Ok(Some(Input::Tidied { ticket }))
-        })
+        }
         .boxed(),
         Effect::Poll(service) => {
             let order = engine.poll_order(service);
@@ -277,16 +289,4 @@ fn offer(shell: &Shell, ledger: &Ledger, worker: &WorkerId, base: Oid) -> Option
         token: shell.tokens.issue(Bearer::Agent, worker),
         events_subject: shell.nats.as_ref()?.subjects.events(worker),
     })
-}
-
-/// A failure loses nothing: the branch stays, and a slot's next user saves its files first.
-fn tidy(shell: &Shell, ticket: &TicketId, what: &Tidying) {
-    let repo = &shell.project.repo;
-    let tidied = match what {
-        Tidying::DeleteBranch => repo.delete_branches(&[ticket.branch()]),
-        Tidying::Salvage(slot) => woodward_git::salvage(repo, &shell.site(), *slot),
-    };
-    if let Err(error) = tidied {
-        tracing::warn!("cannot tidy up after {ticket}: {}", Error::from(error).in_full());
-    }
 }

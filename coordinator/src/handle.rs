@@ -72,6 +72,10 @@ impl Handle {
         self.driver.closed().await;
     }
 
+    pub(crate) fn stall(&self) -> Option<Error> {
+        self.shell.cluster.as_ref()?.stall()
+    }
+
     async fn query(&self, query: Query) -> Result<Reply> {
         let answer = match query {
             Query::Log { after, ticket, limit, wait } if wait => {
@@ -81,10 +85,13 @@ impl Handle {
             Query::Board { at: Some(seq) } => {
                 self.history.board_at(seq, self.shell.settings().policy.clone()).await.map(Reply::Board)
             }
+            // The driver waits for the quorum, and would never answer.
+            _ if let Some(stall) = self.stall().filter(|_| self.shell.term.is_some()) => Err(stall),
             query => {
                 let mut reply = self.ask(Ask::View(query)).await?;
                 if let Reply::Board(board) = &mut reply {
                     self.shell.liveness.describe(&mut board.workers);
+                    self.shell.term.iter().for_each(|term| term.describe(board));
                 }
                 Ok(reply)
             }

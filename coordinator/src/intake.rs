@@ -8,14 +8,15 @@ use std::{
 use woodward_backlog::{Context, Entry};
 use woodward_config::Settings;
 use woodward_core::Input;
-use woodward_git::{LandedCommit, Repo};
+use woodward_git::{LandedCommit, MIRROR, Repo};
 use woodward_proto::{Brief, Oid, Problem, Query, Reply, Request, Submission, Ticket, Workflow, one_line};
 
 use crate::{Error, Handle, Project, Result, blocking, handle::loggable_id, shell::Shell, token};
 
 /// Gives each ticket its workflow, and finds those that the target's history shows to be done. The problems are warnings.
 pub async fn submissions(project: &Project, entries: &[&Entry]) -> Result<(Vec<Submission>, Vec<Problem>)> {
-    let (repo, target) = (project.repo.clone(), project.known_target());
+    let target = if project.settings.cluster.is_some() { Some(MIRROR.to_owned()) } else { project.known_target() };
+    let repo = project.repo.clone();
     let history = blocking(move || landed_commits(&repo, target)).await?;
     prepare(&project.settings, &history, entries)
 }
@@ -29,7 +30,7 @@ pub(crate) async fn publish(handle: &Handle, shell: &Arc<Shell>, body: &[u8], me
     let reader = shell.clone();
     let read = blocking(move || {
         let (shell, mut requests) = (reader, Vec::new());
-        let history = landed_commits(&shell.project.repo, Some(shell.target.clone()))?;
+        let history = landed_commits(&shell.project.repo, Some(shell.branch().to_owned()))?;
         Ok::<_, Error>(read_message(&shell, &body, &known, &history, &mut requests).map_err(|fault| (fault, requests)))
     });
     match read.await? {

@@ -18,11 +18,12 @@ use tokio::{
     process::{Child, Command},
     time::{Instant, sleep},
 };
+use woodward_config::Settings;
 use woodward_core::WorkOrder;
 use woodward_process::{ProcessId, Signal, kill_marked};
-use woodward_proto::{Address, Assignment, AttemptDir, Briefing, Ending, Outcome, Slot, WorkerId};
+use woodward_proto::{Address, Assignment, AttemptDir, Briefing, Ending, Outcome, Site, Slot, WorkerId};
 
-use crate::{Result, blocking, crash, error::IoContext, files, locks::try_lock, shell::Shell, token::Bearer};
+use crate::{Result, blocking, crash, error::IoContext, files, locks::try_lock};
 
 /// Every process under a worker has the worker's id in this variable.
 const MARK: &str = "WOODWARD_WORKER";
@@ -30,25 +31,38 @@ const POLL: Duration = Duration::from_millis(25);
 /// How long a killed worker's agent may hold the lock before the launcher ends it.
 const LEFTOVER_GRACE: Duration = Duration::from_secs(5);
 
-/// Waits until the worker and its agent are gone. One that was killed leaves no outcome.
-pub(crate) async fn run(shell: &Arc<Shell>, worker: &WorkerId, order: Option<WorkOrder>) -> Result<Option<Outcome>> {
-    let dir = shell.attempt_dir(worker);
+/// All that a worker is started with.
+pub(crate) struct Launch {
+    pub order: WorkOrder,
+    pub site: Site,
+    pub settings: Arc<Settings>,
+    pub coordinator: Address,
+    pub nats_url: Option<String>,
+    pub token: String,
+    pub traceparent: String,
+}
+
+/// Waits until the worker and its agent are gone. One that was killed leaves no outcome. `prepare` is asked only if the
+/// worker has yet to start, and gives none if it no longer should.
+pub(crate) async fn run(
+    dir: &AttemptDir,
+    worker: &WorkerId,
+    prepare: impl FnOnce() -> Option<Launch>,
+) -> Result<Option<Outcome>> {
     files::create_private_dir(&dir.0)?;
-    let lock = wait_for_lock(&dir, worker).await?;
+    let lock = wait_for_lock(dir, worker).await?;
     if !dir.process().exists() && !dir.outcome().exists() {
-        let Some(order) = order.filter(|_| shell.liveness.is_live(worker)) else {
-            return Ok(Some(without_work(Ending::Stopped)));
-        };
-        let (launching, id) = (shell.clone(), worker.clone());
-        let mut child = match blocking(move || launch(&launching, &id, order, lock)).await? {
+        let Some(launch) = prepare() else { return Ok(Some(without_work(Ending::Stopped))) };
+        let (own_dir, id) = (dir.clone(), worker.clone());
+        let mut child = match blocking(move || start(&own_dir, &id, &launch, lock)).await? {
             Ok(child) => child,
             Err(reason) => return Ok(Some(without_work(Ending::Broken { reason }))),
         };
         crash::point("spawned");
         let _ = child.wait().await;
-        wait_for_lock(&dir, worker).await?;
+        wait_for_lock(dir, worker).await?;
     }
-    let worker = worker.clone();
+    let (dir, worker) = (dir.clone(), worker.clone());
     Ok(blocking(move || {
         let outcome = files::read_json(&dir.outcome());
         if outcome.is_none() {
@@ -61,8 +75,7 @@ pub(crate) async fn run(shell: &Arc<Shell>, worker: &WorkerId, order: Option<Wor
 
 /// For a worker that the log has heard from. A power cut can take its own proof that it started, and a second worker
 /// under the same id would have its signals taken for repeats.
-pub(crate) fn note_start(shell: &Shell, worker: &WorkerId) -> Result<()> {
-    let dir = shell.attempt_dir(worker);
+pub(crate) fn note_start(dir: &AttemptDir) -> Result<()> {
     if dir.process().exists() {
         return Ok(());
     }
@@ -70,8 +83,8 @@ pub(crate) fn note_start(shell: &Shell, worker: &WorkerId) -> Result<()> {
 }
 
 /// Asks the worker to stop and save its work, and kills it if it does not.
-pub(crate) async fn stop(shell: &Shell, worker: &WorkerId) {
-    let path = shell.attempt_dir(worker).process();
+pub(crate) async fn stop(dir: &AttemptDir, settings: &Settings) {
+    let path = dir.process();
     let process = loop {
         match files::read_json::<ProcessId>(&path) {
             Some(process) => break process,
@@ -80,7 +93,7 @@ pub(crate) async fn stop(shell: &Shell, worker: &WorkerId) {
     };
     if process.signal(Signal::Term) {
         // A user who gives up on a silent worker within seconds does not want to wait longer for its end.
-        sleep(shell.settings().policy.health.lock_ttl.clamp(Duration::from_secs(5), Duration::from_secs(30))).await;
+        sleep(settings.policy.health.lock_ttl.clamp(Duration::from_secs(5), Duration::from_secs(30))).await;
         process.signal(Signal::Kill);
     }
 }
@@ -105,9 +118,8 @@ async fn wait_for_lock(dir: &AttemptDir, worker: &WorkerId) -> Result<File> {
 }
 
 /// The outer error is the coordinator's trouble, such as a full disk. The inner one fails only this attempt.
-fn launch(shell: &Shell, worker: &WorkerId, order: WorkOrder, lock: File) -> Result<Result<Child, String>> {
-    let dir = shell.attempt_dir(worker);
-    let assignment = match assignment(shell, worker, order) {
+fn start(dir: &AttemptDir, worker: &WorkerId, launch: &Launch, lock: File) -> Result<Result<Child, String>> {
+    let assignment = match assignment(worker, launch) {
         Ok(assignment) => assignment,
         Err(reason) => return Ok(Err(reason)),
     };
@@ -117,14 +129,14 @@ fn launch(shell: &Shell, worker: &WorkerId, order: WorkOrder, lock: File) -> Res
     let complaints = File::create(&complaints).cannot("create", &complaints)?;
     let spawn = |program: PathBuf| {
         let mut command = Command::new(program);
-        command.arg0(worker.as_str()).arg("worker").arg(&dir.0).current_dir(&shell.project.root).process_group(0);
+        command.arg0(worker.as_str()).arg("worker").arg(&dir.0).current_dir(&launch.site.checkout).process_group(0);
         command.stdin(lock).stdout(Stdio::null()).stderr(complaints);
         // The worker would hide them from its children, but not from those who read its first environment.
         for name in &assignment.secret_env {
             command.env_remove(name);
         }
-        command.env(AttemptDir::TOKEN_VARIABLE, shell.tokens.issue(Bearer::Worker, worker));
-        command.envs(shell.project.settings.nats_url.iter().map(|url| (Address::NATS_URL_VARIABLE, url)));
+        command.env(AttemptDir::TOKEN_VARIABLE, &launch.token);
+        command.envs(launch.nats_url.iter().map(|url| (Address::NATS_URL_VARIABLE, url)));
         command.spawn()
     };
     Ok(own_program().and_then(spawn).map_err(|cause| format!("the worker could not be started: {cause}")))
@@ -136,8 +148,8 @@ fn own_program() -> io::Result<PathBuf> {
     if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
 }
 
-fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assignment, String> {
-    let (settings, site) = (shell.settings(), shell.site());
+fn assignment(worker: &WorkerId, launch: &Launch) -> Result<Assignment, String> {
+    let (order, settings, site) = (launch.order.clone(), &launch.settings, launch.site.clone());
     let briefing = match order.packet {
         None => None,
         Some(mut packet) => {
@@ -156,7 +168,6 @@ fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assi
         }
     };
     let health = settings.policy.health;
-    let traceparent = Some(shell.telemetry.traceparent(&order.ticket_id, Some(worker)));
     Ok(Assignment {
         worker_id: worker.clone(),
         role: order.role,
@@ -168,10 +179,10 @@ fn assignment(shell: &Shell, worker: &WorkerId, order: WorkOrder) -> Result<Assi
         work: order.work,
         site,
         briefing,
-        coordinator: shell.address.clone(),
+        coordinator: launch.coordinator.clone(),
         heartbeat_every: (health.lock_ttl / 4).min(health.sweep_every).clamp(POLL, Duration::from_secs(10)),
         secret_env: settings.policy.delivery.services.keys().map(|service| service.key_variable().to_owned()).collect(),
-        traceparent,
+        traceparent: Some(launch.traceparent.clone()),
     })
 }
 
@@ -187,7 +198,7 @@ fn port(worktree_dir: &Path, slot: Slot) -> u16 {
     FIRST + ((u64::from(u16::from_be_bytes([hash[0], hash[1]])) + place) % COUNT) as u16
 }
 
-fn without_work(ending: Ending) -> Outcome {
+pub(crate) fn without_work(ending: Ending) -> Outcome {
     Outcome { signals: Vec::new(), ending, snapshot: None, conversation: None }
 }
 

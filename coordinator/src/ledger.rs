@@ -1,11 +1,19 @@
 //! The engine and the log that it stands on. [`Ledger::commit`] is the commit point.
 
+use std::sync::Arc;
+
 use tokio::sync::watch;
 use woodward_core::{Engine, Input, State};
 use woodward_proto::{Query, Record, Refusal, Reply, Seq, Timestamp};
 use woodward_store::Store;
 
-use crate::{Project, Result, blocking, crash, history::History, locks::LogLock};
+use crate::{
+    Error, Project, Result, blocking,
+    cluster::{LogStream, Term},
+    crash,
+    history::History,
+    locks::LogLock,
+};
 
 /// The fewest records between two snapshots. The gap grows with the log, since the state does too.
 const SNAPSHOT_GAP: Seq = 2000;
@@ -16,6 +24,8 @@ pub(crate) struct Ledger {
     uncommitted: Vec<Record>,
     committed: watch::Sender<Seq>,
     snapshot_at: Seq,
+    /// In a cluster that it leads, records count once they are in this stream, and the store is a copy.
+    commit_point: Option<(LogStream, Arc<Term>)>,
     store: Store,
     _lock: LogLock,
 }
@@ -36,7 +46,15 @@ impl Ledger {
             notices.extend(store.take_notices());
             let committed = watch::Sender::new(store.last_seq());
             let engine = Engine::new(state, policy);
-            let mut ledger = Self { engine, uncommitted: Vec::new(), committed, snapshot_at, store, _lock: lock };
+            let mut ledger = Self {
+                engine,
+                uncommitted: Vec::new(),
+                committed,
+                snapshot_at,
+                commit_point: None,
+                store,
+                _lock: lock,
+            };
             ledger.snapshot_if_due();
             Ok((ledger, notices))
         })
@@ -60,12 +78,51 @@ impl Ledger {
 
     /// Makes all that was decided durable, with one sync. After an error the engine is ahead of the log, so the
     /// ledger must be dropped.
-    pub fn commit(&mut self) -> Result<()> {
+    pub async fn commit(&mut self) -> Result<()> {
+        if let Some((stream, term)) = self.commit_point.as_mut().filter(|_| !self.uncommitted.is_empty()) {
+            term.append(stream, &self.uncommitted).await?;
+        }
+        self.store_uncommitted()
+    }
+
+    /// Commits to a cluster that nobody leads. False: another writer came first, and the ledger must be dropped.
+    pub async fn commit_through(&mut self, stream: &mut LogStream) -> Result<bool> {
+        if !self.uncommitted.is_empty() && !stream.append(&self.uncommitted).await? {
+            return Ok(false);
+        }
+        self.store_uncommitted().map(|()| true)
+    }
+
+    fn store_uncommitted(&mut self) -> Result<()> {
         if !self.uncommitted.is_empty() {
             self.store.append(&self.uncommitted)?;
             crash::after_commit(&self.uncommitted);
             self.uncommitted.clear();
             self.committed.send_replace(self.store.last_seq());
+        }
+        Ok(())
+    }
+
+    pub fn replicate(&mut self, stream: LogStream, term: Arc<Term>) {
+        self.commit_point = Some((stream, term));
+    }
+
+    /// Copies records that the cluster has committed. Those that it has already must be the same.
+    pub fn absorb(&mut self, records: &[Record]) -> Result<()> {
+        let last = self.store.last_seq();
+        let (known, new) = records.split_at(records.partition_point(|record| record.seq <= last));
+        let own = known.first().into_iter().flat_map(|first| self.store.reader().after(first.seq.saturating_sub(1)));
+        for (theirs, own) in known.iter().zip(own) {
+            if *theirs != own? {
+                return Err(Error::new(format!("this machine's log differs from the cluster's at record {}", theirs.seq))
+                    .with_hint("the cluster's is the one that counts: move this clone's `woodward/log` folder away, and start again"));
+            }
+        }
+        if !new.is_empty() {
+            self.store.append(new)?;
+            new.iter().for_each(|record| self.engine.replay(record));
+            self.committed.send_replace(self.store.last_seq());
+            self.snapshot_if_due();
         }
         Ok(())
     }

@@ -4,9 +4,11 @@
 //! socket, NATS → Handle → driver: decide → commit → acknowledge → effects → their results, as inputs
 //! ```
 //!
-//! A command that needs no coordinator of its own uses a [`Session`]. `run` and `serve` start a [`Coordinator`].
+//! A command that needs no coordinator of its own uses a [`Session`]. `run` and `serve` start a [`Coordinator`]
+//! or, in a cluster, a [`Node`].
 
 mod audit;
+mod cluster;
 mod coordinator;
 mod crash;
 mod driver;
@@ -17,6 +19,7 @@ mod handle;
 mod history;
 mod http;
 mod intake;
+mod landing;
 mod launcher;
 mod ledger;
 mod liveness;
@@ -36,6 +39,7 @@ mod telemetry;
 mod token;
 
 pub use audit::{Verification, export, import, verify};
+pub use cluster::{Host, HostOptions, Leaving, Node, Transcripts, Viewer, check_host, fetch_commits, update_copy};
 pub use coordinator::{Coordinator, Finished, Mode};
 pub use error::{Error, Result};
 pub use handle::Handle;

@@ -8,8 +8,8 @@ use std::{
 
 use sha2::{Digest, Sha256};
 use woodward_config::{Loaded, Settings};
-use woodward_git::Repo;
-use woodward_proto::{AgentKind, Problem, SETTINGS_FILE};
+use woodward_git::{MIRROR, Repo};
+use woodward_proto::{Address, AgentKind, Problem, SETTINGS_FILE, Site};
 
 use crate::{Error, Result, files};
 
@@ -32,7 +32,11 @@ impl Project {
     pub fn open(folder: &Path) -> Result<Self> {
         let repo = Repo::discover(folder)?;
         let root = repo.main_root().to_owned();
-        let Loaded { settings, warnings } = load_settings(&root)?;
+        let Loaded { mut settings, warnings } = load_settings(&root)?;
+        // Each machine of a cluster has a login of its own, and the settings are the same for all.
+        let own_url =
+            env::var(Address::NATS_URL_VARIABLE).ok().filter(|url| settings.cluster.is_some() && !url.is_empty());
+        settings.nats_url = own_url.or(settings.nats_url);
         let state_dir = settings.state_dir.clone().unwrap_or_else(|| repo.common_dir().join("woodward"));
         let worktree_dir = settings.worktree_dir.clone().unwrap_or_else(|| default_worktree_dir(&repo));
         Ok(Self { repo, root, settings, warnings, state_dir, worktree_dir })
@@ -48,6 +52,32 @@ impl Project {
             .target
             .clone()
             .or_else(|| fs::read_to_string(self.target_file()).ok().filter(|name| !name.is_empty()))
+    }
+
+    /// What stands for the target in this clone. In a cluster that is its copy of the remote's.
+    pub fn branch_for<'a>(&self, target: &'a str) -> &'a str {
+        if self.settings.cluster.is_some() { MIRROR } else { target }
+    }
+
+    pub(crate) fn site(&self, settings: &Settings, branch: &str) -> Site {
+        Site {
+            checkout: self.root.clone(),
+            worktree_dir: self.worktree_dir.clone(),
+            target: branch.to_owned(),
+            setup: settings.setup.clone(),
+            copy: settings.copy.clone(),
+            command_timeout: settings.check_timeout,
+        }
+    }
+
+    /// Tells this clone from every other. Call it under the coordinator's or the host's lock.
+    pub(crate) fn clone_id(&self, of: &str) -> Result<String> {
+        let path = self.state_dir.join(format!("{of}.id"));
+        if let Some(id) = fs::read_to_string(&path).ok().filter(|id| uuid::Uuid::try_parse(id).is_ok()) {
+            return Ok(id);
+        }
+        let id = uuid::Uuid::new_v4().to_string();
+        files::replace_durably(&path, id.as_bytes()).map(|()| id)
     }
 
     /// Copies the log's target to where commands can read it without opening the log.

@@ -45,6 +45,7 @@ fn reload(shell: &Shell) -> Result<Option<Policy>> {
     }
     // The carrier stays, and may have come from the command line.
     new.nats_url.clone_from(&old.nats_url);
+    new.cluster.clone_from(&old.cluster);
     if (&new.services, new.policy.delivery.lands_by_pull_request)
         != (&old.services, old.policy.delivery.lands_by_pull_request)
     {

@@ -8,6 +8,7 @@ use woodward_proto::{Address, Command, Query, Reply, Request};
 
 use crate::{
     Error, Project, Result,
+    cluster::Operator,
     ledger::Ledger,
     locks::{self, LogLock},
     origin,
@@ -26,6 +27,7 @@ pub struct Session {
 enum Way {
     Remote(Link),
     Local(Box<Ledger>),
+    Cluster(Box<Operator>),
 }
 
 impl Session {
@@ -36,7 +38,11 @@ impl Session {
 
     /// Whether a coordinator answers.
     pub fn is_remote(&self) -> bool {
-        matches!(self.way, Way::Remote(_))
+        match &self.way {
+            Way::Remote(_) => true,
+            Way::Local(_) => false,
+            Way::Cluster(operator) => operator.has_leader(),
+        }
     }
 
     /// What had to be repaired in the log.
@@ -50,6 +56,7 @@ impl Session {
         let reply = loop {
             let link = match &mut self.way {
                 Way::Local(ledger) => break answer_alone(&self.project, ledger, request).await?,
+                Way::Cluster(operator) => break operator.call(request).await?,
                 Way::Remote(link) => link,
             };
             match link.call(&request).await {
@@ -71,6 +78,9 @@ impl Session {
 
 /// Whoever holds the log either listens or is about to let go, so trying both in turn ends soon.
 async fn find_way(project: &Project) -> Result<(Way, Vec<String>)> {
+    if project.settings.cluster.is_some() {
+        return Ok((Way::Cluster(Box::new(Operator::open(project).await?)), Vec::new()));
+    }
     let address = Address::Socket(project.socket()?);
     let start = Instant::now();
     loop {
@@ -91,7 +101,7 @@ async fn find_way(project: &Project) -> Result<(Way, Vec<String>)> {
 }
 
 /// A request that may have been carried out is sent again only if twice does no more than once.
-fn may_repeat(request: &Request, error: &LinkError) -> bool {
+pub(crate) fn may_repeat(request: &Request, error: &LinkError) -> bool {
     match error {
         LinkError::NoCoordinator { .. } => true,
         LinkError::NoAnswer { .. } => matches!(
@@ -103,7 +113,7 @@ fn may_repeat(request: &Request, error: &LinkError) -> bool {
     }
 }
 
-async fn answer_alone(project: &Project, ledger: &mut Ledger, request: Request) -> Result<Reply> {
+pub(crate) async fn answer_alone(project: &Project, ledger: &mut Ledger, request: Request) -> Result<Reply> {
     match request {
         Request::Query(Query::Log { after, ticket, limit, .. }) => {
             ledger.history().page(after, ticket, limit).await.map(Reply::Log)
@@ -115,7 +125,7 @@ async fn answer_alone(project: &Project, ledger: &mut Ledger, request: Request) 
         Request::Command(command) => {
             origin::refuse_under_worker(&project.state_dir, std::process::id())?;
             let reply = ledger.decide(Input::Command(command));
-            ledger.commit().map(|()| reply)
+            ledger.commit().await.map(|()| reply)
         }
         Request::Worker { .. } | Request::Event { .. } => {
             Err(Error::new("no coordinator is running").with_hint("start one with `woodward run` or `woodward serve`"))

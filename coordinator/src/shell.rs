@@ -6,12 +6,20 @@ use std::{
 };
 
 use woodward_config::Settings;
+use woodward_core::WorkOrder;
 use woodward_git::Landing;
-use woodward_proto::{Address, AttemptDir, Site, WorkerId};
+use woodward_proto::{Address, AttemptDir, Oid, Site, WorkerId};
 
 use crate::{
-    Project, Result, ledger::Ledger, liveness::Liveness, nats::Nats, services::Services, telemetry::Telemetry,
-    token::Tokens,
+    Project, Result,
+    cluster::{Cluster, Term},
+    launcher::Launch,
+    ledger::Ledger,
+    liveness::Liveness,
+    nats::Nats,
+    services::Services,
+    telemetry::Telemetry,
+    token::{Bearer, Tokens},
 };
 
 pub(crate) struct Shell {
@@ -25,6 +33,9 @@ pub(crate) struct Shell {
     pub liveness: Liveness,
     pub services: Services,
     pub telemetry: Telemetry,
+    pub cluster: Option<Cluster>,
+    /// Present while it leads a cluster.
+    pub term: Option<Arc<Term>>,
     settings: RwLock<Arc<Settings>>,
 }
 
@@ -40,7 +51,13 @@ impl Shell {
             project,
             target,
             nats,
+            cluster: None,
+            term: None,
         })
+    }
+
+    pub fn in_cluster(self, cluster: Cluster, term: Option<Arc<Term>>) -> Self {
+        Self { cluster: Some(cluster), term, ..self }
     }
 
     pub fn settings(&self) -> Arc<Settings> {
@@ -51,15 +68,32 @@ impl Shell {
         *self.settings.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(settings);
     }
 
+    /// What stands for the target in this clone.
+    pub fn branch(&self) -> &str {
+        self.project.branch_for(&self.target)
+    }
+
+    /// In a cluster, brings the commit into this clone.
+    pub async fn obtain(&self, commit: &Oid) -> Result<()> {
+        match &self.cluster {
+            Some(cluster) => cluster.obtain(&self.target, commit).await,
+            None => Ok(()),
+        }
+    }
+
     pub fn site(&self) -> Site {
-        let settings = self.settings();
-        Site {
-            checkout: self.project.root.clone(),
-            worktree_dir: self.project.worktree_dir.clone(),
-            target: self.target.clone(),
-            setup: settings.setup.clone(),
-            copy: settings.copy.clone(),
-            command_timeout: settings.check_timeout,
+        self.project.site(&self.settings(), self.branch())
+    }
+
+    pub fn launch(&self, worker: &WorkerId, order: WorkOrder) -> Launch {
+        Launch {
+            site: self.site(),
+            settings: self.settings(),
+            coordinator: self.address.clone(),
+            nats_url: self.project.settings.nats_url.clone(),
+            token: self.tokens.issue(Bearer::Worker, worker),
+            traceparent: self.telemetry.traceparent(&order.ticket_id, Some(worker)),
+            order,
         }
     }
 
@@ -73,6 +107,6 @@ impl Shell {
 
     /// Whether a worker that calls can be heard.
     pub fn is_listening(&self) -> bool {
-        self.nats.as_ref().is_none_or(Nats::is_connected)
+        self.nats.as_ref().is_none_or(Nats::is_connected) && self.term.as_ref().is_none_or(|term| term.is_sure())
     }
 }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use woodward_core::{InstructionFile, Survey, SurveyOrder};
-use woodward_git::memory;
+use woodward_git::{MIRROR, memory};
 use woodward_process::{free_disk, free_memory};
 use woodward_proto::{MEMORY_BANK, Oid, STOP_FILE, TicketId};
 
@@ -16,13 +16,18 @@ const GOVERNANCE_FOLDER: &str = ".github/governance";
 const VERSION_LABEL: &str = "GOVERNANCE_VERSION";
 
 /// It blocks. What git cannot tell is left out, so that a passing fault raises no alarm.
-pub(crate) fn take(shell: &Shell, order: &SurveyOrder) -> Survey {
+pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool) -> Survey {
     let (project, settings, landing) = (&shell.project, shell.settings(), shell.landing());
-    let target = project.repo.tip(&shell.target).ok().flatten();
+    // A new leader's copy of the target is out of date until it has fetched.
+    let is_current = shell.term.as_ref().is_none_or(|term| term.depot.is_current());
+    let target = project.repo.tip(shell.branch()).ok().flatten().filter(|_| is_current);
+    // Nobody works in a cluster's checkouts, so there the file is committed.
+    let committed = || project.repo.read_file(MIRROR, STOP_FILE).ok().flatten().is_some_and(|text| holds_stop(&text));
+    let memory = free_memory().filter(|_| shell.cluster.is_none());
     let unobstructed = order.obstructed.iter().filter(|(_, candidate)| landing.obstacle(candidate).is_none());
     Survey {
-        stop_all: says_stop(&project.root),
-        room_for_workers: free_memory().and_then(|bytes| usize::try_from(bytes / BYTES_PER_WORKER).ok()),
+        stop_all: checkout_says_stop || (shell.cluster.is_some() && committed()),
+        room_for_workers: memory.and_then(|bytes| usize::try_from(bytes / BYTES_PER_WORKER).ok()),
         low_disk: [&project.worktree_dir, &project.state_dir]
             .iter()
             .find_map(|dir| low_disk(dir, settings.min_free_disk)),
@@ -38,11 +43,14 @@ pub(crate) fn take(shell: &Shell, order: &SurveyOrder) -> Survey {
 }
 
 pub(crate) fn says_stop(root: &Path) -> bool {
-    let text = fs::read(root.join(STOP_FILE)).unwrap_or_default();
-    String::from_utf8_lossy(&text).split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "STOP")
+    fs::read(root.join(STOP_FILE)).is_ok_and(|text| holds_stop(&text))
 }
 
-fn low_disk(dir: &Path, least: u64) -> Option<String> {
+fn holds_stop(text: &[u8]) -> bool {
+    String::from_utf8_lossy(text).split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "STOP")
+}
+
+pub(crate) fn low_disk(dir: &Path, least: u64) -> Option<String> {
     let free = free_disk(dir).filter(|free| *free < least)?;
     let megabytes = |bytes| bytes / 1_000_000;
     Some(format!(

@@ -14,6 +14,7 @@ use crate::{Error, Result, error::IoContext, files};
 const PREFIX: &str = "wwt_";
 const TAG_BYTES: usize = 16;
 const SECRET_BYTES: usize = 32;
+const SECRET_FILE: &str = "secret";
 
 /// An `external` agent's token cannot speak for its worker.
 #[derive(Debug, Clone, Copy)]
@@ -25,19 +26,9 @@ pub(crate) enum Bearer {
 pub(crate) struct Tokens(Hmac<Sha256>);
 
 impl Tokens {
-    /// Reads the project's secret, or makes one.
     pub fn open(state_dir: &Path) -> Result<Self> {
-        let path = state_dir.join("secret");
-        let secret = match fs::read(&path) {
-            Ok(secret) if secret.len() == SECRET_BYTES => secret,
-            Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause).cannot("read", &path),
-            _ => {
-                let secret = [Uuid::new_v4().into_bytes(), Uuid::new_v4().into_bytes()].concat();
-                files::replace_durably(&path, &secret)?;
-                secret
-            }
-        };
-        Hmac::new_from_slice(&secret).map(Self).map_err(|cause| Error::new(format!("{}: {cause}", path.display())))
+        let key = Hmac::new_from_slice(&secret(state_dir)?);
+        key.map(Self).map_err(|cause| Error::new(format!("the project's secret cannot be used: {cause}")))
     }
 
     pub fn issue(&self, bearer: Bearer, worker: &WorkerId) -> String {
@@ -51,6 +42,29 @@ impl Tokens {
 
     fn mac(&self, bearer: Bearer, worker: &WorkerId) -> Hmac<Sha256> {
         self.0.clone().chain_update([bearer as u8]).chain_update(worker.as_str())
+    }
+}
+
+/// Reads the project's secret, or makes one.
+pub(crate) fn secret(state_dir: &Path) -> Result<Vec<u8>> {
+    let path = state_dir.join(SECRET_FILE);
+    match fs::read(&path) {
+        Ok(secret) if secret.len() == SECRET_BYTES => Ok(secret),
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause).cannot("read", &path),
+        _ => {
+            let secret = [Uuid::new_v4().into_bytes(), Uuid::new_v4().into_bytes()].concat();
+            files::replace_durably(&path, &secret).map(|()| secret)
+        }
+    }
+}
+
+/// Takes over another coordinator's secret, so that the tokens which it gave out stay valid.
+pub(crate) fn adopt_secret(state_dir: &Path, in_hex: &str) -> Result<()> {
+    match hex::decode(in_hex) {
+        Ok(theirs) if theirs.len() == SECRET_BYTES && theirs != secret(state_dir)? => {
+            files::replace_durably(&state_dir.join(SECRET_FILE), &theirs)
+        }
+        _ => Ok(()),
     }
 }
 

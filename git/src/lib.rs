@@ -21,4 +21,5 @@ pub use history::LandedCommit;
 pub use landing::Landing;
 pub use remote::{MIRROR, Remote};
 pub use repo::Repo;
+pub use repo::branch_ref;
 pub use workspace::{Start, Workspace, remove_worktrees, salvage};

@@ -223,7 +223,8 @@ impl Repo {
     }
 }
 
-pub(crate) fn branch_ref(branch: &str) -> String {
+/// The full name of a branch. [`crate::MIRROR`] is one already.
+pub fn branch_ref(branch: &str) -> String {
     if branch == crate::MIRROR { branch.to_owned() } else { format!("refs/heads/{branch}") }
 }
 

@@ -55,6 +55,14 @@ impl Job {
         }
     }
 
+    /// How it ended, if its worker left no word. A command may have done half of its work, so it is not simply repeated.
+    pub fn cut_short(&self, reason: impl Into<String>) -> crate::Ending {
+        match self {
+            Self::Command { .. } => crate::Ending::Interrupted { reason: reason.into() },
+            _ => crate::Ending::Broken { reason: reason.into() },
+        }
+    }
+
     /// Whether it works in the ticket's own worktree, and ends with a snapshot.
     pub fn writes(&self) -> bool {
         matches!(self, Self::Author { .. } | Self::WriteMemory { .. } | Self::WriteReports { .. } | Self::Rebase)

@@ -92,6 +92,13 @@ pub struct TicketDetail {
     pub agent_output: Option<AgentOutput>,
 }
 
+impl TicketDetail {
+    /// The commit that landed, or else the work so far.
+    pub fn change(&self) -> Option<&Oid> {
+        self.row.commit.as_ref().or(self.work.as_ref().map(|work| &work.commit))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub since: Option<Timestamp>,

@@ -16,6 +16,7 @@ use crate::{
 pub async fn run(subject: Subject) -> Result<Exit> {
     let project = access::project()?;
     let detail = Client::open(&project).await?.ticket(&subject.id).await?;
+    woodward_coordinator::fetch_commits(&project, detail.change().into_iter().cloned().collect()).await?;
     let mut git = Command::new("git");
     git.current_dir(project.repo.root());
     // A patch is an agent's text, so git's own colours and the user's diff programs stay out of it.

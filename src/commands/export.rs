@@ -9,8 +9,9 @@ use crate::{
 };
 
 /// The records' bytes are hashed, so they go out as they are.
-pub fn run() -> Result<Exit> {
+pub async fn run() -> Result<Exit> {
     let project = access::project()?;
+    woodward_coordinator::update_copy(&project).await?;
     let mut stdout = Watched { inner: io::stdout().lock(), failure: None };
     let exported = woodward_coordinator::export(&project, &mut stdout);
     match stdout.failure {

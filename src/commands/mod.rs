@@ -4,12 +4,14 @@ pub mod add;
 pub mod budget;
 pub mod check;
 pub mod completions;
+pub mod dashboard;
 pub mod decide;
 pub mod demo;
 mod diff;
 pub mod doctor;
 pub mod emit;
 mod export;
+pub mod host;
 pub mod import;
 mod init;
 pub mod log;
@@ -49,14 +51,16 @@ pub fn dispatch(command: Command) -> ExitCode {
         Command::Completions(args) => completions::run(args),
         Command::Init => init::run(),
         Command::Workflow(args) => workflow::run(args),
-        Command::Verify => verify::run(),
-        Command::Export => export::run(),
         Command::Import(args) => import::run(args),
 
         Command::Demo(args) => coordinate(demo::run(args)),
         Command::Run(args) => coordinate(run::run(args, Mode::Run)),
         Command::Serve(args) => coordinate(run::run(args, Mode::Serve)),
+        Command::Host(args) => coordinate(host::run(args)),
+        Command::Dashboard(args) => coordinate(dashboard::run(args)),
 
+        Command::Verify => ask(verify::run()),
+        Command::Export => ask(export::run()),
         Command::Doctor(args) => ask(doctor::run(args)),
         Command::Check(args) => ask(check::run(args)),
         Command::Add(args) => ask(add::run(args)),

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use woodward_coordinator::{Coordinator, DEFAULT_HTTP_ADDRESS, Finished, Mode, Project};
-use woodward_proto::{Command, Request, Submission, Timestamp};
+use woodward_backlog::Backlog;
+use woodward_coordinator::{Coordinator, DEFAULT_HTTP_ADDRESS, Finished, Mode, Node, Project};
+use woodward_proto::{Command, Request, Submission, Ticket, Timestamp};
 
+use super::dashboard;
 use crate::{
     access,
-    error::{Error, Exit, Result},
+    error::{Exit, Result},
     intake,
     interrupts::Interrupts,
     output, progress,
@@ -43,23 +45,27 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
     project.settings.nats_url = args.nats.or(project.settings.nats_url);
     let default_http = (mode == Mode::Serve).then(|| DEFAULT_HTTP_ADDRESS.to_owned());
     project.settings.http_listen = args.http.or(project.settings.http_listen).or(default_http);
-    let first = match intake::read_to_run(&args.paths, &project) {
-        Some(backlog) => {
-            intake::admit(&project, backlog, &access::known_tickets(&project).await?, args.keep_going).await?
-        }
-        None => Vec::new(),
-    };
+    let backlog = Intake { backlog: intake::read_to_run(&args.paths, &project), keep_going: args.keep_going };
 
-    let interrupts = Interrupts::listen().map_err(|cause| Error::io("cannot listen for Ctrl-C", &cause))?;
-    let finished = tokio::select! {
-        finished = work(project, mode, first, &interrupts) => finished?,
-        () = interrupts.reach(2) => {
-            output::note("Left without waiting. Some agents may still run; `woodward run` takes them up.");
-            return Ok(Exit::Unfinished);
+    let interrupts;
+    let finished = if project.settings.cluster.is_some() {
+        interrupts = Interrupts::listen()?;
+        work_in_cluster(project, mode, backlog, &interrupts).await?
+    } else {
+        let known = if backlog.backlog.is_some() { access::known_tickets(&project).await? } else { Vec::new() };
+        let first = backlog.admit(&project, &known).await?;
+        interrupts = Interrupts::listen()?;
+        tokio::select! {
+            finished = work(project, mode, first, &interrupts) => Some(finished?),
+            () = interrupts.reach(2) => {
+                output::note("Left without waiting. Some agents may still run; `woodward run` takes them up.");
+                return Ok(Exit::Unfinished);
+            }
         }
     };
-
-    let Finished { board, report, was_stopped } = finished;
+    // To be stopped by a command or a service manager is how `serve` is meant to end.
+    let cut_short = if mode == Mode::Serve && !interrupts.had_ctrl_c() { Exit::Success } else { Exit::Unfinished };
+    let Some(Finished { board, report, was_stopped }) = finished else { return Ok(cut_short) };
     if board.tickets.is_empty() {
         output::note(render::NO_TICKETS);
         return Ok(Exit::Success);
@@ -73,25 +79,74 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
         true => "\nStopped. The work so far is kept, and `woodward run` resumes it.",
         false => "\nNothing more can move. Free the tickets as shown above, then `woodward run` goes on.",
     });
-    // To be stopped by a command or a service manager is how `serve` is meant to end.
-    Ok(if mode == Mode::Serve && !interrupts.had_ctrl_c() { Exit::Success } else { Exit::Unfinished })
+    Ok(cut_short)
+}
+
+/// The backlog as it was read, before the log has been asked about it.
+struct Intake {
+    backlog: Option<Backlog>,
+    keep_going: bool,
+}
+
+impl Intake {
+    async fn admit(self, project: &Project, known: &[Ticket]) -> Result<Vec<Submission>> {
+        match self.backlog {
+            Some(backlog) => intake::admit(project, backlog, known, self.keep_going).await,
+            None => Ok(Vec::new()),
+        }
+    }
+}
+
+/// None: it left, or was stopped while it stood by. The hosts' agents go on when a coordinator leaves.
+async fn work_in_cluster(
+    project: Project,
+    mode: Mode,
+    backlog: Intake,
+    interrupts: &Interrupts,
+) -> Result<Option<Finished>> {
+    let mut node = tokio::select! {
+        node = Node::join(project.clone(), mode) => node?,
+        () = interrupts.reach(1) => return Ok(None),
+    };
+    let take_turns = async {
+        let known = node.catch_up().await?;
+        node.submit(backlog.admit(&project, &known).await?);
+        node.dashboard().iter().for_each(dashboard::announce);
+        while let Some(coordinator) = node.lead(|news| output::note(&text::block(news, 0))).await? {
+            output::note("Leading the cluster.");
+            output::note(&text::block(coordinator.added(), 0));
+            if let Some(finished) = node.conclude(follow(coordinator).await).await? {
+                return Ok(Some(finished));
+            }
+            output::note("Another coordinator has taken over.");
+        }
+        output::note("The cluster was stopped.");
+        Ok(None)
+    };
+    tokio::select! {
+        finished = take_turns => return finished,
+        () = interrupts.reach(1) => {}
+    }
+    node.leave().await;
+    output::note("Left the cluster. Its agents work on, and any other coordinator takes over.");
+    Ok(None)
+}
+
+async fn follow(coordinator: Coordinator) -> woodward_coordinator::Result<Finished> {
+    let (handle, board) = (coordinator.handle(), coordinator.board_at_start().clone());
+    tokio::join!(coordinator.finished(), progress::show(&handle, &board)).0
 }
 
 async fn work(project: Project, mode: Mode, first: Vec<Submission>, interrupts: &Interrupts) -> Result<Finished> {
     let coordinator = Coordinator::start(project, mode, first).await?;
     coordinator.notices().iter().for_each(|notice| output::warning(notice));
     output::note(&text::block(coordinator.added(), 0));
-    if let Some(dashboard) = coordinator.dashboard() {
-        output::note(&format!("Dashboard: {}", dashboard.url));
-        if dashboard.is_exposed {
-            output::warning("other machines can reach the dashboard, and its token travels unencrypted");
-        }
-    }
+    coordinator.dashboard().into_iter().for_each(dashboard::announce);
     if mode == Mode::Serve {
         output::note("Serving until Ctrl-C or `woodward stop`. `woodward add` brings more work.");
     }
 
-    let (handle, board) = (coordinator.handle(), coordinator.board_at_start().clone());
+    let handle = coordinator.handle();
     let stop_on_interrupt = async {
         interrupts.reach(1).await;
         output::note("Stopping the agents and saving their work. Ctrl-C again leaves at once.");
@@ -100,7 +155,7 @@ async fn work(project: Project, mode: Mode, first: Vec<Submission>, interrupts: 
         std::future::pending().await
     };
     tokio::select! {
-        (finished, ()) = async { tokio::join!(coordinator.finished(), progress::show(&handle, &board)) } => Ok(finished?),
+        finished = follow(coordinator) => Ok(finished?),
         never = stop_on_interrupt => never,
     }
 }

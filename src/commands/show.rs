@@ -27,6 +27,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         if args.json { text::json(&packet) } else { text::plain(&project.settings.prompt(&packet)) }
     } else {
         let mut detail = client.ticket(&args.id).await?;
+        if detail.agent_output.is_some() {
+            woodward_coordinator::fetch_commits(&project, detail.change().into_iter().cloned().collect()).await?;
+        }
         detail.agent_output.iter_mut().for_each(|output| woodward_coordinator::add_document(&project.repo, output));
         if args.json {
             text::json(&detail)

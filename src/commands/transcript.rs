@@ -8,7 +8,8 @@ use std::{
     time::Duration,
 };
 
-use woodward_proto::{AttemptDir, WorkerId};
+use woodward_coordinator::Transcripts;
+use woodward_proto::WorkerId;
 
 use crate::{
     access::{self, Client, OFFLINE_POLL},
@@ -33,6 +34,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = access::project()?;
+    let transcripts = Transcripts::open(&project).await?;
     let mut offsets = BTreeMap::<WorkerId, u64>::new();
     let mut speaker = None;
     loop {
@@ -41,7 +43,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         drop(client);
         let is_last = !args.follow || render::is_finished(detail.row.status);
         for worker in &detail.workers {
-            let path = AttemptDir::new(&project.state_dir, worker).transcript();
+            let path = transcripts.file(worker).await?;
             let lines = read_on(&path, offsets.entry(worker.clone()).or_default(), is_last)
                 .map_err(|cause| Error::io(format!("cannot read {}", path.display()), &cause))?;
             if lines.is_empty() {

@@ -9,8 +9,11 @@ use crate::{
     render::text::{self, count},
 };
 
-pub fn run() -> Result<Exit> {
-    let Verification { records, head_hash, landed, faults, notes } = woodward_coordinator::verify(&access::project()?)?;
+pub async fn run() -> Result<Exit> {
+    let project = access::project()?;
+    woodward_coordinator::update_copy(&project).await?;
+    woodward_coordinator::fetch_commits(&project, Vec::new()).await?;
+    let Verification { records, head_hash, landed, faults, notes } = woodward_coordinator::verify(&project)?;
     if records == 0 {
         return output::result("The log is empty.");
     }

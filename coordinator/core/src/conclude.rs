@@ -24,11 +24,7 @@ impl Engine {
         if !self.state.workers.contains_key(id) {
             return;
         }
-        let reason = "the worker was killed".into();
-        let killed = match self.state.workers[id].job {
-            Job::Command { .. } => Ending::Interrupted { reason },
-            _ => Ending::Broken { reason },
-        };
+        let killed = self.state.workers[id].job.cut_short("the worker was killed");
         let Outcome { signals, ending, snapshot, conversation } =
             outcome.unwrap_or(Outcome { signals: Vec::new(), ending: killed, snapshot: None, conversation: None });
         for signal in signals {

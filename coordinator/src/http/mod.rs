@@ -20,6 +20,7 @@ mod views;
 use std::{
     io::ErrorKind,
     net::{Ipv4Addr, SocketAddr},
+    os::fd::AsFd,
     sync::Arc,
 };
 
@@ -77,6 +78,13 @@ impl Server {
         // A browser sends a fragment to no server, and puts it in no Referer.
         let url = format!("http://{address}/#token={}", self.guard.deciding_token());
         Dashboard { url, is_exposed: !self.address.ip().is_loopback() }
+    }
+
+    /// The same address and tokens, for whoever serves next. A cluster's node keeps them while its role changes.
+    pub fn share(&self) -> Result<Self> {
+        let twin = self.listener.as_fd().try_clone_to_owned().and_then(|socket| TcpListener::from_std(socket.into()));
+        let listener = twin.map_err(|cause| Error::new(format!("the dashboard cannot listen: {cause}")))?;
+        Ok(Self { listener, address: self.address, guard: self.guard.clone() })
     }
 
     /// Serves until the future is dropped.

@@ -74,6 +74,7 @@ pub(super) async fn diff(State(desk): State<Arc<Desk>>, Parameters(asked): Param
         (None, Some(work)) => (Some(work.base), work.commit),
         (None, None) => return Ok(Json(Diff::default())),
     };
+    desk.shell.obtain(&commit).await?;
     let git = desk.shell.project.repo.patch_command(base.as_ref(), &commit);
     let patch = blocking(move || read_patch(git)).await.map_err(|cause| {
         Error::new(format!("git cannot show this change: {cause}")).with_hint("its commit may have been pruned")
@@ -120,7 +121,7 @@ pub(super) async fn transcript(
     if !detail.workers.contains(&asked.worker) {
         return Err(Failure::new(StatusCode::NOT_FOUND, format!("{} has had no such worker", detail.row.id)));
     }
-    let path = desk.shell.attempt_dir(&asked.worker).transcript();
+    let path = crate::Transcripts::over(&desk.shell.project, desk.shell.cluster.as_ref()).file(&asked.worker).await?;
     Ok(Json(blocking(move || read_excerpt(&path, asked.from).cannot("read", &path)).await?))
 }
 

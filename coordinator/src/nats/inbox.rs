@@ -28,6 +28,11 @@ impl Nats {
 
     pub async fn read_inbox(self, handle: Handle, shell: Arc<Shell>) {
         let mut retry = Retry::default();
+        while shell.cluster.is_some()
+            && let Err(error) = self.prepare(&shell.settings()).await
+        {
+            retry.after(error).await;
+        }
         loop {
             let read = tokio::select! {
                 biased;

@@ -15,13 +15,15 @@ use async_nats::{
 use futures_util::StreamExt;
 use tokio::sync::watch;
 use woodward_config::Settings;
-use woodward_link::connect_nats;
+use woodward_link::{Party, connect_nats_as};
 use woodward_proto::{Request, Role, Subjects};
 
 pub(crate) use self::log::BOOKMARK;
-use crate::{Error, Handle, Project, Result};
+use crate::{Error, Handle, Project, Result, cluster::may_reply_to};
 
 const API_TIMEOUT: Duration = Duration::from_secs(30);
+/// A request to a server that is just dying gets no answer at all.
+const CLUSTER_API_TIMEOUT: Duration = Duration::from_secs(6);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// Calls that are answered side by side, and so can share a commit.
 const CONCURRENT_CALLS: usize = 256;
@@ -31,6 +33,8 @@ pub(crate) struct Nats {
     pub subjects: Subjects,
     client: Client,
     jetstream: Context,
+    /// Copies of each stream that it creates.
+    replicas: usize,
     /// All that came in while no coordinator ran is in the log.
     caught_up: watch::Sender<bool>,
 }
@@ -38,12 +42,13 @@ pub(crate) struct Nats {
 /// Checks that the server can be reached and has JetStream, and gives its version. It changes nothing.
 pub async fn check_nats(project: &Project) -> Result<String> {
     let url = project.settings.nats_url.as_deref().ok_or_else(|| Error::usage("the settings name no NATS server"))?;
-    let (client, _) = connect(url).await?;
+    let party = if project.settings.cluster.is_some() { Party::Operator } else { Party::Coordinator };
+    let (client, _) = connect(url, party).await?;
     Ok(client.server_info().version)
 }
 
-async fn connect(url: &str) -> Result<(Client, Context)> {
-    let client = connect_nats(url).await?;
+async fn connect(url: &str, party: Party) -> Result<(Client, Context)> {
+    let (client, _) = connect_nats_as(url, party).await?;
     let mut jetstream = jetstream::new(client.clone());
     jetstream.set_timeout(API_TIMEOUT);
     jetstream.query_account().await.map_err(|cause| {
@@ -56,12 +61,23 @@ async fn connect(url: &str) -> Result<(Client, Context)> {
 impl Nats {
     /// Connects, and creates the streams and the roles' consumers.
     pub async fn connect(url: &str, settings: &Settings) -> Result<Self> {
-        let (client, jetstream) = connect(url).await?;
+        let (client, jetstream) = connect(url, Party::Coordinator).await?;
         let subjects = Subjects::new(&settings.project);
-        let nats = Self { subjects, client, jetstream, caught_up: watch::Sender::new(false) };
-        nats.inbox_stream().await?;
-        nats.prepare_work_stream(Role::built_in().chain(settings.policy.own_roles.iter().cloned())).await?;
-        Ok(nats)
+        let nats = Self { subjects, client, jetstream, replicas: 1, caught_up: watch::Sender::new(false) };
+        nats.prepare(settings).await.map(|()| nats)
+    }
+
+    /// Over a cluster's connection. The streams are prepared before the inbox is read, so a takeover does not wait.
+    pub fn over(client: Client, settings: &Settings, replicas: usize) -> Self {
+        let mut jetstream = jetstream::new(client.clone());
+        jetstream.set_timeout(CLUSTER_API_TIMEOUT);
+        let subjects = Subjects::new(&settings.project);
+        Self { subjects, client, jetstream, replicas, caught_up: watch::Sender::new(false) }
+    }
+
+    async fn prepare(&self, settings: &Settings) -> Result<()> {
+        self.inbox_stream().await?;
+        self.prepare_work_stream(Role::built_in().chain(settings.policy.own_roles.iter().cloned())).await
     }
 
     pub fn is_connected(&self) -> bool {
@@ -84,6 +100,11 @@ impl Nats {
     }
 
     async fn answer(&self, handle: &Handle, call: Message) {
+        if let Some(term) = &handle.shell().term
+            && !term.may_answer().await
+        {
+            return;
+        }
         let reply = match serde_json::from_slice(&call.payload) {
             Ok(request @ (Request::Worker { .. } | Request::Event { .. })) => handle.call(request).await,
             // Nothing here shows that a person sent it.
@@ -92,7 +113,8 @@ impl Nats {
             }
             Err(cause) => handle.reject(None, &format!("a worker's call cannot be read: {cause}"), None).await,
         };
-        if let (Ok(Ok(json)), Some(subject)) = (reply.as_ref().map(serde_json::to_vec), call.reply) {
+        let subject = call.reply.filter(|subject| may_reply_to(subject));
+        if let (Ok(Ok(json)), Some(subject)) = (reply.as_ref().map(serde_json::to_vec), subject) {
             let _ = self.client.publish(subject, json.into()).await;
         }
     }
@@ -100,8 +122,8 @@ impl Nats {
     /// A stream that keeps each message until it is acknowledged. One that exists keeps its operator's settings.
     async fn queue(&self, name: String, subjects: Vec<String>) -> Result<stream::Stream> {
         let action = format!("create the stream {name}");
-        let config =
-            stream::Config { name, subjects, retention: stream::RetentionPolicy::WorkQueue, ..Default::default() };
+        let (retention, num_replicas) = (stream::RetentionPolicy::WorkQueue, self.replicas);
+        let config = stream::Config { name, subjects, retention, num_replicas, ..Default::default() };
         self.jetstream.get_or_create_stream(config).await.or_fail(action)
     }
 }
@@ -122,12 +144,12 @@ impl<T, E: Display> NatsContext<T> for Result<T, E> {
 
 /// Tells of a trouble once, however often the step is tried again.
 #[derive(Default)]
-struct Retry {
+pub(crate) struct Retry {
     told: Option<String>,
 }
 
 impl Retry {
-    async fn after(&mut self, error: Error) {
+    pub async fn after(&mut self, error: Error) {
         if self.told.as_ref() != Some(&error.message) {
             tracing::warn!("{error}; trying again");
             self.told = Some(error.message);

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use woodward_proto::{AgentOutput, Timestamp};
+use woodward_proto::{AgentOutput, Oid, Timestamp};
 
 use super::{Nats, NatsContext, offers::HEADER_BYTES};
 use crate::{Error, Result, add_document, blocking, shell::Shell};
 
 impl Nats {
     pub(super) async fn publish_output(&self, shell: &Shell, mut output: AgentOutput) -> Result<()> {
+        if let Some(commit) = output.output.metadata.commit.as_deref().and_then(|commit| Oid::parse(commit).ok()) {
+            // Without the commit, the output says that its document cannot be read.
+            let _ = shell.obtain(&commit).await;
+        }
         let repo = shell.project.repo.clone();
         let mut output = blocking(move || {
             add_document(&repo, &mut output);

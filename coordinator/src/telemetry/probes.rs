@@ -19,6 +19,9 @@ impl Handle {
 
     /// It can also hear its workers and take new tickets. A collector has no part in this.
     pub async fn readiness(&self) -> Result<(), String> {
+        if let Some(stall) = self.stall() {
+            return Err(stall.message);
+        }
         self.health().await?;
         match &self.shell().nats {
             Some(nats) if !nats.is_connected() => Err("the connection to NATS is lost".to_owned()),

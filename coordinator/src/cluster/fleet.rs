@@ -1,0 +1,222 @@
+//! The leader's table of hosts. A host says all that it has, and is told all that it should have. So a lost message or
+//! a new leader needs no case of its own.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use tokio::{sync::watch, time::timeout};
+use woodward_core::{Effect, HostOffer, Input, WorkOrder};
+use woodward_proto::{AgentEvent, Outcome, Seq, Timestamp, WorkerId};
+
+use crate::{Handle, launcher::without_work, ledger::Ledger, shell::Shell, token::Bearer};
+
+/// The longest that a host's call waits for news.
+pub(super) const LONG_POLL: Duration = Duration::from_secs(1);
+/// A host that is silent for so long gets no new work, though it has not vanished yet.
+const DOUBTED_AFTER: Duration = Duration::from_secs(5);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Report {
+    pub host: String,
+    /// None while it drains.
+    pub offer: Option<HostOffer>,
+    /// Of the last [`Orders`] that it got.
+    pub seen: Seq,
+    pub attempts: BTreeMap<WorkerId, Progress>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Progress {
+    #[default]
+    Running,
+    /// The ticket's branch is on the remote, for an `external` agent.
+    Published,
+    /// Its snapshot is on the remote.
+    Ended(Box<Outcome>),
+}
+
+/// Every worker that the log, up to `seq`, has on this host. One that is left out has been concluded.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Orders {
+    pub seq: Seq,
+    pub target: String,
+    /// With a commission, for each that the host did not report.
+    pub workers: BTreeMap<WorkerId, (Demands, Option<Commission>)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Commission {
+    pub order: WorkOrder,
+    pub token: String,
+    pub traceparent: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Demands {
+    pub stop: bool,
+    /// Push the ticket's branch, for an `external` agent.
+    pub publish: bool,
+    /// That agent's final event.
+    pub report: Option<AgentEvent>,
+}
+
+pub(crate) struct Fleet {
+    host_timeout: Duration,
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    seq: Seq,
+    hosts: HashMap<String, Host>,
+    posts: HashMap<WorkerId, Post>,
+    /// The core knows the offers as they are now.
+    is_told: bool,
+}
+
+#[derive(Default)]
+struct Host {
+    offer: Option<HostOffer>,
+    silent: Duration,
+    workers: Vec<WorkerId>,
+    /// The record with which its orders last changed.
+    changed_at: watch::Sender<Seq>,
+}
+
+struct Post {
+    commission: Commission,
+    demands: Demands,
+    progress: watch::Sender<Progress>,
+}
+
+impl Post {
+    /// Progress never goes back, in whatever order reports arrive.
+    fn advance(&self, to: Progress) {
+        if !matches!(*self.progress.borrow(), Progress::Ended(_)) && to != Progress::Running {
+            self.progress.send_replace(to);
+        }
+    }
+}
+
+impl Fleet {
+    pub(super) fn new(host_timeout: Duration) -> Self {
+        Self { host_timeout, table: Mutex::default() }
+    }
+
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The offers, if they have changed since the last call.
+    pub fn news(&self) -> Option<Input> {
+        let mut table = self.table();
+        let offers = |table: &Table| {
+            table.hosts.iter().filter_map(|(name, host)| Some((name.clone(), host.offer.clone()?))).collect()
+        };
+        (!std::mem::replace(&mut table.is_told, true)).then(|| Input::Hosts(offers(&table)))
+    }
+
+    /// Counts time in which a host could have been heard.
+    pub fn pass(&self, time: Duration) {
+        let Table { hosts, posts, is_told, .. } = &mut *self.table();
+        hosts.retain(|name, host| {
+            host.silent += time;
+            if host.silent >= DOUBTED_AFTER.min(self.host_timeout) && host.offer.take().is_some() {
+                *is_told = false;
+            }
+            if host.silent < self.host_timeout {
+                return true;
+            }
+            for post in host.workers.iter().filter_map(|worker| posts.get(worker)) {
+                let ending = post.commission.order.job.cut_short(format!("its host {name} has vanished"));
+                post.advance(Progress::Ended(Box::new(without_work(ending))));
+            }
+            !host.workers.is_empty()
+        });
+    }
+
+    /// Makes the orders those of the ledger, which has committed.
+    pub fn reconcile(&self, shell: &Shell, ledger: &Ledger, effects: &[Effect]) {
+        let engine = ledger.engine();
+        let mut wanted: HashMap<&WorkerId, Demands> = HashMap::new();
+        for effect in effects {
+            match effect {
+                Effect::Run(worker) => drop(wanted.entry(worker).or_default()),
+                Effect::Stop(worker) => wanted.entry(worker).or_default().stop = true,
+                Effect::Offer { worker, .. } => wanted.entry(worker).or_default().publish = true,
+                Effect::Collect(worker) => wanted.entry(worker).or_default().report = engine.report_of(worker).cloned(),
+                _ => {}
+            }
+        }
+        let Table { seq, hosts, posts, .. } = &mut *self.table();
+        *seq = engine.state().seq();
+        posts.retain(|worker, post| {
+            let host = hosts.entry(post.commission.order.host.clone()).or_default();
+            let demands = wanted.remove(worker);
+            if demands.as_ref() != Some(&post.demands) {
+                host.changed_at.send_replace(*seq);
+            }
+            demands.map(|demands| post.demands = demands).ok_or_else(|| host.workers.retain(|id| id != worker)).is_ok()
+        });
+        for (worker, demands) in wanted {
+            let Some(order) = engine.work_order(worker, Timestamp::now()) else { continue };
+            let host = hosts.entry(order.host.clone()).or_default();
+            host.workers.push(worker.clone());
+            host.changed_at.send_replace(*seq);
+            let traceparent = shell.telemetry.traceparent(&order.ticket_id, Some(worker));
+            let commission = Commission { order, token: shell.tokens.issue(Bearer::Worker, worker), traceparent };
+            posts.insert(worker.clone(), Post { commission, demands, progress: watch::Sender::default() });
+        }
+    }
+
+    async fn reached(&self, worker: &WorkerId, is_far_enough: impl Fn(&Progress) -> bool) -> Option<Progress> {
+        let mut progress = self.table().posts.get(worker)?.progress.subscribe();
+        progress.wait_for(is_far_enough).await.ok().map(|progress| progress.clone())
+    }
+
+    /// Waits until the worker has ended, or its host has vanished.
+    pub async fn outcome(&self, worker: &WorkerId) -> Option<Outcome> {
+        match self.reached(worker, |progress| matches!(progress, Progress::Ended(_))).await {
+            Some(Progress::Ended(outcome)) => Some(*outcome),
+            _ => None,
+        }
+    }
+
+    /// Waits until an `external` agent can fetch the ticket's branch. False: the worker ended first.
+    pub async fn has_published(&self, worker: &WorkerId) -> bool {
+        self.reached(worker, |progress| *progress != Progress::Running).await == Some(Progress::Published)
+    }
+
+    pub(super) async fn answer(&self, report: Report, handle: &Handle) -> Option<Orders> {
+        let (mut changed_at, is_told) = self.hear(&report);
+        if !is_told {
+            // A host that drains leaves once it has no orders, so the core must first have stopped giving it any.
+            handle.decide(Input::Deadline).await.ok()?;
+        }
+        let _ = timeout(LONG_POLL, async { drop(changed_at.wait_for(|seq| *seq > report.seen).await) }).await;
+        let table = self.table();
+        let workers = table.hosts.get(&report.host).into_iter().flat_map(|host| &host.workers).filter_map(|worker| {
+            let post = table.posts.get(worker)?;
+            let commission = (!report.attempts.contains_key(worker)).then(|| post.commission.clone());
+            Some((worker.clone(), (post.demands.clone(), commission)))
+        });
+        Some(Orders { seq: table.seq, target: handle.shell().target.clone(), workers: workers.collect() })
+    }
+
+    fn hear(&self, report: &Report) -> (watch::Receiver<Seq>, bool) {
+        let Table { hosts, posts, is_told, .. } = &mut *self.table();
+        let host = hosts.entry(report.host.clone()).or_default();
+        host.silent = Duration::ZERO;
+        *is_told &= std::mem::replace(&mut host.offer, report.offer.clone()) == report.offer;
+        for (worker, progress) in report.attempts.iter().filter(|(worker, _)| host.workers.contains(worker)) {
+            posts.get(worker).into_iter().for_each(|post| post.advance(progress.clone()));
+        }
+        // The core may have taken the last offer and not yet have committed what follows from it.
+        (host.changed_at.subscribe(), *is_told && report.offer.is_some())
+    }
+}

@@ -1,0 +1,246 @@
+//! `woodward host`: runs the workers that the leader places here. It holds no rules and no log.
+
+mod attempt;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fs::{self, File},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::{
+    sync::{Notify, watch},
+    task::JoinSet,
+    time::{Instant, sleep},
+};
+use woodward_core::HostOffer;
+use woodward_git::MIRROR;
+use woodward_link::Party;
+use woodward_process::host_name;
+use woodward_proto::{Job, Role, Seq, Slot, TicketId, WorkerId};
+
+use self::attempt::{Ground, Receipt, Wanted};
+use super::{
+    Cluster,
+    bus::Trouble,
+    fleet::{Commission, LONG_POLL, Orders, Progress, Report},
+    target_of,
+};
+use crate::{
+    Error, Project, Result, blocking, coordinator::internal_fault, error::IoContext, files, locks::try_lock, origin,
+    project::check_agents, survey::low_disk,
+};
+
+/// A frozen leader never answers, and its successor must be found soon.
+const CALL_LIMIT: Duration = LONG_POLL.saturating_add(Duration::from_secs(2));
+const RETRY_AFTER: Duration = Duration::from_millis(250);
+/// For so long after it last heard a leader, a host counts as well.
+const WELL_FOR: Duration = Duration::from_secs(30);
+
+pub struct HostOptions {
+    /// The default is the machine's name.
+    pub name: Option<String>,
+    /// The default is `max_workers`, or else the number of processors.
+    pub capacity: Option<usize>,
+    /// With none, every role.
+    pub roles: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Leaving {
+    No,
+    /// Takes no more work, and leaves when its workers have ended.
+    Draining,
+    /// Also stops them. Their work is kept.
+    Now,
+}
+
+pub struct Host {
+    id: String,
+    offer: HostOffer,
+    ground: Arc<Ground>,
+    attempts: BTreeMap<WorkerId, Attempt>,
+    /// The ticket whose files each slot last held.
+    tenants: HashMap<Slot, TicketId>,
+    tasks: JoinSet<WorkerId>,
+    seen: Seq,
+    _lock: File,
+}
+
+struct Attempt {
+    seq: Seq,
+    slot: Slot,
+    wanted: watch::Sender<Wanted>,
+    progress: watch::Receiver<Progress>,
+}
+
+impl Host {
+    /// Waits for NATS and the git remote, and takes up the workers that an earlier host left in this clone.
+    pub async fn join(project: Project, options: HostOptions) -> Result<Self> {
+        super::settings_of(&project)?;
+        check_agents(&project.settings)?;
+        origin::refuse_under_worker(&project.state_dir, std::process::id())?;
+        let offer = offer(&project, &options)?;
+        files::create_private_dir(&Receipt::folder(&project))?;
+        let lock = try_lock(&project.state_dir.join("host.lock"))?.ok_or_else(|| {
+            Error::new("a host runs in this clone already").with_hint("give each host a clone of its own")
+        })?;
+        let cluster = Cluster::join(&project, Party::Host).await?;
+        cluster.prepare_clone(&project, &target_of(&project, None)?).await?;
+        // Two clones must never pass for one host: each would start the other's workers.
+        let id = format!("{}-{}", options.name.unwrap_or_else(host_name), &project.clone_id("host")?[..6]);
+        let receipts = Receipt::all(&project)?;
+        let ground = Arc::new(Ground { project, cluster, news: Notify::new() });
+        let (attempts, tenants, tasks) = Default::default();
+        let mut host = Self { id, offer, ground, attempts, tenants, tasks, seen: 0, _lock: lock };
+        receipts.into_iter().for_each(|receipt| host.watch(receipt, None));
+        Ok(host)
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.offer.capacity
+    }
+
+    /// Works until it has left.
+    pub async fn run(mut self, mut leaving: watch::Receiver<Leaving>) -> Result<()> {
+        let (ground, mut last_heard, mut is_missed) = (self.ground.clone(), Instant::now(), false);
+        let (bus, subject) = (&ground.cluster.bus, ground.cluster.bus.subjects.host_calls());
+        loop {
+            let stage = *leaving.borrow_and_update();
+            if stage == Leaving::Now {
+                self.attempts
+                    .values()
+                    .for_each(|attempt| attempt.wanted.send_modify(|wanted| wanted.demands.stop = true));
+            }
+            let report = self.report(stage);
+            let answer = tokio::select! {
+                answer = bus.call::<Orders>(&subject, &report, CALL_LIMIT) => answer,
+                () = ground.news.notified() => continue,
+                Ok(()) = leaving.changed() => continue,
+                Some(concluded) = self.tasks.join_next() => {
+                    self.attempts.remove(&concluded.map_err(|_| internal_fault())?);
+                    continue;
+                }
+            };
+            let is_heard = matches!(answer, Ok(Some(_)));
+            match answer {
+                Ok(Some(orders)) => {
+                    self.obey(orders, stage)?;
+                    (last_heard, is_missed) = (Instant::now(), false);
+                    files::replace(&heard_file(&ground.project), b"")?;
+                }
+                Ok(None) | Err(Trouble::Passing(_)) => sleep(RETRY_AFTER).await,
+                Err(Trouble::Lasting(error)) => return Err(error),
+            }
+            if last_heard.elapsed() > WELL_FOR && !std::mem::replace(&mut is_missed, true) {
+                tracing::warn!("no leader answers; running workers go on, and their results are kept");
+            }
+            // With no leader, outcomes wait on disk for this host's next start.
+            let is_through = |attempt: &Attempt| !is_heard && matches!(*attempt.progress.borrow(), Progress::Ended(_));
+            if stage != Leaving::No
+                && self.attempts.values().all(|attempt| stage == Leaving::Now && is_through(attempt))
+            {
+                return self.clear_up().await;
+            }
+        }
+    }
+
+    fn report(&self, stage: Leaving) -> Report {
+        let project = &self.ground.project;
+        let has_room = low_disk(&project.worktree_dir, project.settings.min_free_disk).is_none();
+        Report {
+            host: self.id.clone(),
+            offer: (stage == Leaving::No && has_room).then(|| self.offer.clone()),
+            seen: self.seen,
+            attempts: self
+                .attempts
+                .iter()
+                .map(|(id, attempt)| (id.clone(), attempt.progress.borrow().clone()))
+                .collect(),
+        }
+    }
+
+    fn obey(&mut self, orders: Orders, stage: Leaving) -> Result<()> {
+        self.seen = orders.seq;
+        // Orders from before an attempt began say nothing of it.
+        for (_, attempt) in
+            self.attempts.iter().filter(|(id, own)| !orders.workers.contains_key(*id) && own.seq <= orders.seq)
+        {
+            attempt.wanted.send_modify(|wanted| (wanted.is_concluded, wanted.demands.stop) = (true, true));
+        }
+        for (worker, (mut demands, commission)) in orders.workers {
+            if let Some(Commission { mut order, token, traceparent }) = commission {
+                order.slot = self.free_slot(&order.ticket_id, &order.job);
+                let target = orders.target.clone();
+                let receipt = Receipt { worker: worker.clone(), order, seq: orders.seq, target, traceparent };
+                receipt.save(&self.ground.project)?;
+                self.watch(receipt, Some(token));
+            }
+            demands.stop |= stage == Leaving::Now;
+            if let Some(attempt) = self.attempts.get(&worker) {
+                attempt.wanted.send_modify(|wanted| wanted.demands = demands);
+            }
+        }
+        Ok(())
+    }
+
+    /// The log numbers slots across the cluster. A host numbers its own, so that it needs few and uses them again.
+    fn free_slot(&self, ticket: &TicketId, job: &Job) -> Slot {
+        let kind = if matches!(job, Job::Checks { .. } | Job::Command { .. }) { Slot::Check } else { Slot::Work };
+        let is_free = |slot: &Slot| self.attempts.values().all(|attempt| attempt.slot != *slot);
+        let slots = || (1..).map(kind).take(self.tenants.len() + 1).filter(is_free);
+        slots().find(|slot| self.tenants.get(slot) == Some(ticket)).or_else(|| slots().next()).unwrap_or(kind(0))
+    }
+
+    fn watch(&mut self, receipt: Receipt, token: Option<String>) {
+        let (wanted, progress) = (watch::Sender::default(), watch::Sender::default());
+        let (worker, seq, slot) = (receipt.worker.clone(), receipt.seq, receipt.order.slot);
+        self.tenants.insert(slot, receipt.order.ticket_id.clone());
+        let (demanded, reported) = (wanted.subscribe(), progress.subscribe());
+        self.tasks.spawn(attempt::run(self.ground.clone(), receipt, token, demanded, progress));
+        self.attempts.insert(worker, Attempt { seq, slot, wanted, progress: reported });
+    }
+
+    async fn clear_up(self) -> Result<()> {
+        let project = self.ground.project.clone();
+        let _ = fs::remove_file(heard_file(&project));
+        let site = project.site(&project.settings, MIRROR);
+        Ok(blocking(move || woodward_git::remove_worktrees(&project.repo, &site, &[])).await?)
+    }
+}
+
+fn offer(project: &Project, options: &HostOptions) -> Result<HostOffer> {
+    let policy = &project.settings.policy;
+    let recognise = |name: &String| {
+        Role::recognise(name, &policy.own_roles).ok_or_else(|| {
+            let known: Vec<_> = Role::built_in().chain(policy.own_roles.clone()).map(|role| role.to_string()).collect();
+            Error::usage(format!("there is no role {name:?}")).with_hint(format!("the roles are {}", known.join(", ")))
+        })
+    };
+    let roles: BTreeSet<_> = options.roles.iter().map(recognise).collect::<Result<_>>()?;
+    let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+    Ok(HostOffer {
+        roles: (!roles.is_empty()).then_some(roles),
+        capacity: options.capacity.or(policy.max_workers).unwrap_or_else(processors),
+    })
+}
+
+fn heard_file(project: &Project) -> PathBuf {
+    project.state_dir.join("host.heard")
+}
+
+/// Succeeds if the host in this clone has lately heard a leader.
+pub fn check_host(project: &Project) -> Result<()> {
+    let path = heard_file(project);
+    match fs::metadata(&path).and_then(|file| file.modified()).cannot("read", &path) {
+        Ok(time) if time.elapsed().unwrap_or_default() <= WELL_FOR => Ok(()),
+        _ => Err(Error::new(format!("no host in this clone has heard a leader in the last {} s", WELL_FOR.as_secs()))
+            .with_hint("see that `woodward host` runs here, and `woodward serve` somewhere")),
+    }
+}

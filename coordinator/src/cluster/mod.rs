@@ -1,0 +1,123 @@
+//! Many machines as one. `docs/cluster.md` has the design.
+//!
+//! ```text
+//! Node: stand by (follow the LogStream) → take the Lease → a Term, in which an ordinary Coordinator runs
+//!          its commits → LogStream     its workers → Fleet ⇄ hosts     its landings → Depot → the git remote
+//! ```
+//!
+//! The lease only chooses who tries. Safety comes from two compare-and-swaps: on the log's last sequence, and on the
+//! fence in the git remote.
+
+mod bus;
+mod calls;
+mod depot;
+mod fleet;
+mod host;
+mod lease;
+mod log;
+mod moving;
+mod node;
+mod operator;
+mod standby;
+mod term;
+mod transcripts;
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use woodward_config::ClusterSettings;
+use woodward_git::{MIRROR, Remote};
+use woodward_link::Party;
+use woodward_proto::Oid;
+
+use self::bus::{Bus, persist};
+pub(crate) use self::{calls::may_reply_to, log::LogStream, operator::Operator, term::Term};
+pub use self::{
+    host::{Host, HostOptions, Leaving, check_host},
+    node::Node,
+    operator::{fetch_commits, update_copy},
+    standby::Viewer,
+    transcripts::Transcripts,
+};
+use crate::{Error, Project, Result, blocking};
+
+/// NATS takes up to nine seconds to choose a new leader for a stream. A longer silence is a lost quorum.
+const ELECTION_TIME: Duration = Duration::from_secs(12);
+
+/// One process's ties to the cluster.
+#[derive(Clone)]
+pub(crate) struct Cluster {
+    bus: Bus,
+    remote: Remote,
+    settings: ClusterSettings,
+    /// When a majority of the NATS servers last answered.
+    last_contact: Arc<Mutex<Instant>>,
+}
+
+impl Cluster {
+    /// Waits for a NATS server to come up.
+    async fn join(project: &Project, party: Party) -> Result<Self> {
+        let settings = settings_of(project)?.clone();
+        let remote = Remote::open(&project.repo, &settings.remote)?;
+        let bus = persist(|| Bus::connect(project, party)).await?;
+        Ok(Self { bus, remote, settings, last_contact: Arc::new(Mutex::new(Instant::now())) })
+    }
+
+    fn note_contact(&self) {
+        *self.last_contact.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    /// Why nothing moves, if NATS is the cause.
+    pub fn stall(&self) -> Option<Error> {
+        let silence = self.last_contact.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
+        (silence > ELECTION_TIME).then(no_quorum)
+    }
+
+    /// Brings the commit into this clone, if the remote still has it.
+    pub async fn obtain(&self, target: &str, commit: &Oid) -> Result<()> {
+        let (remote, target, commit) = (self.remote.clone(), target.to_owned(), commit.clone());
+        Ok(blocking(move || remote.obtain(&target, &commit)).await?)
+    }
+
+    /// Waits for the remote, and checks that this clone can work with it.
+    async fn prepare_clone(&self, project: &Project, target: &str) -> Result<()> {
+        persist(|| {
+            let (remote, target) = (self.remote.clone(), target.to_owned());
+            async move { blocking(move || remote.fetch_target(&target)).await.map_err(bus::Trouble::passing) }
+        })
+        .await?;
+        let repo = project.repo.clone();
+        blocking(move || {
+            repo.preflight(Some(MIRROR))?;
+            let attributes = repo.read_file(MIRROR, ".gitattributes")?.unwrap_or_default();
+            match String::from_utf8_lossy(&attributes).contains("filter=lfs") {
+                true => Err(Error::usage("the repository uses Git LFS, and a cluster does not carry its files")
+                    .with_hint("remove [cluster] to run on one machine")),
+                false => Ok(()),
+            }
+        })
+        .await
+    }
+}
+
+fn settings_of(project: &Project) -> Result<&ClusterSettings> {
+    project.settings.cluster.as_ref().ok_or_else(|| {
+        Error::usage("this project is not a cluster").with_hint("add a [cluster] section to woodward.toml")
+    })
+}
+
+/// The settings' target, the log's, or else the branch that is checked out.
+fn target_of(project: &Project, logged: Option<&str>) -> Result<String> {
+    match project.settings.target.as_deref().or(logged) {
+        Some(target) => Ok(target.to_owned()),
+        None => Ok(project.repo.current_branch()?.ok_or(woodward_git::GitError::DetachedHead)?),
+    }
+}
+
+fn no_quorum() -> Error {
+    Error::new("NATS has no quorum, so nothing is acknowledged or landed").with_hint(
+        "bring back a majority of the NATS servers; agents work on meanwhile, and the rest resumes by itself",
+    )
+}

@@ -1,0 +1,176 @@
+//! One coordinator's time as leader.
+
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use tokio::{
+    sync::{Mutex, watch},
+    time::timeout,
+};
+use woodward_proto::{Board, Record, Reply, Request};
+
+use super::{
+    Cluster, LogStream,
+    bus::{Tried, persist},
+    depot::Depot,
+    fleet::Fleet,
+    lease::{Lease, RENEW_EVERY, TRUSTED_FOR, Tenure},
+    operator::Leadership,
+};
+use crate::{Error, Handle, Result, files};
+
+/// How long a request waits for a late renewal.
+const GRACE: Duration = Duration::from_secs(2);
+const RELEASE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Both clocks, since one stands still while the machine sleeps and the other can be set back.
+type Moment = (Instant, SystemTime);
+
+pub(crate) struct Term {
+    pub fleet: Fleet,
+    pub depot: Depot,
+    pub(super) cluster: Cluster,
+    /// With its position. One renewal runs at a time.
+    lease: Mutex<(u64, Lease)>,
+    /// When the last renewal that succeeded was sent.
+    renewed: watch::Sender<Option<Moment>>,
+    is_over: watch::Sender<bool>,
+    /// The file with the last record that was published.
+    bookmark: PathBuf,
+}
+
+impl Term {
+    pub(super) fn new(cluster: Cluster, depot: Depot, lease: (u64, Lease), bookmark: PathBuf) -> Self {
+        Self {
+            fleet: Fleet::new(cluster.settings.host_timeout),
+            depot,
+            cluster,
+            lease: Mutex::new(lease),
+            renewed: watch::Sender::new(None),
+            is_over: watch::Sender::new(false),
+            bookmark,
+        }
+    }
+
+    pub fn end(&self) {
+        self.is_over.send_replace(true);
+    }
+
+    pub fn is_over(&self) -> bool {
+        *self.is_over.borrow()
+    }
+
+    /// Waits for the end, and says so.
+    pub async fn ended(&self) -> Error {
+        let _ = self.is_over.subscribe().wait_for(|is_over| *is_over).await;
+        Error::new("this coordinator no longer leads")
+    }
+
+    /// Whether NATS has a quorum, and no other coordinator can have taken over.
+    pub fn is_sure(&self) -> bool {
+        !self.is_over() && is_trusted(&self.renewed.borrow())
+    }
+
+    /// A leader that thaws must not answer from what it knew: it would tell its successor's workers to stop.
+    pub async fn may_answer(&self) -> bool {
+        let mut renewed = self.renewed.subscribe();
+        let _ = timeout(GRACE, async { drop(renewed.wait_for(is_trusted).await) }).await;
+        self.is_sure()
+    }
+
+    /// Succeeds only if this coordinator held the lease at some moment after the call. It waits for a quorum.
+    pub(super) async fn confirm(&self) -> Result<()> {
+        match persist(|| self.write(Tenure::Held)).await? {
+            true => Ok(()),
+            false => {
+                self.end();
+                Err(self.ended().await)
+            }
+        }
+    }
+
+    /// Commits the records, or ends the term. It waits for a quorum.
+    pub async fn append(&self, stream: &mut LogStream, records: &[Record]) -> Result<()> {
+        tokio::select! {
+            biased;
+            error = self.ended() => return Err(error),
+            is_stored = stream.append(records) => if is_stored? { return Ok(()) },
+        }
+        self.end();
+        Err(self.ended().await)
+    }
+
+    /// False: another holds the lease.
+    async fn write(&self, state: Tenure) -> Tried<bool> {
+        let (bus, mut own) = (&self.cluster.bus, self.lease.lock().await);
+        let (position, lease) = &mut *own;
+        (lease.state, lease.published) = (state, files::read_json(&self.bookmark).unwrap_or(lease.published));
+        loop {
+            let sent = (Instant::now(), SystemTime::now());
+            if let Some(next) = lease.replace(bus, *position).await? {
+                *position = next;
+                self.renewed.send_replace(Some(sent));
+                self.cluster.note_contact();
+                return Ok(true);
+            }
+            match Lease::read(bus).await? {
+                // The reply to an earlier renewal was lost.
+                Some((found, holder)) if holder.term == lease.term => *position = found,
+                _ => return Ok(false),
+            }
+        }
+    }
+
+    /// Renews the lease until the term ends.
+    pub(super) async fn keep(self: Arc<Self>) {
+        let renew = async {
+            while self.confirm().await.inspect_err(|error| tracing::warn!("{}", error.in_full())).is_ok() {
+                tokio::time::sleep(RENEW_EVERY).await;
+            }
+        };
+        tokio::select! {
+            () = renew => self.end(),
+            _ = self.ended() => {}
+        }
+    }
+
+    /// Spares a standby the wait. If this fails, the lease only expires.
+    pub(super) async fn release(&self, state: Tenure) {
+        self.end();
+        let _ = timeout(RELEASE_PATIENCE, persist(|| self.write(state))).await;
+    }
+
+    /// Serves hosts and operators until it is dropped.
+    pub async fn serve(self: Arc<Self>, handle: Handle) {
+        let (bus, term, handle) = (&self.cluster.bus, &*self, &handle);
+        let leading = |()| async move { term.may_answer().await.then_some(Leadership::Led) };
+        let host = |call| async move { term.fleet.answer(term.may_answer().await.then_some(call)?, handle).await };
+        let operator = |request| async move {
+            match term.may_answer().await.then_some(request)? {
+                request @ (Request::Command(_) | Request::Query(_)) => handle.call(request).await.ok(),
+                _ => None::<Reply>,
+            }
+        };
+        let served = tokio::try_join!(
+            bus.serve(bus.subjects.operator_calls(), operator),
+            bus.serve(bus.subjects.host_calls(), host),
+            bus.serve(bus.subjects.leader_calls(), leading),
+            self.depot.tend(handle),
+        );
+        if let Err(error) = served {
+            tracing::warn!("{}", error.in_full());
+        }
+    }
+
+    /// Adds what only the leader's shell knows.
+    pub fn describe(&self, board: &mut Board) {
+        board.notices.extend(self.depot.trouble());
+    }
+}
+
+fn is_trusted(renewed: &Option<Moment>) -> bool {
+    renewed.is_some_and(|(steady, wall)| steady.elapsed().max(wall.elapsed().unwrap_or_default()) < TRUSTED_FOR)
+}

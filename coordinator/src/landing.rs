@@ -1,0 +1,56 @@
+//! Carries out the merge queue's orders: in this clone or, in a cluster, on the git remote.
+
+use std::sync::Arc;
+
+use woodward_core::{BuildOrder, Tidying};
+use woodward_git::Landing;
+use woodward_proto::{Advanced, Built, Candidate, PathPattern, TicketId};
+
+use crate::{Error, Result, blocking, shell::Shell};
+
+/// The patterns that cover no file of the target.
+pub(crate) async fn missing(shell: Arc<Shell>, paths: Vec<PathPattern>) -> Result<Vec<PathPattern>> {
+    if let Some(term) = &shell.term {
+        term.depot.await_current().await;
+    }
+    Ok(blocking(move || shell.project.repo.missing(woodward_git::branch_ref(shell.branch()), &paths)).await?)
+}
+
+pub(crate) async fn build(shell: &Shell, order: &BuildOrder) -> Built {
+    let (landing, order) = (shell.landing(), order.clone());
+    match &shell.term {
+        Some(term) => term.depot.build(landing, &order).await,
+        None => blocking(move || build_here(&landing, &order)).await,
+    }
+}
+
+/// It blocks.
+pub(crate) fn build_here(landing: &Landing, order: &BuildOrder) -> Built {
+    match &order.reverts {
+        Some(commit) => landing.build_revert(commit, order.onto.as_ref(), &order.message),
+        None => landing.build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty),
+    }
+}
+
+pub(crate) async fn advance(shell: &Shell, candidate: &Candidate) -> Result<Advanced> {
+    let (landing, candidate) = (shell.landing(), candidate.clone());
+    match &shell.term {
+        Some(term) => term.depot.advance(term, &candidate).await,
+        None => Ok(blocking(move || landing.advance(&candidate)).await),
+    }
+}
+
+/// A failure loses nothing: the branch stays, and a slot's next user saves its files first.
+pub(crate) async fn tidy(shell: &Shell, ticket: &TicketId, what: Tidying) {
+    let (repo, site, branch) = (shell.project.repo.clone(), shell.site(), ticket.branch());
+    let tidied = match (&shell.term, what) {
+        (Some(term), Tidying::DeleteBranch) => return term.depot.forget(ticket).await,
+        // A host saves a killed worker's files itself.
+        (Some(_), Tidying::Salvage(_)) => return,
+        (None, Tidying::DeleteBranch) => blocking(move || repo.delete_branches(&[branch])).await,
+        (None, Tidying::Salvage(slot)) => blocking(move || woodward_git::salvage(&repo, &site, slot)).await,
+    };
+    if let Err(error) = tidied {
+        tracing::warn!("cannot tidy up after {ticket}: {}", Error::from(error).in_full());
+    }
+}
