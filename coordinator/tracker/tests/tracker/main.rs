@@ -1,0 +1,43 @@
+//! The clients against the fake services.
+
+#[path = "../fakes/mod.rs"]
+mod fakes;
+mod github;
+mod linear;
+
+use std::{io::Write as _, path::Path};
+
+use fakes::Fakes;
+use woodward_proto::{Access, Note, Write};
+use woodward_tracker::Delivery;
+
+fn start() -> Option<Fakes> {
+    Fakes::start(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), |reason| {
+        let line = format!("{}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
+        std::io::stderr().write_all(format!("skipped {line}").as_bytes()).unwrap();
+        if let Some(list) = std::env::var_os("WOODWARD_TEST_SKIPS") {
+            std::fs::OpenOptions::new().append(true).open(list).unwrap().write_all(line.as_bytes()).unwrap();
+        }
+    })
+}
+
+fn access(url: &str, label: Option<&str>) -> Access {
+    Access { url: url.into(), label: label.map(Into::into), approvers: Vec::new(), run_test_commands: false }
+}
+
+fn note(title: &str) -> Note {
+    Note { title: title.into(), ..Note::default() }
+}
+
+fn failed_tests() -> Note {
+    let failures = ["The total is wrong", "The cart is empty", "It is slow"].map(note).into();
+    Note { failures, tag: Some("builder".into()), ..note("Tests failed").with("Details", "@everyone <!-- hidden") }
+}
+
+fn delivery<'a>(issue: &'a str, key: &'a str, write: &'a Write) -> Delivery<'a> {
+    Delivery { issue, key, write, attempts: Path::new("") }
+}
+
+fn names(names: &[&str]) -> Vec<String> {
+    names.iter().map(|name| name.to_string()).collect()
+}
