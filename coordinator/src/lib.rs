@@ -28,6 +28,7 @@ mod nats;
 mod notify;
 mod origin;
 mod output;
+mod preflight;
 mod project;
 mod reload;
 mod services;
@@ -48,6 +49,7 @@ pub use http::{DEFAULT_HTTP_ADDRESS, Dashboard};
 pub use intake::submissions;
 pub use nats::check_nats;
 pub use output::add_document;
+pub use preflight::{check_remote, check_service};
 pub use project::Project;
 pub use session::Session;
 

@@ -39,13 +39,6 @@ struct Seen {
 
 impl Services {
     pub fn new(settings: &Settings) -> crate::Result<Self> {
-        let key = |service: Service| {
-            let variable = service.key_variable();
-            std::env::var(variable).ok().filter(|key| !key.trim().is_empty()).ok_or_else(|| {
-                Error::usage(format!("{SETTINGS_FILE} sets up {service}, and {variable} is not set"))
-                    .with_hint(format!("export {variable} with a key that may read and write issues"))
-            })
-        };
         let unusable = |cause: woodward_tracker::Error| Error::usage(cause.to_string());
         let (services, backoff) = (settings.services.clone(), settings.policy.retry_backoff);
         let linear =
@@ -76,6 +69,19 @@ impl Services {
             Service::GitHub => self.github().map(Tracker::GitHub),
         }
     }
+}
+
+pub(crate) fn key(service: Service) -> crate::Result<String> {
+    let variable = service.key_variable();
+    std::env::var(variable).ok().filter(|key| !key.trim().is_empty()).ok_or_else(|| {
+        Error::usage(format!("{SETTINGS_FILE} sets up {service}, and {variable} is not set"))
+            .with_hint(format!("export {variable} with a key that may read and write issues"))
+    })
+}
+
+/// Git may quote a remote's URL, and that may hold the token.
+pub(crate) fn without_token(text: &str) -> String {
+    key(Service::GitHub).map_or_else(|_| text.to_owned(), |token| text.replace(token.trim(), "[key]"))
 }
 
 fn reason(cause: woodward_tracker::Error) -> String {
@@ -192,8 +198,10 @@ async fn publish(shell: &Arc<Shell>, order: &PullOrder) -> Outcome<PullNews> {
                 let is_public = landing.is_ancestor(&head.base, &landing.fetch(remote)?)?;
                 is_public.then(|| landing.push(remote, &branch, there.as_ref(), Some(&head.commit))).transpose()
             };
-            let unpushed = || format!("{} stands on commits that the remote's {} lacks", order.ticket, shell.target);
-            git(shell, push).await?.ok_or_else(unpushed)?;
+            if git(shell, push).await?.is_none() {
+                // This fails for as long as the target has such commits.
+                return follow(shell).await.map(|_| PullNews::Baseless);
+            }
         }
     }
     let proposal = Proposal { branch: &branch, target: &shell.target, note: &order.note, key: &order.key };
@@ -240,7 +248,5 @@ async fn git<T: Send + 'static>(
     let remote =
         shell.project.settings.services.github.as_ref().map(|github| github.remote.clone()).unwrap_or_default();
     let landing = shell.landing();
-    let token = std::env::var(Service::GitHub.key_variable()).unwrap_or_default();
-    let hide = |text: String| if token.is_empty() { text } else { text.replace(token.trim(), "[key]") };
-    blocking(move || step(&landing, &remote)).await.map_err(|error| hide(Error::from(error).in_full()))
+    blocking(move || step(&landing, &remote)).await.map_err(|error| without_token(&Error::from(error).in_full()))
 }

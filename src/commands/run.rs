@@ -67,6 +67,8 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
     let cut_short = if mode == Mode::Serve && !interrupts.had_ctrl_c() { Exit::Success } else { Exit::Unfinished };
     let Some(Finished { board, report, was_stopped }) = finished else { return Ok(cut_short) };
     if board.tickets.is_empty() {
+        // A tracker may be down, or its issues may have been turned away.
+        output::note(&render::board::notices(&board.notices));
         output::note(render::NO_TICKETS);
         return Ok(Exit::Success);
     }

@@ -77,7 +77,9 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
             ("stalls", Tone::Warning, format!("no sign of work for {}", text::duration(*idle_seconds as f64)))
         }
         Event::AdviceGiven { role, advice } => ("advice", Tone::Faint, format!("{role}: {advice}")),
-        Event::QuestionRouted { to, question, .. } => ("asks", Tone::Active, format!("{to}: {question}")),
+        Event::QuestionRouted { to, question, .. } => {
+            ("asks", Tone::Active, format!("{to}: {}", question.lines().next().unwrap_or_default()))
+        }
         Event::TicketHeld { hold, reason } if hold.needs_person() => ("needs you", Tone::Bad, reason.clone()),
         Event::TicketHeld { reason, .. } | Event::TicketPaused { reason, .. } => {
             ("waits", Tone::Warning, reason.clone())

@@ -12,8 +12,9 @@ use super::{
 pub fn detail(detail: &TicketDetail, history: &[Record]) -> String {
     let TicketDetail { row, ticket, .. } = detail;
     let mut shown = format!("{}\n{}", headline(row), reason_and_remedy(row, 2));
+    let owner = detail.owner.as_deref().unwrap_or(row.role.as_str());
     let facts = [
-        ("Owner", format!("{}, priority {:?}", row.role, row.priority)),
+        ("Owner", format!("{owner}, priority {:?}", row.priority)),
         ("Workflow", text::line(&detail.workflow)),
         ("Depends on", text::list(&ticket.depends_on)),
         ("Paths", text::list(&ticket.paths)),

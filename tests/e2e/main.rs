@@ -22,6 +22,7 @@ mod processes;
 mod reading;
 mod real_agents;
 mod real_backlogs;
+mod release;
 mod repositories;
 mod resume;
 mod scheduling;

@@ -74,6 +74,8 @@ pub struct PullOrder {
 pub enum PullNews {
     Published(PullRequest),
     Withdrawn,
+    /// The head stands on a commit that was dropped from the target, so it was not pushed.
+    Baseless,
     /// `tip` is as in [`Poll`].
     Stands {
         state: PullState,

@@ -14,7 +14,8 @@ use crate::{
 impl Engine {
     /// None: the pull request shows the work as it is.
     pub(crate) fn publishing_need(&self, ticket: &TicketState) -> Option<Need> {
-        match current(ticket).filter(|_| ticket.landing.is_none() && ticket.stage.failure.is_none()) {
+        let has_base = |pull: &&Pull| self.contacts.baseless.get(ticket.id()) != Some(&pull.head.commit);
+        match current(ticket).filter(has_base).filter(|_| ticket.landing.is_none() && ticket.stage.failure.is_none()) {
             None => Some(self.queue_need(ticket)),
             Some(pull) => (!pull.is_published()).then_some(Need::Host(PullAction::Publish)),
         }
@@ -121,6 +122,7 @@ impl Engine {
             PullNews::Published(request) => self.log(id, Event::PullRequestPublished { request, head: head.clone() }),
             PullNews::Withdrawn if is_cancelled => self.log(id, Event::PullRequestClosed),
             PullNews::Withdrawn => {}
+            PullNews::Baseless => drop(self.contacts.baseless.insert(id.clone(), head.clone())),
             PullNews::Stands { state, tip } => {
                 if is_merge && !matches!(state, PullState::Merged { .. }) {
                     self.log(id, Event::MergeAbandoned);

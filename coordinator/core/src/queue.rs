@@ -27,6 +27,7 @@ impl Engine {
         {
             if self.lands_by_pull_request(head) {
                 self.log(&id, Event::PullRequestPrepared(candidate.clone()));
+                self.contacts.baseless.remove(&id);
                 return self.log(&id, Event::LandingDequeued { reason: "its commit goes to its pull request".into() });
             }
             self.log(&id, Event::LandingStarted(candidate.clone()));
@@ -72,6 +73,9 @@ impl Engine {
                 self.log(id, Event::CandidateBuilt(candidate));
             }
             _ if order.onto.is_some() => self.agenda.unstackable = Some(id.clone()),
+            Built::Conflict { files, .. } if order.reverts.is_some() => {
+                self.rework(id, Counter::Conflicts, vec![format!("later commits have changed {}", files.join(", "))]);
+            }
             Built::Conflict { files, .. } => self.rework(id, Counter::Conflicts, vec![conflict_feedback(&files)]),
             Built::Empty { base } if order.reverts.is_some() => {
                 self.dequeue(id, "somebody has reverted it already");

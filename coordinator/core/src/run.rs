@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl Engine {
-    /// Past its landing a ticket needs no locks and heeds no pause: what is on the target must be seen through.
+    /// Past its landing a ticket needs no locks and heeds no agent's pause: what is on the target must be seen through.
     pub(crate) fn need_after_landing(&self, ticket: &TicketState) -> Need {
         let Some(index) = self.state.stage_index(ticket) else { return Need::Nothing };
         let stage = &self.state.workflow(ticket).stages[index];

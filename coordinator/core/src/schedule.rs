@@ -2,7 +2,7 @@
 
 use woodward_proto::{Job, Role, TicketId, state};
 
-use crate::{Effect, Engine, need::Need, state::TicketState};
+use crate::{Effect, Engine, engine::Stopping, need::Need, state::TicketState};
 
 /// Something outside the backlog that holds work up.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,10 +20,13 @@ impl Obstacle {
 impl Engine {
     /// Stops at the first ticket that it starts, so that the next choice sees what that one took.
     pub(crate) fn schedule(&mut self, random: &mut dyn FnMut() -> u32) {
-        if self.halt().is_some() || self.state.workers.len() >= self.capacity() {
+        if !self.may_finish_commands() || self.state.workers.len() >= self.capacity() {
             return;
         }
         let awaiting_checks = self.feed_started(random);
+        if self.halt().is_some() {
+            return;
+        }
         let is_blocked = self.surroundings.low_disk.is_some() || self.total_obstacle(self.now).is_some();
         if is_blocked || self.agenda.ready.is_empty() || !self.agenda.dirty.is_empty() {
             return;
@@ -47,7 +50,10 @@ impl Engine {
 
     /// Returns how many tickets outside the merge queue found every place for checks, or on their hosts, taken.
     fn feed_started(&mut self, random: &mut dyn FnMut() -> u32) -> usize {
-        let hungry: Vec<TicketId> = self.agenda.hungry.iter().map(|(_, id)| id.clone()).collect();
+        let is_halted = self.halt().is_some();
+        let hungry = self.agenda.hungry.iter().map(|(_, id)| id);
+        let hungry: Vec<TicketId> =
+            hungry.filter(|id| !is_halted || self.known(id).is_half_deployed()).cloned().collect();
         let mut awaiting_checks = 0;
         for id in hungry {
             let Need::Jobs(jobs) = self.need(self.known(&id)) else {
@@ -95,7 +101,12 @@ impl Engine {
         first.and_then(|stage| stage.author.as_ref()).map_or(owner, |author| author.role_for(owner))
     }
 
-    /// Why no worker at all may start.
+    /// A pause, or a stop that waits, must not leave a deploy unverified or a failed one in place.
+    fn may_finish_commands(&self) -> bool {
+        !self.state.stop_all && self.stopping != Some(Stopping::Now)
+    }
+
+    /// Why no new work may start.
     pub(crate) fn halt(&self) -> Option<Obstacle> {
         if self.state.stop_all {
             let file = woodward_proto::STOP_FILE;

@@ -17,6 +17,8 @@ pub(crate) struct Contacts {
     /// They try again after the next poll that succeeds.
     pub resting: BTreeSet<(Service, TicketId)>,
     pub pulls: HashMap<TicketId, (Oid, PullState)>,
+    /// The head of each of these tickets must be built again.
+    pub baseless: HashMap<TicketId, Oid>,
     /// Why each of these issues is no ticket yet, by the service's id.
     pub unadmitted: BTreeMap<(Service, String), String>,
 }

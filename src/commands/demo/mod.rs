@@ -106,7 +106,8 @@ fn git(root: &Path, args: &[&str]) -> Result<()> {
 fn output_of(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = command.stdin(Stdio::null()).output().map_err(|cause| {
-        Error::io(format!("cannot start {program}"), &cause).with_hint("the demo needs git, sh and awk on the PATH")
+        Error::io(format!("cannot start {program}"), &cause)
+            .with_hint("the demo needs git, sh, awk and tar on the PATH")
     })?;
     if !output.status.success() {
         return Err(Error::new(format!("{program} failed: {}", String::from_utf8_lossy(&output.stderr))));

@@ -15,6 +15,7 @@ pub enum Workflow {
     Sdlc,
     Plan,
     Document,
+    Release,
 }
 
 pub struct Tour {
@@ -36,6 +37,7 @@ impl Workflow {
             Self::Sdlc => SDLC,
             Self::Plan => PLAN,
             Self::Document => DOCUMENT,
+            Self::Release => RELEASE,
         }
     }
 }
@@ -96,5 +98,25 @@ They write three documents for a new project. Watch for two things:
     tips: &[
         ("woodward show ARCHITECTURE --json", "its agent_output has the suggestions"),
         ("woodward approve ARCHITECTURE && woodward run", "land it as it is"),
+    ],
+};
+
+const RELEASE: Tour = Tour {
+    name: "kiosk",
+    project: embed!("release/project":
+        "README.md", "backlog.md", "commands/hello.sh", "kiosk", "release.sh", "woodward.toml",
+    ),
+    agents: embed!("release/agents": "agent.sh"),
+    introduction: "\
+They release three changes to `kiosk`, whose production is a folder. Watch for three things:
+  KIOSK-1 is one sentence. The PM completes it, and it goes all the way.
+  KIOSK-2 passes its tests, fails the smoke test in production, and is rolled back.
+  KIOSK-3 is large. It fails testing, is mended and staged, and waits for a person: you.",
+    exit: Exit::Unfinished,
+    finale: ("What is in production", "sh .git/production/kiosk hours"),
+    tips: &[
+        ("sh .git/staging/kiosk order 2", "try KIOSK-3 on staging"),
+        ("woodward approve KIOSK-3 && woodward run", "release it"),
+        ("woodward retry KIOSK-2 && woodward run", "its Builder learns why it was rolled back"),
     ],
 };

@@ -1,6 +1,7 @@
 //! `woodward doctor`.
 
 mod agents;
+mod delivery;
 mod trial;
 
 use std::collections::BTreeSet;
@@ -67,6 +68,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         let reached = |version| Finding::Fine(format!("version {version} answers, with JetStream"));
         findings.add("nats", woodward_coordinator::check_nats(&project).await.map_or_else(failure, reached));
     }
+    delivery::examine(&project, target.as_deref(), &mut findings).await;
     if let Some(target) = target.filter(|_| !args.quick) {
         trial::run(&project, target, &mut findings);
     }

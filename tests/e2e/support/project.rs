@@ -29,12 +29,14 @@ pub const LANDING_STEPS: [&str; 8] = [
 pub struct Project {
     pub scratch: Scratch,
     pub root: PathBuf,
+    /// For every `woodward` that the test starts.
+    pub variables: Vec<(&'static str, &'static str)>,
     nats: Option<Nats>,
 }
 
 impl Project {
     pub fn new(scratch: Scratch, root: PathBuf, nats: Option<Nats>) -> Self {
-        Self { scratch, root, nats }
+        Self { scratch, root, variables: Vec::new(), nats }
     }
 
     pub fn git(&self) -> Git<'_> {
@@ -71,7 +73,7 @@ impl Project {
     /// `woodward` with these arguments, for a test that changes its environment before [`Running::start`].
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.scratch.command(env!("CARGO_BIN_EXE_woodward"));
-        command.current_dir(&self.root).args(args);
+        command.current_dir(&self.root).args(args).envs(self.variables.iter().copied());
         command
     }
 

@@ -81,6 +81,11 @@ impl TicketState {
         self.commit.is_some() && !self.is_finished()
     }
 
+    /// A command has run on its landed commit, and those that verify or undo it may be due.
+    pub fn is_half_deployed(&self) -> bool {
+        self.is_past_landing() && !self.stage.commands.is_empty() && self.delivery.reverting.is_none()
+    }
+
     /// What it is landing is Woodward's own commit, to which the ticket's commands do not apply.
     pub fn lands_a_chore(&self) -> bool {
         self.is_repairing || self.delivery.reverting.is_some()
@@ -156,7 +161,11 @@ pub(super) fn apply_to_delivery(
         Event::TicketReverted { .. } => (delivery.reverting, facts.commit, facts.landing) = (None, None, None),
         Event::TicketFreed { .. } => match facts.hold.as_ref().map(|held| &held.hold) {
             Some(Hold::Command { name }) => drop(facts.stage.commands.remove(name)),
-            Some(Hold::Stuck) if delivery.reverting.is_some() => facts.stage.failure = None,
+            // The revert is built afresh, since a person may have made it meanwhile.
+            Some(Hold::Stuck) if delivery.reverting.is_some() => {
+                facts.stage.failure = None;
+                delivery.pull.iter_mut().for_each(|pull| pull.work = None);
+            }
             _ => {}
         },
         Event::Mirrored { number, at } => {

@@ -87,6 +87,12 @@ impl GitHub {
         Ok(PullRequest { number: pull.number, url: pull.html_url })
     }
 
+    /// Fails unless the token may see the repository's pull requests or its issues.
+    pub async fn reach(&self) -> Result<()> {
+        let list = if self.settings.access.label.is_some() { "issues" } else { "pulls" };
+        self.get::<Value>(&format!("{list}?state=open&direction=asc&per_page=1")).await.map(drop)
+    }
+
     async fn edit(&self, number: u64, changes: Value) -> Result<()> {
         self.call(Method::PATCH, &self.url(&format!("pulls/{number}")), Some(&changes)).await.map(drop)
     }

@@ -2,6 +2,7 @@
 
 mod agent_events;
 mod health;
+mod labels;
 mod limits;
 mod pools;
 mod questions;

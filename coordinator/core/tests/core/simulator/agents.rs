@@ -8,6 +8,7 @@ use woodward_proto::*;
 
 use super::{
     backlog::{FILES, one_in, pattern, ticket_id},
+    delivery::BRIEF,
     git::{Content, Git, Tree, memory_entry, passes},
     team,
 };
@@ -15,6 +16,8 @@ use super::{
 /// A worker's whole life is drawn as it starts. The world only chooses when each part of it happens.
 pub struct Process {
     pub is_external: bool,
+    /// It has begun one of the user's commands.
+    pub changes_world: bool,
     pub unsent: VecDeque<Numbered>,
     pub sent: Vec<Numbered>,
     pub ending: Ending,
@@ -78,6 +81,9 @@ impl Process {
             Job::WriteReports { files } => {
                 actor.tree.extend(files.iter().map(|file| (file.path.to_string(), Content::Fine(actor.rng.u32(..)))));
             }
+            Job::Command { command, .. } if actor.errs(4) => {
+                actor.ending = Ending::CheckFailed { command: command.clone(), output: "503".into(), is_verify: false };
+            }
             Job::Rebase | Job::Command { .. } => {}
             Job::Author { .. } | Job::Reader { .. } => actor.act(order.packet.as_ref().unwrap(), git.tree(&base)),
         }
@@ -97,7 +103,8 @@ impl Process {
             work: git.commit(&base, tree, "Work"),
         });
         let unsent = signals.into_iter().zip(1..).map(|(signal, number)| Numbered { number, signal }).collect();
-        Self { is_external, unsent, sent: Vec::new(), ending, snapshot, passed, hang, started: now }
+        let changes_world = matches!(order.job, Job::Command { .. }) && !matches!(ending, Ending::Broken { .. });
+        Self { is_external, changes_world, unsent, sent: Vec::new(), ending, snapshot, passed, hang, started: now }
     }
 }
 
@@ -169,8 +176,18 @@ impl Actor<'_> {
             true => team::harsh_review(self.rng),
             false => Completion { score: Some(9.0), ..Completion::default() },
         };
+        let (mut artifacts, mut review) = (vec!["src".to_owned()], review);
+        if packet.task == Task::Review && !packet.hand_off.is_empty() && !self.errs(10) {
+            artifacts.push("cart.png".into());
+            self.signals.push(Signal::Attached(vec!["cart.png".into()]));
+            (review.checklist, review.steps) = (vec!["Buy it.".into()], vec!["Buy two.".into()]);
+            review
+                .findings
+                .extend((verdict == Some(Verdict::Fail)).then(|| Finding { text: "A fault.".into(), severity: None }));
+        }
+        let answer = if packet.role.as_str() == "PM" && !self.errs(3) { BRIEF } else { "Yes." };
         self.send(Payload::TaskCompleted(Completion {
-            evidence: Evidence { artifacts: vec!["src".into()], test_results: "All tests pass.".into(), confidence },
+            evidence: Evidence { artifacts, test_results: "All 3 tests pass.".into(), confidence },
             reflection: Reflection {
                 correctness: score,
                 completeness: score,
@@ -179,7 +196,7 @@ impl Actor<'_> {
                 impact: score,
             },
             verdict,
-            answer: "Yes.".into(),
+            answer: answer.into(),
             ..review
         }));
     }
@@ -214,6 +231,11 @@ impl Actor<'_> {
         for expected in &packet.ticket.expects {
             if !self.errs(5) {
                 self.write(expected.path.as_str());
+            }
+        }
+        for file in packet.hand_off.iter().filter_map(|field| field.in_change()) {
+            if !self.errs(8) {
+                self.write(&format!("specs/{}/{file}", packet.ticket.id));
             }
         }
         if packet.needs_memory_entry && self.rng.bool() {

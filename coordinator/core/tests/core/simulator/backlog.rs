@@ -11,13 +11,13 @@ use woodward_proto::{
     Workflow,
 };
 
-use super::team;
+use super::{delivery, team};
 
 pub const FILES: [&str; 5] = ["src/a", "src/b", "src/c", "lib/d", "Makefile"];
 const PATHS: [&str; 7] = ["src/a", "src/b", "src/c", "lib/d", "src/", "lib/*", "Makefile"];
 
 static WORKFLOWS: LazyLock<Vec<Arc<Workflow>>> = LazyLock::new(|| {
-    let names = ["sdlc", "sdlc", "sdlc", "quick", "plan", "document"].into_iter();
+    let names = ["sdlc", "sdlc", "sdlc", "quick", "plan", "document", "release", "release"].into_iter();
     names.map(|name| woodward_config::built_in_workflow(name).unwrap()).chain([team::own_workflow().into()]).collect()
 });
 
@@ -46,6 +46,7 @@ pub fn submission(rng: &mut Rng, number: usize) -> Submission {
     ticket.tags.extend(one_in(rng, 6).then(|| "security".to_owned()));
     (ticket.touches_ui, ticket.done) = (rng.bool(), one_in(rng, 20));
     team::embellish(rng, &mut ticket);
+    delivery::embellish(rng, &mut ticket);
     Submission { ticket, workflow: rng.choice(WORKFLOWS.iter()).unwrap().clone(), landed: None }
 }
 
@@ -62,6 +63,7 @@ pub fn policy(rng: &mut Rng) -> Policy {
         default_agent: Some(agent(AgentKind::Command, "one")),
         notifies: rng.bool(),
         mode: one_in(rng, 3).then_some(Mode::Teammate),
+        delivery: delivery::policy(rng),
         ..Policy::default()
     };
     if one_in(rng, 4) {

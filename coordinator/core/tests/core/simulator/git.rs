@@ -77,6 +77,12 @@ impl Git {
         std::iter::successors(Some(&self.tip), |commit| self.get(commit).parent.as_ref())
     }
 
+    /// The ticket's commits on the target, newest first.
+    pub fn commits_of(&self, id: &TicketId) -> Vec<&Oid> {
+        let trailer = format!("Woodward-Ticket: {id}\n");
+        self.history().filter(|commit| self.get(commit).message.ends_with(&trailer)).collect()
+    }
+
     /// The user's own commit on the target.
     pub fn push(&mut self, edit: impl FnOnce(&mut Tree)) {
         let (tip, mut tree) = (self.tip.clone(), self.tree(&self.tip).clone());
@@ -103,7 +109,11 @@ impl Git {
 
     pub fn build(&mut self, order: &BuildOrder) -> Built {
         let base = order.onto.clone().unwrap_or_else(|| self.tip.clone());
-        let (tree, files) = self.merge(&order.work.base, self.tree(&order.work.commit), &base);
+        let (from, to) = match &order.reverts {
+            Some(commit) => (commit, self.get(commit).parent.as_ref().unwrap()),
+            None => (&order.work.base, &order.work.commit),
+        };
+        let (tree, files) = self.merge(from, self.tree(to), &base);
         if !files.is_empty() {
             return Built::Conflict { base, files };
         }

@@ -9,6 +9,7 @@ use woodward_core::{Engine, State};
 use woodward_proto::*;
 
 use super::{
+    delivery::ReleaseTrail,
     git::{Content, Git, Tree, passes},
     team::{self, TeamTrail},
 };
@@ -49,6 +50,7 @@ struct Trail {
     /// Workers since a person last did something.
     unattended: usize,
     team: TeamTrail,
+    release: ReleaseTrail,
 }
 
 /// Far above what the counters allow, and far below what a loop would reach.
@@ -94,6 +96,7 @@ impl Invariants {
                     is_approved: false,
                     unattended: 0,
                     team: TeamTrail::default(),
+                    release: ReleaseTrail::default(),
                 };
                 assert!(self.tickets.insert(ticket.id.clone(), trail).is_none(), "a ticket was added twice");
             }
@@ -108,7 +111,9 @@ impl Invariants {
                 self.spawn(record.worker_id.as_ref().unwrap(), new, policy);
             }
             Event::WorkerTerminated { .. } => drop(self.live.remove(record.worker_id.as_ref().unwrap()).unwrap()),
-            Event::LandingStarted(_) => assert!(!self.is_paused && !self.stop_all, "{id} lands during a halt"),
+            Event::LandingStarted(_) | Event::MergeStarted { .. } => {
+                assert!(!self.is_paused && !self.stop_all, "{id} lands during a halt")
+            }
             Event::TicketLanded { commit } => {
                 assert!(
                     git.history().any(|landed| landed == commit),
@@ -118,9 +123,10 @@ impl Invariants {
             _ => {}
         }
         let was_found_done = matches!(self.log.last(), Some(Record { event: Event::TicketFoundDone { .. }, .. }));
-        let was_landed = matches!(self.log.last(), Some(Record { event: Event::TicketLanded { .. }, .. }));
         let trail = self.tickets.get_mut(id).unwrap();
         trail.team.follow(&record.event, &trail.ticket, &trail.workflow, &trail.state);
+        trail.release.follow(id, &record.event);
+        let was_landed = trail.release.landed.is_some();
         match &record.event {
             Event::TicketUpdated { ticket, workflow } => {
                 (trail.ticket, trail.workflow) = (ticket.clone(), self.workflows[workflow].clone())
@@ -137,6 +143,9 @@ impl Invariants {
             Event::LandingQueued => {
                 let has_checkpoint = !trail.ticket.checkpoints.is_empty() && trail.state.as_str() != state::DONE;
                 let is_free = policy.autonomy == Autonomy::L3 && !has_checkpoint;
+                // A revert, and the head of a pull request that is opened early, need no approval.
+                let stage = trail.workflow.stages.iter().find(|stage| stage.name == trail.state);
+                let is_free = is_free || stage.is_some_and(|stage| !stage.land);
                 assert!(is_free || trail.is_approved, "{id} is queued unapproved")
             }
             Event::RepairOpened => trail.is_approved = false,
@@ -162,7 +171,9 @@ impl Invariants {
 
     fn spawn(&mut self, worker: &WorkerId, new: Live, policy: &Policy) {
         let id = &new.ticket;
-        assert!(!self.is_paused && !self.stop_all, "{worker} starts during a halt");
+        let is_past_landing = self.tickets[id].release.landed.is_some();
+        let finishes_deploy = matches!(&new.job, Job::Command { name, .. } if is_past_landing && name != "deploy");
+        assert!((!self.is_paused || finishes_deploy) && !self.stop_all, "{worker} starts during a halt");
         assert!(policy.max_workers.is_none_or(|most| self.live.len() < most), "{worker} is one too many");
         for (other, live) in &self.live {
             assert_ne!(live.slot, new.slot, "{worker} and {other} share a worktree");
@@ -172,7 +183,7 @@ impl Invariants {
         let trail = &self.tickets[id];
         let is_finished = |trail: &Trail| [state::DONE, state::CANCELLED].contains(&trail.state.as_str());
         assert_ne!(trail.state.as_str(), state::CANCELLED, "{id} came back to life");
-        if !is_finished(trail) {
+        if !is_finished(trail) && !is_past_landing {
             let locks = &trail.locks.as_ref().unwrap_or_else(|| panic!("{worker} starts with no locks")).0;
             assert!(trail.ticket.paths.iter().all(|path| locks.contains(path)), "{id} lacks a lock");
             assert!(
@@ -191,6 +202,24 @@ impl Invariants {
         if ![state::DONE, state::CANCELLED].contains(&trail.state.as_str()) {
             trail.team.see_packet(packet, &trail.workflow);
         }
+    }
+
+    /// One of the user's commands really begins.
+    pub fn see_command(&mut self, id: &TicketId, name: &str, commit: &Oid, git: &Git) {
+        for (other, trail) in self.tickets.iter().filter(|(other, _)| *other != id) {
+            let is_in_production = trail.state.as_str() == "DEPLOYING";
+            assert!(name == "staging" || !is_in_production, "{id} runs {name} while {other} is being deployed");
+        }
+        self.tickets.get_mut(id).unwrap().release.see_command(id, name, commit, git);
+    }
+
+    pub fn reverts(&self, id: &TicketId) -> usize {
+        let own = self.log.iter().filter(|record| record.ticket_id.as_ref() == Some(id));
+        own.filter(|record| matches!(record.event, Event::TicketReverted { .. })).count()
+    }
+
+    pub fn runs_commands(&self, id: &TicketId) -> bool {
+        self.tickets[id].workflow.stages.iter().any(|stage| stage.run.is_some())
     }
 
     /// The target is about to move to this commit.
@@ -212,8 +241,7 @@ impl Invariants {
             let summary = trail.ticket.report_paths().unwrap().summary;
             let wants_summary = trail.workflow.stages.iter().any(|stage| stage.report);
             assert!(!wants_summary || tree.contains_key(summary.as_str()), "{id} lands without its summary");
-            let trailer = format!("Woodward-Ticket: {id}\n");
-            assert!(!git.history().any(|earlier| git.get(earlier).message.ends_with(&trailer)), "{id} lands twice");
+            assert_eq!(git.commits_of(id).len(), self.reverts(id), "{id} lands twice");
         }
     }
 }
@@ -225,10 +253,19 @@ impl Trail {
         let next = match (self.state.as_str(), position) {
             (state::DONE | state::CANCELLED, _) => panic!("{id} leaves {}", self.state),
             (state::READY, _) => state::LOCKED,
-            (_, Some(position)) => stages.get(position + 1).map_or(state::DONE, |next| next.name.as_str()),
+            (_, Some(position)) => {
+                let is_skipped = |stage: &&Stage| {
+                    (stage.when.is_some() || stage.unless.is_some()) && self.release.skipped.contains(&stage.name)
+                };
+                stages[position + 1..]
+                    .iter()
+                    .find(|stage| !is_skipped(stage))
+                    .map_or(state::DONE, |next| next.name.as_str())
+            }
             (_, None) => self.team.overruled.as_ref().unwrap_or(&stages[0].name).as_str(),
         };
         let is_way_back = [state::REWORK, state::CANCELLED].contains(&to.as_str())
+            || self.workflow.labels.rejected.as_ref() == Some(to)
             || (self.state.as_str() == state::REWORK && self.workflow.escalation.state.as_ref() == Some(to))
             || (to.as_str() == state::READY && self.tree.is_none());
         assert!(to.as_str() == next || is_way_back || was_found_done, "{id} skips from {} to {to}", self.state);

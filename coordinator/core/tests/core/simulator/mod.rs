@@ -4,6 +4,7 @@
 
 mod agents;
 mod backlog;
+mod delivery;
 mod git;
 mod invariants;
 mod operator;
@@ -16,7 +17,14 @@ use world::World;
 
 const DEFAULT_SEEDS: Range<u64> = 0..1_000;
 /// A run that never met one of these would prove little about it.
-const MUST_OCCUR: [&str; 22] = [
+const MUST_OCCUR: [&str; 29] = [
+    "BRIEF_AMENDED",
+    "COMMAND_ENDED",
+    "TICKET_REVERTED",
+    "MERGE_ABANDONED",
+    "PULL_REQUEST_CLOSED",
+    "REVIEW_HEARD",
+    "SERVICE_RECOVERED",
     "SEND_MESSAGE",
     "TASK_UPDATE",
     "PROBE_RECORDED",

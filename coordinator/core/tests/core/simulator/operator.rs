@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use woodward_core::Input;
-use woodward_proto::{Budget, Command, Reply, Status, TicketRow};
+use woodward_proto::{Budget, Command, DeliveryPolicy, Reply, Status, TicketRow};
 
 use super::{
     backlog::{self, FILES, one_in, ticket_id},
+    delivery::BRIEF,
     git::{Content, passes},
     world::World,
 };
@@ -60,6 +61,9 @@ impl World {
                 let mut policy = backlog::policy(&mut self.rng);
                 // A process keeps the kind that it was spawned with, which this world reads from the settings.
                 policy.agents = self.engine.policy().agents.clone();
+                // The services and the way of landing change only with a restart.
+                policy.delivery =
+                    DeliveryPolicy { switches: policy.delivery.switches, ..self.engine.policy().delivery.clone() };
                 self.give(Input::PolicyChanged(Box::new(policy)));
             }
             20 | 21 => self.attend(),
@@ -95,9 +99,14 @@ impl World {
         }
         self.give(Input::Command(Command::Resume));
         for row in self.engine.board(self.now).tickets.iter().filter(|row| row.status == Status::NeedsHuman) {
+            if let Some(commit) =
+                row.commit.as_ref().filter(|_| row.reason.as_ref().unwrap().contains("revert it yourself"))
+            {
+                self.revert_by_hand(&row.id, commit);
+            }
             let remedy = row.remedy.as_deref().unwrap();
             let suggested = |verb| Some(remedy.split_once(verb)?.1.split([' ', ',']).next()?.to_owned());
-            let message = "Go ahead.".to_owned();
+            let message = BRIEF.to_owned();
             let command = None
                 .or_else(|| suggested("woodward approve ").map(|id| Command::Approve { id }))
                 .or_else(|| suggested("woodward answer ").map(|id| Command::Answer { id, message: message.clone() }))
@@ -118,6 +127,8 @@ impl World {
         }
         let mut steps = 0;
         for visit in 0..MAX_VISITS {
+            // A service that was down, or a pull request that was held, is looked at again.
+            self.now += self.engine.policy().delivery.poll_every;
             self.survey();
             while !self.engine.is_idle() {
                 if !self.work() {
@@ -154,11 +165,11 @@ impl World {
     fn assert_finished(&mut self, rows: &[TicketRow]) {
         assert_eq!(self.engine.slots_in_use(), []);
         for row in rows {
-            let trailer = format!("Woodward-Ticket: {}\n", row.id);
-            let commits: Vec<_> =
-                self.git.history().filter(|commit| self.git.get(commit).message.ends_with(&trailer)).collect();
-            assert_eq!(commits, row.commit.iter().collect::<Vec<_>>(), "{}", row.id);
-            assert!(row.status == Status::Done || commits.is_empty(), "{} is cancelled, and landed", row.id);
+            let (commits, reverts) = (self.git.commits_of(&row.id), self.invariants.reverts(&row.id));
+            assert_eq!(commits[..commits.len() - reverts], row.commit.iter().collect::<Vec<_>>(), "{}", row.id);
+            // Only a release that waits for a person can be given up after its landing.
+            let may_stay = row.status == Status::Done || self.invariants.runs_commands(&row.id);
+            assert!(may_stay || commits.is_empty(), "{} is cancelled, and landed", row.id);
         }
         self.sweep();
         let audited = self.engine.board(self.now).tickets;

@@ -9,6 +9,7 @@ use woodward_proto::*;
 use super::{
     agents::{Hang, Process},
     backlog::{self, one_in},
+    delivery::Host,
     git::{Git, memory_entry},
     invariants::Invariants,
 };
@@ -17,6 +18,7 @@ pub struct World {
     pub rng: Rng,
     pub engine: Engine,
     pub git: Git,
+    pub host: Host,
     pub invariants: Invariants,
     pub now: Timestamp,
     pub is_hostile: bool,
@@ -37,6 +39,7 @@ impl World {
         let mut world = Self {
             engine: Engine::new(Default::default(), backlog::policy(&mut rng)),
             git: Git::new(),
+            host: Host::default(),
             invariants,
             now: Timestamp::from_second(1_800_000_000).unwrap(),
             is_hostile: true,
@@ -55,8 +58,12 @@ impl World {
     }
 
     pub fn give(&mut self, input: Input) -> Reply {
+        // A service's answer is taken once, by the coordinator that asked.
         if self.is_hostile
-            && !matches!(input, Input::Started { .. } | Input::PolicyChanged(_))
+            && !matches!(
+                input,
+                Input::Started { .. } | Input::PolicyChanged(_) | Input::Polled { .. } | Input::Pulled { .. }
+            )
             && one_in(&mut self.rng, 10)
         {
             self.stragglers.push(input.clone());
@@ -155,7 +162,7 @@ impl World {
             }
             Effect::Tidy { ticket, .. } => Some(Input::Tidied { ticket }),
             Effect::Poll(_) | Effect::Mirror { .. } | Effect::Pull { .. } | Effect::Alert(_) => {
-                panic!("the settings name no service: {effect:?}")
+                Some(self.serve(effect))
             }
             Effect::Notify { ticket, about } => Some(Input::Notified { ticket, about }),
         };
@@ -185,6 +192,9 @@ impl World {
             let kind = order.job.task().and_then(|_| self.engine.policy().agent(&order.role)).map(|agent| agent.kind);
             let is_external = kind == Some(AgentKind::External);
             let process = Process::start(&mut self.rng, &mut self.git, &order, self.is_hostile, is_external, self.now);
+            if let (Job::Command { name, commit, .. }, true) = (&order.job, process.changes_world) {
+                self.invariants.see_command(&order.ticket_id, name, commit, &self.git);
+            }
             if process.hang.is_some() {
                 self.processes.insert(worker, process);
                 return None;
@@ -214,7 +224,11 @@ impl World {
         let process = self.processes.remove(&worker).filter(|process| process.hang != Some(Hang::Worker));
         let stopped = |process: Process| Outcome {
             signals: Vec::new(),
-            ending: Ending::Stopped,
+            ending: if process.changes_world {
+                Ending::Interrupted { reason: "it was stopped".into() }
+            } else {
+                Ending::Stopped
+            },
             snapshot: process.snapshot,
             conversation: None,
         };
