@@ -36,6 +36,7 @@ FAULTS = [
     Fault("reviews are skipped", "need.rs", "self.review_need(ticket, stage)", "None"),
     Fault("a landing can be interrupted", "commands.rs", "ticket.is_advancing()", "false"),
     Fault("dependents are not woken", "agenda.rs", "self.wake(state, &dependents)", "()"),
+    Fault("an interrupted deploy is run again", "run.rs", "!only_looks", "false"),
 ]  # fmt: skip
 
 SWITCH = """

@@ -134,3 +134,29 @@ fn the_work_goes_on_while_the_tracker_is_down_and_a_person_is_told_once() {
     project.woodward(&["doctor", "--quick"]).exits(1).prints("LINEAR_API_KEY is not set");
     project.run().exits(2).warns("LINEAR_API_KEY is not set");
 }
+
+#[test]
+fn a_person_answers_edits_and_cancels_on_the_issue() {
+    let Some(fakes) = start_fakes() else { return };
+    let project = with_keys(on_linear(release().role("Tester", TESTS_PASS), &fakes));
+    fakes.linear("add_issue", json!({"title": "Somebody else's", "labels": ["Testing"]}));
+    project.run().ok().says("SHOP-1 is not taken from Linear: it has the label Testing");
+    for title in ["Answered", "Edited", "Cancelled"] {
+        fakes.linear("add_issue", json!({"title": title, "description": "It should be better."}));
+    }
+    project.run().exits(3);
+    let asked = fakes.linear("show", json!({"key": "SHOP-2"}));
+    assert_has_all(comment(&asked, "A question"), &["lacks Epic, Size, Estimate, Acceptance criteria", "`@human`"]);
+
+    let whole = format!("**Epic:** cart\n**Size:** XS\n{SMALL}");
+    fakes.linear("comment", json!({"key": "SHOP-2", "text": whole, "who": "person"}));
+    fakes.linear("edit", json!({"key": "SHOP-3", "description": whole}));
+    fakes.linear("edit", json!({"key": "SHOP-4", "state": "canceled"}));
+    project.run().exits(3);
+
+    for key in ["SHOP-2", "SHOP-3"] {
+        assert_eq!(fakes.linear("show", json!({"key": key}))["labels"], json!(["epic:cart", "XS", "Tests-Passed"]));
+        assert_contains(&project.packets(key, "Builder")[0], "It adds up");
+    }
+    assert_eq!(project.row("SHOP-4")["status"], "cancelled");
+}

@@ -31,10 +31,7 @@ fn checks_and_reviews_become_rework_a_closed_pull_request_needs_a_person_and_a_m
     remote(&project).assert_landed(&[]);
 
     // A colleague's commit arrives, so the head is built and checked again before its merge.
-    let colleague = remote(&project);
-    let theirs =
-        ["-c", "user.name=B", "-c", "user.email=b@example.com", "commit-tree", "-pmain", "-mTheirs", "main^{tree}"];
-    colleague.run(&["update-ref", "refs/heads/main", &colleague.run(&theirs)]);
+    commit_on(&remote(&project), "refs/heads/main");
     fakes.github("review", json!({"number": 3, "state": "APPROVED", "text": ""}));
     project.run().ok();
 
@@ -76,4 +73,37 @@ fn a_cancel_closes_the_pull_request_and_the_users_own_commits_never_leave() {
 
     project.git().run(&["remote", "remove", "origin"]);
     project.woodward(&["doctor", "--quick"]).exits(1).prints("cannot fetch main from origin");
+}
+
+#[test]
+fn a_push_to_its_branch_needs_a_person_and_a_merge_by_hand_counts() {
+    let Some(fakes) = start_fakes() else { return };
+    let project = by_pull_request(quick().tickets(&["A-1"]), &fakes);
+    fakes.github("configure", json!({"needs_review": true}));
+    project.run().exits(3);
+    let (remote, branch) = (remote(&project), "refs/heads/woodward/A-1");
+    let own = remote.run(&["rev-parse", branch]);
+
+    let theirs = commit_on(&remote, branch);
+    project.run().exits(3).prints("somebody pushed");
+    assert_eq!(remote.run(&["rev-parse", branch]), theirs);
+    project.woodward(&["retry", "A-1"]).ok();
+    project.run().exits(3);
+    assert_eq!(remote.run(&["rev-parse", branch]), own);
+
+    fakes.github("configure", json!({"needs_review": false}));
+    let merge = json!({"sha": own, "commit_title": "By hand", "commit_message": ""});
+    fakes.github("pulls_merge", json!({"number": 1, "body": merge}));
+    project.run().ok();
+    assert_eq!(project.row("A-1")["commit"], remote.tip());
+    assert!(project.git().has("A-1.txt"));
+    project.woodward(&["verify"]).ok();
+}
+
+/// A colleague's commit, which changes nothing.
+fn commit_on(remote: &Git, branch: &str) -> String {
+    remote.set_identity();
+    let commit = remote.run(&["commit-tree", "-p", branch, "-m", "Theirs", &format!("{branch}^{{tree}}")]);
+    remote.run(&["update-ref", branch, &commit]);
+    commit
 }
