@@ -77,6 +77,11 @@ const NAMES: &[(Field, &str, &[&str])] = &[
             "filestouched",
             "filesaffected",
             "affectedfiles",
+            "filestoupdate",
+            "filestodelete",
+            "newfiles",
+            "modifiedfiles",
+            "changedfiles",
         ],
     ),
     (Field::Inputs, "Inputs", &["inputfiles"]),
@@ -99,11 +104,11 @@ pub(crate) fn squash(text: &str) -> String {
 pub(crate) fn check_unread(name: &str, line: usize, reader: &mut Reader) {
     let squashed = squash(name).replace("profiles", "");
     let has = |parts: &[&str]| parts.iter().any(|part| squashed.contains(part));
-    let hint = if has(&["depend", "block", "prereq", "predecessor"])
+    let hint = if has(&["depend", "block", "prereq", "predecessor", "issuelinks"])
         || ["requires", "needs", "after", "waitsfor"].contains(&squashed.as_str())
     {
         r#"if it holds dependencies, give them as the ticket's "Depends On" or "Blocks""#
-    } else if has(&["files", "paths"]) {
+    } else if has(&["files", "paths"]) || ["touches", "modifies", "scope"].contains(&squashed.as_str()) {
         r#"if the ticket changes these, give them as its "File Paths""#
     } else {
         return;

@@ -42,6 +42,7 @@ pub(crate) struct Reader<'a> {
     backlog: Backlog,
     blocks: Vec<Block>,
     lookalikes: Vec<mention::Lookalike>,
+    remarks: Vec<mention::Remark>,
     file: String,
     bytes_read: usize,
     /// Counts those that were left out too.
@@ -58,6 +59,7 @@ impl<'a> Reader<'a> {
             backlog: Backlog::default(),
             blocks: Vec::new(),
             lookalikes: Vec::new(),
+            remarks: Vec::new(),
             file: String::new(),
             bytes_read: 0,
             tickets_seen: 0,
@@ -152,9 +154,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Remembers a line that begins like a ticket, to warn of it if no file defines that ticket.
-    pub fn note_lookalike(&mut self, id: String, line: usize) {
+    pub fn note_lookalike(&mut self, id: String, line: usize, is_listed: bool) {
         if self.lookalikes.len() < MAX_TICKETS {
-            self.lookalikes.push(mention::Lookalike { id, file: self.file.clone(), line });
+            self.lookalikes.push(mention::Lookalike { id, file: self.file.clone(), line, is_listed });
+        }
+    }
+
+    /// Remembers a line that may say that one ticket waits for another, to warn of it if no field does.
+    pub fn note_remark(&mut self, text: &str, line: usize) {
+        if self.remarks.len() < MAX_TICKETS {
+            self.remarks.extend(mention::Remark::of(text, &self.file, line));
         }
     }
 
@@ -183,7 +192,10 @@ impl<'a> Reader<'a> {
             without_repeats(&mut entry.ticket.depends_on);
         }
         let unread = mention::unread_tickets(&self.backlog, self.lookalikes);
-        for problem in unread.into_iter().chain(mention::unlisted_dependencies(&self.backlog.entries[..first_plan])) {
+        let written = &self.backlog.entries[..first_plan];
+        let mut unlisted = mention::unlisted_dependencies(written, &self.remarks);
+        unlisted.extend(mention::unlisted_paths(written));
+        for problem in unread.into_iter().chain(unlisted) {
             self.backlog.report(problem);
         }
         self.backlog

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Keys under which an object may hold the list of tickets.
-const WRAPPERS: [&str; 7] = ["requests", "tickets", "issues", "tasks", "items", "backlog", "stories"];
+const WRAPPERS: [&str; 8] = ["requests", "tickets", "issues", "tasks", "items", "backlog", "stories", "userstories"];
 /// Keys that stand in for a field which the ticket lacks.
 const STAND_INS: [(&str, Field); 6] = [
     ("key", Field::Id),
@@ -108,15 +108,35 @@ impl<'a> File<'a, '_, '_> {
 
     fn document(&mut self, value: &'a RawValue) {
         let Ok(Pairs(pairs)) = serde_json::from_str(value.get()) else { return self.list(value) };
-        let is_list = |(key, value): &&(String, &RawValue)| {
-            WRAPPERS.contains(&squash(key).as_str()) && opens(value.get()) && value.get().starts_with('[')
-        };
         let is_ticket = pairs.iter().any(|(key, _)| Field::named(key) == Some(Field::Id))
             && pairs.iter().any(|(key, _)| Field::named(key) == Some(Field::Title));
-        if is_ticket || !pairs.iter().any(|pair| is_list(&pair)) {
-            return self.ticket(value);
+        // The lists may lie one level down, each under the name of a branch or a project.
+        let inner = || pairs.iter().filter_map(|(_, value)| Some(serde_json::from_str::<Pairs>(value.get()).ok()?.0));
+        if is_ticket {
+            self.ticket(value);
+        } else if pairs.iter().any(is_list) {
+            self.wrapper(&pairs);
+        } else if inner().count() == pairs.len() && inner().any(|pairs| pairs.iter().any(is_list)) {
+            inner().for_each(|pairs| self.wrapper(&pairs));
+        } else {
+            self.ticket(value);
         }
-        pairs.iter().filter(is_list).for_each(|(_, list)| self.list(list));
+    }
+
+    fn wrapper(&mut self, pairs: &[(String, &'a RawValue)]) {
+        for pair @ (key, raw) in pairs {
+            if is_list(pair) {
+                self.list(raw);
+                continue;
+            }
+            let (line, value) = (self.line(raw.get()), serde_json::from_str::<Value>(raw.get()).unwrap_or_default());
+            if value[0].get("title").is_some() {
+                let message = format!("the list under {:?} is not read", clip(key, 60));
+                self.reader.warn(line, message, r#"if it holds tickets, move them to the list under "tickets""#);
+            } else if has_content(&value) || value.as_object().is_some_and(|object| !object.is_empty()) {
+                check_unread(key, line, self.reader);
+            }
+        }
     }
 
     fn list(&mut self, value: &'a RawValue) {
@@ -135,7 +155,10 @@ impl<'a> File<'a, '_, '_> {
         if request::is_request(pairs.iter().flatten().map(|(key, _)| key.as_str())) {
             return self.members.extend(request::read(raw, line, self.reader));
         }
-        let fields: Vec<_> = pairs.iter().flatten().map(|(key, _)| Field::named(key)).collect();
+        // People know a GitHub issue by its number. Its `id` is the database's.
+        let is_github = ["number", "body"].iter().all(|name| pairs.iter().flatten().any(|(key, _)| key == name));
+        let named = |key: &str| Field::named(key).filter(|_| !is_github || key != "id");
+        let fields: Vec<_> = pairs.iter().flatten().map(|(key, _)| named(key)).collect();
         // A folder may hold other JSON, such as a package's manifest.
         let is_ticket = fields.iter().any(|field| matches!(field, Some(Field::Id | Field::Title)));
         if !is_ticket && self.reader.origin != Origin::Named && self.members.is_empty() && self.is_alone(raw) {
@@ -160,7 +183,7 @@ impl<'a> File<'a, '_, '_> {
                 member.draft.mark_faulty();
                 continue;
             };
-            if is_beads && beads::take(key, &value, line, &mut member) {
+            if is_github && key == "id" || is_beads && beads::take(key, &value, line, &mut member) {
                 continue;
             }
             let stand_in =
@@ -168,8 +191,11 @@ impl<'a> File<'a, '_, '_> {
             taken.extend(stand_in);
             match (field.or(stand_in), squash(key).as_str(), &value) {
                 (Some(field), ..) => self.field(field, &value, line, &mut member),
-                (_, "done" | "completed", Value::Bool(true)) => {
+                (_, "done" | "completed" | "passes", Value::Bool(true)) => {
                     member.draft.put(Field::Status, "done", Form::Item, line)
+                }
+                (_, "details" | "teststrategy", Value::String(text)) => {
+                    member.draft.put(Field::Description, text, Form::Item, line);
                 }
                 (_, "estimatedminutes" | "effortminutes", Value::Number(minutes)) => {
                     member.draft.put(Field::Effort, &format!("{minutes}m"), Form::Item, line);
@@ -229,10 +255,14 @@ impl<'a> File<'a, '_, '_> {
     }
 }
 
+fn is_list((key, value): &(String, &RawValue)) -> bool {
+    WRAPPERS.contains(&squash(key).as_str()) && opens(value.get()) && value.get().starts_with('[')
+}
+
 /// A plain value as text. Trackers wrap some in an object, as in `{"name": "bug"}`.
 fn text_of(value: &Value, field: Field) -> Option<String> {
     let keys: &[&str] = match field {
-        Field::DependsOn | Field::Blocks => &["ticket_id", "key", "id", "number"],
+        Field::DependsOn | Field::Blocks => &["ticket_id", "key", "number", "id"],
         Field::Paths | Field::Inputs => &["path"],
         Field::Criteria => &["text", "description"],
         _ => &["name"],

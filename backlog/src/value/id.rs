@@ -4,7 +4,7 @@ use woodward_proto::{TicketId, clip, id_like_words};
 
 use super::{
     Doubt,
-    markup::{is_joiner, pieces, split_note, without_links},
+    markup::{is_joiner, past_notes, pieces, split_note, without_links},
 };
 use crate::draft::Form;
 
@@ -18,13 +18,23 @@ pub(crate) fn is_keyed_id(word: &str) -> bool {
         && word.split_once(['-', '_']).is_some_and(|(_, rest)| rest.contains(|c: char| c.is_ascii_digit()))
 }
 
-/// Whether the text has ids of the usual shape, and nothing else.
+/// Whether the word is an id of the usual shape, or a short one such as `T001` or `US2.1`.
+pub(crate) fn is_id(word: &str) -> bool {
+    let number = bare(word).trim_start_matches(|c: char| c.is_ascii_uppercase());
+    let is_short = (1..=4).contains(&(bare(word).len() - number.len()))
+        && number.starts_with(|c: char| c.is_ascii_digit())
+        && number.trim_end_matches(|c: char| c.is_ascii_lowercase()).chars().all(|c| c.is_ascii_digit() || c == '.');
+    is_short || is_keyed_id(word)
+}
+
+/// Whether the text has ids, and nothing else.
 pub(crate) fn is_id_list(text: &str) -> bool {
-    text.split([' ', ',']).filter(|word| !matches!(*word, "" | "and")).all(is_keyed_id)
+    text.split([' ', ',']).filter(|word| !matches!(*word, "" | "and")).all(is_id)
 }
 
 /// `Task 3` as the id `Task-3`, in a heading and in a dependency alike.
 pub(crate) fn numbered_id(noun: &str, number: &str) -> Option<String> {
+    let noun = noun.strip_suffix('s').unwrap_or(noun);
     let is_noun = ["task", "ticket", "story", "issue", "bug"].iter().any(|known| noun.eq_ignore_ascii_case(known));
     let is_number = !number.is_empty() && number.chars().all(|c| c.is_ascii_digit() || c == '.');
     (is_noun && is_number).then(|| format!("{noun}-{number}"))
@@ -40,7 +50,7 @@ pub(crate) fn loose_id(id: &TicketId) -> String {
     id.as_str().trim_start_matches('#').to_lowercase()
 }
 
-fn bare(word: &str) -> &str {
+pub(crate) fn bare(word: &str) -> &str {
     word.trim_matches(|c| "`*_\"'“”‘’[]():,;".contains(c)).trim_end_matches(['.', '`', '*'])
 }
 
@@ -56,8 +66,8 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<Ticket
         return vec![id];
     }
     let text = without_links(text);
-    let (mut ids, mut is_in_note) = (Vec::new(), false);
-    for piece in pieces(&text) {
+    let (mut ids, mut is_in_note, mut noun) = (Vec::new(), false, None);
+    for piece in pieces(&text).into_iter().flat_map(|piece| past_notes(piece, is_id)) {
         let (mut value, mut note) = split_note(piece);
         // The comma was part of the note before it.
         if is_in_note && !value.split_whitespace().next().is_some_and(is_id_like) && value.contains(' ') {
@@ -65,14 +75,14 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<Ticket
         }
         is_in_note = !note.is_empty() && !note.ends_with(')');
         if !value.is_empty() && !super::is_nothing(value) {
-            for word in words(value, doubts) {
+            for word in words(value, &mut noun, doubts) {
                 match TicketId::parse(&word) {
                     Ok(id) => ids.push(id),
                     Err(invalid) => doubts.push(Doubt::error(invalid.to_string(), LIST_THEM)),
                 }
             }
         }
-        if let Some(other) = id_like_words(note).find(|word| is_keyed_id(word)) {
+        if let Some(other) = id_like_words(note).find(|word| is_keyed_id(word) || is_sibling(word, &ids)) {
             let message = format!("{other} stands in a note, so it is not taken as a dependency");
             doubts.push(Doubt::warning(message, LIST_THEM));
         }
@@ -80,24 +90,27 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<Ticket
     ids
 }
 
-/// The ids in what stands between two commas.
-fn words(value: &str, doubts: &mut Vec<Doubt>) -> Vec<String> {
+/// A short id may as well be `S3` or `IE11`, unless it is like the id before it, or there is none.
+fn is_sibling(word: &str, ids: &[TicketId]) -> bool {
+    is_id(word) && ids.last().is_none_or(|last| series(last.as_str()) == series(word) && last.as_str() != word)
+}
+
+/// The ids in what stands between two commas. `noun` carries the word of `Tasks 1, 2` on to the next.
+fn words<'a>(value: &'a str, noun: &mut Option<&'a str>, doubts: &mut Vec<Doubt>) -> Vec<String> {
     let all: Vec<&str> = value.split_whitespace().map(bare).collect();
     let is_range = all.windows(3).any(|three| {
         is_id_like(three[0]) && ["to", "through", "thru", "…", ""].contains(&three[1]) && is_id_like(three[2])
     });
     let words: Vec<&str> = all.iter().copied().filter(|word| !is_joiner(word)).collect();
-    if let [noun, number] = words[..]
-        && let Some(id) = numbered_id(noun, number)
-    {
-        return vec![id];
+    if let Some(numbered) = numbered_ids(&words, noun).filter(|ids| !is_range && !ids.is_empty()) {
+        return numbered;
     }
     let is_plain_list = all.windows(2).all(|two| is_joiner(two[0]) || is_joiner(two[1]));
     // Among other words, only the usual shape is surely an id.
     let is_prose = !is_plain_list && !words.iter().all(|word| is_id_like(word));
-    let is_id = |word: &&str| !is_prose || is_keyed_id(word) || word.starts_with('#');
-    let has_stray_number = words.iter().any(|word| !is_id(word) && word.contains(|c: char| c.is_ascii_digit()));
-    let found: Vec<String> = words.into_iter().filter(is_id).map(str::to_owned).collect();
+    let is_taken = |word: &&str| !is_prose || is_keyed_id(word) || word.starts_with('#');
+    let has_stray_number = words.iter().any(|word| !is_taken(word) && word.contains(|c: char| c.is_ascii_digit()));
+    let found: Vec<String> = words.into_iter().filter(is_taken).map(str::to_owned).collect();
     if is_range || found.is_empty() {
         doubts.push(Doubt::error(format!("cannot tell which tickets {:?} means", clip(value, 80)), LIST_THEM));
     } else if has_stray_number {
@@ -105,4 +118,17 @@ fn words(value: &str, doubts: &mut Vec<Doubt>) -> Vec<String> {
         doubts.push(Doubt::warning(message, LIST_THEM));
     }
     found
+}
+
+/// `Task 1 and Task 2`, `Tasks 1 and 2` or `Task T1`, with no other words.
+fn numbered_ids<'a>(words: &[&'a str], noun: &mut Option<&'a str>) -> Option<Vec<String>> {
+    let mut ids = Vec::new();
+    for word in words {
+        if numbered_id(word, "1").is_some() {
+            *noun = Some(word);
+        } else {
+            ids.push(numbered_id((*noun)?, word).or_else(|| is_id(word).then(|| word.to_string()))?);
+        }
+    }
+    Some(ids)
 }

@@ -29,6 +29,9 @@ impl<'a> ListItem<'a> {
 }
 
 fn checkbox(text: &str) -> Option<(char, &str)> {
+    if let Some(rest) = text.strip_prefix(['☐', '☑', '☒']) {
+        return Some((if text.starts_with('☐') { ' ' } else { 'x' }, rest.trim_start_matches('\u{fe0f}')));
+    }
     let (inside, rest) = text.strip_prefix('[')?.split_once(']').filter(|(_, rest)| !rest.starts_with('('))?;
     match inside.trim() {
         "" => Some((' ', rest)),
@@ -101,6 +104,29 @@ pub(super) fn split_note(text: &str) -> (&str, &str) {
     const OPENERS: [&str; 11] = [" (", " - ", " -- ", " – ", " —", "— ", ": ", " # ", " // ", " <- ", " ← "];
     let at = OPENERS.iter().filter_map(|opener| text.find(opener)).min().unwrap_or(text.len());
     (text[..at].trim(), &text[at..])
+}
+
+/// Parts `a.ts (new) and b.ts (old)` after each note that another value follows.
+pub(super) fn past_notes(piece: &str, is_value: fn(&str) -> bool) -> Vec<&str> {
+    let (mut parts, mut start, mut is_in_code) = (Vec::new(), 0, false);
+    for (at, c) in piece.char_indices() {
+        is_in_code ^= c == '`';
+        if c != ')' || is_in_code || !piece[at + 1..].starts_with(' ') {
+            continue;
+        }
+        let rest = piece[at + 1..].trim_start();
+        let next = rest.split_once(' ').filter(|(word, _)| is_joiner(word)).map_or(rest, |(_, next)| next.trim_start());
+        if next.split(' ').next().is_some_and(is_value) {
+            // After `a.ts - see (this)`, the note goes on.
+            if !split_note(&piece[start..=at]).1.starts_with(" (") {
+                break;
+            }
+            parts.push(&piece[start..=at]);
+            start = piece.len() - next.len();
+        }
+    }
+    parts.push(&piece[start..]);
+    parts
 }
 
 /// Whether the word only joins two values.

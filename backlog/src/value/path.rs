@@ -6,12 +6,27 @@ use woodward_proto::{PathPattern, clip};
 
 use super::{
     Doubt,
-    markup::{is_joiner, pieces, reduce_links, split_note, unwrapped},
+    markup::{is_joiner, past_notes, pieces, reduce_links, split_note, unwrapped},
 };
 use crate::{draft::Form, field::squash};
 
 const USE_BACKTICKS: &str = "put each path in backticks, on a line of its own";
-const VERBS: [&str; 10] = ["new", "create", "add", "modify", "edit", "update", "change", "delete", "remove", "test"];
+/// The stems of words that say what happens to a file.
+const VERBS: [&str; 16] = [
+    "new", "creat", "add", "modif", "edit", "updat", "chang", "delet", "remov", "test", "renam", "mov", "rewrit",
+    "replac", "extend", "existing",
+];
+
+/// Whether the text is a word such as `Create` or `Modified:`, which may lead or group paths.
+pub(crate) fn is_verb(text: &str) -> bool {
+    let word = squash(text.split('(').next().unwrap_or(text));
+    let is_form = |ending: &str| ["", "e", "y", "s", "ed", "ied"].contains(&ending);
+    !is_path_like(text.trim_matches('*')) && VERBS.iter().any(|stem| word.strip_prefix(stem).is_some_and(is_form))
+}
+
+fn joins_paths(word: &str) -> bool {
+    is_joiner(word) || ["to", "or", "→", "->", "=>"].contains(&word.trim())
+}
 
 /// Whether the word has a folder, an ending or a wildcard.
 pub(crate) fn is_path_like(word: &str) -> bool {
@@ -27,8 +42,8 @@ pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<Doubt>
     let text = reduce_links(text, linked_path);
     let is_one = form == Form::Item && !text.contains(", ");
     let (mut written, mut is_in_note) = (Vec::new(), false);
-    for piece in if is_one { vec![text.as_str()] } else { pieces(&text) } {
-        let piece = without_verb(piece);
+    let pieces = if is_one { vec![text.as_str()] } else { pieces(&text) };
+    for piece in pieces.into_iter().flat_map(|piece| past_notes(without_verb(piece), is_path_like)) {
         // The comma was part of the note before it.
         if is_in_note && !piece.starts_with('`') && !piece.split_whitespace().next().is_some_and(is_path_like) {
             check_note(piece, doubts);
@@ -49,8 +64,11 @@ fn linked_path<'a>(label: &'a str, address: &'a str) -> &'a str {
 
 /// Drops the lead of `Create: a.ts` or ``Edit `a.ts` ``.
 fn without_verb(piece: &str) -> &str {
+    if let Some((_, rest)) = piece.split_once("): ").filter(|(lead, _)| is_verb(lead)) {
+        return rest.trim_start();
+    }
     match piece.split_once(' ') {
-        Some((verb, rest)) if VERBS.contains(&squash(verb).as_str()) && !is_path_like(verb.trim_matches('*')) => {
+        Some((verb, rest)) if is_verb(verb) => {
             let rest = rest.trim_start();
             if verb.contains(':') || rest.starts_with('`') { rest } else { piece }
         }
@@ -63,7 +81,7 @@ fn without_verb(piece: &str) -> &str {
 fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: &mut Vec<Doubt>) -> &'a str {
     let mut rest = if piece.starts_with("**`") { &piece[2..] } else { piece };
     if let Some(quote) = rest.chars().next().filter(|&c| matches!(c, '`' | '"') && rest[1..].contains(c)) {
-        while let Some((_, opened)) = rest.split_once(quote).filter(|(between, _)| is_joiner(between))
+        while let Some((_, opened)) = rest.split_once(quote).filter(|(between, _)| joins_paths(between))
             && let Some((path, after)) = opened.split_once(quote)
         {
             paths.push(path);
@@ -72,7 +90,7 @@ fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: 
         return rest;
     }
     let (value, note) = split_note(piece);
-    let words: Vec<&str> = value.split_whitespace().filter(|word| !is_joiner(word)).collect();
+    let words: Vec<&str> = value.split_whitespace().filter(|word| !joins_paths(word)).collect();
     let is_whole = |word: &&str| has_ending(word) || word.ends_with(['/', '\\', '*']);
     if words.len() > 1 && words.iter().all(is_whole) {
         paths.extend(words);

@@ -1,6 +1,7 @@
 //! The readers, tested through the crate's public face.
 
 mod checklist;
+mod dialects;
 mod folders;
 mod gsd;
 mod json;

@@ -8,6 +8,7 @@ use crate::{limits::MAX_NESTING, reader::Reader};
 const MAX_ALIASES: usize = 100;
 /// With every alias written out.
 const MAX_NODES: usize = 20_000;
+const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_REPAIRS: usize = 50;
 
 #[derive(Debug, Default)]
@@ -93,7 +94,12 @@ pub(super) fn parse(source: &str, reader: &mut Reader) -> Option<Node> {
 
 fn options() -> serde_saphyr::Options {
     let mut options = serde_saphyr::Options::default();
-    options.budget = serde_saphyr::budget! { max_depth: MAX_NESTING, max_aliases: MAX_ALIASES, max_nodes: MAX_NODES };
+    options.budget = serde_saphyr::budget! {
+        max_depth: MAX_NESTING,
+        max_aliases: MAX_ALIASES,
+        max_nodes: MAX_NODES,
+        max_total_scalar_bytes: MAX_TEXT_BYTES,
+    };
     options.alias_limits.max_total_replayed_events = MAX_NODES;
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
     options.with_snippet = false;

@@ -27,6 +27,8 @@ struct Open {
     items: Option<usize>,
     has_value: bool,
     ends_in_comma: bool,
+    /// It went on past a label such as `**Changes:**`, which may as well begin prose.
+    is_doubtful: bool,
 }
 
 struct Body<'a, 'c> {
@@ -74,11 +76,22 @@ impl<'a> Body<'a, '_> {
         let label = heading_label(line);
         match Field::recognise(label.name, line.number, self.reader) {
             Some(field) => self.begin(field, label.value, line),
+            None if self.groups_paths(label) => self.group(line),
             None => {
                 self.unknown = Some((label.name.to_owned(), line.number));
                 self.prose(line);
             }
         }
+    }
+
+    /// `#### New` or `**Modify:**` within a list of paths.
+    fn groups_paths(&self, label: Label) -> bool {
+        self.open.is_some_and(|open| open.field == Field::Paths) && value::is_verb(label.name) && label.value.is_empty()
+    }
+
+    fn group(&mut self, line: &Line) {
+        self.draft.describe(&line.text);
+        self.open = self.open.map(|open| Open { has_value: true, is_doubtful: true, ..open });
     }
 
     fn code(&mut self, line: &'a Line) {
@@ -116,9 +129,15 @@ impl<'a> Body<'a, '_> {
     fn text(&mut self, line: &Line) {
         let item = ListItem::parse(&line.text);
         self.check_unknown(item.map_or(&line.text, |item| item.text));
+        let first = item.map_or(line.text.trim(), |item| item.text).split([' ', ',']).next().unwrap_or("");
+        let may_go_on = value::is_verb(first) && first.contains(':') || value::is_path_like(value::bare(first));
+        self.open.take_if(|open| open.is_doubtful && !may_go_on);
         let is_in_list = item.zip(self.open).is_some_and(|(item, open)| self.continues_list(open, item, line));
         let label = Label::first(&line.text);
-        if let Some(label) = label.filter(|label| self.is_field(label, is_in_list)) {
+        let is_in_title = !self.is_after_gap && self.open.is_some_and(|open| open.field == Field::Title);
+        if is_in_title && item.is_none() && line.indent() > 0 && label.is_none_or(|label| label.field.is_none()) {
+            self.wrapped_title(line);
+        } else if let Some(label) = label.filter(|label| self.is_field(label, is_in_list)) {
             let mut next = Some(label);
             while let Some((label, following)) = next.map(Label::split) {
                 match Field::recognise(label.name, line.number, self.reader) {
@@ -129,6 +148,8 @@ impl<'a> Body<'a, '_> {
             }
         } else if let (Some(item), Some(open), true) = (item, self.open, is_in_list) {
             self.item(open, item.text, line);
+        } else if label.is_some_and(|label| self.groups_paths(label)) {
+            self.group(line);
         } else if let Some(label) = label.filter(|label| label.is_marked && !line.text.trim().starts_with('`')) {
             self.open = None;
             self.unknown = Some((label.name.to_owned(), line.number));
@@ -147,14 +168,28 @@ impl<'a> Body<'a, '_> {
             }
             self.draft.put(Field::Criteria, text, Form::Typed, line.number);
         } else if item.is_some() || !self.continuation(line) {
+            if let Some(label) = label.filter(|label| label.field.is_none() && !label.value.is_empty()) {
+                self.unknown = Some((label.name.to_owned(), line.number));
+                self.check_unknown(label.value);
+            }
             self.prose(line);
+        }
+    }
+
+    /// Front matter folds a long title over several lines.
+    fn wrapped_title(&mut self, line: &Line) {
+        if self.open.as_mut().is_some_and(|open| std::mem::replace(&mut open.has_value, true)) {
+            self.draft.extend_last(&line.text);
+        } else {
+            self.draft.put(Field::Title, &line.text, Form::Item, line.number);
         }
     }
 
     fn check_unknown(&mut self, text: &str) {
         let Some((name, line)) = self.unknown.take() else { return };
-        let first = text.trim_start().split([' ', ',']).next().unwrap_or("");
-        if value::is_keyed_id(first) || value::is_path_like(first.trim_matches('*')) {
+        let mut words = text.trim_start().split([' ', ',']).map(value::bare);
+        let (first, second) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
+        if value::is_id(first) || value::is_path_like(first) || value::numbered_id(first, second).is_some() {
             check_unread(&name, line, self.reader);
         }
     }
@@ -165,7 +200,8 @@ impl<'a> Body<'a, '_> {
         if item.mark.is_some() && open.has_value && open.field != Field::Criteria && !fits {
             return false;
         }
-        let is_deep_enough = open.bullet.is_none_or(|indent| line.indent() > indent);
+        let lacks_only_its_indent = fits && open.field.is_binding() && (!open.has_value || open.items == open.bullet);
+        let is_deep_enough = open.bullet.is_none_or(|indent| line.indent() > indent) || lacks_only_its_indent;
         let is_expected = open.items.is_some()
             || !open.has_value
             || open.field.is_list() && !self.is_after_gap
@@ -202,6 +238,11 @@ impl<'a> Body<'a, '_> {
     }
 
     fn begin(&mut self, field: Field, text: &str, line: &Line) {
+        let text = match (field, text) {
+            (Field::Title, ">" | ">-" | "|" | "|-") => "",
+            (Field::Title, _) if text.starts_with(['"', '\'']) => value::unwrapped(text),
+            _ => text,
+        };
         self.draft.put(field, text, Form::Typed, line.number);
         self.is_in_prose = field == Field::Description;
         self.open = (!self.is_in_prose).then(|| Open {
@@ -210,6 +251,7 @@ impl<'a> Body<'a, '_> {
             items: None,
             has_value: !text.is_empty(),
             ends_in_comma: text.ends_with(','),
+            is_doubtful: false,
         });
     }
 
@@ -259,7 +301,7 @@ impl<'a> Body<'a, '_> {
 /// Like [`is_value`], but an id may have a note behind it.
 fn begins_with_value(field: Field, text: &str) -> bool {
     let is_of_ids = matches!(field, Field::DependsOn | Field::Blocks);
-    is_value(field, text) || is_of_ids && text.split_whitespace().next().is_some_and(value::is_keyed_id)
+    is_value(field, text) || is_of_ids && text.split_whitespace().next().is_some_and(value::is_id)
 }
 
 /// Whether a line that could as well be prose has the look of the field's values.

@@ -1,11 +1,17 @@
 //! A plain checklist: each outermost `- [ ]` item is a ticket, and the lines under it are its body.
 
+use std::collections::HashSet;
+
 use super::{
-    heading::Heading,
+    heading::{Heading, plain},
     label::Label,
     line::{Kind, Line},
 };
-use crate::{field::Field, reader::Reader, value::ListItem};
+use crate::{
+    field::Field,
+    reader::Reader,
+    value::{ListItem, Standing, bare, is_id},
+};
 
 fn item<'a>(line: &'a Line) -> Option<ListItem<'a>> {
     ListItem::parse(&line.text).filter(|item| line.kind == Kind::Text && item.mark.is_some() && !item.text.is_empty())
@@ -16,7 +22,21 @@ pub(super) fn first_item(lines: &[Line]) -> Option<usize> {
     lines.iter().find(|line| item(line).is_some()).map(|line| line.number)
 }
 
+/// The id and the title of `T001 Title` or `**T01**. Title`.
+fn numbered(text: &str) -> Option<(&str, &str)> {
+    let (word, title) = text.split_once(' ')?;
+    is_id(word).then(|| (bare(word), title.trim_start_matches(['-', '–', '—', ':', ' '])))
+}
+
+/// One item may begin with `S3` by chance. When most begin with such a word, each with another, those are ids.
+fn is_numbered(lines: &[Line]) -> bool {
+    let items = || lines.iter().filter(|line| line.indent() < 2).filter_map(item);
+    let ids: HashSet<_> = items().filter_map(|item| Some(numbered(item.text)?.0)).collect();
+    ids.len() > 1 && ids.len() * 2 > items().count()
+}
+
 pub(super) fn read(lines: &[Line], reader: &mut Reader) {
+    let is_numbered = is_numbered(lines);
     let mut rest = lines;
     // The indent of the item just before, while its list goes on.
     let mut list = None;
@@ -38,7 +58,15 @@ pub(super) fn read(lines: &[Line], reader: &mut Reader) {
         (rest, list) = (after, Some(indent));
         let mut heading = Heading::parse(&line.text);
         if !heading.is_sure() {
-            (heading.id, heading.title) = (None, item.text.to_owned());
+            (heading.id, heading.title) = match numbered(item.text).filter(|_| is_numbered) {
+                Some((id, title)) => (Some(id.to_owned()), plain(title).to_owned()),
+                None => (None, item.text.to_owned()),
+            };
+        }
+        let is_open = |line: &&Line| self::item(line).is_some_and(|item| item.mark == Some(' '));
+        if let Some(open) = body.iter().find(is_open).filter(|_| heading.standing == Some(Standing::Done)) {
+            let message = "this open item is under a ticked one, so nobody works on it";
+            reader.warn(open.number, message, "untick the item above it, or move this one to the margin");
         }
         let mut draft = super::ticket(&heading, line.number, body, reader);
         // The error about a field that lacks its indent is this item's too.

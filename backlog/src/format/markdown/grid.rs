@@ -3,9 +3,9 @@
 use super::line::{Kind, Line};
 use crate::{
     draft::{Draft, Form},
-    field::Field,
-    reader::Reader,
-    value::{is_keyed_id, is_path_like},
+    field::{Field, check_unread, squash},
+    reader::{Origin, Reader},
+    value::{bare, is_id, is_keyed_id, is_path_like, unwrapped, without_links},
 };
 
 pub(super) fn cells<'a>(line: &'a Line) -> impl Iterator<Item = &'a str> {
@@ -42,4 +42,50 @@ pub(super) fn read(table: &[Line], open: Option<Field>, draft: &mut Draft, reade
         let hint = format!("if it is meant as a field, put `**{}:**` above the table", field.name());
         reader.warn(header.number, format!("this table's column of {} is read only as text", field.name()), hint);
     }
+}
+
+/// Tables outside every ticket, with a column of ids. Where they are all that the file has, each row is a ticket.
+/// Otherwise they are an overview, which must not say more than the tickets do.
+pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, reader: &mut Reader) {
+    for table in lines.chunk_by(|one, other| one.kind == Kind::Row && other.kind == Kind::Row) {
+        let [header, _, rows @ ..] = table else { continue };
+        let fields = columns(header);
+        let Some(ids) = fields.iter().position(|field| *field == Some(Field::Id)) else { continue };
+        let has = |field| fields.contains(&Some(field));
+        // A folder may hold other tables with ids, such as one of requirements.
+        let are_tickets = may_be_tickets
+            && has(Field::Title)
+            && (reader.origin == Origin::Named || has(Field::Status) || has(Field::DependsOn))
+            && rows.iter().any(|row| cells(row).nth(ids).is_some_and(|id| is_id(&without_links(id))));
+        if are_tickets {
+            let unread = cells(header).zip(&fields).filter(|(_, field)| field.is_none());
+            unread.for_each(|(name, _)| check_unread(name, header.number, reader));
+        }
+        for row in rows {
+            let mut draft = Draft::new(row.number);
+            for (field, cell) in fields.iter().zip(cells(row)).filter_map(|(field, cell)| Some(((*field)?, cell))) {
+                let cell =
+                    if field == Field::Id { unwrapped(&without_links(cell)).to_owned() } else { cell.to_owned() };
+                draft.put(field, &cell, Form::Typed, row.number);
+            }
+            if are_tickets {
+                draft.finish(reader);
+            } else if let Some(id) = draft.first(Field::Id).map(bare).filter(|id| is_id(id)) {
+                reader.note_remark(&format!("{id} depends on {}", draft.dependencies().join(", ")), row.number);
+                reader.note_lookalike(id.to_owned(), row.number, draft.first(Field::Title).is_some());
+            }
+        }
+    }
+}
+
+fn columns(header: &Line) -> Vec<Option<Field>> {
+    let mut fields: Vec<_> = cells(header).map(Field::named).collect();
+    for (name, field) in [("ticket", Field::Id), ("task", Field::Id), ("summary", Field::Title), ("task", Field::Title)]
+    {
+        let at = cells(header).position(|cell| squash(cell) == name);
+        if let Some(at) = at.filter(|&at| fields[at].is_none() && !fields.contains(&Some(field))) {
+            fields[at] = Some(field);
+        }
+    }
+    fields
 }

@@ -60,7 +60,7 @@ impl Heading {
 }
 
 /// The title without the marks that were around it, or around the whole heading.
-fn plain(title: &str) -> &str {
+pub(super) fn plain(title: &str) -> &str {
     let mut title = title.trim().trim_end_matches('✅').trim_end();
     for mark in ["~~", "**", "__"] {
         let count = title.matches(mark).count();

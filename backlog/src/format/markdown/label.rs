@@ -2,7 +2,7 @@
 
 use crate::{
     field::Field,
-    value::{ListItem, is_id_list},
+    value::{ListItem, is_id_list, is_path_like},
 };
 
 const MAX_NAME_BYTES: usize = 40;
@@ -32,7 +32,7 @@ impl<'a> Label<'a> {
             (name.trim().trim_matches(['*', ':']), value, name.contains("**"))
         } else if let Some((name, value)) = marked(text) {
             (name, value, true)
-        } else if let Some((name, value)) = dependencies_without_colon(text) {
+        } else if let Some((name, value)) = dependencies_without_colon(text).or_else(|| set_off_by_dash(text)) {
             (name, value, false)
         } else {
             let (name, value) = text.split_once([':', '：'])?;
@@ -74,6 +74,19 @@ fn dependencies_without_colon(text: &str) -> Option<(&str, &str)> {
     let (name, value) = text.split_at_checked("depends on ".len())?;
     let is_name = ["depends on ", "blocked by "].iter().any(|known| name.eq_ignore_ascii_case(known));
     (is_name && is_id_list(value)).then_some((name, value))
+}
+
+/// `Files - a.py` or `Deps = SHOP-1`.
+fn set_off_by_dash(text: &str) -> Option<(&str, &str)> {
+    let start = &text[..text.floor_char_boundary(MAX_NAME_BYTES)];
+    let (name, mark) = [" - ", " – ", " — ", " = "].iter().find_map(|mark| Some((start.split_once(mark)?.0, mark)))?;
+    let value = &text[name.len() + mark.len()..];
+    let fits = match Field::named(name).filter(|_| !name.contains(':'))? {
+        Field::DependsOn | Field::Blocks => is_id_list(value),
+        Field::Paths => value.split([' ', ',']).next().is_some_and(is_path_like),
+        _ => false,
+    };
+    fits.then_some((name, value))
 }
 
 /// Looks only at the start of the text, so that a long line is not read again from each of its commas.

@@ -83,7 +83,7 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
             open = Some(Open { line: number, fence: Some(run), hides_ticket: false });
             lines.push(Line::new(number, Kind::Fence, raw));
         } else {
-            let text = without_comments(raw, number, &mut open);
+            let text = with_plain_bold(without_comments(raw, number, &mut open));
             if !text.trim().is_empty() || text.len() == raw.len() {
                 lines.push(Line::new(number, kind(&text), text));
             }
@@ -148,6 +148,15 @@ fn without_comments<'a>(raw: &'a str, line: usize, open: &mut Option<Open>) -> C
             *open = Some(Open { line, fence: None, hides_ticket: false });
         }
         rest = after;
+    }
+}
+
+/// `<b>Files:</b>` as `**Files:**`.
+fn with_plain_bold(text: Cow<'_, str>) -> Cow<'_, str> {
+    let first = text.trim_start_matches([' ', '-', '*']).strip_prefix('<').and_then(|rest| rest.split('>').next());
+    match ["b", "strong"].into_iter().find(|tag| first == Some(*tag)) {
+        Some(tag) => text.replace(&format!("<{tag}>"), "**").replace(&format!("</{tag}>"), "**").into(),
+        None => text,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Markdown: tickets under headings or, in a file with none, a checklist.
+//! Markdown: tickets under headings or, in a file with none, a checklist or a table.
 
 mod body;
 mod checklist;
@@ -10,6 +10,7 @@ mod outline;
 
 use self::{
     heading::Heading,
+    label::Label,
     line::{Kind, Line},
     outline::Outline,
 };
@@ -17,7 +18,7 @@ use crate::{
     draft::{Draft, Form},
     field::Field,
     reader::{Origin, Reader},
-    value::{Standing, is_keyed_id},
+    value::{Standing, bare, is_id_list, is_keyed_id, series},
 };
 
 pub(super) fn read(text: &str, reader: &mut Reader) {
@@ -28,10 +29,18 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
     }
     for line in &lines {
         if let Some(id) = leading_id(line) {
-            reader.note_lookalike(id, line.number);
+            reader.note_lookalike(id, line.number, false);
         }
     }
-    if outline.tickets.is_empty() && checklist::first_item(&lines).is_some() {
+    let has_checklist = checklist::first_item(&lines).is_some();
+    for section in &outline.rest {
+        let section = &lines[section.clone()];
+        grid::read_outside(section, outline.tickets.is_empty() && !has_checklist, reader);
+        for line in section.iter().filter(|line| line.kind == Kind::Text) {
+            reader.note_remark(&line.text, line.number);
+        }
+    }
+    if outline.tickets.is_empty() && has_checklist {
         return checklist::read(&lines, reader);
     }
     outline.report_suspects(reader);
@@ -57,7 +66,8 @@ fn leading_id(line: &Line) -> Option<String> {
     match line.kind {
         Kind::Row => Heading::parse(grid::cells(line).next()?).id.filter(|id| is_keyed_id(id)),
         Kind::Text => {
-            let heading = Heading::parse(line.text.trim_start_matches(['>', '#', ' ']));
+            let text = line.text.split_once("<summary>").map_or(&*line.text, |(_, summary)| summary);
+            let heading = Heading::parse(text.trim_start_matches(['>', '#', ' ']));
             heading.is_sure().then_some(heading.id)?
         }
         _ => None,
@@ -68,6 +78,9 @@ fn ticket(heading: &Heading, line: usize, lines: &[Line], reader: &mut Reader) -
     let mut draft = Draft::new(line);
     draft.put(Field::Id, heading.id.as_deref().unwrap_or(""), Form::Item, line);
     draft.put(Field::Title, &heading.title, Form::Item, line);
+    if let Some(ids) = dependencies_in_title(heading) {
+        draft.put(Field::DependsOn, ids, Form::Typed, line);
+    }
     match heading.standing {
         Some(Standing::Done) => draft.put(Field::Status, "done", Form::Item, line),
         Some(Standing::Shelved) => draft.put(Field::Status, "cancelled", Form::Item, line),
@@ -75,4 +88,14 @@ fn ticket(heading: &Heading, line: usize, lines: &[Line], reader: &mut Reader) -
     }
     body::read(lines, &mut draft, reader);
     draft
+}
+
+/// The ids of `T3 Title (depends on T1, T2)`, if they are of the ticket's own series.
+fn dependencies_in_title(heading: &Heading) -> Option<&str> {
+    let own = heading.series()?;
+    let mut notes = heading.title.split(['(', '[']).skip(1).filter_map(|rest| Some(rest.split_once([')', ']'])?.0));
+    notes.find_map(|note| {
+        let ids = Label::first(note).filter(|label| label.field == Some(Field::DependsOn))?.value;
+        (is_id_list(ids) && series(bare(ids))? == own).then_some(ids)
+    })
 }

@@ -10,7 +10,11 @@ use super::{
     label::Label,
     line::{BOLD_LEVEL, Kind, Line},
 };
-use crate::{field::Field, reader::Reader, value::is_keyed_id};
+use crate::{
+    field::Field,
+    reader::Reader,
+    value::{ListItem, is_keyed_id},
+};
 
 const GIVE_AN_ID: &str = "if it is a ticket, write its heading like `## SHOP-1: Add a cart total`";
 
@@ -170,7 +174,10 @@ fn sections(lines: &[Line]) -> Vec<Section> {
     let mut sections = vec![section(0, 0, "", false)];
     // The last section that is not itself a field.
     let mut owner = 0;
+    let mut is_in_checklist = false;
     for (at, line) in lines.iter().enumerate() {
+        let is_item = ListItem::parse(&line.text).is_some_and(|item| item.mark.is_some());
+        is_in_checklist = is_item || is_in_checklist && (line.indent() > 1 || line.kind == Kind::Blank);
         let field = match line.kind {
             Kind::Heading(level) => {
                 let label = heading_label(line);
@@ -185,7 +192,9 @@ fn sections(lines: &[Line]) -> Vec<Section> {
             Kind::Text => Label::first(&line.text).and_then(|label| label.field),
             _ => None,
         };
-        let field = field.filter(|field| !matches!(field, Field::Description | Field::Title));
+        // An id under a checkbox is that item's.
+        let is_own = |field: &Field| *field != Field::Id || !is_in_checklist;
+        let field = field.filter(|field| !matches!(field, Field::Description | Field::Title)).filter(is_own);
         if let Some(field) = field.filter(|field| !sections[owner].fields.contains(field)) {
             sections[owner].fields.push(field);
         }
@@ -194,6 +203,10 @@ fn sections(lines: &[Line]) -> Vec<Section> {
         }
     }
     mark_holders(&mut sections);
+    // Front matter with an id, and then a heading such as Description: the file is a ticket, and no list of them.
+    if sections[0].fields.contains(&Field::Id) && sections.get(1).is_some_and(|next| next.is_field) {
+        sections[0].holds_tickets = false;
+    }
     sections
 }
 
