@@ -1,10 +1,12 @@
 //! The NATS subjects and streams of one project.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::{Role, WorkerId};
 
 pub const TOKEN_HEADER: &str = "Woodward-Token";
+const MAX_TOKEN_BYTES: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subjects {
@@ -15,10 +17,16 @@ fn token(name: &str) -> String {
     let safe = |c: char| match c {
         _ if c.is_ascii_alphanumeric() || c == '_' => c.to_string(),
         // As dashes, any two names of one length in another script would be the same.
-        _ if c.is_alphanumeric() => format!("u{:x}", u32::from(c)),
+        _ if !c.is_ascii() => format!("u{:x}", u32::from(c)),
         _ => "-".to_owned(),
     };
-    name.chars().map(safe).collect::<String>().chars().take(64).collect()
+    let token: String = name.chars().map(safe).collect();
+    if token.len() <= MAX_TOKEN_BYTES {
+        return token;
+    }
+    // Merely cut short, names that begin alike would be the same.
+    let mark = hex::encode(&Sha256::digest(&token)[..6]);
+    format!("{}-{mark}", &token[..MAX_TOKEN_BYTES - mark.len() - 1])
 }
 
 impl Subjects {
@@ -137,6 +145,17 @@ mod tests {
     fn a_name_is_made_safe_once_and_stays_distinct_in_any_script() {
         for (name, safe) in [("my shop.*", "my-shop--"), ("café", "cafue9"), ("商店", "u5546u5e97")] {
             assert_eq!([name, safe].map(|name| Subjects::new(name).project().to_owned()), [safe; 2]);
+        }
+    }
+
+    #[test]
+    fn long_names_and_names_of_signs_stay_distinct_too() {
+        let long = "интернет-магазин-одежды-";
+        for names in [[format!("{long}а"), format!("{long}б")], ["🚀".into(), "🛒".into()]] {
+            let [one, other] = names.map(|name| Subjects::new(&name));
+            assert_ne!(one, other);
+            assert!(one.project().len() <= MAX_TOKEN_BYTES);
+            assert_eq!(Subjects::new(one.project()), one);
         }
     }
 }
