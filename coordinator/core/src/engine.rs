@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use woodward_proto::{AgentEvent, Event, Policy, Receipt, Record, Refusal, Reply, Slot, TicketId, Timestamp, WorkerId};
 
-use crate::{Effect, Input, State, agenda::Agenda, services::Contacts, state::TicketState, survey::Surroundings};
+use crate::{
+    Effect, Input, State, agenda::Agenda, services::Contacts, state::TicketState, strays::Strays, survey::Surroundings,
+};
 
 /// What came of one input. The records must be committed, all or none, before anything else is told or done.
 #[derive(Debug)]
@@ -33,6 +35,7 @@ pub struct Engine {
     pub(crate) agenda: Agenda,
     pub(crate) surroundings: Surroundings,
     pub(crate) contacts: Contacts,
+    pub(crate) strays: Strays,
     /// The time of the input at hand.
     pub(crate) now: Timestamp,
     /// The message that the input at hand came in.
@@ -51,6 +54,7 @@ impl Engine {
             stopping: None,
             surroundings: Surroundings::default(),
             contacts: Contacts::default(),
+            strays: Strays::default(),
             now: Timestamp::UNIX_EPOCH,
             receipt: None,
             records: Vec::new(),

@@ -38,6 +38,7 @@ mod services;
 mod signal;
 mod state;
 mod strategy;
+mod strays;
 mod survey;
 mod team;
 mod view;

@@ -90,13 +90,16 @@ impl Engine {
     pub(crate) fn reject(&mut self, id: Option<&WorkerId>, reason: &str) -> Answer {
         let reason = clip(reason, MAX_REJECTION_BYTES);
         let worker = id.and_then(|id| self.state.workers.get(id));
-        let is_flooding = worker.is_some_and(|worker| worker.heard.records > MAX_RECORDS_PER_WORKER);
+        let logged = match worker {
+            Some(worker) => (worker.heard.records <= MAX_RECORDS_PER_WORKER).then(|| reason.clone()),
+            None => self.strays.admit(self.now, &reason),
+        };
         let ticket = worker.map(|worker| worker.ticket.clone());
-        if !is_flooding {
+        if let Some(logged) = logged {
             if reason.starts_with(RESERVED_EVENT) {
                 self.emit(ticket.as_ref(), id, violation(Violation::SkippedStage, &reason));
             }
-            self.emit(ticket.as_ref(), id, Event::EventRejected { reason: reason.clone() });
+            self.emit(ticket.as_ref(), id, Event::EventRejected { reason: logged });
         }
         Err(Refusal::new(reason))
     }
