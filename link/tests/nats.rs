@@ -2,9 +2,11 @@
 //!
 //! Apart from the unit tests, because starting a process briefly keeps alive the sockets that they have closed.
 
+#[path = "../../tests/support/skip.rs"]
+mod skip;
+
 use std::{
-    fs::OpenOptions,
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader},
     path::Path,
     process::{Child, Command, Stdio},
 };
@@ -25,11 +27,7 @@ impl Server {
     fn start(options: &[&str]) -> Option<Self> {
         let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/tools/bin/nats-server");
         if !program.exists() {
-            let note = b"the link's NATS tests: nats-server is missing; scripts/test installs it\n";
-            std::io::stderr().write_all(&[b"skipped ", &note[..]].concat()).unwrap();
-            if let Some(list) = std::env::var_os("WOODWARD_TEST_SKIPS") {
-                OpenOptions::new().append(true).open(list).unwrap().write_all(note).unwrap();
-            }
+            skip::skip("nats-server is missing; scripts/test installs it");
             return None;
         }
         let home = tempfile::tempdir().unwrap();

@@ -81,6 +81,13 @@ mod tests {
     }
 
     #[test]
+    fn a_pattern_can_exhaust_neither_memory_nor_time() {
+        // The first would match, but is too large to compile. The second stalls a matcher that backtracks.
+        assert!(!contains("b", "b|((a{1000}){1000}){1000}"));
+        assert!(!contains(&"a".repeat(100_000), "^(a+|aa)+b"));
+    }
+
+    #[test]
     fn a_link_out_of_the_worktree_is_no_artifact() {
         let (worktree, outside) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
         std::os::unix::fs::symlink(outside.path(), worktree.path().join("out")).unwrap();

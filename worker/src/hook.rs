@@ -5,10 +5,11 @@ use std::{io, path::PathBuf, process::ExitCode};
 use serde::Deserialize;
 use woodward_proto::Refusal;
 
-use crate::client::{Call, call_and_wait, explain};
+use crate::{
+    agent::{SHELL_TOOL, WRITE_TOOLS},
+    client::{Call, call_and_wait, explain},
+};
 
-pub(crate) const SHELL_TOOL: &str = "Bash";
-pub(crate) const WRITE_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
 /// With this code the tool does not run, and the model is shown stderr.
 const DENY: u8 = 2;
 

@@ -1,4 +1,5 @@
-//! Seeded, so that every run tries the same cases. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` widen the search.
+#[path = "../../../tests/support/seeded.rs"]
+mod seeded;
 
 use std::collections::BTreeSet;
 
@@ -6,16 +7,10 @@ use proptest::{
     collection::{btree_set, vec},
     prelude::*,
     sample::select,
-    test_runner::RngSeed,
 };
 
+use self::seeded::seeded;
 use crate::support::*;
-
-fn seeded() -> ProptestConfig {
-    let config = ProptestConfig::default();
-    let rng_seed = if config.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { config.rng_seed };
-    ProptestConfig { rng_seed, failure_persistence: None, ..config }
-}
 
 /// For each ticket, the numbers of its dependencies and its paths.
 type Model = Vec<(BTreeSet<usize>, BTreeSet<&'static str>)>;

@@ -1,6 +1,9 @@
 //! Public backlogs that were written for other tools. They are not part of this repository.
 
-use std::{fs::OpenOptions, io::Write, path::Path};
+#[path = "../../../tests/support/skip.rs"]
+mod skip;
+
+use std::path::Path;
 
 use woodward_backlog::Backlog;
 use woodward_proto::Severity::Error;
@@ -12,13 +15,7 @@ fn real_backlog(name: &str) -> Option<Backlog> {
     if folder.exists() {
         return Some(read_under(&folder, &[""]));
     }
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    let line = format!("{test}: ../shared/backlogs/{name} is missing; it is not part of this repository\n");
-    // Unlike `eprintln!`, this is shown for a test that passes.
-    std::io::stderr().write_all(format!("skipped {line}").as_bytes()).unwrap();
-    if let Some(list) = std::env::var_os("WOODWARD_TEST_SKIPS") {
-        OpenOptions::new().append(true).open(list).unwrap().write_all(line.as_bytes()).unwrap();
-    }
+    skip::skip(&format!("../shared/backlogs/{name} is missing; it is not part of this repository"));
     None
 }
 

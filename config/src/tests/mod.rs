@@ -1,13 +1,17 @@
 mod prompts;
+mod quantities;
 pub(crate) mod schema;
+#[path = "../../../tests/support/seeded.rs"]
+mod seeded;
 mod settings;
 mod workflows;
 
 use std::fs;
 
-use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 use woodward_proto::Problem;
+
+use self::seeded::seeded;
 
 fn repository(files: &[(&str, &[u8])]) -> TempDir {
     let root = tempfile::tempdir().unwrap();
@@ -27,10 +31,6 @@ fn assert_problems(problems: &[Problem], expected: &[(usize, &str)]) {
         assert!(problem.line == *line && problem.to_string().contains(words), "{problem} lacks {line}: {words}");
         assert!(problem.hint.is_some(), "{problem}");
     }
-}
-
-fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// The TOML examples of the manual, in order.

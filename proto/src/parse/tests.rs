@@ -1,7 +1,7 @@
-use proptest::{
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+#[path = "../../../tests/support/seeded.rs"]
+mod seeded;
+
+use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
@@ -320,7 +320,7 @@ fn noise() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded::seeded())]
 
     #[test]
     fn the_size_of_the_pieces_does_not_matter(bytes in noise(), size in 1..40usize) {

@@ -1,10 +1,11 @@
 //! What a test needs from outside the repository. When it is missing, the test says so and ends.
 
-use std::{
-    fs::OpenOptions,
-    io::Write,
-    path::{Path, PathBuf},
-};
+#[path = "../../support/skip.rs"]
+mod skip;
+
+use std::path::{Path, PathBuf};
+
+pub use self::skip::skip;
 
 pub fn source_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -27,14 +28,4 @@ fn present(path: &str, remark: &str) -> Option<PathBuf> {
     }
     skip(&format!("{path} is missing; {remark}"));
     None
-}
-
-/// Says that the running test, or a part of it, is left out.
-pub fn skip(reason: &str) {
-    let line = format!("{}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
-    // Unlike `eprintln!`, this is shown for a test that passes.
-    std::io::stderr().write_all(format!("skipped {line}").as_bytes()).unwrap();
-    if let Some(list) = std::env::var_os("WOODWARD_TEST_SKIPS") {
-        OpenOptions::new().append(true).open(list).unwrap().write_all(line.as_bytes()).unwrap();
-    }
 }

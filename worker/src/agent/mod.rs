@@ -8,6 +8,9 @@ mod external;
 mod lines;
 mod permit;
 mod script;
+#[cfg(test)]
+#[path = "../../../tests/support/seeded.rs"]
+mod seeded;
 mod socket;
 mod watch;
 mod words;
@@ -18,6 +21,7 @@ use tokio::time::Instant;
 use woodward_git::Workspace;
 use woodward_proto::{AgentKind, Briefing, Ending, OUT_OF_TIME, Packet, PathPattern, Payload, Scope};
 
+pub(crate) use self::cli::{SHELL_TOOL, WRITE_TOOLS};
 use self::desk::Desk;
 use crate::{
     attempt::Attempt,

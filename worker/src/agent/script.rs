@@ -119,7 +119,28 @@ fn skip_document(chars: &mut Peekable<Chars<'_>>, end: &str) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{collection::vec, prelude::*};
+
     use super::*;
+    use crate::agent::seeded::seeded;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn quoted_words_come_back_whole_and_hide_no_command(words in vec("(git add \\.|[ab$\"'`;&|<>#()\\\\\n é]){1,8}", 0..5)) {
+            let quoted = shlex::try_join(words.iter().map(String::as_str)).unwrap();
+            let script = Script::parse(&format!("echo {quoted} && git push"));
+            prop_assert_eq!(&script.0[0][1..], &words[..]);
+            prop_assert!(script.pushes() && !script.adds_unscoped());
+        }
+
+        #[test]
+        fn no_broken_script_hides_what_came_before_it(rest in "(sh -c |<<|git |-C |[a\"'`;&<>#(\\\\\n é-]){0,30}") {
+            let script = Script::parse(&format!("git add -A\n{rest}"));
+            prop_assert!(script.adds_unscoped() && !script.pushes());
+        }
+    }
 
     #[test]
     fn unscoped_adds_are_told_from_named_files_and_from_text() {

@@ -138,3 +138,31 @@ fn a_journal_of_format_1_opens_and_grows() {
     assert_holds(&store, 8);
     assert_eq!(log.verify().unwrap(), 8);
 }
+
+#[test]
+fn no_mangled_journal_yields_a_record_that_was_not_written() {
+    let (log, mut rng) = (Log::with(12, 3), fastrand::Rng::with_seed(1));
+    let sound = log.read("journal");
+    let log = Log::of_journal(&sound);
+    for case in 0..400 {
+        let mut journal = sound.clone();
+        for _ in 0..rng.usize(1..4) {
+            let [gone, copied] = [&journal, &sound].map(|bytes| {
+                let start = rng.usize(..=bytes.len());
+                start..bytes.len().min(start + rng.usize(..600))
+            });
+            let filling = match rng.u8(..3) {
+                0 => sound[copied].to_vec(),
+                1 => vec![0; gone.len()],
+                _ => copied.map(|_| rng.u8(..)).collect(),
+            };
+            journal.splice(gone, filling);
+        }
+        log.write("journal", &journal);
+        let mut read = Vec::new();
+        let verified = woodward_store::verify(&log.dir, |record| read.push(record.clone()));
+        assert_eq!(read, records(1..=read.len() as u64), "case {case}");
+        assert!(read.len() % 3 == 0, "case {case} gave part of a group");
+        assert!(verified.err().is_none_or(|error| error.hint().is_some()), "case {case}");
+    }
+}

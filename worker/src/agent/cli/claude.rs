@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use woodward_proto::{Ending, Timestamp, Usage};
 
-use super::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
-use crate::hook::{SHELL_TOOL, WRITE_TOOLS};
+use super::dialect::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
 
+pub(crate) const SHELL_TOOL: &str = "Bash";
+pub(crate) const WRITE_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
 pub(super) const DIALECT: Dialect = Dialect { command, read };
 
 fn command(order: &Order<'_>) -> Vec<String> {

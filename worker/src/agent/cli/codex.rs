@@ -7,7 +7,7 @@ use jiff::{
 use serde_json::Value;
 use woodward_proto::{Ending, Timestamp, Usage};
 
-use super::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
+use super::dialect::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
 
 pub(super) const DIALECT: Dialect = Dialect { command, read };
 

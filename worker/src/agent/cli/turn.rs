@@ -5,7 +5,11 @@ use std::{collections::HashMap, time::Duration};
 use tokio::time::Instant;
 use woodward_proto::{AgentKind, Ending, Signal, Timestamp, Usage, clip};
 
-use super::{Conversation, Dialect, Happening, Order, rollout::Rollout};
+use super::{
+    Conversation,
+    dialect::{Dialect, Happening, Order},
+    rollout::Rollout,
+};
 use crate::{
     agent::{Stage, exit_code, lines::Lines, permit, words::Words},
     environment,

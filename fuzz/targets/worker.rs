@@ -1,0 +1,66 @@
+//! The output of Claude Code and Codex: no line panics a dialect, and every ending and cost survives the disk.
+//! The hook's reader of shell commands: nothing panics it, and nothing that follows can hide a push or an add.
+//! The worker keeps these modules private, so they are compiled here from their files.
+#![no_main]
+
+#[path = "../../worker/src/agent/cli/claude.rs"]
+mod claude;
+#[path = "../../worker/src/agent/cli/codex.rs"]
+mod codex;
+#[path = "../../worker/src/agent/cli/dialect.rs"]
+mod dialect;
+#[path = "../../worker/src/agent/lines.rs"]
+mod lines;
+#[path = "../../worker/src/agent/script.rs"]
+mod script;
+
+use dialect::{Happening, Order};
+use script::Script;
+use woodward_proto::{AgentKind, AgentSpec, Ending, Usage};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let mut lines = lines::Lines::new(2048);
+    for piece in bytes.chunks(100) {
+        lines.push(piece, read);
+    }
+    read(lines.unfinished());
+
+    let script = Script::parse(&format!("git push; git add .; ls /\n{}", String::from_utf8_lossy(bytes)));
+    assert!(script.pushes() && script.adds_unscoped() && script.absolute_paths().count() > 0);
+    let script = Script::parse(&String::from_utf8_lossy(bytes));
+    let _ = (script.pushes(), script.adds_unscoped());
+});
+
+fn read(line: &[u8]) {
+    let Ok(line) = serde_json::from_slice(line) else { return };
+    for dialect in [claude::DIALECT, codex::DIALECT] {
+        for happening in (dialect.read)(&line) {
+            match happening {
+                Happening::Began(id) => {
+                    let spec = &AgentSpec {
+                        kind: AgentKind::Claude,
+                        command: Vec::new(),
+                        model: None,
+                        args: Vec::new(),
+                        env: Default::default(),
+                        timeout: Default::default(),
+                    };
+                    let resume = Some(id.as_str());
+                    let order =
+                        Order { spec, may_write: true, resume, budget_usd: None, woodward: "w", server_env: &[] };
+                    assert!((dialect.command)(&order).iter().any(|word| word.ends_with(&id)));
+                }
+                Happening::Total(usage) | Happening::Requested { usage, .. } => {
+                    assert_eq!(serde_json::from_slice::<Usage>(&serde_json::to_vec(&usage).unwrap()).unwrap(), usage);
+                }
+                Happening::Retrying(ending) | Happening::Ended(ending) => {
+                    assert_eq!(
+                        serde_json::from_slice::<Ending>(&serde_json::to_vec(&ending).unwrap()).unwrap(),
+                        ending
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What the dialects share: what they are given, what they give, and helpers for JSON that may have any shape.
+
+use serde_json::Value;
+use woodward_proto::{AgentSpec, Ending, Usage};
+
+/// The MCP server's name, by which the prompts call it.
+pub(super) const SERVER: &str = "woodward";
+
+/// What one start of the program is given.
+pub(super) struct Order<'a> {
+    pub spec: &'a AgentSpec,
+    pub may_write: bool,
+    pub resume: Option<&'a str>,
+    pub budget_usd: Option<f64>,
+    /// This program, which is also the MCP server and the hook.
+    pub woodward: &'a str,
+    /// What that server needs in its environment.
+    pub server_env: &'a [(&'a str, String)],
+}
+
+impl Order<'_> {
+    pub fn program(&self, default: &str) -> Vec<String> {
+        if self.spec.command.is_empty() { vec![default.to_owned()] } else { self.spec.command.clone() }
+    }
+}
+
+pub(super) struct Dialect {
+    pub command: fn(&Order<'_>) -> Vec<String>,
+    pub read: fn(&Value) -> Vec<Happening>,
+}
+
+/// What a line of the program's output means.
+#[derive(Debug, PartialEq)]
+pub(super) enum Happening {
+    /// The conversation with this id is under way.
+    Began(String),
+    /// The model's own words.
+    Said(String),
+    /// A tool call, as one line for people.
+    Called(String),
+    /// A shell command that no hook has seen.
+    Ran(String),
+    /// Only for the transcript, such as a tool's output.
+    Shown(String),
+    /// The tokens that are known so far of one request to the model.
+    Requested {
+        id: String,
+        usage: Usage,
+    },
+    /// The whole conversation's cost, earlier starts included.
+    Total(Usage),
+    /// When the usage limit that was reached is lifted.
+    LimitedUntil(woodward_proto::Timestamp),
+    /// A request failed and the program tries again. This is the ending if it never recovers.
+    Retrying(Ending),
+    Ended(Ending),
+}
+
+/// What an HTTP status from the provider means for the attempt.
+pub(super) fn failure(status: Option<u64>, details: &str) -> Ending {
+    let details = woodward_proto::clip(details.trim(), 1000);
+    match status {
+        Some(401..=403) => Ending::Unauthorized { details },
+        Some(429) => Ending::RateLimited { until: None, details },
+        _ => Ending::Broken { reason: format!("the agent's provider failed: {details}") },
+    }
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of a tool's result, which is a string or a list of blocks.
+pub(super) fn content(value: &Value) -> String {
+    let blocks = || items(value).iter().map(|block| text(&block["text"])).collect::<Vec<_>>().join("\n");
+    value.as_str().map_or_else(blocks, str::to_owned)
+}
+
+pub(super) fn sum(usage: &Value, fields: &[&str]) -> u64 {
+    fields.iter().filter_map(|field| usage[field].as_u64()).fold(0, u64::saturating_add)
+}
+
+pub(super) fn words<const N: usize>(words: [&str; N]) -> [String; N] {
+    words.map(str::to_owned)
+}
