@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    Subject, add, budget, check, completions, dashboard, decide, demo, doctor, emit, host, import, log, report, run,
-    show, status, stop, transcript, workflow,
+    Subject, add, budget, check, completions, dashboard, decide, demo, doctor, emit, host, import, log, man, report,
+    run, show, status, stop, transcript, workflow,
 };
 
 const AFTER_HELP: &str = "\
@@ -87,6 +87,8 @@ pub enum Command {
     Mcp,
     /// Print a completion script for a shell
     Completions(completions::Args),
+    /// Write a man page for each command into a folder
+    Man(man::Args),
 }
 
 #[cfg(test)]

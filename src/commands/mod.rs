@@ -15,6 +15,7 @@ pub mod host;
 pub mod import;
 mod init;
 pub mod log;
+pub mod man;
 pub mod report;
 pub mod run;
 pub mod show;
@@ -49,6 +50,7 @@ pub fn dispatch(command: Command) -> ExitCode {
         Command::Mcp => return woodward_worker::mcp(),
         Command::Emit(args) => emit::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
         Command::Init => init::run(),
         Command::Workflow(args) => workflow::run(args),
         Command::Import(args) => import::run(args),
