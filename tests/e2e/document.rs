@@ -35,6 +35,7 @@ fn the_demo_refines_a_seven_and_hands_a_weak_document_to_a_person() {
     assert_eq!([&row["state"], &row["status"]], ["NEEDS_MANUAL_REVIEW", "needs_human"]);
     let held = output(&project, "ARCHITECTURE");
     assert_eq!(held["status"], "needs-review");
+    crate::schemas::assert_fits("agent-output", &held);
     assert_contains(&held["output"]["suggestions"], "once a loan is agreed");
     assert_contains(&held["output"]["content"], "draft 4");
 

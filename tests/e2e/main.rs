@@ -3,6 +3,7 @@
 
 mod support;
 
+mod architecture;
 mod bad_input;
 mod campaign;
 mod cluster;
@@ -15,6 +16,7 @@ mod document;
 mod external;
 mod gates;
 mod history;
+mod limits;
 mod money;
 mod own_workflow;
 mod plan;
@@ -26,6 +28,7 @@ mod release;
 mod repositories;
 mod resume;
 mod scheduling;
+mod schemas;
 mod telemetry;
 mod truth;
 mod unattended;
