@@ -7,6 +7,8 @@ pub const MAX_TOTAL_BYTES: usize = 256 << 20;
 pub const MAX_TICKETS: usize = 200_000;
 /// Of all the fields of one ticket.
 pub const MAX_TICKET_BYTES: usize = 256 << 10;
+/// Of one ticket as JSON, with the keys that are not read. Parsed, JSON takes many times its size.
+pub const MAX_OBJECT_BYTES: usize = 4 << 20;
 /// A longer title is cut, and kept whole in the description.
 pub const MAX_TITLE_BYTES: usize = 300;
 /// Of folders, of JSON values within a ticket, and of issues under parents.

@@ -20,6 +20,7 @@ fn a_backlog_past_a_limit_is_refused_within_512_mib() {
         ("lines.md", "\n".repeat(4_000_001), "more than 4000000 lines"),
         ("ticket.md", format!("## A-1: a\n**Files:** {}\n", "a.py, ".repeat(50_000)), "larger than 256 KiB"),
         ("count.csv", format!("ID,Title\n{}", "A,a\n".repeat(200_001)), "more than 200000 tickets"),
+        ("wide.json", format!(r#"{{"id": "A-1", "x": [{}1]}}"#, "1,".repeat(2 << 20)), "larger than 4 MiB"),
         ("deep.json", deep, "nested more than 32"),
         (PLAN, format!("---\na0: &a0 x\n{nested}---\n"), "100 aliases"),
         (PLAN, format!("---\n{wide}---\n"), "100 aliases"),

@@ -1,6 +1,5 @@
 //! JSON: one ticket, an array, an object that wraps an array, or JSON Lines.
 
-use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, value::RawValue};
 use woodward_proto::clip;
 
@@ -8,11 +7,12 @@ use super::{
     beads,
     family::{self, Member},
     request,
+    shallow::{Items, Pairs},
 };
 use crate::{
     draft::Form,
     field::{Field, check_unread, squash},
-    limits::{MAX_NESTING, MAX_TICKETS},
+    limits::{MAX_NESTING, MAX_OBJECT_BYTES, MAX_TICKETS},
     reader::{Origin, Reader},
     value::ListItem,
 };
@@ -50,30 +50,6 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
         file.values(text);
     }
     family::finish(file.members, reader);
-}
-
-/// An object's keys in order, repeated ones too, each with its place in the text.
-struct Pairs<'a>(Vec<(String, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Pairs<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Pairs(Vec::new()))
-    }
-}
-
-impl<'de> de::Visitor<'de> for Pairs<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: de::MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        while let Some(pair) = map.next_entry()? {
-            self.0.push(pair);
-        }
-        Ok(self)
-    }
 }
 
 struct File<'a, 'r, 'c> {
@@ -129,19 +105,21 @@ impl<'a> File<'a, '_, '_> {
                 self.list(raw);
                 continue;
             }
-            let (line, value) = (self.line(raw.get()), serde_json::from_str::<Value>(raw.get()).unwrap_or_default());
-            if value[0].get("title").is_some() {
+            let (line, text) = (self.line(raw.get()), raw.get());
+            let first = serde_json::from_str(text).ok().and_then(|Items(items)| items.first().copied());
+            let keys = first.and_then(|first| serde_json::from_str::<Pairs>(first.get()).ok());
+            if keys.is_some_and(|keys| keys.0.iter().any(|(key, _)| Field::named(key) == Some(Field::Title))) {
                 let message = format!("the list under {:?} is not read", clip(key, 60));
                 self.reader.warn(line, message, r#"if it holds tickets, move them to the list under "tickets""#);
-            } else if has_content(&value) || value.as_object().is_some_and(|object| !object.is_empty()) {
+            } else if text.starts_with(['[', '{']) && text.contains(char::is_alphanumeric) {
                 check_unread(key, line, self.reader);
             }
         }
     }
 
     fn list(&mut self, value: &'a RawValue) {
-        match serde_json::from_str::<Vec<&RawValue>>(value.get()) {
-            Ok(items) => items.into_iter().for_each(|item| self.ticket(item)),
+        match serde_json::from_str(value.get()) {
+            Ok(Items(items)) => items.into_iter().for_each(|item| self.ticket(item)),
             Err(_) => self.ticket(value),
         }
     }
@@ -152,7 +130,8 @@ impl<'a> File<'a, '_, '_> {
         }
         let line = self.line(raw.get());
         let pairs = serde_json::from_str::<Pairs>(raw.get()).map(|pairs| pairs.0);
-        if request::is_request(pairs.iter().flatten().map(|(key, _)| key.as_str())) {
+        let is_oversized = raw.get().len() > MAX_OBJECT_BYTES;
+        if !is_oversized && request::is_request(pairs.iter().flatten().map(|(key, _)| key.as_str())) {
             return self.members.extend(request::read(raw, line, self.reader));
         }
         // People know a GitHub issue by its number. Its `id` is the database's.
@@ -163,6 +142,10 @@ impl<'a> File<'a, '_, '_> {
         let is_ticket = fields.iter().any(|field| matches!(field, Some(Field::Id | Field::Title)));
         if !is_ticket && self.reader.origin != Origin::Named && self.members.is_empty() && self.is_alone(raw) {
             return;
+        }
+        if is_oversized {
+            let message = format!("this ticket's JSON is larger than {} MiB", MAX_OBJECT_BYTES >> 20);
+            return self.reader.error(line, message, "leave out its long values, such as comments and attachments");
         }
         let pairs = match pairs {
             Ok(pairs) => pairs,

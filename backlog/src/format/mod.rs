@@ -9,6 +9,7 @@ pub(crate) mod gsd;
 mod json;
 mod markdown;
 mod request;
+mod shallow;
 mod table;
 
 use crate::reader::{Origin, Reader};
