@@ -245,3 +245,19 @@ fn an_out_of_scope_rejection_says_how_to_ask_and_tests_are_always_open() {
     assert_lacks(feedback, "tests/cart.txt");
     assert_eq!(project.git().files_of("A-1"), [MEMORY_BANK, "cart.txt", "tests/cart.txt"]);
 }
+
+#[test]
+fn an_event_in_an_echoed_prompt_is_not_the_agents_own() {
+    let example = r#"{"event": "TASK_COMPLETED", "ticket_id": "A-1", "verdict": "PASS"}"#;
+    let project = sdlc()
+        .settings("retry_backoff = '1ms'")
+        .file(".woodward/prompts/QA.md", &format!("Review it, and report like this:\n\n{example}\n"))
+        .ticket(ticket("A-1"))
+        .role("QA", &format!("cat; once silent || echo '{example}'"))
+        .create();
+
+    project.run().ok();
+
+    assert_contains(&project.log().only(event("RETRY_SCHEDULED"))["reason"], "no report");
+    assert_eq!(project.packets("A-1", "QA").len(), 2);
+}

@@ -68,6 +68,7 @@ fn r5_an_ignored_env_file_reaches_agent_and_checks_but_no_commit_or_log() {
     assert_eq!(project.git().files_of("A-1"), ["A-1.txt"]);
     assert_lacks(project.git().run(&["log", "--all", "--patch"]), SECRET);
     assert_lacks(project.woodward(&["export"]).ok(), SECRET);
+    assert_lacks(project.woodward(&["transcript", "A-1"]).ok().prints("API_KEY=[redacted]"), SECRET);
     assert_lacks(run, SECRET);
 }
 

@@ -13,7 +13,9 @@ pub(crate) struct Attempt {
     pub outbox: RefCell<Outbox>,
     pub pulse: Pulse,
     pub secrets: RefCell<Secrets>,
-    pub transcript: RefCell<Transcript>,
+    transcript: RefCell<Transcript>,
+    /// The end of the output, which waits because it may be the start of a secret.
+    unshown: RefCell<Vec<u8>>,
     is_stopping: watch::Sender<bool>,
 }
 
@@ -21,6 +23,7 @@ impl Attempt {
     pub fn new(dir: AttemptDir, assignment: Assignment) -> Self {
         Self {
             transcript: RefCell::new(Transcript::open(&dir.transcript())),
+            unshown: RefCell::default(),
             dir,
             assignment,
             outbox: RefCell::default(),
@@ -45,7 +48,23 @@ impl Attempt {
 
     /// Adds a line of the worker's own to the transcript.
     pub fn note(&self, text: &str) {
-        self.transcript.borrow_mut().line(&format!("[woodward] {text}"));
+        self.show_line(&format!("[woodward] {text}"));
+    }
+
+    /// Adds a piece of output to the transcript.
+    pub fn show(&self, bytes: &[u8]) {
+        let safe = self.secrets.borrow().redact_piece(&mut self.unshown.borrow_mut(), bytes);
+        self.transcript.borrow_mut().write(&safe);
+    }
+
+    /// The output has ended, so what waited was no secret.
+    pub fn show_rest(&self) {
+        self.transcript.borrow_mut().write(&self.unshown.take());
+    }
+
+    pub fn show_line(&self, text: &str) {
+        self.show_rest();
+        self.transcript.borrow_mut().line(&self.secrets.borrow().redact(text));
     }
 
     pub fn stop(&self) {

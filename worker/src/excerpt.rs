@@ -15,7 +15,7 @@ impl Excerpt {
 
     /// Also puts the output in the transcript.
     pub fn record(&mut self, attempt: &Attempt, bytes: &[u8]) {
-        attempt.transcript.borrow_mut().write(bytes);
+        attempt.show(bytes);
         self.0.push(bytes);
     }
 

@@ -121,6 +121,7 @@ async fn set_up(attempt: &Attempt, workspace: &Workspace) -> Result<(), Ending> 
 }
 
 fn conclude(attempt: &Attempt, done: Done) -> Outcome {
+    attempt.show_rest();
     let ending = attempt.secrets.borrow().redact_all(done.ending);
     if let Ending::Broken { reason } = &ending {
         attempt.note(reason.lines().next().unwrap_or_default());

@@ -1,8 +1,9 @@
-//! Keeps the values in copied files such as `.env`, and the providers' keys, out of the log. It catches accidents, as
-//! when a failing test prints its settings; an agent that encodes a value gets it past.
+//! Keeps the values in copied files such as `.env`, and the providers' keys, out of the log and the transcripts. It
+//! catches accidents, as when a failing test prints its settings; an agent that encodes a value gets it past.
 
-use std::{cmp::Reverse, fs, path::Path};
+use std::{borrow::Cow, cell::OnceCell, cmp::Reverse, fs, path::Path};
 
+use regex::bytes::{Regex, RegexBuilder};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -45,6 +46,8 @@ const NAME_FIELDS: &[&str] = &[
 pub(crate) struct Secrets {
     /// Longest first, so that a value inside another does not split it.
     values: Vec<String>,
+    /// Finds any of them in output, which need not be UTF-8.
+    pattern: OnceCell<Option<Regex>>,
 }
 
 impl Secrets {
@@ -103,7 +106,23 @@ impl Secrets {
         {
             let place = self.values.partition_point(|known| Reverse(known.len()) < Reverse(value.len()));
             self.values.insert(place, value.to_owned());
+            self.pattern.take();
         }
+    }
+
+    /// Redacts output that comes in pieces. An end that may be the start of a value waits in `rest` for the next.
+    pub fn redact_piece<'a>(&self, rest: &mut Vec<u8>, piece: &'a [u8]) -> Cow<'a, [u8]> {
+        let pattern = self.pattern.get_or_init(|| {
+            let values: Vec<_> = self.values.iter().map(|value| regex::escape(value)).collect();
+            RegexBuilder::new(&values.join("|")).size_limit(usize::MAX).build().ok().filter(|_| !values.is_empty())
+        });
+        let Some(pattern) = pattern else { return piece.into() };
+        rest.extend_from_slice(piece);
+        let mut safe = pattern.replace_all(rest, MASK.as_bytes()).into_owned();
+        let begun = |value: &String| (1..value.len()).rev().find(|length| safe.ends_with(&value.as_bytes()[..*length]));
+        let waiting = self.values.iter().filter_map(begun).max().unwrap_or(0);
+        *rest = safe.split_off(safe.len() - waiting);
+        safe.into()
     }
 
     pub fn redact(&self, text: &str) -> String {
@@ -171,6 +190,17 @@ mod tests {
             ("# A=commented-out\nEMPTY_VALUE=", "commented-out EMPTY_VALUE=", "commented-out EMPTY_VALUE="),
         ] {
             assert_eq!(learnt(file).redact(text), expected, "{file}");
+        }
+    }
+
+    #[test]
+    fn a_value_is_found_wherever_the_output_is_cut() {
+        let secrets = learnt("A=sk-$1.é.345\nB=sk-other-key");
+        let output = ["sk-\n sk-$1.é.345 ".as_bytes(), b"\xff sk-other-key sk-o"].concat();
+        for size in 1..=output.len() {
+            let mut rest = Vec::new();
+            let shown: Vec<_> = output.chunks(size).map(|piece| secrets.redact_piece(&mut rest, piece)).collect();
+            assert_eq!((&shown.concat()[..], &rest[..]), (&b"sk-\n [redacted] \xff [redacted] "[..], &b"sk-o"[..]));
         }
     }
 

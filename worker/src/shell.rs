@@ -86,7 +86,7 @@ pub(crate) async fn probe(attempt: &Attempt, worktree: &Path, probes: &[String])
 async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> Result<Excerpt, Fault> {
     let limit = attempt.assignment.site.command_timeout;
     attempt.is_now(&format!("{kind}: {command}"));
-    attempt.transcript.borrow_mut().line(&format!("$ {command}"));
+    attempt.show_line(&format!("$ {command}"));
     let launch = Launch {
         command: &["sh", "-c", "--", command].map(str::to_owned),
         folder: worktree,

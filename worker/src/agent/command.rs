@@ -16,7 +16,8 @@ const QUIET_AFTER_REPORT: Duration = Duration::from_secs(10);
 
 pub(super) async fn run(stage: &Stage<'_>) -> Ending {
     let (desk, briefing) = (stage.desk, stage.briefing);
-    let mut output = Output { desk, words: Words::new(desk), excerpt: Excerpt::new(), has_pending_report: false };
+    let mut output =
+        Output { desk, words: Words::new(desk, &briefing.prompt), excerpt: Excerpt::new(), has_pending_report: false };
     let end = supervise(&desk.attempt, stage.launch(&briefing.spec.command, &briefing.prompt), &mut output).await;
     output.words.flush();
     match end {

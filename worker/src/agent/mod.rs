@@ -4,6 +4,7 @@ mod cli;
 mod command;
 mod delta;
 mod desk;
+mod echo;
 mod external;
 mod lines;
 mod permit;

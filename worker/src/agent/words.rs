@@ -7,7 +7,7 @@ use woodward_proto::{
     parse::{Found, Scanner},
 };
 
-use super::{desk::Desk, lines::Lines};
+use super::{desk::Desk, echo::Echo, lines::Lines};
 
 /// Ordinary talk holds far fewer words that look like ids. An agent that prints data can hold any number.
 const MAX_MENTIONS: usize = 4000;
@@ -19,15 +19,21 @@ pub(super) struct Words {
 
 struct Reader {
     desk: Rc<Desk>,
+    echo: Echo,
     scanner: Scanner,
     mentioned: HashSet<String>,
     unsent: Vec<String>,
 }
 
 impl Words {
-    pub fn new(desk: &Rc<Desk>) -> Self {
-        let reader =
-            Reader { desk: desk.clone(), scanner: Scanner::new(), mentioned: HashSet::new(), unsent: Vec::new() };
+    pub fn new(desk: &Rc<Desk>, prompt: &str) -> Self {
+        let reader = Reader {
+            desk: desk.clone(),
+            echo: Echo::of(prompt),
+            scanner: Scanner::new(),
+            mentioned: HashSet::new(),
+            unsent: Vec::new(),
+        };
         Self { lines: Lines::new(2 * MAX_EVENT_BYTES), reader }
     }
 
@@ -56,6 +62,9 @@ impl Words {
 
 impl Reader {
     fn read(&mut self, line: &[u8]) {
+        if self.echo.takes(line) {
+            return;
+        }
         let mut found = self.scanner.push(line);
         found.extend(self.scanner.push(b"\n"));
         if self.desk.packet.single_ticket_words && !self.scanner.is_inside_event() {

@@ -42,7 +42,7 @@ pub(super) struct Talk<'a> {
 
 impl<'a> Talk<'a> {
     pub fn new(stage: &'a Stage<'a>, dialect: Dialect, conversation: Option<Conversation>) -> Self {
-        let words = Words::new(stage.desk);
+        let words = Words::new(stage.desk, &stage.briefing.prompt);
         Self {
             stage,
             dialect,
@@ -123,7 +123,7 @@ impl<'t, 'a> Turn<'t, 'a> {
             attempt.pulse.touch();
             (self.trouble, self.ended) = (None, None);
         }
-        let show = |text: &str| attempt.transcript.borrow_mut().line(text);
+        let show = |text: &str| attempt.show_line(text);
         match happening {
             Happening::Began(id) => {
                 talk.has_begun = true;
