@@ -25,6 +25,20 @@ fn one_external_ticket() -> Option<Project> {
 }
 
 #[test]
+fn one_server_of_version_2_9_is_enough() {
+    let Some(server) = tool("bin/nats-server-2.9") else { return };
+    let project = quick().over(Carrier::Nats { server }).settings(EXTERNAL).ticket(ticket("A-1")).create();
+    project.woodward(&["doctor", "--quick"]).ok().prints("version 2.9");
+
+    let (run, offer) = offered(&project);
+    edit(&offer, "cart.txt");
+    project.nats().reply(&offer, completed("A-1"));
+
+    run.finish().ok();
+    project.git().assert_landed(&["A-1"]);
+}
+
+#[test]
 fn the_python_example_submits_a_ticket_and_later_does_it() {
     let (Some(nats), Some(python)) = (Carrier::nats(), tool("venv/bin/python")) else { return };
     let project = sdlc().over(nats).settings(EXTERNAL).create();

@@ -10,9 +10,10 @@ use std::{fmt::Display, time::Duration};
 use async_nats::{
     Client, Message,
     connection::State,
-    jetstream::{self, Context, stream},
+    jetstream::{self, Context, response::Response, stream},
 };
 use futures_util::StreamExt;
+use serde::de::IgnoredAny;
 use tokio::sync::watch;
 use woodward_config::Settings;
 use woodward_link::{Party, connect_nats_as};
@@ -51,11 +52,14 @@ async fn connect(url: &str, party: Party) -> Result<(Client, Context)> {
     let (client, _) = connect_nats_as(url, party).await?;
     let mut jetstream = jetstream::new(client.clone());
     jetstream.set_timeout(API_TIMEOUT);
-    jetstream.query_account().await.map_err(|cause| {
-        Error::new(format!("the NATS server does not offer JetStream: {cause}"))
-            .with_hint("start it with `nats-server --jetstream`, and enable JetStream for the account")
-    })?;
-    Ok((client, jetstream))
+    // The library's own `query_account` cannot read the answer of NATS 2.9.
+    let cause = match jetstream.request::<_, _, Response<IgnoredAny>>("INFO", &serde_json::json!({})).await {
+        Ok(Response::Ok(_)) => return Ok((client, jetstream)),
+        Ok(Response::Err { error }) => error.to_string(),
+        Err(cause) => cause.to_string(),
+    };
+    Err(Error::new(format!("the NATS server does not offer JetStream: {cause}"))
+        .with_hint("start it with `nats-server --jetstream`, and enable JetStream for the account"))
 }
 
 impl Nats {
