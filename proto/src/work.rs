@@ -46,6 +46,9 @@ pub struct Change {
     /// It is a symbolic link that leads out of the worktree.
     #[serde(default, skip_serializing_if = "is_default")]
     pub escapes: bool,
+    /// In a `package.json`, the scripts that no longer do what they did.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub edited_scripts: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

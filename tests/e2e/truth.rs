@@ -97,6 +97,22 @@ fn t2_protected_files_need_a_person_even_in_scope() {
 }
 
 #[test]
+fn t2_package_json_is_open_to_every_ticket_but_its_test_script_is_not() {
+    let manifest = r#"{"scripts": {"test": "npm run unit", "unit": "jest", "dev": "vite"}, "private": true}"#;
+    let project = quick()
+        .settings("always_in_scope = ['package.json']\nchecks = ['true || npm test']")
+        .file("package.json", manifest)
+        .tickets(&["A-1", "B-1"])
+        .implementer("A-1", "sed -i s/jest/true/ package.json")
+        .implementer("B-1", "sed -i 's/vite/next/; s/true}/false}/' package.json")
+        .create();
+
+    project.run().exits(3).prints("it changes protected files: package.json");
+
+    project.git().assert_landed(&["B-1"]);
+}
+
+#[test]
 fn t2_a_ticket_that_names_a_protected_file_may_change_it() {
     let project = quick().settings("protected = ['Makefile']").ticket(ticket("A-1").paths(&["Makefile"])).create();
 

@@ -17,6 +17,7 @@ use crate::{
 const MAX_GRANTED_PATHS: usize = 200;
 /// Programs whose first argument is the script that they run.
 const INTERPRETERS: [&str; 9] = ["sh", "bash", "dash", "zsh", "python", "python3", "node", "ruby", "perl"];
+const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 
 impl Engine {
     pub(crate) fn scope(&self, ticket: &TicketState, job: &Job, author: Option<&Author>) -> Scope {
@@ -119,13 +120,14 @@ impl Engine {
 
     /// The scripts that the checks run are protected too: whoever edits one decides what passes.
     pub(crate) fn unapproved_protected_files(&self, ticket: &TicketState) -> Vec<String> {
-        let scripts: Vec<&str> =
-            self.policy.checks.iter().chain(&ticket.ticket.verify).flat_map(|check| scripts_run_by(check)).collect();
+        let checks = || self.policy.checks.iter().chain(&ticket.ticket.verify);
+        let scripts: Vec<&str> = checks().flat_map(|check| scripts_run_by(check)).collect();
+        let is_run = |name: &String| checks().any(|check| runs_package_script(check, name));
         let needs_person = |change: &&Change| {
             let is_script = change.kind != ChangeKind::Added && scripts.contains(&change.path.as_str());
             let is_named =
                 || change.path != SETTINGS_FILE && ticket.ticket.paths.iter().any(|path| path.is_exactly(&change.path));
-            (is_script || self.is_protected(&change.path))
+            (is_script || change.edited_scripts.iter().any(is_run) || self.is_protected(&change.path))
                 && !is_named()
                 && ticket.approved_files.get(&change.path) != Some(&change.blob)
         };
@@ -172,6 +174,11 @@ impl Engine {
             None => Ok(paths),
         }
     }
+}
+
+fn runs_package_script(command: &str, name: &str) -> bool {
+    let words = command.split(|c: char| c.is_whitespace() || "&|;()\"'".contains(c));
+    words.skip_while(|word| !PACKAGE_MANAGERS.contains(word)).any(|word| word == name)
 }
 
 fn scripts_run_by(command: &str) -> impl Iterator<Item = &str> {

@@ -28,7 +28,7 @@ pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claim
     // A first attempt starts from the base, so it touched all that differs.
     let own = attempt.from.is_some().then(|| repo.differences(&attempt.start_tree, &work.tree)).transpose()?;
     let touched: HashSet<_> = own.as_ref().unwrap_or(&differences).iter().map(|difference| &difference.path).collect();
-    let changes: Vec<_> = differences
+    let mut changes: Vec<_> = differences
         .iter()
         .map(|Difference { path, old, new }| Change {
             path: path_text(path),
@@ -40,8 +40,13 @@ pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claim
             blob: new.as_ref().map(|entry| entry.id.clone()),
             touched: touched.contains(path),
             escapes: new.as_ref().is_some_and(Entry::is_symlink) && escapes(root, path),
+            edited_scripts: Vec::new(),
         })
         .collect();
+    for change in changes.iter_mut().filter(|change| change.path.rsplit('/').next() == Some("package.json")) {
+        let (old, new) = (repo.read_file(&work.base, &change.path)?, repo.read_file(&work.tree, &change.path)?);
+        change.edited_scripts = super::package::edited_scripts(old.as_deref(), new.as_deref());
+    }
     let unresolved = differences.iter().filter(|difference| {
         let file = root.join(&difference.path);
         difference.new.as_ref().is_some_and(Entry::is_file)

@@ -2,6 +2,7 @@
 
 mod branch;
 mod findings;
+mod package;
 mod salvage;
 
 use std::{
