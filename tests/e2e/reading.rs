@@ -212,3 +212,17 @@ fn doctor_shows_every_failure_with_a_remedy() {
         assert_contains(pair[1], "remedy:");
     }
 }
+
+#[test]
+fn doctor_looks_into_shell_lines_and_runs_none() {
+    for (settings, exit, said) in [
+        ("agents.default.command = 'no-such-agent --yes \"$(cat)\"'", 1, "no program `no-such-agent`"),
+        ("agents.default.command = 'true \"unclosed'", 1, "cannot read"),
+        ("notify = './check.sh now'", 1, "no program `./check.sh`"),
+        ("notify = 'touch told'", 0, "`touch` is there"),
+    ] {
+        let project = quick().settings(settings).create();
+        project.woodward(&["doctor", "--quick"]).exits(exit).prints(said);
+        project.git().assert_tidy();
+    }
+}

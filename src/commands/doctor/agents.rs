@@ -15,6 +15,8 @@ use crate::render::{doctor::Finding, text};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 400;
+const MAX_HELP_BYTES: usize = 64 << 10;
+const CODEX_KEY: &str = "CODEX_API_KEY";
 
 /// `owners` are the roles that the tickets name.
 pub fn examine(project: &Project, owners: BTreeSet<Role>, findings: &mut Findings) {
@@ -61,19 +63,46 @@ fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
     };
     // Starting the user's own program could cost money.
     if spec.kind == AgentKind::Command {
+        if let ("sh", [flag, line]) = (program, args)
+            && flag == "-c"
+        {
+            let remedy = format!("mend `command` under [agents.{name}]");
+            return super::line::examine(name, line, &spec.env, &project.root, &remedy);
+        }
         return Finding::Fine(format!("{name}: {} is there; it was not started", path.display()));
     }
-    let mut command = Command::new(&path);
-    command.args(args).arg("--version").envs(&spec.env).stdin(Stdio::null());
-    let output = match run_bounded(command, PATIENCE, MAX_OUTPUT_BYTES) {
+    let ask = |words: &[&str], limit| {
+        let mut command = Command::new(&path);
+        command.args(args).args(words).envs(&spec.env).current_dir(&project.root).stdin(Stdio::null());
+        run_bounded(command, PATIENCE, limit)
+    };
+    let output = match ask(&["--version"], MAX_OUTPUT_BYTES) {
         Ok(Bounded { status: Some(status), output }) if status.success() => {
             let version = output.lines().next_back().unwrap_or_default();
-            return Finding::Fine(format!("{name}: {version}; its login is tried by the first ticket"));
+            let answer = |words: &[&str]| ask(words, MAX_HELP_BYTES).map(|answer| answer.output).unwrap_or_default();
+            return match login_remedy(spec, answer) {
+                Some(remedy) => Finding::doubtful(format!("{name}: {version} says that it is not logged in"), remedy),
+                None => Finding::Fine(format!("{name}: {version}; its login is tried by the first ticket")),
+            };
         }
         Ok(Bounded { output, .. }) => output,
         Err(cause) => cause.to_string(),
     };
     Finding::failed(format!("{name}: `{program} --version` fails\n{output}"), format!("install {own_program} again"))
+}
+
+/// Neither question calls a model. A "no" is only a doubt, since `args` or a provider of the user's may bring a key.
+fn login_remedy(spec: &AgentSpec, answer: impl Fn(&[&str]) -> String) -> Option<&'static str> {
+    let (verb, denial, remedy) = match spec.kind {
+        AgentKind::Claude => ("auth", "\"loggedIn\": false", "run `claude auth login`, or set ANTHROPIC_API_KEY"),
+        _ if spec.env.contains_key(CODEX_KEY) || std::env::var_os(CODEX_KEY).is_some() => return None,
+        _ => ("login", "Not logged in", "run `codex login`, or set CODEX_API_KEY"),
+    };
+    // A version without this command would take the word for a prompt.
+    let has_verb = answer(&["--help"])
+        .lines()
+        .any(|line| line.strip_prefix("  ").and_then(|rest| rest.split(' ').next()) == Some(verb));
+    (has_verb && answer(&[verb, "status"]).contains(denial)).then_some(remedy)
 }
 
 fn spending(policy: &Policy) -> Option<Finding> {

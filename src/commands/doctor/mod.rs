@@ -2,6 +2,7 @@
 
 mod agents;
 mod delivery;
+mod line;
 mod trial;
 
 use std::collections::BTreeSet;
@@ -63,6 +64,10 @@ pub async fn run(args: Args) -> Result<Exit> {
     log(&project, &mut findings).await;
     let owners = backlog(&project, &mut findings).await;
     agents::examine(&project, owners, &mut findings);
+    if let Some(notify) = &project.settings.notify {
+        let remedy = "mend `notify` in woodward.toml";
+        findings.add("notify", line::examine("notify", notify, &Default::default(), &project.root, remedy));
+    }
     machine(&project, &mut findings);
     if project.settings.nats_url.is_some() {
         let reached = |version| Finding::Fine(format!("version {version} answers, with JetStream"));

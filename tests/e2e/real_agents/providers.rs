@@ -145,3 +145,15 @@ fn a_silent_provider_is_given_up_and_tried_again(agent: Agent) {
     log.assert_none(event("REWORK_REQUESTED"));
     project.git().assert_landed(&["A-1"]);
 }
+
+with_both_agents!(doctor_warns_of_a_missing_login);
+
+fn doctor_warns_of_a_missing_login(agent: Agent) {
+    let (kind, key) =
+        if agent.kind == Kind::Claude { ("claude", "ANTHROPIC_API_KEY") } else { ("codex", "CODEX_API_KEY") };
+    let settings = format!("[agents.default]\nkind = '{kind}'\ncommand = ['{}']\n", agent.program.display());
+    let doctor = |settings: &str| quick().settings(settings).create().woodward(&["doctor", "--quick"]).ok();
+
+    doctor(&settings).prints("not logged in").prints(key);
+    assert_lacks(doctor(&format!("{settings}env.{key} = 'a-fake-key'")), "not logged in");
+}
