@@ -1,12 +1,9 @@
 //! Commands on the whole log. They read the journal alone, so they work beside a coordinator.
 
-use std::{
-    collections::HashMap,
-    io::{BufRead, Write},
-};
+use std::io::{BufRead, Write};
 
 use woodward_core::State;
-use woodward_git::{LandedCommit, Repo};
+use woodward_git::{Fate, Repo};
 use woodward_proto::{Oid, TicketId};
 
 use crate::{Project, Result, files, origin};
@@ -28,7 +25,7 @@ pub struct Verification {
 pub fn verify(project: &Project) -> Result<Verification> {
     let mut state = State::default();
     let verified = woodward_store::verify(project.log_dir(), |record| state.apply(record))?;
-    let landed: Vec<_> = state.landed().collect();
+    let landed: Vec<_> = state.landed().map(|(id, commit)| (id.clone(), commit.clone())).collect();
     let mut verification = Verification {
         records: verified.records,
         head_hash: verified.head_hash,
@@ -43,35 +40,25 @@ pub fn verify(project: &Project) -> Result<Verification> {
 }
 
 impl Verification {
-    fn compare(&mut self, repo: &Repo, target: &str, landed: &[(&TicketId, &Oid)]) -> Result<()> {
+    fn compare(&mut self, repo: &Repo, target: &str, landed: &[(TicketId, Oid)]) -> Result<()> {
         if repo.tip(target)?.is_none() {
             self.faults.push(format!("the log says that tickets landed on {target}, but there is no such branch"));
             return Ok(());
         }
-        let history = repo.landed_tickets(target)?;
-        let mut by_ticket: HashMap<&str, Vec<&LandedCommit>> = HashMap::new();
-        history.iter().for_each(|found| by_ticket.entry(&found.id).or_default().push(found));
-        for &(id, commit) in landed {
-            let namesakes = by_ticket.get(id.as_str()).map_or(&[][..], Vec::as_slice);
-            let in_force = || namesakes.iter().filter(|found| !found.is_reverted);
+        for ((id, commit), fate) in landed.iter().zip(repo.fates(target, landed)?) {
             let short = commit.short();
-            match namesakes.iter().find(|found| found.commit == *commit) {
-                Some(own) if own.is_reverted => self.notes.push(format!("{id} landed as {short}, and was reverted")),
-                Some(own) => {
-                    if let Some(twin) = in_force().find(|found| found.subject == own.subject && found.commit != *commit)
-                    {
-                        self.faults.push(format!("{id} is on {target} twice, as {short} and {}", twin.commit.short()));
-                    }
+            match fate {
+                Fate::Kept => {}
+                Fate::Reverted => self.notes.push(format!("{id} landed as {short}, and was reverted")),
+                Fate::Rewritten(copy) => {
+                    self.notes.push(format!("{id} landed as {short}, and was rewritten to {}", copy.short()));
                 }
-                // A commit hook may have rewritten the trailer.
-                None if repo.contains(target, commit)? => {}
-                None => match in_force().next() {
-                    Some(copy) => {
-                        self.notes
-                            .push(format!("{id} landed as {short}, and was rewritten to {}", copy.commit.short()));
-                    }
-                    None => self.faults.push(format!("{id} landed as {short}, but {target} does not hold that commit")),
-                },
+                Fate::Doubled(twin) => {
+                    self.faults.push(format!("{id} is on {target} twice, as {short} and {}", twin.short()));
+                }
+                Fate::Dropped => {
+                    self.faults.push(format!("{id} landed as {short}, but {target} does not hold that commit"));
+                }
             }
         }
         Ok(())

@@ -1,9 +1,9 @@
 //! Looks at the world outside the log.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
-use woodward_core::{InstructionFile, Survey, SurveyOrder};
-use woodward_git::{MIRROR, memory};
+use woodward_core::{InstructionFile, Survey, SurveyOrder, Undone};
+use woodward_git::{Fate, MIRROR, memory};
 use woodward_process::{free_disk, free_memory};
 use woodward_proto::{MEMORY_BANK, Oid, STOP_FILE, TicketId};
 
@@ -33,9 +33,11 @@ pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool)
             .find_map(|dir| low_disk(dir, settings.min_free_disk)),
         missing_memory: target
             .as_ref()
+            .filter(|_| order.landed.as_ref().is_none_or(|(known, _)| *known == shell.target))
             .map(|tip| missing_memory(shell, tip, &order.memory_entries))
             .unwrap_or_default(),
         unobstructed: unobstructed.map(|(ticket, _)| ticket.clone()).collect(),
+        undone: order.landed.as_ref().and_then(|(target, landed)| undone(shell, target, landed)),
         governance_version: settings.governance_version.clone(),
         instruction_files: instruction_files(&project.root),
         target,
@@ -59,6 +61,20 @@ pub(crate) fn low_disk(dir: &Path, least: u64) -> Option<String> {
         dir.display(),
         megabytes(least)
     ))
+}
+
+fn undone(shell: &Shell, target: &str, landed: &[(TicketId, Oid)]) -> Option<BTreeMap<TicketId, Undone>> {
+    // In a cluster the target lives on the remote, and this clone may lag.
+    if target != shell.target || shell.cluster.is_some() {
+        return None;
+    }
+    let fates = if landed.is_empty() { Vec::new() } else { shell.project.repo.fates(target, landed).ok()? };
+    let undone = landed.iter().zip(fates).filter_map(|((id, _), fate)| match fate {
+        Fate::Reverted => Some((id.clone(), Undone::Reverted)),
+        Fate::Dropped => Some((id.clone(), Undone::Dropped)),
+        Fate::Kept | Fate::Doubled(_) | Fate::Rewritten(_) => None,
+    });
+    Some(undone.collect())
 }
 
 fn missing_memory(shell: &Shell, tip: &Oid, tickets: &[TicketId]) -> Vec<TicketId> {

@@ -1,6 +1,8 @@
 //! What the target's history says about tickets.
 
-use woodward_proto::Oid;
+use std::collections::{HashMap, HashSet};
+
+use woodward_proto::{Oid, TicketId};
 
 use crate::{
     Repo, Result,
@@ -21,6 +23,18 @@ pub struct LandedCommit {
     pub is_reverted: bool,
 }
 
+/// What has become of a commit that landed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Fate {
+    Kept,
+    /// It is there, and so is this other commit of the same ticket.
+    Doubled(Oid),
+    /// This commit has taken its place, as after a rebase.
+    Rewritten(Oid),
+    Reverted,
+    Dropped,
+}
+
 /// A revert that is in force, and whose original has not been met yet.
 struct Revert<'a> {
     commit: &'a str,
@@ -29,6 +43,26 @@ struct Revert<'a> {
 }
 
 impl Repo {
+    /// The fate of each of these commits on the branch, in their order.
+    pub fn fates(&self, target: &str, landed: &[(TicketId, Oid)]) -> Result<Vec<Fate>> {
+        let history = self.landed_tickets(target)?;
+        let mut by_ticket: HashMap<&str, Vec<&LandedCommit>> = HashMap::new();
+        history.iter().for_each(|found| by_ticket.entry(&found.id).or_default().push(found));
+        let namesakes = |id: &TicketId| by_ticket.get(id.as_str()).map_or(&[][..], Vec::as_slice);
+        let mut fates: Vec<_> = landed.iter().map(|(id, commit)| fate(commit, namesakes(id))).collect();
+        // A commit hook may have rewritten the trailer.
+        if fates.contains(&Fate::Dropped) {
+            let listing = self.git().args(["rev-list", &branch_ref(target), "--"]).bytes()?;
+            let commits: HashSet<_> = listing.split(|byte| *byte == b'\n').collect();
+            for (fate, (_, commit)) in fates.iter_mut().zip(landed) {
+                if *fate == Fate::Dropped && commits.contains(commit.as_str().as_bytes()) {
+                    *fate = Fate::Kept;
+                }
+            }
+        }
+        Ok(fates)
+    }
+
     /// The commits of the branch that carry a ticket's trailer, newest first.
     pub fn landed_tickets(&self, target: &str) -> Result<Vec<LandedCommit>> {
         let listing = self
@@ -53,6 +87,20 @@ impl Repo {
             }
         }
         Ok(landed)
+    }
+}
+
+/// `namesakes` carry the trailer of the commit's ticket.
+fn fate(commit: &Oid, namesakes: &[&LandedCommit]) -> Fate {
+    let own = namesakes.iter().find(|found| found.commit == *commit);
+    let mut others = namesakes.iter().filter(|found| !found.is_reverted && found.commit != *commit);
+    let copy = others.find(|other| own.is_none_or(|own| own.subject == other.subject)).map(|copy| copy.commit.clone());
+    match (own.is_some_and(|own| !own.is_reverted), copy) {
+        (true, None) => Fate::Kept,
+        (true, Some(twin)) => Fate::Doubled(twin),
+        (false, Some(copy)) => Fate::Rewritten(copy),
+        (false, None) if namesakes.is_empty() => Fate::Dropped,
+        (false, None) => Fate::Reverted,
     }
 }
 

@@ -17,7 +17,7 @@ mod slot;
 mod workspace;
 
 pub use error::{GitError, Result};
-pub use history::LandedCommit;
+pub use history::{Fate, LandedCommit};
 pub use landing::Landing;
 pub use remote::{MIRROR, Remote};
 pub use repo::Repo;

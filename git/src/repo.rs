@@ -167,13 +167,6 @@ impl Repo {
         command
     }
 
-    /// `git diff` for a person, with their own pager and colours.
-    pub fn diff_command(&self, base: &Oid, commit: &Oid) -> Command {
-        let mut command = scrubbed("git", &self.root);
-        command.args(["diff", base.as_str(), commit.as_str(), "--"]);
-        command
-    }
-
     /// Points the ref at the commit, durably. A reflog keeps what it pointed at before.
     pub(crate) fn set_ref(&self, name: &str, commit: &Oid) -> Result<()> {
         self.git().args(["update-ref", "--no-deref", "--create-reflog", name, commit.as_str()]).run()?;

@@ -482,6 +482,8 @@ pub enum Hold {
     RolledBack,
     /// A done ticket's trail has a gap.
     Audit,
+    /// A done ticket's commit was reverted, or has left the target.
+    Undone,
     BlockedBy {
         ticket: TicketId,
     },

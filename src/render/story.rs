@@ -142,9 +142,7 @@ fn project_news(event: &Event) -> Option<Sentence> {
         Event::InstructionMisalignment { file_path, expected_version, actual_version } => {
             ("drift", Tone::Warning, format!("{file_path} is for governance {actual_version}, not {expected_version}"))
         }
-        Event::GovernanceDrift { file_path, details, .. } => {
-            ("drift", Tone::Warning, format!("{file_path}: {details}"))
-        }
+        Event::GovernanceDrift { details, .. } => ("drift", Tone::Warning, details.clone()),
         Event::SdrApplied { sdr_id, roadmap_version_after, .. } => {
             ("decided", Tone::Active, format!("{sdr_id} is applied; the roadmap is at {roadmap_version_after}"))
         }

@@ -31,6 +31,7 @@ const HOLD_NAMES = {
   budget: "Over budget",
   question: "Question",
   audit: "Gap in its trail",
+  undone: "No longer on the target",
 };
 
 export const holdName = (hold) => HOLD_NAMES[hold?.kind];

@@ -127,6 +127,19 @@ impl Agenda {
         match &record.event {
             Event::TicketAdded { .. } | Event::TicketUpdated { .. } => self.link(ticket),
             Event::WorkerSpawned { .. } => self.used_ids.extend(record.worker_id.clone()),
+            Event::TicketHeld { hold: Hold::Undone, .. } => {
+                let is_dependent =
+                    |other: &&TicketState| !other.is_finished() && other.ticket.depends_on.contains(ticket.id());
+                for dependent in state.tickets.values().map(Box::as_ref).filter(is_dependent) {
+                    self.link(dependent);
+                    self.wake(state, [dependent.id()]);
+                }
+            }
+            Event::TicketFreed { .. } if ticket.is_done() => {
+                let dependents = self.dependents.get(ticket.id()).cloned().unwrap_or_default();
+                self.wake(state, &dependents);
+                self.wake_parked(state, ticket.id());
+            }
             Event::TicketHeld { .. } => {
                 self.link(ticket);
                 self.wake_parked(state, ticket.id());

@@ -150,7 +150,9 @@ impl Engine {
         let strikes = self.surroundings.rate_limits.entry(provider.to_owned()).or_default();
         let wait = self.policy.retry_backoff.saturating_mul(RATE_LIMIT_BACKOFFS << (*strikes).min(10));
         *strikes += u32::from(paused.is_none());
-        let named = until.map(|until| until.max(self.after(self.policy.retry_backoff)));
+        // A reset time that has passed was wrong, and to trust it would start an agent every second for ever.
+        let named =
+            until.filter(|until| *until > self.now).map(|until| until.max(self.after(self.policy.retry_backoff)));
         let until = Some(named.unwrap_or_else(|| self.after(wait.min(MAX_RATE_LIMIT_WAIT))));
         if paused.is_none_or(|pause| pause.until.is_some() && named > pause.until) {
             let reason = format!("it reached a usage limit: {}", brief(details));

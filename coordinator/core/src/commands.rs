@@ -34,9 +34,13 @@ impl Engine {
         match command {
             Command::Add(submissions) => self.add(submissions),
             Command::Approve { id } => self.approve(&id),
+            Command::Reject { message, .. } | Command::Answer { message, .. } if message.trim().is_empty() => {
+                Err(Refusal::usage("the message is empty").with_hint("write what the next agent needs to know"))
+            }
             Command::Reject { id, message } => self.refuse_work(&id, &message),
             Command::Answer { id, message } => self.answer(&id, &message),
             Command::Retry { id } => self.try_again(&id),
+            Command::Cancel { id } if self.find(&id)?.is_undone() => self.give_up_undone(&self.find(&id)?.id().clone()),
             Command::Cancel { id } => {
                 let id = self.unfinished(&id)?;
                 self.cancel(&id);
@@ -67,6 +71,10 @@ impl Engine {
 
     pub(crate) fn find(&self, id: &str) -> Result<&TicketState, Refusal> {
         self.state.tickets.get(id).map(Box::as_ref).ok_or_else(|| {
+            if let Some(matter) = self.open_matter(id) {
+                return Refusal::usage(format!("{id} is no ticket. {matter}"))
+                    .with_hint(format!("woodward approve {id}, or woodward reject {id} -m REASON"));
+            }
             let similar = nearest(id, self.state.tickets.keys().map(TicketId::as_str));
             let hint = similar.map_or_else(
                 || "add tickets with `woodward add`".to_owned(),
@@ -123,6 +131,7 @@ impl Engine {
                 self.settle_command(&id, name, CommandOutcome::Passed, "A person vouched for it.".into());
                 return Ok(said);
             }
+            Some(Hold::Undone) => return self.vouch_for(&id),
             Some(Hold::Audit | Hold::CancelledDependency { .. }) => {}
             _ if risks.is_empty() => return Err(self.misfit(ticket, "waits for no approval")),
             _ => {
@@ -184,6 +193,12 @@ impl Engine {
         let is_backing_off = ticket.not_before.is_some_and(|time| time > self.now);
         match hold.as_ref().map(|held| &held.hold) {
             Some(Hold::Approval) => return Err(self.misfit(ticket, "has not failed")),
+            Some(Hold::Undone) => return self.redo(&id),
+            None if ticket.is_done() => {
+                let hint =
+                    "to have it done again, `git revert` its commit; the next `woodward run` then offers a retry";
+                return Err(self.misfit(ticket, "has not failed").with_hint(hint));
+            }
             None if !is_backing_off => return Err(self.misfit(ticket, "has not failed")),
             _ => self.log(&id, Event::CountersReset),
         }

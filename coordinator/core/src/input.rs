@@ -110,6 +110,8 @@ pub struct SurveyOrder {
     pub memory_entries: Vec<TicketId>,
     /// Landings that the user's own work held up.
     pub obstructed: Vec<(TicketId, Candidate)>,
+    /// The target and what has landed on it, when somebody else may have changed its history.
+    pub landed: Option<(String, Vec<(TicketId, Oid)>)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -126,9 +128,18 @@ pub struct Survey {
     pub missing_memory: Vec<TicketId>,
     /// Those of [`SurveyOrder::obstructed`] that nothing holds up any more.
     pub unobstructed: Vec<TicketId>,
+    /// Those of [`SurveyOrder::landed`] that are not in force. None: the history was not read.
+    pub undone: Option<BTreeMap<TicketId, Undone>>,
     /// The `governance_version` of the settings.
     pub governance_version: Option<String>,
     pub instruction_files: Vec<InstructionFile>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Undone {
+    Reverted,
+    /// Neither the commit nor a rewritten copy of it is on the target.
+    Dropped,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -41,6 +41,7 @@ mod strategy;
 mod strays;
 mod survey;
 mod team;
+mod undone;
 mod view;
 mod violation;
 

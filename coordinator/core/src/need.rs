@@ -194,7 +194,7 @@ impl Engine {
     pub(crate) fn open_dependencies<'a>(&'a self, ticket: &'a TicketState) -> impl Iterator<Item = &'a TicketState> {
         let known = ticket.ticket.depends_on.iter().filter_map(|id| self.state.tickets.get(id));
         let is_waived = |dependency: &TicketState| dependency.is_cancelled() && ticket.waived.contains(dependency.id());
-        known.map(Box::as_ref).filter(move |dependency| !dependency.is_done() && !is_waived(dependency))
+        known.map(Box::as_ref).filter(move |dependency| !dependency.is_in_force() && !is_waived(dependency))
     }
 
     fn dependency_need(&self, ticket: &TicketState) -> Option<Need> {

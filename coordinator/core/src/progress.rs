@@ -130,7 +130,7 @@ impl Engine {
         match hold {
             Hold::Budget if self.ticket_overspent(ticket).is_none() => Some(Step::Free("its budget was raised".into())),
             Hold::BlockedBy { ticket: blocker } => match self.state.tickets.get(blocker)? {
-                found if found.is_done() => Some(Step::Free(format!("{blocker} has landed"))),
+                found if found.is_in_force() => Some(Step::Free(format!("{blocker} has landed"))),
                 found if found.is_cancelled() => {
                     Some(Step::Hold(Hold::Question, format!("it was blocked by {blocker}, which was cancelled")))
                 }

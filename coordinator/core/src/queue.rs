@@ -67,6 +67,9 @@ impl Engine {
         let id = &order.ticket;
         match result {
             Built::Candidate(candidate) => {
+                // Its landing would hide from the survey that somebody else has moved the target.
+                let is_on_known_tip = order.onto.is_some() || self.surroundings.tip.as_ref() == Some(&candidate.base);
+                self.surroundings.is_history_known &= is_on_known_tip;
                 if self.policy.delivery.lands_by_pull_request {
                     self.see_tip(candidate.base.clone());
                 }

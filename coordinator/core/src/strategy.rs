@@ -40,7 +40,37 @@ fn affected(proposal: &Proposal) -> BTreeSet<TicketId> {
     proposal.affected_tickets.iter().chain(&proposal.cancel).chain(patched).cloned().collect()
 }
 
+/// What approving it would do. The proposer's own account may leave any of that out.
+pub(crate) fn consequences(proposal: &Proposal) -> String {
+    let patched = |verb, patch: &TicketPatch| {
+        let title = patch.title.as_ref().map(|title| format!(" \"{}\"", clip(&one_line(title), 80)));
+        let paths =
+            patch.file_paths.as_ref().map(|paths| match paths.iter().map(PathPattern::as_str).collect::<Vec<_>>() {
+                names if names.is_empty() => " with no limit of scope".to_owned(),
+                names => format!(" on {}", names.join(", ")),
+            });
+        format!("{verb} {}{}{}", patch.id, title.unwrap_or_default(), paths.unwrap_or_default())
+    };
+    let mut parts: Vec<_> = proposal.cancel.iter().map(|id| format!("cancels {id}")).collect();
+    parts.extend(proposal.edit.iter().map(|patch| patched("edits", patch)));
+    parts.extend(proposal.add.iter().map(|patch| patched("adds", patch)));
+    if parts.is_empty() { "changes no ticket".to_owned() } else { parts.join("; ") }
+}
+
 impl Engine {
+    /// The decision, risk or conflict of this id that waits for a person, in words.
+    pub(crate) fn open_matter(&self, id: &str) -> Option<String> {
+        match self.state.decisions.get(id).filter(|decision| decision.is_open).map(|decision| &decision.proposal) {
+            Some(proposal) => Some(format!(
+                "It is a decision that {}. {} says: {}",
+                consequences(proposal),
+                proposal.proposer,
+                brief(&proposal.impact_assessment)
+            )),
+            None => self.state.tickets.values().find_map(|ticket| ticket.pauses.get(id)).cloned(),
+        }
+    }
+
     /// Gives the record an id that a person can type, and refuses one that could not be applied.
     pub(crate) fn admit_proposal(&self, worker: &Worker, proposal: &mut Proposal) -> Result<(), String> {
         proposal.sdr_id = self.strategic_id(&proposal.sdr_id, "SDR");

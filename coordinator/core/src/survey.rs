@@ -13,6 +13,8 @@ const MAX_ROLE_LINES: usize = 300;
 #[derive(Debug, Default)]
 pub(crate) struct Surroundings {
     pub tip: Option<Oid>,
+    /// The target's history was read, and only Woodward has moved it since.
+    pub is_history_known: bool,
     /// How many workers memory has room for, those that run included.
     pub capacity: Option<usize>,
     pub low_disk: Option<String>,
@@ -32,7 +34,18 @@ impl Engine {
                 Hold::Checkout { candidate } => Some((id.clone(), candidate.clone())),
                 _ => None,
             });
-        SurveyOrder { memory_entries: remembered.cloned().collect(), obstructed: obstructed.collect() }
+        let landed = || self.state.landed().map(|(id, commit)| (id.clone(), commit.clone())).collect();
+        let unread = self.state.target().filter(|_| self.wants_history());
+        SurveyOrder {
+            memory_entries: remembered.cloned().collect(),
+            obstructed: obstructed.collect(),
+            landed: unread.map(|target| (target.to_owned(), landed())),
+        }
+    }
+
+    /// With pull requests the target lives on the code host, and the local branch may lag.
+    fn wants_history(&self) -> bool {
+        !self.surroundings.is_history_known && !self.policy.delivery.lands_by_pull_request
     }
 
     /// Something waits for a change that only a survey can show.
@@ -47,6 +60,7 @@ impl Engine {
     fn may_repair(&self, id: &woodward_proto::TicketId) -> bool {
         let ticket = self.known(id);
         ticket.is_tidied
+            && ticket.is_done()
             && !self.policy.delivery.lands_by_pull_request
             && ticket.hold.is_none()
             && !ticket.is_repairing
@@ -62,6 +76,15 @@ impl Engine {
     }
 
     pub(crate) fn take_survey(&mut self, survey: Survey) {
+        let has_moved =
+            survey.target.is_some() && self.surroundings.tip.is_some() && survey.target != self.surroundings.tip;
+        // An entry that left with its ticket's commit must not be written again.
+        let may_be_undone = has_moved && survey.undone.is_none();
+        self.surroundings.is_history_known &= !has_moved;
+        if let Some(undone) = &survey.undone {
+            self.surroundings.is_history_known = true;
+            self.take_undone(undone);
+        }
         if let Some(tip) = survey.target {
             self.see_tip(tip);
         }
@@ -77,7 +100,7 @@ impl Engine {
             }
         }
         for id in &survey.missing_memory {
-            if self.state.remembered.contains(id) && self.may_repair(id) {
+            if !may_be_undone && self.state.remembered.contains(id) && self.may_repair(id) {
                 let details = format!("{MEMORY_BANK} on the target has no whole entry for {id}");
                 self.log(id, Event::HealthCheckFailed { check: HealthCheck::Memory, details });
                 self.log(id, Event::RepairOpened);

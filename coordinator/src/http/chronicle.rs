@@ -128,6 +128,9 @@ impl Chronicle {
     fn note_ticket(&mut self, ticket: &TicketId, record: &Record) {
         match &record.event {
             Event::TicketHeld { hold, .. } => {
+                if *hold == Hold::Undone {
+                    self.landed.remove(ticket);
+                }
                 self.holds.insert(ticket.clone(), Held { hold: hold.clone(), seq: record.seq, since: record.time });
             }
             Event::TicketFreed { .. } => drop(self.holds.remove(ticket)),

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod browser;
 mod page;
+mod strategy;
 
 use std::{
     io::{Read, Write},

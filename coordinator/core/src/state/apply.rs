@@ -39,7 +39,10 @@ impl State {
         }
         match &record.event {
             Event::CoordinatorStarted { target, checks, .. } => {
-                self.target = Some(target.clone());
+                if self.target.replace(target.clone()).is_some_and(|earlier| earlier != *target) {
+                    self.tickets.values_mut().for_each(|ticket| ticket.facts.is_on_earlier_target = ticket.is_done());
+                    self.remembered = Default::default();
+                }
                 self.use_checks(checks);
             }
             Event::ChecksChanged { checks } => self.use_checks(checks),

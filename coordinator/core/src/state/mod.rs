@@ -85,7 +85,7 @@ pub(crate) struct Outage {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 4;
+    pub const VERSION: u32 = 5;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {
@@ -96,9 +96,12 @@ impl State {
         self.target.as_deref()
     }
 
-    /// The commits that Woodward made.
+    /// The commits that Woodward made, and that the present target should hold.
     pub fn landed(&self) -> impl Iterator<Item = (&TicketId, &Oid)> {
-        let made_here = self.tickets.iter().filter(|(_, ticket)| !ticket.was_found_done);
+        let made_here = self
+            .tickets
+            .iter()
+            .filter(|(_, ticket)| !ticket.was_found_done && !ticket.is_cancelled() && !ticket.is_on_earlier_target);
         made_here.filter_map(|(id, ticket)| Some((id, ticket.commit.as_ref()?)))
     }
 

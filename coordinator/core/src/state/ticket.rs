@@ -57,6 +57,7 @@ sparse! {
     struct Facts {
         commit: Option<Oid>,
         was_found_done: bool,
+        is_on_earlier_target: bool,
         hold: Option<Held>,
         /// The strategic events that hold it up, by their id, with the reason.
         pauses: BTreeMap<String, String>,

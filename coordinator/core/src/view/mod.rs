@@ -7,7 +7,7 @@ use woodward_proto::{
     Board, Hold, Refusal, Report, Status, Ticket, TicketDetail, TicketRow, Timestamp, WorkerRow, state,
 };
 
-use crate::{Engine, progress::brief, state::TicketState};
+use crate::{Engine, progress::brief, state::TicketState, strategy::consequences};
 
 impl Engine {
     fn in_order(&self) -> Vec<&TicketState> {
@@ -73,7 +73,8 @@ impl Engine {
             .extend(holds.find(|held| matches!(held.hold, Hold::BrokenTarget { .. })).map(|held| held.reason.clone()));
         notices.extend(self.state.decisions.iter().filter(|(_, decision)| decision.is_open).map(|(id, decision)| {
             format!(
-                "the decision {id} waits for `woodward approve {id}` or `reject`: {}",
+                "the decision {id} waits for `woodward approve {id}` or `reject`. It {}: {}",
+                brief(&consequences(&decision.proposal)),
                 brief(&decision.proposal.impact_assessment)
             )
         }));
@@ -82,7 +83,8 @@ impl Engine {
 
     pub fn ticket(&self, id: &str, now: Timestamp) -> Result<TicketDetail, Refusal> {
         let ticket = self.find(id)?;
-        let has_branch = (ticket.work.is_some() || ticket.is_tidied) && !ticket.is_done();
+        let has_branch = (ticket.work.is_some() || ticket.is_tidied)
+            && !(ticket.is_done() || ticket.is_cancelled() && ticket.commit.is_some());
         Ok(TicketDetail {
             row: self.row(ticket, now),
             ticket: Ticket::clone(&ticket.ticket),

@@ -149,6 +149,9 @@ fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
         }
         Hold::Question => format!("woodward answer {id} -m ANSWER"),
         Hold::Audit => format!("woodward show {id}, then woodward approve {id}"),
+        Hold::Undone => format!(
+            "woodward retry {id} does it again, woodward cancel {id} gives it up, and woodward approve {id} counts it as done"
+        ),
         Hold::BlockedBy { ticket } => {
             let standing = Standing::new(Status::Blocked, reason);
             let remedy = format!("it goes on when {ticket} lands, or on woodward answer {id} -m ANSWER");

@@ -93,6 +93,7 @@ pub(in crate::http) fn offer(row: &TicketRow, chronicle: &Chronicle) -> Offer {
         Some(Hold::Approval) => &[Approve, Reject, Cancel],
         Some(Hold::Judgement { .. } | Hold::Command { .. }) => &[Approve, Reject, Retry, Cancel],
         Some(Hold::Audit) => &[Approve],
+        Some(Hold::Undone) => &[Retry, Approve, Cancel],
         Some(Hold::Question | Hold::BlockedBy { .. }) => &[Answer, Cancel],
         // Whether a person may overrule the reviewers depends on more than the hold, and the core's remedy says so.
         Some(Hold::ReworksSpent) if row.remedy.as_ref().is_some_and(|text| text.starts_with("woodward approve")) => {

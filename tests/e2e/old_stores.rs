@@ -1,0 +1,40 @@
+//! Stores that earlier versions wrote, in `tests/stores`. Each must open, mean what it meant, and go on.
+
+use std::fs::{self, File};
+
+use crate::support::*;
+
+/// A board's wording may change, and it may gain fields.
+const FACTS: [&str; 7] = ["id", "state", "status", "waits_for", "reworks", "commit", "cost_usd"];
+
+fn facts(board: &Value) -> (Value, Vec<[Value; 7]>) {
+    let rows = items(&board["tickets"]).iter().map(|row| FACTS.map(|name| row[name].clone()));
+    (board["seq"].clone(), rows.collect())
+}
+
+#[test]
+fn the_store_of_version_0_1_opens_verifies_gives_its_board_and_goes_on() {
+    let stored = source_root().join("tests/stores/0.1");
+    let project = quick().create();
+    let mut import = project.scratch.command("git");
+    import.current_dir(&project.root).args(["fast-import", "--quiet", "--force"]);
+    assert!(import.stdin(File::open(stored.join("repository")).unwrap()).status().unwrap().success());
+    project.git().run(&["reset", "--quiet", "--hard"]);
+    fs::create_dir_all(project.store("")).unwrap();
+    for name in ["journal", "checkpoint", "snapshot"] {
+        fs::copy(stored.join(name), project.store(name)).unwrap();
+    }
+    let board: Value = serde_json::from_slice(&fs::read(stored.join("board.json")).unwrap()).unwrap();
+
+    project.woodward(&["verify"]).ok().prints("6 landed commits");
+    assert_eq!(facts(&project.board()), facts(&board));
+    let replayed = project.woodward(&["status", "--json", "--at", &board["seq"].to_string()]).ok().json();
+    assert_eq!(facts(&replayed), facts(&board));
+
+    project.woodward(&["approve", "HELD-1"]).ok();
+    project.woodward(&["retry", "FAIL-1"]).ok();
+    project.run().ok();
+    let landed = ["ASK-1", "DOC-1", "FAIL-1", "HELD-1", "LIE-1", "NEW-1", "NEXT-1", "PLAN-1", "SDR-1"];
+    project.git().assert_landed(&landed);
+    assert!(project.packets("HELD-1", "Backend").is_empty(), "the work that waited was not kept");
+}
