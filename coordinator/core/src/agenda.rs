@@ -77,7 +77,9 @@ pub(crate) struct Agenda {
     /// Started tickets that want a worker.
     pub hungry: Line<Turn>,
     pub timers: Line<Timestamp>,
-    /// Waiting tickets that were overtaken once, and whose locks no later ticket may take.
+    /// For each waiting ticket, the records in which later ones took locks that it wants.
+    pub overtakings: HashMap<TicketId, BTreeSet<Seq>>,
+    /// Waiting tickets that were overtaken enough, and whose locks no later ticket may take.
     pub reservations: Line<(Priority, Seq)>,
     /// The tickets that wait for each ticket's locks or reservation.
     pub parked: HashMap<TicketId, BTreeSet<TicketId>>,

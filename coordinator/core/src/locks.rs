@@ -7,12 +7,22 @@ use crate::{
     state::{Locks, TicketState},
 };
 
+/// How many tickets may take the very lock that another has long waited for. Up to then rank decides: serving such a
+/// line in order of arrival puts short chains ahead of long ones, and all that wait for them stand idle.
+const MAX_OVERTAKINGS: usize = 10;
+
 impl Locks {
     /// The first of these locks that the others stand in the way of.
     fn clash(&self, others: &Self) -> Option<String> {
         let path = self.paths.iter().find(|path| others.paths.iter().any(|other| path.overlaps(other)));
         let is_taken = |name: &&String| others.resources.iter().any(|other| other.eq_ignore_ascii_case(name));
         path.map(PathPattern::to_string).or_else(|| self.resources.iter().find(is_taken).cloned())
+    }
+
+    /// Whether one of these paths covers one of the others', and more.
+    fn is_broader_than(&self, others: &Self) -> bool {
+        let covers = |wide: &PathPattern, narrow: &PathPattern| wide.covers(narrow.as_str().trim_end_matches('/'));
+        self.paths.iter().any(|path| others.paths.iter().any(|other| covers(path, other) && !covers(other, path)))
     }
 }
 
@@ -52,10 +62,12 @@ impl Engine {
         let holders: Vec<_> = self.holders(id, &wanted).collect();
         // Behind a ticket that waits for a person, a reservation would only idle the others too.
         let stuck = holders.iter().find(|(holder, _)| holder.hold.is_some());
-        let locked_at = |holder: &TicketState| holder.locks.as_ref().map_or(0, |locks| locks.since);
-        let overtaken_since =
-            ticket.waiting_since.filter(|since| holders.iter().any(|(holder, _)| locked_at(holder) > *since));
-        let reservation = overtaken_since.map(|since| (self.agenda.rank(ticket).priority, since));
+        let is_later = |locks: &&Locks| ticket.waiting_since.is_some_and(|since| locks.since > since);
+        let overtakers = holders.iter().filter_map(|(holder, _)| holder.locks.as_ref()).filter(is_later);
+        let overtakings: Vec<_> = overtakers.clone().map(|locks| locks.since).collect();
+        // Narrow tickets take turns inside a folder, and might never leave all of it free.
+        let is_undercut = overtakers.clone().any(|locks| wanted.is_broader_than(locks));
+        let reservation = ticket.waiting_since.map(|since| (self.agenda.rank(ticket).priority, since));
         let (is_stuck, is_first_wait) = (stuck.is_some(), ticket.waiting_since.is_none());
         let blocker = stuck.or(holders.first()).map(|(holder, lock)| (holder.id().clone(), lock.clone()));
         let blocker = blocker.or_else(|| ticket.is_in(state::READY).then(|| self.reserver(ticket, &wanted)).flatten());
@@ -65,9 +77,12 @@ impl Engine {
             self.drop_reservation(id);
             return true;
         };
+        let so_far = self.agenda.overtakings.entry(id.clone()).or_default();
+        so_far.extend(overtakings);
+        let has_waited_enough = is_undercut || so_far.len() >= MAX_OVERTAKINGS;
         if is_stuck {
             self.drop_reservation(id);
-        } else if let Some(key) = reservation {
+        } else if let Some(key) = reservation.filter(|_| has_waited_enough) {
             self.agenda.reservations.insert(key, id);
         }
         self.agenda.parked.entry(holder.clone()).or_default().insert(id.clone());

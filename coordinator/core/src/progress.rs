@@ -121,6 +121,7 @@ impl Engine {
             agenda.chores.insert(id.clone(), chores);
         }
         if need != Need::Locks {
+            self.agenda.overtakings.remove(id);
             self.drop_reservation(id);
         }
     }

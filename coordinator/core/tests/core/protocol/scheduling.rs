@@ -22,6 +22,29 @@ fn a_broad_ticket_does_not_starve_behind_narrow_ones() {
 }
 
 #[test]
+fn the_longer_chain_gets_a_contested_file_though_another_has_waited_longer() {
+    let long = |id| Ticket { effort_minutes: Some(600), ..at(id, "schema") };
+    let mut scene = Scene::new("quick", policy(), [long("LONG-1"), at("SHORT-1", "schema")]);
+    scene.add("quick", [long("LONG-2"), long("LONG-3")]);
+    for id in ["LONG-1", "LONG-2"] {
+        scene.finish(id);
+    }
+    assert_eq!(scene.row("SHORT-1").waits_for, [ticket("LONG-3").id]);
+}
+
+#[test]
+fn a_ticket_with_two_files_does_not_starve_behind_those_that_take_turns_on_them() {
+    let both = Ticket { paths: ["0", "1"].map(|path| path.parse().unwrap()).into(), ..ticket("BOTH-1") };
+    let mut scene = Scene::new("quick", policy(), [at("N-0", "0"), both]);
+    let has_started = (1..20).any(|number| {
+        scene.add("quick", [at(&format!("N-{number}"), &(number % 2).to_string())]);
+        scene.finish(&format!("N-{}", number - 1));
+        scene.row("BOTH-1").status == Status::Running
+    });
+    assert!(has_started);
+}
+
+#[test]
 fn a_started_ticket_gets_the_free_worker_before_an_urgent_new_one() {
     let mut scene = Scene::new("sdlc", Policy { max_workers: Some(1), ..policy() }, [ticket("A-1")]);
     scene.add("sdlc", [Ticket { priority: woodward_proto::Priority::P0, ..ticket("B-1") }]);
