@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::{FutureExt, future::BoxFuture};
 use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
 use woodward_core::Input;
@@ -53,7 +54,7 @@ impl Handle {
             Request::Query(query) => self.query(query).await,
             Request::Worker { worker, token, call } => self.worker_call(worker, &token, call).await,
             Request::Event { worker, token, body, message_id } => {
-                self.external_event(&worker, &token, body.as_bytes(), message_id.as_deref()).await
+                self.queue_event(&worker, &token, body.as_bytes(), message_id.as_deref()).await?.await
             }
         }
     }
@@ -113,27 +114,33 @@ impl Handle {
         }
     }
 
-    pub(crate) async fn external_event(
+    /// Puts an `external` agent's event in line, and gives the reply to wait for. Those in line together share a sync.
+    pub(crate) async fn queue_event(
         &self,
         worker: &str,
         token: &str,
         body: &[u8],
         message_id: Option<&str>,
-    ) -> Result<Reply> {
+    ) -> Result<BoxFuture<'_, Result<Reply>>> {
+        let at_once = |reply| std::future::ready(Ok(reply)).boxed();
         let worker = match self.authorise(worker, token) {
             Ok(worker) => worker,
-            Err(reason) => return self.reject(None, &reason, message_id).await,
+            Err(reason) => return self.reject(None, &reason, message_id).await.map(at_once),
         };
         let claim = match read_claim(body) {
             Ok(claim) => Box::new(claim),
-            Err(reason) => return self.reject(Some(worker), &reason, message_id).await,
+            Err(reason) => return self.reject(Some(worker), &reason, message_id).await.map(at_once),
         };
         let input = Input::ExternalEvent { worker: worker.clone(), claim, message_id: message_id.map(loggable_id) };
-        let reply = self.decide(input).await?;
-        if matches!(reply, Reply::Accepted(_)) {
-            self.shell.liveness.heard_from_agent(&worker);
+        let reply = self.queue(Ask::Decide(input)).await?;
+        Ok(async move {
+            let reply = reply.await?;
+            if matches!(reply, Reply::Accepted(_)) {
+                self.shell.liveness.heard_from_agent(&worker);
+            }
+            Ok(reply)
         }
-        Ok(reply)
+        .boxed())
     }
 
     fn authorise(&self, worker: &str, token: &str) -> Result<WorkerId, String> {
@@ -159,10 +166,14 @@ impl Handle {
     }
 
     async fn ask(&self, ask: Ask) -> Result<Reply> {
+        self.queue(ask).await?.await
+    }
+
+    async fn queue(&self, ask: Ask) -> Result<impl Future<Output = Result<Reply>> + use<>> {
         let ended = || Error::new("the coordinator has ended");
         let (reply, answer) = oneshot::channel();
         self.driver.send(Errand { ask, reply }).await.map_err(|_| ended())?;
-        answer.await.map_err(|_| ended())
+        Ok(async move { answer.await.map_err(|_| ended()) })
     }
 }
 

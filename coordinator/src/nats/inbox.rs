@@ -10,15 +10,15 @@ use async_nats::{
         stream::Stream,
     },
 };
-use futures_util::StreamExt;
-use woodward_proto::TOKEN_HEADER;
+use futures_util::{StreamExt, future::BoxFuture};
+use woodward_proto::{Reply, TOKEN_HEADER};
 
 use super::{Nats, NatsContext, Retry};
 use crate::{Handle, Result, intake, shell::Shell};
 
 const CONSUMER: &str = "coordinator";
-/// The most messages that wait in memory.
-const BATCH: usize = 32;
+/// The most messages that are fetched, and committed, at once.
+const BATCH: usize = 256;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
 impl Nats {
@@ -61,37 +61,54 @@ impl Nats {
             self.caught_up.send_replace(true);
         }
         let messages = consumer.stream().max_messages_per_batch(BATCH).heartbeat(HEARTBEAT).messages();
-        let mut messages = messages.await.or_fail("read the inbox")?;
-        let mut delivered = 0;
-        while let Some(message) = messages.next().await {
-            let message = message.or_fail("read the inbox")?;
-            let info = message.info().or_fail("read the inbox")?;
-            delivered += 1;
-            if info.consumer_sequence != delivered || info.delivered > 1 {
-                break;
+        let mut batches = messages.await.or_fail("read the inbox")?.ready_chunks(BATCH);
+        let all_events = self.subjects.all_events();
+        let (mut delivered, mut queued) = (0, Vec::new());
+        while let Some(batch) = batches.next().await {
+            let mut is_last = false;
+            for message in batch {
+                let message = message.or_fail("read the inbox")?;
+                let info = message.info().or_fail("read the inbox")?;
+                delivered += 1;
+                if info.consumer_sequence != delivered || info.delivered > 1 {
+                    return acknowledge(&mut queued).await;
+                }
+                is_last |= delivered >= held || info.pending == 0;
+                // With no id of the publisher's, its place in the stream tells a second delivery from a second message.
+                let place = || format!("{}@{}", info.stream_sequence, info.published.unix_timestamp_nanos());
+                let id = header(&message, NATS_MESSAGE_ID).filter(|id| !id.is_empty());
+                let id = id.map_or_else(place, str::to_owned);
+                if let Some(worker) = message.subject.strip_prefix(all_events.trim_end_matches('>')) {
+                    let token = header(&message, TOKEN_HEADER).unwrap_or_default();
+                    let reply = handle.queue_event(worker, token, &message.payload, Some(&id)).await?;
+                    queued.push((message, reply));
+                } else {
+                    // Tickets go one at a time. One that changes nothing leaves no receipt, and if it came again
+                    // after a crash it would undo an edit that followed it.
+                    acknowledge(&mut queued).await?;
+                    intake::publish(handle, shell, &message.payload, &id).await?;
+                    message.double_ack().await.or_fail("acknowledge a message")?;
+                }
             }
-            // With no id of the publisher's, its place in the stream tells a second delivery from a second message.
-            let place = || format!("{}@{}", info.stream_sequence, info.published.unix_timestamp_nanos());
-            let id = header(&message, NATS_MESSAGE_ID).filter(|id| !id.is_empty()).map_or_else(place, str::to_owned);
-            self.deliver(&message, &id, handle, shell).await?;
-            message.double_ack().await.or_fail("acknowledge a message")?;
-            if delivered >= held || info.pending == 0 {
+            acknowledge(&mut queued).await?;
+            if is_last {
                 self.caught_up.send_replace(true);
             }
         }
         Ok(())
     }
+}
 
-    async fn deliver(&self, message: &Message, id: &str, handle: &Handle, shell: &Arc<Shell>) -> Result<()> {
-        let events = self.subjects.all_events();
-        match message.subject.strip_prefix(events.trim_end_matches('>')) {
-            Some(worker) => {
-                let token = header(message, TOKEN_HEADER).unwrap_or_default();
-                handle.external_event(worker, token, &message.payload, Some(id)).await.map(drop)
-            }
-            None => intake::publish(handle, shell, &message.payload, id).await,
-        }
+/// Acknowledges each event once it is in the log. The server takes acknowledgements in order, so only the last is
+/// waited for.
+async fn acknowledge(queued: &mut Vec<(Message, BoxFuture<'_, Result<Reply>>)>) -> Result<()> {
+    let count = queued.len();
+    for ((message, reply), number) in queued.drain(..).zip(1..) {
+        reply.await?;
+        let sent = if number == count { message.double_ack().await } else { message.ack().await };
+        sent.or_fail("acknowledge a message")?;
     }
+    Ok(())
 }
 
 fn header(message: &Message, name: impl async_nats::header::IntoHeaderName) -> Option<&str> {
