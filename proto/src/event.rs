@@ -10,7 +10,7 @@ use crate::{
     is_default,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Record {
     pub seq: Seq,
     pub time: Timestamp,

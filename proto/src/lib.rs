@@ -14,6 +14,7 @@ pub mod parse;
 mod path;
 mod policy;
 mod problem;
+mod record;
 mod role;
 #[cfg(test)]
 mod schema;

@@ -13,6 +13,7 @@ mod tests;
 mod value;
 
 pub use claim::claim_from_json;
+pub(crate) use name::agent_event_names;
 pub use scanner::{Found, Scanner};
 
 use crate::{Claim, MAX_EVENT_BYTES};

@@ -131,6 +131,10 @@ pub(super) fn tidy(written: &str) -> String {
     snake(name.split(" - ").next().unwrap_or_default()).to_uppercase()
 }
 
+pub(crate) fn agent_event_names() -> impl Iterator<Item = &'static str> {
+    EVENTS.iter().map(|(name, _)| *name)
+}
+
 fn is_reserved(name: &str) -> bool {
     RESERVED.contains(&name) || RESERVED_FAMILIES.iter().any(|family| name.starts_with(family))
 }
@@ -151,7 +155,7 @@ pub(super) fn event(written: &str) -> Result<(&'static str, &'static [&'static s
         if is_reserved(&name) {
             return format!("{RESERVED_EVENT}: only Woodward writes {name}; report your work with TASK_COMPLETED");
         }
-        let nearest = nearest(&name, EVENTS.iter().map(|(known, _)| *known)).unwrap_or_default();
+        let nearest = nearest(&name, agent_event_names()).unwrap_or_default();
         format!("{:?} is not a known event; the nearest is {nearest}", clip(written.trim(), 80))
     })
 }

@@ -150,7 +150,7 @@ impl Tables {
                 value.extend(seq.to_be_bytes());
             }
             value.extend_from_slice(line);
-            tickets.extend(serde_json::from_slice::<Subject>(line).map_err(Fault::new)?.ticket_id);
+            tickets.extend(ticket_of(line).map_err(Fault::new)?);
             if value.len() >= RUN_BYTES || seq == self.position.seq {
                 entries.push((run_key(seq), std::mem::take(&mut value)));
                 tickets.drain(..).for_each(|ticket| links.entry(ticket).or_default().push(seq));
@@ -190,6 +190,15 @@ impl Tables {
 #[derive(Deserialize)]
 struct Subject {
     ticket_id: Option<TicketId>,
+}
+
+/// A ticket's id is written after the seq and the time, so most lines need no reading to their end.
+fn ticket_of(line: &[u8]) -> serde_json::Result<Option<TicketId>> {
+    let third_field = line.splitn(3, |&byte| byte == b',').nth(2);
+    match third_field.and_then(|rest| rest.strip_prefix(br#""ticket_id":"#)) {
+        Some(rest) => Deserialize::deserialize(&mut serde_json::Deserializer::from_slice(rest)),
+        None => Ok(serde_json::from_slice::<Subject>(line)?.ticket_id),
+    }
 }
 
 fn run_key(last: Seq) -> Vec<u8> {
