@@ -15,9 +15,6 @@ use crate::{
     locks::LogLock,
 };
 
-/// The fewest records between two snapshots. The gap grows with the log, since the state does too.
-const SNAPSHOT_GAP: Seq = 2000;
-
 pub(crate) struct Ledger {
     engine: Engine,
     /// Decided and applied, but not yet safe: nothing that follows from them may leave the process.
@@ -143,7 +140,7 @@ impl Ledger {
     }
 
     pub fn snapshot_if_due(&mut self) {
-        if self.store.last_seq() - self.snapshot_at >= SNAPSHOT_GAP.max(self.snapshot_at / 10) {
+        if woodward_store::is_snapshot_due(self.snapshot_at, self.store.last_seq()) {
             self.snapshot();
         }
     }

@@ -12,6 +12,14 @@ use crate::{
     seal::{seal, take, unseal},
 };
 
+/// The fewest records between two snapshots.
+const LEAST_GAP: Seq = 2000;
+
+/// The gap grows with the log, since the state does too.
+pub fn is_snapshot_due(snapshot_at: Seq, last: Seq) -> bool {
+    last - snapshot_at >= LEAST_GAP.max(snapshot_at / 10)
+}
+
 pub struct Snapshot {
     pub seq: Seq,
     pub hash: Hash,
