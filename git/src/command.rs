@@ -6,6 +6,7 @@ use std::{
     os::unix::{ffi::OsStrExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
+    sync::LazyLock,
     time::Duration,
 };
 
@@ -46,8 +47,12 @@ const SETTINGS: [&str; 6] = [
     "maintenance.auto=false",
 ];
 
+/// Found once, since each start would otherwise try every folder of `PATH`.
+static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| which::which_global("git").ok().filter(|path| path.is_absolute()).unwrap_or("git".into()));
+
 /// The program, cut off from any repository that our own environment names.
-pub(crate) fn scrubbed(program: &str, dir: &Path) -> Command {
+pub(crate) fn scrubbed(program: impl AsRef<OsStr>, dir: &Path) -> Command {
     let mut command = Command::new(program);
     command.current_dir(dir);
     for name in INHERITED {
@@ -57,7 +62,7 @@ pub(crate) fn scrubbed(program: &str, dir: &Path) -> Command {
 }
 
 /// As [`scrubbed`], with no prompts, and out of the reach of Ctrl-C.
-pub(crate) fn unattended(program: &str, dir: &Path) -> Command {
+pub(crate) fn unattended(program: impl AsRef<OsStr>, dir: &Path) -> Command {
     let mut command = scrubbed(program, dir);
     for name in woodward_process::withheld_variables() {
         command.env_remove(name);
@@ -82,7 +87,7 @@ impl Git {
     /// For commands that run the user's hooks, which inherit the environment: under literal pathspecs, a hook that
     /// lints `*.py` would find no file and pass.
     pub fn with_hooks(dir: &Path) -> Self {
-        let git = Self { command: unattended("git", dir), subcommand: None, input: None };
+        let git = Self { command: unattended(&*PROGRAM, dir), subcommand: None, input: None };
         SETTINGS.iter().fold(git, Self::config)
     }
 

@@ -13,6 +13,7 @@ mod merge;
 mod objects;
 mod remote;
 mod repo;
+mod shortcut;
 mod slot;
 mod workspace;
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use woodward_proto::{JOURNAL_FILES, Oid, Work};
 
 use crate::{
-    Repo, Result,
-    command::{fields, lossy, parse_oid},
+    GitError, Repo, Result,
+    command::{lossy, parse_oid},
     journal,
     objects::Commit,
 };
@@ -26,16 +26,15 @@ pub(crate) fn merge(repo: &Repo, work: &Work, onto: &Commit) -> Result<Merged> {
     if onto.id == work.base {
         return Ok(Merged { tree: work.tree.clone(), conflicts: Vec::new() });
     }
-    // Two children of the work's base have it as their merge base, whatever became of the target's history.
-    let target = repo.commit_work(&work.base, &onto.tree, "The target")?;
-    let (_, answer) = repo
-        .git()
-        .args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"])
-        .args([format!("{TARGET_LABEL}{}", target.commit), format!("{TICKET_LABEL}{}", work.commit)])
-        .answer()?;
-    let mut fields = fields(&answer).map(lossy);
+    let answer = lossy(&merge_tree(repo, work, onto)?);
+    // The tree and the files in conflict, then messages that name every file which both sides changed.
+    let (result, messages) = answer.split_once("\0\0").unwrap_or((&answer, ""));
+    let mut fields = result.split_terminator('\0').map(str::to_owned);
     let tree = parse_oid(&fields.next().unwrap_or_default())?;
     let (journals_in_conflict, conflicts): (Vec<_>, _) = fields.partition(|file| JOURNAL_FILES.contains(&&**file));
+    if journals_in_conflict.is_empty() && !JOURNAL_FILES.iter().any(|file| messages.contains(file)) {
+        return Ok(Merged { tree, conflicts });
+    }
 
     let names = JOURNAL_FILES.map(|file| [&work.base, &onto.tree, &work.tree].map(|rev| format!("{rev}:{file}")));
     let versions = repo.blobs(names.as_flattened())?;
@@ -49,6 +48,17 @@ pub(crate) fn merge(repo: &Repo, work: &Work, onto: &Commit) -> Result<Merged> {
         }
     }
     Ok(Merged { tree: repo.edit_tree(&tree, &edits)?, conflicts })
+}
+
+/// Merges from the work's base, whatever became of the target's history.
+fn merge_tree(repo: &Repo, work: &Work, onto: &Commit) -> Result<Vec<u8>> {
+    let merge = |target: &Oid, option: Option<String>| {
+        let git = repo.git().args(["merge-tree", "--write-tree", "-z", "--name-only", "--messages"]).args(option);
+        Ok(git.args([format!("{TARGET_LABEL}{target}"), format!("{TICKET_LABEL}{}", work.commit)]).answer()?.1)
+    };
+    // Git has this option from 2.40. Before, it takes one more process: two children of the base have it as merge base.
+    merge(&onto.id, Some(format!("--merge-base={}", work.base)))
+        .or_else(|_: GitError| merge(&repo.commit_work(&work.base, &onto.tree, "The target")?.commit, None))
 }
 
 /// The option with which a diff keeps only the files that gained or lost such a marker.

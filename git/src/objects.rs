@@ -82,6 +82,9 @@ impl Drop for ScratchIndex {
 
 impl Repo {
     pub(crate) fn commit(&self, id: &Oid) -> Result<Commit> {
+        if let Some(commit) = self.recent.find(id) {
+            return Ok(commit);
+        }
         Ok(Commit {
             id: id.clone(),
             tree: self.git().args(["rev-parse", "--verify", &format!("{id}^{{tree}}")]).oid()?,

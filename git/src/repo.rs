@@ -14,6 +14,7 @@ use crate::{
     command::{Git, as_path, fields, lossy, parse_oid, scrubbed},
     files::{self, Lock},
     objects::Commit,
+    shortcut::{RecentCommits, plain_git_dir},
 };
 
 /// The first with `merge-tree --write-tree`.
@@ -24,6 +25,7 @@ pub struct Repo {
     root: PathBuf,
     main_root: Option<PathBuf>,
     common_dir: PathBuf,
+    pub(crate) recent: RecentCommits,
 }
 
 /// A worktree that is on a branch.
@@ -52,7 +54,23 @@ impl Repo {
             return Err(GitError::Unexpected(lossy(&output.stdout)));
         };
         let main_root = if git_dir == common_dir { Some(root.to_owned()) } else { find_main_root(common_dir) };
-        Ok(Self { root: root.to_owned(), main_root, common_dir: common_dir.to_owned() })
+        Ok(Self {
+            root: root.to_owned(),
+            main_root,
+            common_dir: common_dir.to_owned(),
+            recent: RecentCommits::default(),
+        })
+    }
+
+    /// As [`Self::discover`], for a [`Self::root`] that was discovered before.
+    pub fn reopen(root: &Path) -> Result<Self> {
+        let Some(common_dir) = plain_git_dir(root) else { return Self::discover(root) };
+        Ok(Self {
+            root: root.to_owned(),
+            main_root: Some(root.to_owned()),
+            common_dir,
+            recent: RecentCommits::default(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -99,6 +117,9 @@ impl Repo {
     }
 
     pub(crate) fn target_tip(&self, target: &str) -> Result<Commit> {
+        if let Some(tip) = self.loose_tip(target).and_then(|id| self.recent.find(&id)) {
+            return Ok(tip);
+        }
         let [tip] = self.tips([target])?;
         tip.ok_or_else(|| GitError::NoBranch(target.to_owned()))
     }
@@ -193,6 +214,9 @@ impl Repo {
     }
 
     pub(crate) fn checkouts(&self) -> Result<Vec<Checkout>> {
+        if let Some(checkouts) = self.main_root.as_ref().and_then(|root| self.checkouts_from_files(root)) {
+            return Ok(checkouts);
+        }
         let listing = {
             let _lock = self.lock_worktrees()?;
             self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?

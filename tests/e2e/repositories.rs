@@ -171,3 +171,27 @@ fn r9_no_commit_a_detached_head_or_no_identity_is_named_before_any_agent_starts(
     project.run().ok();
     git.assert_landed(&["A-1"]);
 }
+
+#[test]
+fn a_git_that_cannot_be_told_the_merge_base_merges_all_the_same() {
+    let script = r#"echo "- By $WOODWARD_TICKET" >>CHANGELOG.md; edit"#;
+    let setup = quick().file("CHANGELOG.md", "# Changes\n").tickets(&["A-1", "A-2"]);
+    let project = setup.implementer("*", &format!("gate $WOODWARD_TICKET; {script}")).create();
+    let (real, wrapper) = (which::which("git").unwrap(), project.scratch.join("old/git"));
+    let refuse = r#"case "$*" in *--merge-base=*) : >"$0.refused"; exit 129 ;; esac"#;
+    project.hook("git", &format!("{refuse}\nexec '{}' \"$@\"", real.display()));
+    fs::create_dir(project.scratch.join("old")).unwrap();
+    fs::rename(project.root.join(".git/hooks/git"), &wrapper).unwrap();
+    let path = format!("{}:{}", project.scratch.join("old").display(), std::env::var("PATH").unwrap());
+
+    let run = Running::start(&project.scratch, project.command(&["run"]).env("PATH", path));
+    project.wait_at("A-1");
+    project.wait_at("A-2");
+    project.release("A-1");
+    project.wait_for_status("A-1", "done");
+    project.release("A-2");
+    run.finish().ok();
+
+    assert!(wrapper.with_extension("refused").exists());
+    assert_eq!(project.read("CHANGELOG.md"), "# Changes\n- By A-1\n- By A-2\n");
+}

@@ -52,7 +52,7 @@ fn prepare(assignment: &Assignment) -> Result<Workspace, GitError> {
         Job::Reader { .. } => Start::Read { work },
         Job::Checks { commit, .. } | Job::Command { commit, .. } => Start::Check { commit },
     };
-    Workspace::prepare(&Repo::discover(&assignment.site.checkout)?, &assignment.site, assignment.slot, start)
+    Workspace::prepare(&Repo::reopen(&assignment.site.checkout)?, &assignment.site, assignment.slot, start)
 }
 
 async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Ending> {

@@ -8,7 +8,7 @@ mod transaction;
 
 use woodward_proto::{Built, Candidate, Oid, Site, Work};
 
-use crate::{GitError, Repo, Result, merge::merge};
+use crate::{GitError, Repo, Result, merge::merge, objects::Commit};
 
 #[derive(Debug, Clone)]
 pub struct Landing {
@@ -76,6 +76,7 @@ impl Landing {
         } else {
             git.input(message).oid()?
         };
+        self.repo.recent.remember(Commit { id: commit.clone(), tree: tree.clone() });
         Ok(Candidate { base: base.clone(), commit, tree: tree.clone() })
     }
 }

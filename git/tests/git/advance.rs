@@ -101,3 +101,28 @@ fn of_two_rivals_one_lands() {
     assert!(results.contains(&Advanced::Landed) && results.contains(&Advanced::TargetMoved), "{results:?}");
     assert_eq!(project.status(), "");
 }
+
+#[test]
+fn a_checkout_follows_however_git_stores_its_branch() {
+    for arrangement in [
+        "git pack-refs --all",
+        "git symbolic-ref refs/heads/alias refs/heads/main; git symbolic-ref HEAD refs/heads/alias",
+        "ln -sf refs/heads/main .git/HEAD",
+        "git worktree add -q -b side ../side; git pack-refs --all; git commit -q --allow-empty -m Loose",
+    ] {
+        let project = Project::new();
+        project.sh(arrangement);
+        project.land("A-1", &project.attempt("A-1", "echo 1 >a.txt").work);
+        assert_eq!([project.sh("cat a.txt"), project.status()], ["1", ""], "{arrangement}");
+    }
+}
+
+#[test]
+fn a_candidate_is_built_on_the_users_commit_and_not_on_the_last_landing() {
+    let project = Project::new();
+    let work = project.attempt("A-2", "echo 2 >two").work;
+    project.land("A-1", &project.attempt("A-1", "echo 1 >one").work);
+    project.commit("echo mine >b.txt");
+    project.land("A-2", &work);
+    assert_eq!([project.sh("cat one b.txt two"), project.status()], ["1\nmine\n2", ""]);
+}

@@ -1,0 +1,76 @@
+//! Answers that need no process. Starting git costs more than most of what it is asked, and a ticket asks often.
+//!
+//! Files are read only in their plainest form. For anything else, such as a packed ref, an alias or a reftable, the
+//! answer is none, and git is asked.
+
+use std::{
+    collections::VecDeque,
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use woodward_proto::Oid;
+
+use crate::{
+    Repo, files,
+    objects::Commit,
+    repo::{Checkout, branch_ref},
+};
+
+/// More than a merge queue stacks.
+const REMEMBERED_COMMITS: usize = 64;
+
+/// The commits that were last made here. A commit never changes, so none goes stale.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct RecentCommits(Arc<Mutex<VecDeque<Commit>>>);
+
+impl RecentCommits {
+    fn lock(&self) -> MutexGuard<'_, VecDeque<Commit>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn remember(&self, commit: Commit) {
+        let mut commits = self.lock();
+        commits.truncate(REMEMBERED_COMMITS - 1);
+        commits.push_front(commit);
+    }
+
+    pub fn find(&self, id: &Oid) -> Option<Commit> {
+        self.lock().iter().find(|commit| commit.id == *id).cloned()
+    }
+}
+
+/// The git folder of a main checkout that holds it in the usual place.
+pub(crate) fn plain_git_dir(root: &Path) -> Option<PathBuf> {
+    let git_dir = root.join(".git");
+    let is_plain = files::is_folder(&git_dir) && git_dir.join("HEAD").is_file() && !git_dir.join("commondir").exists();
+    (is_plain && root.canonicalize().ok()? == root).then_some(git_dir)
+}
+
+impl Repo {
+    pub(crate) fn loose_tip(&self, branch: &str) -> Option<Oid> {
+        Oid::parse(&line_of(&self.common_dir().join(branch_ref(branch)))?).ok()
+    }
+
+    /// What `git worktree list` would say. `main_root` is the main checkout.
+    pub(crate) fn checkouts_from_files(&self, main_root: &Path) -> Option<Vec<Checkout>> {
+        let main = (self.common_dir().to_owned(), main_root.to_owned());
+        let mut checkouts = Vec::new();
+        for (git_dir, path) in [main].into_iter().chain(self.linked_worktrees()) {
+            let head = line_of(&git_dir.join("HEAD"))?;
+            if Oid::parse(&head).is_err() {
+                let branch = head.strip_prefix("ref: refs/heads/")?.to_owned();
+                let (tip, is_locked) = (self.loose_tip(&branch)?, files::exists(&git_dir.join("locked")));
+                checkouts.push(Checkout { path, branch, tip, is_locked });
+            }
+        }
+        Some(checkouts)
+    }
+}
+
+/// A link is an alias in its oldest form.
+fn line_of(file: &Path) -> Option<String> {
+    file.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    Some(fs::read_to_string(file).ok()?.strip_suffix('\n')?.to_owned())
+}
