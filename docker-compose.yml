@@ -18,7 +18,7 @@ x-woodward: &woodward
   tmpfs: ["/tmp:exec,mode=1777"]
 
 x-often: &often
-  interval: 3s
+  interval: 10s
   timeout: 10s
   start_period: 60s
 
@@ -153,7 +153,6 @@ services:
     healthcheck:
       <<: *often
       test: [CMD, woodward, host, --check]
-      interval: 10s
 
   # The dashboard, and the place for commands: docker compose exec operator woodward status
   operator:

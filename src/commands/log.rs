@@ -30,16 +30,19 @@ pub async fn run(args: Args) -> Result<Exit> {
         None => None,
     };
     let line = |record| if args.json { text::json(&record) + "\n" } else { render::record::log_line(&record) };
-    let mut after = 0;
+    let (mut after, mut connected) = (0, None);
     loop {
-        let mut client = Client::open(&project).await?;
+        let mut client = match connected.take() {
+            Some(client) => client,
+            None => Client::open(&project).await?,
+        };
         let mut records = client.log(after, ticket.as_ref(), BATCH).await?;
         let is_at_end = records.len() < BATCH;
         if records.is_empty() && args.follow {
             records = client.log_page(after, ticket.as_ref(), true).await?;
         }
         let must_poll = is_at_end && !client.has_coordinator();
-        drop(client);
+        connected = Some(client).filter(Client::has_coordinator);
         after = records.last().map_or(after, |record| record.seq);
         output::part(&records.into_iter().map(line).collect::<String>())?;
         if is_at_end && !args.follow {

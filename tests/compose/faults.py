@@ -144,9 +144,9 @@ def a_host_is_cut_off_and_another_joins(project: Project, batch: int) -> None:
     project.figures["a cut-off host's ticket goes on elsewhere after"] = f"{work.seconds_until(spawned):.1f} s"
     assert other_host != work.host
 
-    # More than the two old hosts can hold.
+    # These fill the other three hosts, so the next ticket can only go to the one that comes back.
     before = len(project.log)
-    crowd = project.add(project.new_ids("HELD", 2 * stack.capacity))
+    crowd = project.add(project.new_ids("HELD", 3 * stack.capacity - 1))
     wait_for("work on the new host", lambda: "host4" in map(project.host_of, project.records("WORKER_SPAWNED", before)))
 
     # The agent that was given up finishes first, and its host comes back with the result.

@@ -12,6 +12,7 @@ def one_command_runs_the_demo(project: Project) -> None:
     stack = project.stack
     stack.up()
     assert len(stack.hosts) == 3
+    stack.wait_until_healthy("operator")
     project.follow_log()
     demo = [f"TALLY-{number}" for number in range(1, 10)]
     project.tickets += demo

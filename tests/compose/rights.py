@@ -17,6 +17,8 @@ PREFIX = f"woodward.{NAME}"
 LOG = f"WOODWARD_{NAME}_LOG"
 WORK = f"WOODWARD_{NAME}_WORK"
 APPROVAL = json.dumps({"command": {"approve": {"id": "GUARDED-1"}}}).encode()
+# A host's call is answered only if it can be read.
+REPORT = json.dumps({"host": "nobody", "offer": None, "seen": 0, "attempts": {}}).encode()
 HOLDERS = {"coordinator": "coordinator1", "host": "host1", "operator": "operator", "publisher": "operator"}
 
 WRITES_TO_THE_LOG = [
@@ -106,8 +108,8 @@ async def answers_cannot_be_steered_into_the_log(stack: Stack) -> None:
         for user, subjects in REQUESTS.items():
             async with Login(stack, user) as client:
                 for subject in subjects:
-                    await client.publish(subject, APPROVAL, reply=bait)
-                    await client.request(subject, APPROVAL, timeout=PATIENCE)
+                    await client.publish(subject, REPORT, reply=bait)
+                    await client.request(subject, REPORT, timeout=PATIENCE)
         await watcher.publish(bait, b"the end")
         first = await caught.next_msg(PATIENCE)
         assert first.data == b"the end", first
