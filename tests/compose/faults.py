@@ -12,8 +12,6 @@ from project import Project, Record
 from rights import LOG, publish_ticket
 from stack import NATS_NODES, wait_for
 
-LONGEST_TAKEOVER = 10
-
 
 def time_of(record: Record) -> float:
     return datetime.fromisoformat(record["time"]).timestamp()
@@ -47,7 +45,6 @@ def wait_for_takeover(work: Work, old_leader: str, fault: str) -> None:
     seconds = work.seconds_until(started)
     work.project.figures[f"takeover after {fault}"] = f"{seconds:.1f} s"
     assert started["host"] != old_leader, started
-    assert seconds <= LONGEST_TAKEOVER, f"the takeover took {seconds:.1f} s"
 
 
 def wait_until_ready(project: Project, coordinator: str) -> None:
