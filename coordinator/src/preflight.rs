@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use woodward_git::Landing;
-use woodward_proto::{SETTINGS_FILE, Service, Site};
+use woodward_proto::{SETTINGS_FILE, Service};
 use woodward_tracker::{GitHub, Linear, Tracker};
 
 use crate::{Error, Project, Result, services};
@@ -31,15 +31,7 @@ pub async fn check_service(project: &Project, service: Service) -> Result<usize>
 
 /// Pull requests stand on the remote's target, so the target here must have no commit of its own.
 pub fn check_remote(project: &Project, remote: &str, target: &str) -> Result<()> {
-    let site = Site {
-        checkout: project.root.clone(),
-        worktree_dir: project.worktree_dir.clone(),
-        target: target.to_owned(),
-        setup: Vec::new(),
-        copy: Vec::new(),
-        command_timeout: project.settings.check_timeout,
-    };
-    let landing = Landing::new(project.repo.clone(), site);
+    let landing = Landing::new(project.repo.clone(), project.site(&project.settings, target));
     let theirs = landing.fetch(remote).map_err(|cause| {
         Error::new(format!("cannot fetch {target} from {remote}: {}", services::without_token(&cause.to_string())))
             .with_hint(format!(
