@@ -12,7 +12,7 @@ use super::*;
 const DEPLOY: &str = r#"set -e
 ship() { rm -rf "$E2E_SCRATCH/www/$1"; mkdir -p "$E2E_SCRATCH/www/$1"; git archive "$2" | tar -xf - -C "$E2E_SCRATCH/www/$1"; }
 case $1 in
-staging) ship staging HEAD ;;
+staging) gate staging; ship staging HEAD ;;
 deploy) gate deploy; ship live HEAD ;;
 health) get live/README.md ;;
 smoke) get "live/$WOODWARD_TICKET.txt"; if get live/broken.txt; then exit 1; fi ;;
@@ -35,6 +35,7 @@ report"#;
 
 const TESTER: &str = r#"printf '\211PNG' >cart.png
 if [ $WOODWARD_TICKET = SHOP-2 ] && first_attempt; then
+    gate failing
     send TASK_COMPLETED '"verdict": "FAIL", "artifacts": ["cart.png"], "findings": ["No receipt", "Wrong tax"], "steps": ["Pay by card", "Buy a book"]'
     exit
 fi
@@ -77,9 +78,12 @@ fn a_small_and_a_large_ticket_reach_production_and_no_crash_repeats_anything() {
     let verify = |key: &str| fakes.linear("label", json!({"key": key, "name": "Human-Verified", "who": "person"}));
     let is_live = |file: &str| project.scratch.join("www/live").join(file).exists();
 
-    for point in ["commented", "published", "commented", "REWORK_REQUESTED", "commented", "COMMAND_ENDED"] {
-        crash_at(&project, point);
-    }
+    let crash_at_each = |points: &[&str]| points.iter().for_each(|point| crash_at(&project, point));
+    crash_at_each(&["commented", "published", "commented"]);
+    project.release("failing");
+    crash_at_each(&["REWORK_REQUESTED", "commented"]);
+    project.release("staging");
+    crash_at(&project, "COMMAND_ENDED");
     project.run().exits(3);
     assert_eq!(issue("SHOP-1")["labels"], json!(["epic:cart", "S", "Tests-Passed"]));
     assert_eq!(issue("SHOP-2")["labels"], json!(["epic:pay", "XL", "ui", "Staging-Verified"]));
@@ -91,9 +95,7 @@ fn a_small_and_a_large_ticket_reach_production_and_no_crash_repeats_anything() {
     project.wait_at("deploy");
     run.kill();
     project.release("deploy");
-    for point in ["worker-ended", "COMMAND_ENDED", "REVERT_STARTED", "published", "merged", "commented"] {
-        crash_at(&project, point);
-    }
+    crash_at_each(&["worker-ended", "COMMAND_ENDED", "REVERT_STARTED", "published", "merged", "commented"]);
     project.run().exits(3).says("rolled back");
     assert!(is_live("README.md") && !is_live("broken.txt") && !remote(&project).has("broken.txt"));
     let error = ["Deployment Failure", "broken.txt gives HTTP 200", "**Phase:**", "**Recovery action:**", "`@human`"];
