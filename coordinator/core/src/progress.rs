@@ -135,6 +135,11 @@ impl Engine {
                 found if found.is_cancelled() => {
                     Some(Step::Hold(Hold::Question, format!("it was blocked by {blocker}, which was cancelled")))
                 }
+                // It keeps its lane and its locks, and the other ticket may need either.
+                _ if ticket.delivery.lane.is_some() => {
+                    let reason = format!("its agent is blocked by {blocker}, and others may wait for it in its lane");
+                    Some(Step::Hold(Hold::Question, reason))
+                }
                 _ => None,
             },
             Hold::BrokenTarget { commit } => {

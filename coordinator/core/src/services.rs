@@ -29,7 +29,9 @@ impl Engine {
     }
 
     pub(crate) fn service_effects(&self) -> impl Iterator<Item = Effect> {
-        let is_due = |service: &Service| self.contacts.next_poll.get(service).is_none_or(|time| *time <= self.now);
+        // A time that is further off than one interval was set before the clock went back.
+        let is_ahead = |time: &Timestamp| self.now < *time && *time <= self.after(self.policy.delivery.poll_every);
+        let is_due = move |service: &Service| !self.contacts.next_poll.get(service).is_some_and(is_ahead);
         let untold = self.state.outages.iter().filter(|(_, outage)| self.policy.notifies && !outage.is_told);
         self.services().filter(is_due).map(Effect::Poll).chain(untold.map(|(service, _)| Effect::Alert(*service)))
     }
@@ -138,8 +140,12 @@ impl Engine {
             Ok(value) => {
                 self.contacts.failing.remove(&asker);
                 // What a ticket no longer asks for cannot fail any more.
-                let is_moot =
-                    |id: &TicketId| self.known(id).delivery.outbox.is_empty() && self.known(id).delivery.pull.is_none();
+                let is_moot = |id: &TicketId| {
+                    let ticket = self.known(id);
+                    let withdraws = ticket.is_cancelled()
+                        && ticket.delivery.pull.as_ref().is_some_and(|pull| pull.request.is_some());
+                    ticket.delivery.outbox.is_empty() && !withdraws && !matches!(self.need(ticket), Need::Host(_))
+                };
                 let fails =
                     self.contacts.failing.iter().any(|(of, id)| *of == service && !id.as_ref().is_some_and(is_moot));
                 if is_known && !fails {
