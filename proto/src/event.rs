@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentEvent, AgentOutput, Brief, Candidate, CheckPurpose, CommandOutcome, Job, Note, Oid, PathPattern, PullRequest,
-    Role, Seq, Service, Slot, Snapshot, StateName, Ticket, TicketId, Timestamp, Usage, Verdict, WorkerId, Workflow,
-    is_default,
+    AgentEvent, AgentOutput, Brief, Candidate, CheckPurpose, CommandOutcome, Counter, FenceCause, HealthCheck, Hold,
+    Job, Note, Oid, PathPattern, PullRequest, Role, Seq, Service, Slot, Snapshot, StateName, Ticket, TicketId,
+    Timestamp, Usage, Verdict, Violation, WorkerId, Workflow, is_default,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -432,105 +432,4 @@ pub enum Event {
     /// An agent's event, under its own name.
     #[serde(untagged)]
     Agent(Box<AgentEvent>),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Counter {
-    Reworks,
-    Conflicts,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FenceCause {
-    /// A stop, a cancel, a budget, or work that is no longer needed. Nothing is charged.
-    Withdrawn,
-    /// It stalled or lost its lease. A retry is charged.
-    Unresponsive,
-    /// It worked on another ticket. A rework is charged.
-    Violation,
-}
-
-/// Why a ticket stands still.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Hold {
-    /// The level of autonomy, or the workflow, asks for a person's approval.
-    Approval,
-    /// The work passed its gates but needs a person's judgement: low confidence, protected `files`, an empty diff.
-    Judgement {
-        files: Vec<String>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        is_empty: bool,
-    },
-    /// A counter is spent, and the work waits to be sent back.
-    ReworksSpent,
-    /// Retries are spent, or an input is missing.
-    Stuck,
-    CancelledDependency {
-        ticket: TicketId,
-    },
-    Budget,
-    /// An agent asked something that only a person can answer.
-    Question,
-    /// A named command failed or was interrupted, and only a person may have it run again.
-    Command {
-        name: String,
-    },
-    /// It landed, failed, and was taken back.
-    RolledBack,
-    /// A done ticket's trail has a gap.
-    Audit,
-    /// A done ticket's commit was reverted, or has left the target.
-    Undone,
-    BlockedBy {
-        ticket: TicketId,
-    },
-    /// The target fails the checks by itself, at this commit.
-    BrokenTarget {
-        commit: Oid,
-    },
-    /// Landing would touch the user's own work.
-    Checkout {
-        candidate: Candidate,
-    },
-}
-
-impl Hold {
-    pub fn needs_person(&self) -> bool {
-        !matches!(self, Self::BlockedBy { .. } | Self::BrokenTarget { .. } | Self::Checkout { .. })
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Violation {
-    #[serde(rename = "DRIFT-001")]
-    SkippedStage,
-    #[serde(rename = "DRIFT-002")]
-    OutOfScope,
-    #[serde(rename = "DRIFT-003")]
-    MissingMemoryEntry,
-    #[serde(rename = "DRIFT-004")]
-    MissingDocumentation,
-    #[serde(rename = "DRIFT-005")]
-    BrokenChain,
-    #[serde(rename = "DRIFT-006")]
-    OtherTicket,
-    #[serde(rename = "DRIFT-007")]
-    UnverifiedEvidence,
-    #[serde(rename = "DRIFT-008")]
-    GovernanceVersion,
-    #[serde(rename = "DRIFT-009")]
-    OversizedInstructions,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum HealthCheck {
-    Orphan,
-    Lock,
-    Memory,
-    Audit,
-    Scope,
 }

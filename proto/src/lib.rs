@@ -14,6 +14,7 @@ pub mod parse;
 mod path;
 mod policy;
 mod problem;
+mod reason;
 mod record;
 mod role;
 #[cfg(test)]
@@ -41,6 +42,7 @@ pub use outcome::*;
 pub use path::*;
 pub use policy::*;
 pub use problem::*;
+pub use reason::*;
 pub use role::*;
 pub use subject::*;
 pub use team::*;
