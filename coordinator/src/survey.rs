@@ -37,7 +37,7 @@ pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool)
             .map(|tip| missing_memory(shell, tip, &order.memory_entries))
             .unwrap_or_default(),
         unobstructed: unobstructed.map(|(ticket, _)| ticket.clone()).collect(),
-        undone: order.landed.as_ref().and_then(|(target, landed)| undone(shell, target, landed)),
+        undone: order.landed.as_ref().filter(|_| is_current).and_then(|(target, landed)| undone(shell, target, landed)),
         governance_version: settings.governance_version.clone(),
         instruction_files: instruction_files(&project.root),
         target,
@@ -64,11 +64,10 @@ pub(crate) fn low_disk(dir: &Path, least: u64) -> Option<String> {
 }
 
 fn undone(shell: &Shell, target: &str, landed: &[(TicketId, Oid)]) -> Option<BTreeMap<TicketId, Undone>> {
-    // In a cluster the target lives on the remote, and this clone may lag.
-    if target != shell.target || shell.cluster.is_some() {
+    if target != shell.target {
         return None;
     }
-    let fates = if landed.is_empty() { Vec::new() } else { shell.project.repo.fates(target, landed).ok()? };
+    let fates = if landed.is_empty() { Vec::new() } else { shell.project.repo.fates(shell.branch(), landed).ok()? };
     let undone = landed.iter().zip(fates).filter_map(|((id, _), fate)| match fate {
         Fate::Reverted => Some((id.clone(), Undone::Reverted)),
         Fate::Dropped => Some((id.clone(), Undone::Dropped)),

@@ -238,7 +238,7 @@ fn a_project_moves_in_with_its_history_and_its_unfinished_work() {
 }
 
 #[test]
-fn a_persons_push_and_a_committed_stop_are_honoured() {
+fn a_persons_pushes_are_honoured_be_they_a_stop_or_a_revert() {
     let Some(cluster) = Cluster::of(quick()) else { return };
     let push = |text| {
         cluster.git().commit(woodward_proto::STOP_FILE, text);
@@ -254,6 +254,11 @@ fn a_persons_push_and_a_committed_stop_are_honoured() {
     cluster.wait_for_status("A-1", "done");
 
     assert_eq!(cluster.remote().run(&["rev-parse", "HEAD^"]), cluster.git().tip());
+
+    cluster.git().run(&["pull", "--quiet", "origin", "main"]);
+    cluster.git().run(&["revert", "--no-edit", "HEAD"]);
+    cluster.git().run(&["push", "--quiet", "origin", "main"]);
+    assert_contains(&cluster.wait_for_status("A-1", "needs_human")["reason"], "reverted");
 }
 
 #[test]

@@ -4,21 +4,17 @@
 mod fakes;
 mod github;
 mod linear;
+#[path = "../../../../tests/support/skip.rs"]
+mod skip;
 
-use std::{io::Write as _, path::Path};
+use std::path::Path;
 
 use fakes::Fakes;
 use woodward_proto::{Access, Note, Write};
 use woodward_tracker::Delivery;
 
 fn start() -> Option<Fakes> {
-    Fakes::start(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), |reason| {
-        let line = format!("{}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
-        std::io::stderr().write_all(format!("skipped {line}").as_bytes()).unwrap();
-        if let Some(list) = std::env::var_os("WOODWARD_TEST_SKIPS") {
-            std::fs::OpenOptions::new().append(true).open(list).unwrap().write_all(line.as_bytes()).unwrap();
-        }
-    })
+    Fakes::start(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), skip::skip)
 }
 
 fn access(url: &str, label: Option<&str>) -> Access {
