@@ -229,6 +229,8 @@ fn a_project_moves_in_with_its_history_and_its_unfinished_work() {
     first.signal(Signal::TERM);
     first.finish().ok();
     let (_leader, _host) = (cluster.coordinator("leader", LEADS), cluster.host("host", &[]));
+    let mut dashboard = cluster.start_on("laptop", &["dashboard", "--http", "127.0.0.1:0"]);
+    wait_for_words(&mut dashboard, "Dashboard: http://127.0.0.1:", 1);
     cluster.start_on("laptop", &["approve", "A-2"]).finish().ok();
     cluster.wait_for_status("A-2", "done");
 

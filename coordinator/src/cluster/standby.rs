@@ -135,6 +135,7 @@ pub struct Viewer {
 impl Viewer {
     pub async fn start(mut project: Project) -> Result<Self> {
         let cluster = Cluster::join(&project, Party::Operator).await?;
+        crate::files::create_private_dir(&project.state_dir)?;
         let http = Server::bind(&project).await?.ok_or_else(|| Error::usage("the dashboard has no address"))?;
         // Commands beside it need the clone's own copy of the log.
         project.state_dir.push("dashboard");
