@@ -195,6 +195,11 @@ fn doctor_runs_the_checks_in_a_fresh_worktree_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn doctor_warns_of_a_check_that_passes_with_no_test() {
+    quick().check("echo Ran 0 tests in 0.000s >&2").create().woodward(&["doctor"]).ok().prints("it ran no test");
+}
+
+#[test]
 fn doctor_shows_every_failure_with_a_remedy() {
     let project = sdlc().settings("min_free_disk = '9000TB'").ticket(ticket("A-1").after("A-7")).create();
     let settings = project.read("woodward.toml").replace("agents.default", "agents.QA").replace("\"sh\"", "\"absent\"");

@@ -66,6 +66,12 @@ fn try_command(script: &str, worktree: &Path, site: &Site, remedy: &str) -> Find
     let _waiting = crate::output::waiting(&format!("running `{}` in a fresh worktree", text::line(script)));
     let start = Instant::now();
     match run_bounded(shell, site.command_timeout, MAX_OUTPUT_BYTES) {
+        Ok(Bounded { status: Some(status), output }) if status.success() && output.contains("Ran 0 tests") => {
+            Finding::doubtful(
+                format!("`{script}` passes, but it ran no test"),
+                "name the command that runs your tests under `checks`",
+            )
+        }
         Ok(Bounded { status: Some(status), .. }) if status.success() => {
             let took = text::duration(start.elapsed().as_secs_f64());
             Finding::Fine(format!("`{script}` passes on {} in a fresh worktree, in {took}", site.target))

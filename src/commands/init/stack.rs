@@ -27,9 +27,10 @@ impl Root<'_> {
         fs::read(self.0.join(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
     }
 
-    fn has_python_in(self, folder: &str) -> bool {
-        let mut entries = fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
-        entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == "py"))
+    fn python_files_in(self, folder: &str) -> impl Iterator<Item = String> {
+        let entries = fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
+        let names = entries.map(move |entry| format!("{folder}/{}", entry.file_name().to_string_lossy()));
+        names.filter(|name| name.ends_with(".py"))
     }
 }
 
@@ -89,7 +90,7 @@ impl Stack {
     }
 
     fn python(&mut self, root: Root) {
-        let test_folder = ["tests", "test"].into_iter().find(|folder| root.has_python_in(folder));
+        let test_folder = ["tests", "test"].into_iter().find(|folder| root.python_files_in(folder).next().is_some());
         let has_manifest = PYTHON_MANIFESTS.iter().any(|name| root.has(name));
         // Projects in other languages keep a few Python scripts too.
         if !has_manifest && (test_folder.is_none() || !self.names.is_empty()) {
@@ -101,8 +102,14 @@ impl Stack {
             () => "python3",
         };
         self.setup.extend(python.starts_with("poetry").then_some("poetry install"));
-        let uses_pytest = ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|name| root.has(name))
-            || PYTHON_MANIFESTS.iter().chain(&["tox.ini"]).any(|name| root.text(name).contains("pytest"));
+        // unittest would find none of these tests, and pass.
+        let needs_pytest =
+            |line: &str| ["def test", "import pytest", "from pytest"].iter().any(|start| line.starts_with(start));
+        let mut test_files = test_folder.into_iter().flat_map(|folder| root.python_files_in(folder));
+        let uses_pytest =
+            ["pytest.ini", ".pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|name| root.has(name))
+                || test_files.any(|name| root.text(&name).lines().any(needs_pytest))
+                || PYTHON_MANIFESTS.iter().chain(&["tox.ini"]).any(|name| root.text(name).contains("pytest"));
         self.names.push("Python");
         self.checks.push(match test_folder {
             _ if uses_pytest => format!("{python} -m pytest"),
@@ -163,6 +170,7 @@ mod tests {
             (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], "", "**/package.json"),
             (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], "uv run python -m pytest", "uv.lock"),
             (&[("test/test_a.py", "")], "python3 -m unittest discover -s test", "test/"),
+            (&[("tests/test_a.py", "def test_a():\n    pass\n")], "python3 -m pytest", "tests/"),
             (&[("setup.py", ""), ("tests/__init__.py", "")], "python3 -m unittest", "setup.py"),
             (&[("go.mod", ""), package], "npm test; go test ./...", "**/*_test.go"),
             (&[("Makefile", "test := 1\n.PHONY: test\nlint check: all\n"), ("spec/a", "")], "make check", "spec/"),
