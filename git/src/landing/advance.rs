@@ -65,6 +65,10 @@ impl Landing {
             if let Some(reason) = self.held_lock(&position) {
                 return Some(reason);
             }
+            // What is in the way may be Woodward's own, and the next try clears that.
+            if self.torn_files(&position.checkouts).is_ok_and(|torn| !torn.is_empty()) {
+                return None;
+            }
             let differences = self.repo.differences(&candidate.base, &candidate.commit).ok()?;
             position
                 .checkouts
@@ -93,6 +97,7 @@ impl Landing {
         if let Some(reason) = self.operation_in_progress(&position).or_else(|| self.held_lock(&position)) {
             return Ok(Advanced::Obstructed { reason });
         }
+        self.take_back_torn_files(&position.checkouts)?;
         if !position.checkouts.is_empty() {
             let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
             for checkout in &position.checkouts {
@@ -103,7 +108,8 @@ impl Landing {
         }
         let roots: Vec<_> = position.checkouts.iter().map(|checkout| checkout.root.as_path()).collect();
         let dir = roots.first().copied().unwrap_or(self.repo.root());
-        Transaction::prepare(dir, &name, candidate, self.site.command_timeout)?.commit(&roots, candidate, lock)?;
+        let transaction = Transaction::prepare(dir, &name, candidate, self.site.command_timeout)?;
+        self.noting_update(candidate, || transaction.commit(&roots, candidate, lock))?;
         self.repo.sync_ref(&name).map(|()| Advanced::Landed)
     }
 

@@ -4,6 +4,7 @@ mod advance;
 mod checkout;
 mod hooks;
 mod remote;
+mod torn;
 mod transaction;
 
 use woodward_proto::{Built, Candidate, Oid, Site, Work};

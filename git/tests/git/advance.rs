@@ -126,3 +126,29 @@ fn a_candidate_is_built_on_the_users_commit_and_not_on_the_last_landing() {
     project.land("A-2", &work);
     assert_eq!([project.sh("cat one b.txt two"), project.status()], ["1\nmine\n2", ""]);
 }
+
+/// A filter leaves each file as a write to a full disk would.
+#[test]
+fn a_half_written_file_is_taken_back_but_a_short_one_of_the_users_is_not() {
+    let project = Project::new();
+    let torn = project.candidate("A-1", "echo whole >a.txt; echo whole >new");
+    let other = project.candidate("A-2", "echo x >other");
+    let tear = |file: &str| {
+        project.sh(&format!("echo '{file} filter=tear' >.git/info/attributes"));
+        assert!(matches!(project.landing().advance(&torn), Advanced::Failed { .. }), "{file}");
+        project.sh("rm .git/info/attributes");
+        assert_eq!(project.landing().obstacle(&torn), None);
+    };
+    project.sh("mkdir -p .git/info; git config filter.tear.required true; git config filter.tear.clean cat
+        git config filter.tear.smudge 'text=$(cat); [ $text = whole ] || { echo $text; exit; }; printf wh >%f; false'");
+
+    project.sh("printf wh >new");
+    assert_waits(&project, &torn, "new");
+    project.sh("rm new");
+    tear("a.txt");
+    tear("new");
+    assert_eq!(project.sh("cat new"), "wh");
+
+    assert_eq!(project.landing().advance(&other), Advanced::Landed);
+    assert!(!project.status().contains("new"), "{}", project.status());
+}
