@@ -64,7 +64,7 @@ impl Link {
 
 async fn dial(path: &Path) -> Result<UnixStream, LinkError> {
     UnixStream::connect(path).await.map_err(|cause| match cause.kind() {
-        ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
+        ErrorKind::NotFound | ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => {
             LinkError::NoCoordinator { address: path.display().to_string() }
         }
         _ => LinkError::Socket { path: path.to_owned(), cause },

@@ -48,7 +48,9 @@ impl Broker {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async {
             let Ok(client) = async_nats::connect(self.url()).await else { return false };
-            let Ok(sent) = async_nats::jetstream::new(client).publish(subject, body.into()).await else { return false };
+            // The connection closes with the context, so that must outlive the acknowledgement.
+            let context = async_nats::jetstream::new(client);
+            let Ok(sent) = context.publish(subject, body.into()).await else { return false };
             sent.await.is_ok()
         })
     }

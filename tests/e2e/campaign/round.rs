@@ -98,6 +98,9 @@ impl<'a> Round<'a> {
         self.kill_coordinator();
         self.project.run().ok();
         self.project.wait_for_no_processes();
+        let is_published = |record: &&Value| record["receipt"]["message"].is_string();
+        let was_published = self.project.log().all(event("TICKET_ADDED")).iter().any(is_published);
+        assert_eq!(was_published, self.broker.is_some(), "whether tickets came in over NATS");
         self.promises.audit(&self.project, self.tally);
     }
 
@@ -195,6 +198,8 @@ impl<'a> Round<'a> {
                 Some(broker) => broker.publish("woodward.shop.tickets", text),
                 None => self.start_adding(&id, &text).finish().code == Some(0),
             };
+            self.tally
+                .add("tickets that JetStream acknowledged", usize::from(is_acknowledged && self.broker.is_some()));
             self.promises.tickets.extend(is_acknowledged.then_some(id));
         }
     }

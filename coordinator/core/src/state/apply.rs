@@ -223,6 +223,9 @@ fn apply_to_ticket(ticket: &mut TicketState, record: &Record) {
     }
     match &record.event {
         Event::TicketUpdated { ticket: edited, workflow } => {
+            if (&ticket.ticket.verify, &ticket.ticket.expects) != (&edited.verify, &edited.expects) {
+                ticket.facts.passed.clear();
+            }
             (ticket.ticket, ticket.workflow) = (edited.clone(), workflow.clone());
             ticket.facts.locks.iter_mut().for_each(|locks| locks.is_stale = true);
             if !ticket.has_started() {

@@ -158,7 +158,11 @@ pub(super) fn apply_to_delivery(
             facts.stage.commands.insert(name.clone(), (*outcome, output.clone()));
         }
         Event::RevertStarted { reason } => (delivery.reverting, facts.not_before) = (Some(reason.clone()), None),
-        Event::TicketReverted { .. } => (delivery.reverting, facts.commit, facts.landing) = (None, None, None),
+        Event::TicketReverted { .. } => {
+            (delivery.reverting, facts.commit, facts.landing) = (None, None, None);
+            // The revert was checked without the ticket's own commands.
+            facts.passed.clear();
+        }
         Event::TicketFreed { .. } => match facts.hold.as_ref().map(|held| &held.hold) {
             Some(Hold::Command { name }) => drop(facts.stage.commands.remove(name)),
             // The revert is built afresh, since a person may have made it meanwhile.
