@@ -137,6 +137,8 @@ impl Engine {
     pub(crate) fn wake_pulls(&mut self) {
         let waiting = std::mem::take(&mut self.agenda.merging);
         self.agenda.wake(&self.state, &waiting);
+        // A pull request that waits for a lane is kept up to date too.
+        self.state.lanes.values().for_each(|holder| self.agenda.wake_parked(&self.state, holder));
     }
 
     pub(crate) fn take_pull_state(&mut self, id: &TicketId, head: &Oid, state: PullState) {

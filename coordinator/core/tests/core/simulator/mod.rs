@@ -99,6 +99,13 @@ fn no_fault_breaks_an_invariant_and_every_ticket_finishes_after_healing() {
 }
 
 #[test]
+fn seeds_that_found_a_fault_pass() {
+    for seed in [3759, 6137, 7401] {
+        run(seed);
+    }
+}
+
+#[test]
 fn a_seed_gives_the_same_log_every_time() {
     for seed in 0..20 {
         assert_eq!(run(seed).invariants.log, run(seed).invariants.log, "seed {seed}");
