@@ -54,10 +54,10 @@ fn is_dropped(event: &woodward_proto::Event) -> bool {
 """
 
 
-def replace_once(path: Path, old: str, new: str) -> None:
+def replace(path: Path, old: str, new: str) -> None:
     text = path.read_text()
-    if text.count(old) != 1:
-        sys.exit(f"{path.name} holds `{old}` {text.count(old)} times, not once: bring this script in line with it")
+    if old not in text:
+        sys.exit(f"{path.name} lacks `{old}`: bring this script in line with it")
     path.write_text(text.replace(old, new))
 
 
@@ -69,12 +69,12 @@ def build() -> str:
     source = copy / CORE / "src"
     for fault in FAULTS:
         switched = f'(if crate::planted("{fault.name}") {{ {fault.faulty} }} else {{ {fault.sound} }})'
-        replace_once(source / fault.file, fault.sound, switched)
+        replace(source / fault.file, fault.sound, switched)
     opening = "        let record = Record {"
-    replace_once(source / "engine.rs", opening, f"if crate::is_dropped(&event) {{ return; }}\n{opening}")
+    replace(source / "engine.rs", opening, f"if crate::is_dropped(&event) {{ return; }}\n{opening}")
     with (source / "lib.rs").open("a") as lib:
         lib.write(SWITCH)
-    replace_once(copy / CORE / "Cargo.toml", "[dependencies]", "[dependencies]\nserde_json.workspace = true")
+    replace(copy / CORE / "Cargo.toml", "[dependencies]", "[dependencies]\nserde_json.workspace = true")
     command = ["cargo", "test", "-p", "woodward-core", "--test", "core", "--no-run", "--message-format=json"]
     environment = {**os.environ, "CARGO_TARGET_DIR": str(WORK / "target")}
     built = subprocess.run(command, cwd=copy, env=environment, stdout=subprocess.PIPE, text=True, check=True)
