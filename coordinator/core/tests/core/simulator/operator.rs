@@ -147,7 +147,8 @@ impl World {
             }
             let rows = self.engine.board(self.now).tickets;
             rows.iter().for_each(|row| assert_explained(row, &rows));
-            if rows.iter().all(|row| matches!(row.status, Status::Done | Status::Cancelled)) {
+            // A done ticket with a reason is being repaired, and that must end too.
+            if rows.iter().all(|row| matches!(row.status, Status::Done | Status::Cancelled) && row.reason.is_none()) {
                 return self.assert_finished(&rows);
             }
             if !passes(self.git.tree(&self.git.tip)) {
