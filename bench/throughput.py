@@ -13,19 +13,22 @@ AT_ONCE = 32
 
 def events(bench: Bench, table: Table) -> None:
     """External agents' events, logged and acknowledged, beside bare JetStream publish and consume"""
+    # An attempt may send only so many events. On the fast server they take a mere moment, so a round has several.
     count = 4000
-    for name, setting in (("default server", ""), ("server that syncs each message", "sync_interval: always")):
+    servers = ("default server", "", 5), ("server that syncs each message", "sync_interval: always", 1)
+    for name, setting, each_round in servers:
+        samples = each_round * bench.rounds
         project, port = Project(bench), free_port()
         url, config = f"nats://127.0.0.1:{port}", project.outside / "nats.conf"
         config.write_text(f'listen: "127.0.0.1:{port}"\njetstream {{\nstore_dir: "{project.outside}"\n{setting}\n}}\n')
         project.configure("true", f'project = "bench"\nnats.url = "{url}"\nagents.Backend.kind = "external"')
-        project.woodward("add", project.backlog(tickets(bench.rounds)))
+        project.woodward("add", project.backlog(tickets(samples)))
         with bench.server([bench.tools / "bin/nats-server", "--config", config]):
             wait_until(lambda: listens(port))  # noqa: B023
             with project.serving():
-                wait_until(lambda: count_of(project, "WORK_OFFERED") == bench.rounds, 0.2)  # noqa: B023
-                pairs, _ = bench.rig("events", url, "bench", count, bench.rounds)
-        expect(count_of(project, "PROGRESS_UPDATE") == count * bench.rounds, "the log lacks events, or repeats some")
+                wait_until(lambda: count_of(project, "WORK_OFFERED") == samples, 0.2)  # noqa: B023
+                pairs, _ = bench.rig("events", url, "bench", count, samples)
+        expect(count_of(project, "PROGRESS_UPDATE") == count * samples, "the log lacks events, or repeats some")
         table.compare(f"Events a second, {name}", pairs, at_least=0.5)
 
 
