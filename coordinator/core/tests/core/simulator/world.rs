@@ -154,6 +154,13 @@ impl World {
             Effect::Build(order) => Some(Input::Built { result: self.git.build(&order), order }),
             Effect::Advance { ticket, candidate } => {
                 let result = self.advance(&ticket, &candidate);
+                // Git has acted and the core has yet to hear: too short a moment for chance to find.
+                if self.is_hostile && one_in(&mut self.rng, 4) {
+                    let (id, message) = (ticket.to_string(), "Too late.".to_owned());
+                    let command =
+                        if self.rng.bool() { Command::Cancel { id } } else { Command::Reject { id, message } };
+                    self.give(Input::Command(command));
+                }
                 if fails {
                     self.restart();
                     return true;
