@@ -21,6 +21,7 @@ mod role;
 mod schema;
 mod subject;
 mod team;
+pub mod terminal;
 mod text;
 mod ticket;
 mod tracker;

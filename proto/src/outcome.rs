@@ -11,6 +11,10 @@ pub const MAX_OUTPUT_BYTES: usize = 8 * 1024;
 
 /// These words mark the reason of an attempt that reached its time limit.
 pub const OUT_OF_TIME: &str = "ran out of time";
+/// The `reason` of WORKER_TERMINATED for a worker that ran to its end. Readers of old logs compare with it.
+pub const WORKER_FINISHED: &str = "finished";
+/// As [`WORKER_FINISHED`], for one that was told to stop.
+pub const WORKER_STOPPED: &str = "the worker was stopped";
 
 /// Signals are numbered from 1 and sent in order, so that a resend is harmless.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -33,6 +33,12 @@ pub enum Status {
     Cancelled,
 }
 
+impl Status {
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Done | Self::Cancelled)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TicketRow {
     pub id: TicketId,

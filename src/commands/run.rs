@@ -74,7 +74,7 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
     }
     output::note("\n");
     output::result(&render::report::report(&report, Timestamp::now()))?;
-    if board.tickets.iter().all(|row| render::is_finished(row.status)) {
+    if board.tickets.iter().all(|row| row.status.is_finished()) {
         return Ok(Exit::Success);
     }
     output::note(match was_stopped {

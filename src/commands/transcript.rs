@@ -15,10 +15,7 @@ use crate::{
     access::{self, Client, OFFLINE_POLL},
     error::{Error, Exit, Result},
     output,
-    render::{
-        self,
-        text::{self, Tone},
-    },
+    render::text::{self, Tone},
 };
 
 const POLL: Duration = Duration::from_millis(200);
@@ -41,7 +38,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         let mut client = Client::open(&project).await?;
         let (detail, has_coordinator) = (client.ticket(&args.id).await?, client.has_coordinator());
         drop(client);
-        let is_last = !args.follow || render::is_finished(detail.row.status);
+        let is_last = !args.follow || detail.row.status.is_finished();
         for worker in &detail.workers {
             let path = transcripts.file(worker).await?;
             let lines = read_on(&path, offsets.entry(worker.clone()).or_default(), is_last)

@@ -22,8 +22,7 @@ pub fn display(board: &Board, now: Timestamp, elapsed: Duration, rows: usize) ->
 }
 
 fn bar(board: &Board, elapsed: Duration) -> String {
-    let (finished, all) =
-        (board.tickets.iter().filter(|row| super::is_finished(row.status)).count(), board.tickets.len());
+    let (finished, all) = (board.tickets.iter().filter(|row| row.status.is_finished()).count(), board.tickets.len());
     let filled = BAR_WIDTH * finished / all.max(1);
     format!(
         "{}{} {finished}/{all}  {}  {}\n",

@@ -24,10 +24,6 @@ pub fn has_own_way_on<'a>(rows: impl IntoIterator<Item = &'a TicketRow>) -> bool
     rows.into_iter().any(|row| matches!(row.status, Status::Waiting | Status::Running) && row.waits_for.is_empty())
 }
 
-pub fn is_finished(status: Status) -> bool {
-    matches!(status, Status::Done | Status::Cancelled)
-}
-
 fn status_words(status: Status) -> (&'static str, Tone) {
     match status {
         Status::Waiting => ("waiting", Tone::Faint),

@@ -70,7 +70,7 @@ pub fn plan(tickets: &[CheckedTicket<'_>], plan: &Plan) -> String {
 
 pub fn summary(tickets: &[CheckedTicket<'_>], problems: &[Problem]) -> String {
     let done = tickets.iter().filter(|ticket| ticket.done).count();
-    let errors = problems.iter().filter(|problem| problem.is_error()).count();
+    let errors = crate::intake::errors(problems);
     let mut parts = vec![text::count(tickets.len(), "ticket")];
     parts.extend((done > 0).then(|| format!("{done} done already")));
     parts.extend((errors > 0).then(|| Tone::Bad.paint(text::count(errors, "error"))));

@@ -1,14 +1,12 @@
 //! Text that is safe to show, and the small formats that every view shares.
 
-use std::{
-    fmt::{Display, Write},
-    iter::Peekable,
-    str::Chars,
-};
+use std::fmt::{Display, Write};
 
 use console::{Style, measure_text_width};
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
+use woodward_proto::terminal::is_obeyed;
+pub use woodward_proto::terminal::plain;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Tone {
@@ -33,42 +31,6 @@ impl Tone {
         };
         style.apply_to(text).to_string()
     }
-}
-
-/// The text without anything that a terminal would obey: escape sequences, control characters and the marks that
-/// reorder a line. Tabs and line ends stay.
-pub fn plain(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    let mut rest = text.chars().peekable();
-    while let Some(character) = rest.next() {
-        match character {
-            '\x1b' => skip_sequence(&mut rest),
-            '\n' | '\t' => shown.push(character),
-            '\r' if rest.peek() == Some(&'\n') => shown.push(character),
-            '\r' => shown.push(' '),
-            _ if is_obeyed(character) => {}
-            _ => shown.push(character),
-        }
-    }
-    shown
-}
-
-fn is_obeyed(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Skips what follows an escape character. No sequence reaches past its line, so an open one cannot hide the rest.
-fn skip_sequence(rest: &mut Peekable<Chars<'_>>) {
-    let last_parameter = match rest.next_if(|c| "[]PX^_".contains(*c)) {
-        Some('[') => '?',
-        None => '/',
-        Some(_) => {
-            while rest.next_if(|c| !matches!(c, '\x07' | '\x1b' | '\n')).is_some() {}
-            return;
-        }
-    };
-    while rest.next_if(|c| (' '..=last_parameter).contains(c)).is_some() {}
-    rest.next_if(char::is_ascii_graphic);
 }
 
 /// The text on one line.

@@ -89,7 +89,7 @@ fn bullets(items: &[String]) -> String {
 fn headline(row: &TicketRow) -> String {
     let standing = match (row.status, &row.commit) {
         (Status::Done, Some(commit)) => format!("{}, as {}", super::status(row.status), commit.short()),
-        (status, _) if super::is_finished(status) => super::status(status),
+        (status, _) if status.is_finished() => super::status(status),
         (status, _) => format!("{}, in {}", super::status(status), text::line(&row.state)),
     };
     format!("{}  {}  ({standing})", Tone::Strong.paint(text::line(&row.id)), text::line(&row.title))
@@ -121,7 +121,7 @@ pub fn why(row: &TicketRow, board: &Board) -> String {
         shown += &text::heading("In the end it waits for");
         shown += &causes;
     }
-    if !super::is_finished(row.status) && !board.notices.is_empty() {
+    if !row.status.is_finished() && !board.notices.is_empty() {
         shown += "\n";
         shown += &super::board::notices(&board.notices);
     }

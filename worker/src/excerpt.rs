@@ -1,7 +1,7 @@
 //! The parts of a command's output that leave the worker: its latest line, and its end.
 
 use woodward_process::Tail;
-use woodward_proto::{MAX_OUTPUT_BYTES, tail};
+use woodward_proto::{MAX_OUTPUT_BYTES, tail, terminal::plain};
 
 use crate::attempt::Attempt;
 
@@ -21,7 +21,7 @@ impl Excerpt {
 
     /// The end of the output, with the worker's own remark on a last line.
     pub fn text(&self, attempt: &Attempt, remark: &str) -> String {
-        let output = attempt.secrets.borrow().redact(&without_escapes(&self.0.text()));
+        let output = attempt.secrets.borrow().redact(&plain(&self.0.text().replace("\r\n", "\n")));
         tail(format!("{}\n{remark}", output.trim_end()).trim_matches('\n'), MAX_OUTPUT_BYTES - '…'.len_utf8())
     }
 }
@@ -35,21 +35,7 @@ pub(crate) fn last_line(bytes: &[u8]) -> Option<String> {
     let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
     let whole = &bytes[..bytes.iter().rposition(is_end)?];
     let line = whole.rsplit(is_end).find(|line| !line.trim_ascii().is_empty())?;
-    (line.len() <= 1024).then(|| without_escapes(&String::from_utf8_lossy(line)))
-}
-
-/// Drops colours and other control characters, which would act on the terminal of whoever reads the log.
-fn without_escapes(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
-        if character == '\x1b' && characters.next_if_eq(&'[').is_some() {
-            characters.find(|c| !matches!(c, ' '..='?'));
-        } else if !character.is_control() || matches!(character, '\n' | '\t') {
-            plain.push(character);
-        }
-    }
-    plain
+    (line.len() <= 1024).then(|| plain(&String::from_utf8_lossy(line)))
 }
 
 #[cfg(test)]
@@ -59,6 +45,7 @@ mod tests {
     #[test]
     fn the_last_whole_line_is_shown_plain() {
         assert_eq!(last_line(b"one\n\x1b[1;31mtwo\x1b[0m\x07\r\n\nthr").as_deref(), Some("two"));
+        assert_eq!(last_line(b"\x1b]8;;file:///a\x07a.rs\x1b]8;;\x07\n").as_deref(), Some("a.rs"));
         assert_eq!(last_line(b"unfinished"), None);
     }
 }

@@ -6,6 +6,7 @@ mod attach;
 mod attempt;
 mod client;
 mod courier;
+mod edit;
 mod environment;
 mod excerpt;
 mod expect;

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use woodward_proto::{Ending, ReportFile};
 
-use crate::{attempt::Attempt, job::broken, memory};
+use crate::{attempt::Attempt, edit::edit, job::broken};
 
 const MARK: &str = "<!-- Woodward wrote what follows, from its log and the real diff. -->";
 
 pub(crate) fn write(attempt: &Attempt, worktree: &Path, files: &[ReportFile]) -> Ending {
     for file in files {
-        if let Err(error) = memory::edit(worktree, file.path.as_str(), |text| with_report(&text, file)) {
+        if let Err(error) = edit(worktree, file.path.as_str(), |text| with_report(&text, file)) {
             return broken(format!("cannot write {}: {error}", file.path));
         }
         attempt.note(&format!("Wrote {}.", file.path));

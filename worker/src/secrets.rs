@@ -23,8 +23,10 @@ const NAME_FIELDS: &[&str] = &[
     "affected_components",
     "affected_tickets",
     "artifacts",
+    "attached",
     "base",
     "cancel",
+    "command",
     "confidence",
     "dependencies",
     "event",
@@ -213,5 +215,9 @@ mod tests {
         };
         let secrets = learnt("MODE=production\nSTATE=COMPLETED\nKEY=HIGH");
         assert_eq!(secrets.redact_all(event("production")), event(MASK));
+        let probed = |word: &str| Signal::Probed { command: "npm run test:production".into(), output: word.into() };
+        assert_eq!(secrets.redact_all(probed("production")), probed(MASK));
+        let picture = Signal::Attached(vec!["1-production.png".into()]);
+        assert_eq!(secrets.redact_all(picture.clone()), picture);
     }
 }

@@ -2,7 +2,7 @@
 
 use woodward_proto::{
     Counter, Ending, Event, FenceCause, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, Snapshot, Task,
-    Violation, WorkerId, tail,
+    Violation, WORKER_FINISHED, WORKER_STOPPED, WorkerId, tail,
 };
 
 use crate::{Engine, queue::conflict_feedback, state::Worker, violation::violation};
@@ -204,10 +204,10 @@ pub(crate) fn no_report(worker: &Worker, wanted: &str) -> String {
 
 fn describe(ending: &Ending) -> String {
     match ending {
-        Ending::Finished => "finished".into(),
+        Ending::Finished => WORKER_FINISHED.into(),
         Ending::Exited { code, .. } => format!("the agent exited with code {code}"),
         Ending::CheckFailed { command, .. } => format!("`{command}` failed"),
-        Ending::Stopped => "the worker was stopped".into(),
+        Ending::Stopped => WORKER_STOPPED.into(),
         Ending::BudgetSpent => "the agent reached its budget".into(),
         Ending::RateLimited { .. } => "the agent reached a usage limit".into(),
         Ending::Unauthorized { .. } => "the agent's key was refused".into(),

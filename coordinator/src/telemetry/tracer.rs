@@ -10,10 +10,6 @@ use super::{
 };
 use crate::history::History;
 
-/// The reasons that the core logs for a worker that ran to its end, and for one that was told to stop.
-const FINISHED: &str = "finished";
-const STOPPED: &str = "the worker was stopped";
-
 pub(super) struct Tracer {
     history: History,
     /// Only tickets with an open span.
@@ -141,8 +137,8 @@ impl Trace {
             }
             Event::WorkerTerminated { reason, .. } => {
                 let outcome = match reason.as_str() {
-                    FINISHED => Outcome::Finished,
-                    STOPPED => Outcome::Withdrawn,
+                    woodward_proto::WORKER_FINISHED => Outcome::Finished,
+                    woodward_proto::WORKER_STOPPED => Outcome::Withdrawn,
                     _ => Outcome::Failed,
                 };
                 let worker = record.worker_id.clone().map(Key::Worker);

@@ -1,29 +1,12 @@
 //! One line of an agent's output, with the terminal's and Markdown's decoration taken off.
 
+use crate::terminal::plain;
+
 /// Valid UTF-8 without colours, cursor movements or other control characters.
 pub(super) fn clean(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    let mut clean = String::with_capacity(text.len());
-    let mut chars = text.chars();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' => {
-                match chars.next() {
-                    Some('[') => chars.find(|c| ('@'..='~').contains(c)),
-                    Some(']') => {
-                        chars.find(|c| matches!(c, '\x07' | '\x1b')).filter(|c| *c == '\x1b').and_then(|_| chars.next())
-                    }
-                    Some('(' | ')') => chars.next(),
-                    _ => None,
-                };
-            }
-            '\u{a0}' | '\u{202f}' => clean.push(' '),
-            '\u{feff}' | '\u{200b}' => {}
-            _ if c.is_control() && c != '\t' => {}
-            _ => clean.push(c),
-        }
-    }
-    clean
+    let mut clean = plain(&String::from_utf8_lossy(bytes).replace('\r', ""));
+    clean.retain(|c| !matches!(c, '\n' | '\u{feff}' | '\u{200b}'));
+    if clean.is_ascii() { clean } else { clean.replace(['\u{a0}', '\u{202f}'], " ") }
 }
 
 /// The line without its indentation and the marks of a quotation.

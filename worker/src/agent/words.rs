@@ -80,7 +80,10 @@ impl Reader {
             let Found::Event(claim) = found else { return };
             in_events += &serde_json::to_string(claim).unwrap_or_default();
         }
-        for word in id_like_words(line).filter(|word| !in_events.contains(word)) {
+        // The set spares most words a search of the whole event.
+        let own: HashSet<_> = id_like_words(&in_events).collect();
+        let foreign = id_like_words(line).filter(|word| !own.contains(word)).take(MAX_MENTIONS);
+        for word in foreign.filter(|word| !in_events.contains(word)) {
             if self.mentioned.len() < MAX_MENTIONS && self.mentioned.insert(word.to_owned()) {
                 self.unsent.push(word.to_owned());
             }

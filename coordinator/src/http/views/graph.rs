@@ -47,7 +47,7 @@ pub(in crate::http) fn lock_waits(board: &Board, chronicle: &Chronicle) -> Vec<L
 pub(in crate::http) fn graph(board: &Board, tickets: Vec<Ticket>, mut lock_waits: Vec<LockWait>, cut: &Cut) -> Graph {
     let rows = &board.tickets;
     let places: HashMap<&TicketId, usize> = rows.iter().enumerate().map(|(place, row)| (&row.id, place)).collect();
-    let is_open = |place: usize| !matches!(rows[place].status, Status::Done | Status::Cancelled);
+    let is_open = |place: usize| !rows[place].status.is_finished();
 
     let open = tickets.into_iter().filter(|ticket| places.get(&ticket.id).is_some_and(|place| is_open(*place)));
     let entries: Vec<_> = open.map(|ticket| Entry { ticket, file: String::new(), line: 0 }).collect();

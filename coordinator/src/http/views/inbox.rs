@@ -74,7 +74,7 @@ pub(super) fn held_for_person<'a>(board: &'a Board, chronicle: &'a Chronicle) ->
 }
 
 pub(super) fn open_strategy(board: &Board, chronicle: &Chronicle) -> Vec<OpenStrategy> {
-    let unfinished = || board.tickets.iter().filter(|row| !matches!(row.status, Status::Done | Status::Cancelled));
+    let unfinished = || board.tickets.iter().filter(|row| !row.status.is_finished());
     let all = chronicle.strategy.iter().filter(|(_, found)| found.proposal.is_some() || !found.paused.is_empty());
     all.map(|(id, strategy)| OpenStrategy {
         id: id.clone(),
@@ -102,7 +102,7 @@ pub(in crate::http) fn offer(row: &TicketRow, chronicle: &Chronicle) -> Offer {
         Some(Hold::ReworksSpent | Hold::RolledBack | Hold::BrokenTarget { .. }) => &[Retry, Reject, Cancel],
         Some(Hold::Checkout { .. }) => &[Cancel],
         Some(_) => &[Retry, Cancel],
-        None if matches!(row.status, Status::Done | Status::Cancelled) => &[],
+        None if row.status.is_finished() => &[],
         None => &[Cancel],
     };
     Offer {
