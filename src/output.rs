@@ -1,4 +1,4 @@
-//! The only place that writes to the terminal: results to stdout, progress and errors to stderr.
+//! Writes to the terminal, for all but `export` and the JSON log: results to stdout, progress and errors to stderr.
 //!
 //! Renderers always style their text. The styles are taken out here when the stream wants plain output.
 

@@ -204,7 +204,9 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
                 }
                 if let (Some(nats), Some(offer)) = (&shell.nats, offer) {
                     let traceparent = shell.telemetry.traceparent(&offer.packet.ticket.id, Some(&worker));
-                    nats.offer(offer, traceparent, withdrawal).await?;
+                    if let Err(error) = nats.offer(offer, traceparent, withdrawal).await {
+                        return Ok(Some(Input::Unofferable { worker, reason: error.in_full() }));
+                    }
                 }
                 Ok(None)
             }

@@ -8,16 +8,17 @@ use std::{
 use woodward_backlog::{Context, Entry};
 use woodward_config::Settings;
 use woodward_core::Input;
-use woodward_git::{LandedCommit, MIRROR, Repo};
+use woodward_git::LandedCommit;
 use woodward_proto::{Brief, Oid, Problem, Query, Reply, Request, Submission, Ticket, Workflow, one_line};
 
-use crate::{Error, Handle, Project, Result, blocking, handle::loggable_id, shell::Shell, token};
+use crate::{
+    Error, Handle, Project, Result, blocking, handle::loggable_id, project::landed_commits, shell::Shell, token,
+};
 
 /// Gives each ticket its workflow, and finds those that the target's history shows to be done. The problems are warnings.
 pub async fn submissions(project: &Project, entries: &[&Entry]) -> Result<(Vec<Submission>, Vec<Problem>)> {
-    let target = if project.settings.cluster.is_some() { Some(MIRROR.to_owned()) } else { project.known_target() };
-    let repo = project.repo.clone();
-    let history = blocking(move || landed_commits(&repo, target)).await?;
+    let own = project.clone();
+    let history = blocking(move || own.landed_commits()).await?;
     prepare(&project.settings, &history, entries)
 }
 
@@ -30,7 +31,7 @@ pub(crate) async fn publish(handle: &Handle, shell: &Arc<Shell>, body: &[u8], me
     let reader = shell.clone();
     let read = blocking(move || {
         let (shell, mut requests) = (reader, Vec::new());
-        let history = landed_commits(&shell.project.repo, Some(shell.branch().to_owned()))?;
+        let history = landed_commits(&shell.project.repo, shell.branch())?;
         Ok::<_, Error>(read_message(&shell, &body, &known, &history, &mut requests).map_err(|fault| (fault, requests)))
     });
     match read.await? {
@@ -69,14 +70,6 @@ fn read_message(
     let (submissions, warnings) = prepare(&settings, history, &backlog.unaffected())?;
     backlog.problems.iter().chain(&warnings).for_each(|warning| tracing::warn!("{warning}"));
     Ok(submissions)
-}
-
-/// Tickets may be added before the target exists. It then has no history.
-fn landed_commits(repo: &Repo, target: Option<String>) -> Result<Vec<LandedCommit>> {
-    match target.map_or_else(|| repo.current_branch(), |target| Ok(Some(target)))? {
-        Some(target) if repo.tip(&target)?.is_some() => Ok(repo.landed_tickets(&target)?),
-        _ => Ok(Vec::new()),
-    }
 }
 
 fn prepare(
@@ -128,11 +121,37 @@ fn load_workflow(settings: &Settings, entry: &Entry, problems: &mut Vec<Problem>
 /// Ids are used again, so the commit's subject must hold the title too.
 fn find_landed(entry: &Entry, namesakes: &[&LandedCommit], problems: &mut Vec<Problem>) -> Option<Oid> {
     let Ticket { id, title, .. } = &entry.ticket;
-    let found = namesakes.iter().find(|commit| one_line(&commit.subject).contains(&one_line(title)));
+    let found = namesakes.iter().find(|commit| is_title_of(&commit.subject, title));
     if let (None, Some(other)) = (found, namesakes.first()) {
         let message = format!("{id} has landed before under another title: {} {}", other.commit.short(), other.subject);
         let hint = "if this is the same work, mark the ticket as done; if not, give it an id of its own";
         problems.push(Problem::warning(&entry.file, entry.line, message).with_hint(hint));
     }
     found.map(|found| found.commit.clone())
+}
+
+/// The title must stand whole. A hook or a code host may have put marks around it, as in `feat: title (#12)`.
+fn is_title_of(subject: &str, title: &str) -> bool {
+    let (subject, title) = (one_line(subject), one_line(title));
+    subject.match_indices(&title).any(|(start, _)| {
+        let (before, after) = (subject[..start].trim_end(), subject[start + title.len()..].trim_start());
+        (before.is_empty() || before.ends_with([']', ':']))
+            && (matches!(after, "" | ".") || after.starts_with(['(', '[']))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_title_of;
+
+    #[test]
+    fn a_part_of_an_older_title_is_another_title() {
+        for subject in ["[T-1] Add login", "[T-1] Add  login (#12)", "feat: Add login", "[T-1] Add login [skip ci]"] {
+            assert!(is_title_of(subject, "Add login"), "{subject}");
+        }
+        for subject in ["[T-1] Add login tests", "[T-1] Add logins", "[T-1] Undo Add login", "[T-1] Add login, logout"]
+        {
+            assert!(!is_title_of(subject, "Add login"), "{subject}");
+        }
+    }
 }

@@ -31,6 +31,7 @@ mod output;
 mod preflight;
 mod project;
 mod reload;
+mod retry;
 mod services;
 mod session;
 mod shell;

@@ -43,6 +43,13 @@ impl Liveness {
         })
     }
 
+    /// Renews the lease of an attempt for which its host speaks.
+    pub fn renew(&self, worker: &WorkerId) {
+        if let Some(mut watched) = self.0.get_mut(worker) {
+            watched.vitals.silent = Duration::ZERO;
+        }
+    }
+
     /// The worker's `external` agent has taken its packet, or shown that it is still at work.
     pub fn heard_from_agent(&self, worker: &WorkerId) {
         if let Some(mut watched) = self.0.get_mut(worker) {

@@ -8,7 +8,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 use woodward_config::{Loaded, Settings};
-use woodward_git::{MIRROR, Repo};
+use woodward_git::{LandedCommit, MIRROR, Repo};
 use woodward_proto::{Address, AgentKind, Problem, SETTINGS_FILE, Site};
 
 use crate::{Error, Result, files};
@@ -59,6 +59,15 @@ impl Project {
         if self.settings.cluster.is_some() { MIRROR } else { target }
     }
 
+    /// The tickets' commits on the target or, while that is still open, on the branch that is checked out.
+    pub fn landed_commits(&self) -> Result<Vec<LandedCommit>> {
+        let target = self.known_target().map_or_else(|| self.repo.current_branch(), |target| Ok(Some(target)))?;
+        match self.branch_for(&target.unwrap_or_default()) {
+            "" => Ok(Vec::new()),
+            branch => landed_commits(&self.repo, branch),
+        }
+    }
+
     pub(crate) fn site(&self, settings: &Settings, branch: &str) -> Site {
         Site {
             checkout: self.root.clone(),
@@ -92,6 +101,11 @@ impl Project {
     pub(crate) fn socket(&self) -> Result<PathBuf> {
         woodward_link::socket_path(&self.state_dir, "coordinator").map_err(|cause| Error::new(cause.to_string()))
     }
+}
+
+/// Tickets may be added before the target exists. It then has no history.
+pub(crate) fn landed_commits(repo: &Repo, branch: &str) -> Result<Vec<LandedCommit>> {
+    Ok(if repo.tip(branch)?.is_some() { repo.landed_tickets(branch)? } else { Vec::new() })
 }
 
 pub(crate) fn load_settings(root: &Path) -> Result<Loaded> {

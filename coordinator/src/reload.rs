@@ -1,7 +1,8 @@
 //! Takes up edits to the settings while a coordinator runs.
 
-use std::{fs, os::unix::fs::MetadataExt, time::SystemTime};
+use std::{fs, os::unix::fs::MetadataExt, path::Path, time::SystemTime};
 
+use woodward_config::Settings;
 use woodward_proto::{Policy, SETTINGS_FILE};
 
 use crate::{
@@ -34,8 +35,17 @@ impl SettingsWatch {
     }
 }
 
+/// The settings as the file now has them. The carrier stays, and may have come from the command line.
+pub(crate) fn usable_settings(root: &Path, old: &Settings) -> Result<Settings> {
+    let mut new = load_settings(root)?.settings;
+    new.nats_url.clone_from(&old.nats_url);
+    new.cluster.clone_from(&old.cluster);
+    check_agents(&new).map(|()| new)
+}
+
 fn reload(shell: &Shell) -> Result<Option<Policy>> {
-    let (old, mut new) = (shell.settings(), load_settings(&shell.project.root)?.settings);
+    let old = shell.settings();
+    let mut new = usable_settings(&shell.project.root, &old)?;
     if (&new.project, &new.target, &new.state_dir, &new.worktree_dir)
         != (&old.project, &old.target, &old.state_dir, &old.worktree_dir)
     {
@@ -43,9 +53,7 @@ fn reload(shell: &Shell) -> Result<Option<Policy>> {
             "`project`, `target`, `state_dir` and `worktree_dir` change only when the coordinator starts again"
         );
     }
-    // The carrier stays, and may have come from the command line.
-    new.nats_url.clone_from(&old.nats_url);
-    new.cluster.clone_from(&old.cluster);
+    new.project.clone_from(&old.project);
     if (&new.services, new.policy.delivery.lands_by_pull_request)
         != (&old.services, old.policy.delivery.lands_by_pull_request)
     {
@@ -54,7 +62,6 @@ fn reload(shell: &Shell) -> Result<Option<Policy>> {
     new.services.clone_from(&old.services);
     new.policy.delivery.services.clone_from(&old.policy.delivery.services);
     new.policy.delivery.lands_by_pull_request = old.policy.delivery.lands_by_pull_request;
-    check_agents(&new)?;
     let policy = (new.policy != old.policy).then(|| new.policy.clone());
     shell.set_settings(new);
     Ok(policy)

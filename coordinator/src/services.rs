@@ -113,7 +113,8 @@ async fn poll_issues(shell: &Shell, service: Service, order: &PollOrder, poll: &
     let listed = tracker.list().await.map_err(reason)?;
     seen.polls += 1;
     if seen.polls % REFRESH_EVERY == 0 {
-        seen.versions.retain(|id, _| !order.watched.contains(id));
+        // One that has left the list has no version that could change.
+        seen.versions.retain(|id, version| !order.watched.contains(id) && !version.is_empty());
     }
     let mut versions: Vec<_> = listed.into_iter().map(|issue| (issue.id, issue.version)).collect();
     // One that has left the list may have been cancelled.

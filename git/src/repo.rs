@@ -182,8 +182,17 @@ impl Repo {
 
     /// A plain patch, whatever the user's settings say: from `base`, or with none from the commit's parent.
     pub fn patch_command(&self, base: Option<&Oid>, commit: &Oid) -> Command {
+        self.diff_tree("--no-commit-id", base, commit)
+    }
+
+    /// The commit's header and message, then its plain patch.
+    pub fn show_command(&self, commit: &Oid) -> Command {
+        self.diff_tree("--pretty=medium", None, commit)
+    }
+
+    fn diff_tree(&self, header: &str, base: Option<&Oid>, commit: &Oid) -> Command {
         let mut command = scrubbed("git", &self.root);
-        command.args(["-c", "core.quotePath=false", "diff-tree", "--patch", "--root", "--no-commit-id", "-M"]);
+        command.args(["-c", "core.quotePath=false", "diff-tree", "--patch", "--root", "--always", header, "-M"]);
         command.args(base.map(Oid::as_str)).args([commit.as_str(), "--"]);
         command
     }

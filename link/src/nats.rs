@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, VecDeque},
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, ServerError};
@@ -16,6 +16,8 @@ const OPTIONS: [&str; 5] = ["ca", "cert", "key", "creds", "password_file"];
 /// After a few pings with no answer the client turns to another server.
 const PING_EVERY: Duration = Duration::from_secs(2);
 const MAX_DENIALS: usize = 16;
+/// Longer than any request waits. After that, somebody may have granted the right.
+const DENIAL_COUNTS_FOR: Duration = Duration::from_secs(45);
 
 /// Each party gets its replies under a prefix of its own, so that a server can keep them from the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,13 +40,14 @@ impl Party {
 
 /// What the server lately refused for lack of rights. It says so beside the request, which itself only times out.
 #[derive(Debug, Clone, Default)]
-pub struct Denials(Arc<Mutex<VecDeque<String>>>);
+pub struct Denials(Arc<Mutex<VecDeque<(Instant, String)>>>);
 
 impl Denials {
     /// Whether a request to the subject, or listening for its reply, was refused.
     pub fn cover(&self, subject: &str) -> bool {
         let (denials, subject) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), subject.to_lowercase());
-        denials.iter().any(|denial| denial.contains(&subject) || denial.contains("for subscription"))
+        let mut recent = denials.iter().take_while(|(time, _)| time.elapsed() < DENIAL_COUNTS_FOR);
+        recent.any(|(_, denial)| denial.contains(&subject) || denial.contains("for subscription"))
     }
 
     fn note(&self, event: Event) {
@@ -52,7 +55,7 @@ impl Denials {
             && text.to_lowercase().contains("permissions violation")
         {
             let mut denials = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            denials.push_front(text.to_lowercase());
+            denials.push_front((Instant::now(), text.to_lowercase()));
             denials.truncate(MAX_DENIALS);
         }
     }
@@ -89,10 +92,11 @@ pub async fn connect_nats_as(url: &str, party: Party) -> Result<(Client, Denials
 
 type Files = BTreeMap<&'static str, PathBuf>;
 
-/// A `?` before the last `@` is part of a password.
+/// A `?` before the last `@` is part of a password, unless a known option follows it: a path may hold an `@` too.
 fn split_options(url: &str) -> Result<(&str, Files), LinkError> {
     let after_login = url.rfind('@').unwrap_or(0);
-    let Some(mark) = url[after_login..].find('?').map(|mark| after_login + mark) else {
+    let known = OPTIONS.iter().filter_map(|name| url.find(&format!("?{name}=/"))).min();
+    let Some(mark) = known.or_else(|| url[after_login..].find('?').map(|mark| after_login + mark)) else {
         return Ok((url, Files::new()));
     };
     let read = |option: &str| {
@@ -196,6 +200,8 @@ mod tests {
     fn options_follow_the_login_and_name_files() {
         let (url, files) = split_options("tls://ann:why?@a:1,b:2?ca=/tls/c%26a.pem").unwrap();
         assert_eq!((url, files), ("tls://ann:why?@a:1,b:2", Files::from([("ca", "/tls/c&a.pem".into())])));
+        let (url, files) = split_options("ann@a?password_file=/run/woodward@shop/pw").unwrap();
+        assert_eq!((url, files), ("ann@a", Files::from([("password_file", "/run/woodward@shop/pw".into())])));
         for (url, fault) in [("a?cacert=/x", "unknown"), ("a?ca=x", "absolute"), ("a?ca=/no/such", "/no/such")] {
             let error = split_options(url).and_then(|(_, files)| secure(None, files)).unwrap_err();
             assert!(error.to_string().contains(fault), "{error}");

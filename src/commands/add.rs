@@ -1,6 +1,6 @@
 //! `woodward add`.
 
-use std::path::PathBuf;
+use std::{fs::File, path::PathBuf};
 
 use woodward_backlog::Backlog;
 use woodward_coordinator::Project;
@@ -53,6 +53,11 @@ struct OneTicket {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = access::project()?;
+    let _turn =
+        (args.ticket.title.is_some() && args.ticket.id.is_none()).then(|| lock_next_id(&project)).transpose()?;
+    if let Err(error) = woodward_coordinator::fetch_commits(&project, Vec::new()).await {
+        output::warning(&format!("tickets that have landed under another log may be added again: {error}"));
+    }
     let known = access::known_tickets(&project).await?;
     let (backlog, made) = if args.ticket.title.is_some() {
         let backlog = one_ticket(args.ticket, &project, &known)?;
@@ -81,13 +86,18 @@ fn one_ticket(mut ticket: OneTicket, project: &Project, known: &[Ticket]) -> Res
     if ticket.id.is_none() {
         // The backlog's files and the history of another clone may hold ids that this log has not seen.
         let filed = intake::read(&[], project).unwrap_or_default().entries;
-        let target = project.known_target().or(project.repo.current_branch()?);
-        let landed = target.and_then(|target| project.repo.landed_tickets(&target).ok());
+        let landed = project.landed_commits()?;
         let tickets = known.iter().chain(filed.iter().map(|entry| &entry.ticket));
-        let landed = landed.iter().flatten().map(|commit| commit.id.as_str());
+        let landed = landed.iter().map(|commit| commit.id.as_str());
         ticket.id = Some(next_id(tickets.map(|ticket| ticket.id.as_str()).chain(landed)));
     }
     Ok(woodward_backlog::read_text("command line", text::json(&ticket).as_bytes(), &intake::context(project)))
+}
+
+/// Two commands that chose the same id would each take the other's ticket for an earlier draft of its own.
+fn lock_next_id(project: &Project) -> Result<File> {
+    let file = File::create(project.repo.common_dir().join("woodward-add.flock"));
+    file.and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::io("cannot reserve an id", &cause))
 }
 
 fn next_id<'a>(taken: impl Iterator<Item = &'a str>) -> String {

@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 use super::Subject;
@@ -17,15 +17,9 @@ pub async fn run(subject: Subject) -> Result<Exit> {
     let project = access::project()?;
     let detail = Client::open(&project).await?.ticket(&subject.id).await?;
     woodward_coordinator::fetch_commits(&project, detail.change().into_iter().cloned().collect()).await?;
-    let mut git = Command::new("git");
-    git.current_dir(project.repo.root());
-    // A patch is an agent's text, so git's own colours and the user's diff programs stay out of it.
-    let plain = ["--no-color", "--no-ext-diff"];
-    match (&detail.row.commit, &detail.work) {
-        (Some(commit), _) => git.arg("show").args(plain).arg(commit.as_str()),
-        (None, Some(work)) if !detail.changes.is_empty() => {
-            git.arg("diff").args(plain).args([work.base.as_str(), work.commit.as_str()])
-        }
+    let mut git = match (&detail.row.commit, &detail.work) {
+        (Some(commit), _) => project.repo.show_command(commit),
+        (None, Some(work)) if !detail.changes.is_empty() => project.repo.patch_command(Some(&work.base), &work.commit),
         (None, _) => {
             let id = text::line(&detail.row.id);
             output::note(&format!("{id} has no saved change. An agent's work is saved when its attempt ends."));
@@ -33,7 +27,7 @@ pub async fn run(subject: Subject) -> Result<Exit> {
         }
     };
     let failed = |cause| Error::io("cannot run git", &cause);
-    let mut child = git.arg("--").stdin(Stdio::null()).stdout(Stdio::piped()).spawn().map_err(failed)?;
+    let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().map_err(failed)?;
     let mut lines = child.stdout.take().into_iter().flat_map(|patch| BufReader::new(patch).split(b'\n'));
     let printed = lines.try_for_each(|line| {
         output::part(&render::diff::line(&(String::from_utf8_lossy(&line.map_err(failed)?) + "\n")))

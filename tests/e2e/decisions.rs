@@ -208,3 +208,19 @@ fn stop_now_ends_the_agent_and_keeps_its_work() {
     project.wait_for_no_processes();
     project.woodward(&["diff", "A-1"]).ok().prints("+A-1, attempt 1");
 }
+
+#[test]
+fn tickets_that_are_added_at_the_same_moment_get_ids_of_their_own() {
+    let project = quick().create();
+    let adding: Vec<_> = (0..6).map(|n| project.start(&["add", "--title", &format!("Part {n}")])).collect();
+    adding.into_iter().for_each(|add| drop(add.finish().ok()));
+    assert_eq!(items(&project.board()["tickets"]).len(), 6);
+}
+
+#[test]
+fn new_work_under_a_finished_tickets_id_is_named_as_left_out() {
+    let project = quick().tickets(&["A-1"]).create();
+    project.run().ok();
+    let added = project.woodward(&["add", "--title", "Other work", "--id", "A-1"]).ok();
+    added.prints("left out, since a finished ticket of another title has their id: A-1");
+}

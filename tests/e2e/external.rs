@@ -231,3 +231,17 @@ fn an_external_agent_needs_nats() {
 
     assert_eq!(project.row("A-1"), Value::Null);
 }
+
+#[test]
+fn a_packet_that_is_too_large_for_the_server_stops_only_its_own_ticket() {
+    let Some(nats) = Carrier::nats() else { return };
+    let project = quick().over(nats).settings("retry_backoff = '1ms'").settings(EXTERNAL).create();
+    // Each of these characters takes six bytes in JSON.
+    let large = json!({"id": "A-1", "title": "Large", "description": format!("a{}z", "\u{1}".repeat(200_000))});
+    project.write("../work.json", json!([large, {"id": "A-2", "title": "Small", "owner": "DevOps"}]).to_string());
+
+    project.woodward(&["run", "../work.json"]).exits(3);
+
+    assert_contains(&project.row("A-1")["reason"], "max_payload");
+    project.git().assert_landed(&["A-2"]);
+}

@@ -195,6 +195,13 @@ fn doctor_runs_the_checks_in_a_fresh_worktree_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn doctor_withholds_from_checks_what_a_run_would() {
+    let mut project = quick().check(r#"test -z "${LINEAR_API_KEY:-}""#).create();
+    project.variables.push(("LINEAR_API_KEY", "fake"));
+    project.woodward(&["doctor"]).ok().prints("passes");
+}
+
+#[test]
 fn doctor_warns_of_a_check_that_passes_with_no_test() {
     quick().check("echo Ran 0 tests in 0.000s >&2").create().woodward(&["doctor"]).ok().prints("it ran no test");
 }

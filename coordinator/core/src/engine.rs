@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use woodward_proto::{AgentEvent, Event, Policy, Receipt, Record, Refusal, Reply, Slot, TicketId, Timestamp, WorkerId};
+use woodward_proto::{
+    AgentEvent, Event, FenceCause, Policy, Receipt, Record, Refusal, Reply, Slot, TicketId, Timestamp, WorkerId,
+};
 
 use crate::{
     Effect, Input, State, agenda::Agenda, services::Contacts, state::TicketState, strays::Strays, survey::Surroundings,
@@ -90,6 +92,7 @@ impl Engine {
             }
             Input::Started { host, target } => self.start(host, target),
             Input::PolicyChanged(policy) => self.change_policy(*policy),
+            Input::Unofferable { worker, reason } => self.fence(&worker, FenceCause::Unresponsive, &reason),
             Input::WorkerEnded { worker, outcome } => self.conclude(&worker, outcome.map(|outcome| *outcome)),
             Input::Inspected { ticket, missing } => self.take_inspection(&ticket, missing),
             Input::Built { order, result } => self.take_build(&order, result),

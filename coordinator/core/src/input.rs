@@ -41,6 +41,11 @@ pub enum Input {
         reason: String,
         message_id: Option<String>,
     },
+    /// No try can get the packet to an `external` agent.
+    Unofferable {
+        worker: WorkerId,
+        reason: String,
+    },
     /// The worker and its agent are gone. One that was killed leaves no outcome.
     WorkerEnded {
         worker: WorkerId,

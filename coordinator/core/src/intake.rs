@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use woodward_proto::{Event, Hold, Refusal, Submission, Ticket, TicketId, Workflow, state};
 
-use crate::{Engine, engine::Answer, graph::dependencies_first};
+use crate::{Engine, engine::Answer, graph::dependencies_first, state::TicketState};
 
 const MAX_NAMED: usize = 20;
 
@@ -52,13 +52,13 @@ impl Engine {
                 done += 1;
             }
         }
-        let is_ignored_edit = |new: &&Submission| {
-            let known = self.known(&new.ticket.id);
-            !known.is_finished() && *known.ticket != new.ticket
+        let named = |is_ignored: fn(&TicketState, &Ticket) -> bool| -> Vec<_> {
+            let ignored = settled.iter().map(|new| &new.ticket).filter(|new| is_ignored(self.known(&new.id), new));
+            ignored.take(MAX_NAMED).map(|new| new.id.as_str()).collect()
         };
-        let ignored: Vec<_> =
-            settled.iter().filter(is_ignored_edit).take(MAX_NAMED).map(|new| new.ticket.id.as_str()).collect();
-        Ok(summary(added, updated, done, &ignored))
+        let edited = named(|known, new| !known.is_finished() && *known.ticket != *new);
+        let namesakes = named(|known, new| known.is_finished() && !new.done && known.ticket.title != new.title);
+        Ok(summary(added, updated, done, &edited, &namesakes))
     }
 
     pub(crate) fn update_ticket(&mut self, ticket: Ticket, workflow: String) {
@@ -137,7 +137,7 @@ fn is_runnable(workflow: &Workflow) -> bool {
         })
 }
 
-fn summary(added: usize, updated: usize, done: usize, ignored: &[&str]) -> String {
+fn summary(added: usize, updated: usize, done: usize, edited: &[&str], namesakes: &[&str]) -> String {
     let tickets = |count| if count == 1 { "1 ticket".to_owned() } else { format!("{count} tickets") };
     let counts = [("added", added), ("updated", updated), ("found done", done)];
     let mut parts: Vec<_> = counts
@@ -148,8 +148,12 @@ fn summary(added: usize, updated: usize, done: usize, ignored: &[&str]) -> Strin
     if parts.is_empty() {
         parts.push("nothing new to add".to_owned());
     }
-    if !ignored.is_empty() {
-        parts.push(format!("left as they were, since they have started: {}", ignored.join(", ")));
+    if !edited.is_empty() {
+        parts.push(format!("left as they were, since they have started: {}", edited.join(", ")));
+    }
+    if !namesakes.is_empty() {
+        parts
+            .push(format!("left out, since a finished ticket of another title has their id: {}", namesakes.join(", ")));
     }
     parts.join("; ")
 }

@@ -14,7 +14,7 @@ use async_nats::{
 use woodward_link::{Denials, LinkError, Party, connect_nats_as};
 use woodward_proto::{Address, Subjects};
 
-use crate::{Error, Project, Result, nats::Retry};
+use crate::{Error, Project, Result, retry::Retry};
 
 /// A request that a dying server swallowed is sent again after this long.
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -107,7 +107,7 @@ impl Bus {
     pub fn trouble(&self, subject: &str, action: &str, cause: impl Display) -> Trouble {
         if self.denials.cover(subject) {
             let error = Error::new(format!("this NATS login lacks the right to {action}"));
-            return error.with_hint("use the login for this task; docs/cluster.md lists the rights").into();
+            return error.with_hint("use the login for this task; docs/operations.md lists the rights").into();
         }
         Trouble::Passing(Error::new(format!("NATS could not {action}: {cause}")))
     }

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use woodward_link::MAX_FRAME_BYTES;
 
 use super::bus::{Bus, Tried, persist};
-use crate::{Error, Result};
+use crate::{Error, Result, nats::may_reply_to};
 
 /// `<id> <offset> <length>`: this message holds a part of something that long.
 const PART: &str = "Woodward-Part";
@@ -24,11 +24,6 @@ const FETCH: &str = "Woodward-Fetch";
 const SHELF_LIFE: Duration = Duration::from_secs(60);
 /// Each host has one call waiting.
 const CONCURRENT_CALLS: usize = 16_384;
-
-/// NATS does not check where a reply is asked to go. Nobody may have a coordinator write to a stream in their place.
-pub(crate) fn may_reply_to(subject: &str) -> bool {
-    !subject.starts_with("woodward.") && !subject.starts_with('$')
-}
 
 impl Bus {
     /// None: nobody listens, so the request was not delivered. After a trouble it may have been.

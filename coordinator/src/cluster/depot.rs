@@ -113,15 +113,26 @@ impl Depot {
         }
         let (ticket, order) = (order.ticket.clone(), order.clone());
         let built = blocking(move || landing::build_here(&landing, &order)).await;
-        if let Built::Candidate(Candidate { commit, .. }) = built.clone() {
-            self.insist(move |remote, _| remote.share(&ticket, &commit)).await;
+        let Built::Candidate(Candidate { commit, .. }) = built.clone() else { return built };
+        // A remote that answers a fetch, and then fails the push again, has refused it.
+        let shared = self.insist(move |remote, target| match remote.share(&ticket, &commit) {
+            Ok(()) => Ok(Ok(())),
+            Err(_) => remote.fetch_target(target).map(|()| remote.share(&ticket, &commit)),
+        });
+        shared.await.map_or_else(|error| Built::Failed { reason: Error::from(error).in_full() }, |()| built)
+    }
+
+    /// A try that fails ends only once the remote answers, so the second one tells a refusal from an outage.
+    pub async fn advance(&self, term: &Term, candidate: &Candidate) -> Result<Advanced> {
+        match self.try_advance(term, candidate).await? {
+            Advanced::Failed { .. } => self.try_advance(term, candidate).await,
+            advanced => Ok(advanced),
         }
-        built
     }
 
     /// Any answer but `Landed` lets the core give the candidate up, while a push of it may still be under way: an
     /// earlier leader's, or our own that timed out. So the fence is moved first, and the target is looked at after.
-    pub async fn advance(&self, term: &Term, candidate: &Candidate) -> Result<Advanced> {
+    async fn try_advance(&self, term: &Term, candidate: &Candidate) -> Result<Advanced> {
         let reason = match self.obtain(&candidate.commit).await {
             Ok(()) => match self.move_fence(term, Some(candidate.clone())).await? {
                 Ok(()) => return Ok(Advanced::Landed),

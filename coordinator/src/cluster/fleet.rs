@@ -27,6 +27,9 @@ pub(super) struct Report {
     /// Of the last [`Orders`] that it got.
     pub seen: Seq,
     pub attempts: BTreeMap<WorkerId, Progress>,
+    /// Those that wait for the git remote, with no worker to send heartbeats.
+    #[serde(default)]
+    pub stranded: Vec<WorkerId>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -194,6 +197,7 @@ impl Fleet {
 
     pub(super) async fn answer(&self, report: Report, handle: &Handle) -> Option<Orders> {
         let (mut changed_at, is_told) = self.hear(&report);
+        report.stranded.iter().for_each(|worker| handle.shell().liveness.renew(worker));
         if !is_told {
             // A host that drains leaves once it has no orders, so the core must first have stopped giving it any.
             handle.decide(Input::Deadline).await.ok()?;

@@ -27,6 +27,9 @@ pub(super) struct Lease {
     pub secret: String,
     /// The last record that went out on the log's public subject.
     pub published: Seq,
+    /// The last record whose spans went to the collector.
+    #[serde(default)]
+    pub traced: Seq,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

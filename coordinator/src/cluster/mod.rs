@@ -33,7 +33,6 @@ use woodward_link::Party;
 use woodward_proto::Oid;
 
 use self::bus::{Bus, persist};
-pub(crate) use self::{calls::may_reply_to, log::LogStream, operator::Operator, term::Term};
 pub use self::{
     host::{Host, HostOptions, Leaving, check_host},
     node::Node,
@@ -41,6 +40,7 @@ pub use self::{
     standby::Viewer,
     transcripts::Transcripts,
 };
+pub(crate) use self::{log::LogStream, operator::Operator, term::Term};
 use crate::{Error, Project, Result, blocking};
 
 /// NATS takes up to nine seconds to choose a new leader for a stream. A longer silence is a lost quorum.

@@ -1,7 +1,7 @@
 //! One `serve` in a cluster: a standby, then perhaps the leader, then a standby again.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -26,11 +26,12 @@ use crate::{
     files,
     http::Server,
     locks::CoordinatorLock,
-    nats::{BOOKMARK, Nats, Retry},
+    nats::{self, Nats},
     origin,
     project::check_agents,
+    retry::Retry,
     shell::Shell,
-    token,
+    telemetry, token,
 };
 
 /// A leader that is well answers sooner than this, whatever a standby's own troubles are.
@@ -45,6 +46,8 @@ pub struct Node {
     id: String,
     http: Option<Server>,
     lock: Arc<CoordinatorLock>,
+    /// The copy that [`Node::catch_up`] opened, which spares [`Node::lead`] a second replay.
+    caught_up: Mutex<Option<Standby>>,
     term: Option<Arc<Term>>,
     tasks: JoinSet<()>,
 }
@@ -66,7 +69,18 @@ impl Node {
         .await?;
         cluster.note_contact();
         let id = project.clone_id("coordinator")?;
-        Ok(Self { project, mode, first: Vec::new(), cluster, id, http, lock, term: None, tasks })
+        Ok(Self {
+            project,
+            mode,
+            first: Vec::new(),
+            cluster,
+            id,
+            http,
+            lock,
+            caught_up: Mutex::default(),
+            term: None,
+            tasks,
+        })
     }
 
     pub fn dashboard(&self) -> Option<Dashboard> {
@@ -75,10 +89,20 @@ impl Node {
 
     /// Brings this machine's copies of the log and of the target up to date, and gives the log's tickets.
     pub async fn catch_up(&self) -> Result<Vec<Ticket>> {
-        let standby = Standby::start(&self.cluster, &self.project, None).await?;
+        let standby = self.stand_by().await?;
         let engine = standby.ledger.engine();
         self.cluster.prepare_clone(&self.project, &target_of(&self.project, engine.state().target())?).await?;
-        Ok(engine.tickets())
+        let tickets = engine.tickets();
+        *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(standby);
+        Ok(tickets)
+    }
+
+    async fn stand_by(&self) -> Result<Standby> {
+        let open = self.caught_up.lock().unwrap_or_else(PoisonError::into_inner).take();
+        match open {
+            Some(mut standby) => standby.catch_up().await.map(|_| standby),
+            None => Standby::start(&self.cluster, &self.project, self.http.as_ref()).await,
+        }
     }
 
     /// Keeps the tickets for whoever leads.
@@ -89,7 +113,7 @@ impl Node {
     /// Follows the log until this node leads. None: a person stopped the cluster. `tell` hears what is worth saying.
     pub async fn lead(&mut self, tell: impl Fn(&str)) -> Result<Option<Coordinator>> {
         loop {
-            let mut standby = Standby::start(&self.cluster, &self.project, self.http.as_ref()).await?;
+            let mut standby = self.stand_by().await?;
             self.term = None;
             let Some(lease) = self.campaign(&mut standby, &tell).await? else { return Ok(None) };
             let target = target_of(&self.project, standby.ledger.engine().state().target())?;
@@ -181,10 +205,12 @@ impl Node {
 
     fn begin_term(&mut self, lease: (u64, Lease), target: String) -> Result<Arc<Term>> {
         let Self { project, cluster, .. } = self;
-        let bookmark = project.state_dir.join(BOOKMARK);
-        files::replace_json(&bookmark, &lease.1.published.max(files::read_json(&bookmark).unwrap_or(0)))?;
+        for (name, handed_on) in [(nats::BOOKMARK, lease.1.published), (telemetry::BOOKMARK, lease.1.traced)] {
+            let bookmark = project.state_dir.join(name);
+            files::replace_json(&bookmark, &handed_on.max(files::read_json(&bookmark).unwrap_or(0)))?;
+        }
         let depot = Depot::new(project.repo.clone(), cluster.remote.clone(), project.settings.project.clone(), target);
-        let term = Arc::new(Term::new(cluster.clone(), depot, lease, bookmark));
+        let term = Arc::new(Term::new(cluster.clone(), depot, lease, project.state_dir.clone()));
         self.tasks.spawn(term.clone().keep());
         Ok(self.term.insert(term).clone())
     }
@@ -193,8 +219,13 @@ impl Node {
         let (mut ledger, mut stream) = standby.into_log();
         let mut retry = Retry::default();
         // From this append on, no earlier leader's can succeed.
-        while survive(stream.catch_up(&mut ledger).await, &mut retry).await?.is_none() || !stream.append(&[]).await? {
+        while survive(stream.catch_up_and_compare(&mut ledger).await, &mut retry).await?.is_none()
+            || !stream.append(&[]).await?
+        {
             term.confirm().await?;
+            // If NATS has lost messages, the old place lies beyond the stream's end.
+            let copy_ends_at = ledger.engine().state().seq();
+            stream = persist(|| LogStream::open(&self.cluster.bus, copy_ends_at)).await?;
         }
         if !stream.is_level_with(&ledger) && !moving::upload(&self.project, &mut ledger, &mut stream).await? {
             term.end();
@@ -219,8 +250,10 @@ impl Node {
 async fn tell_of_stalls(cluster: Cluster) {
     let answer = |()| async {
         let stall = cluster.stall()?;
-        tokio::time::sleep(LEADERS_HEAD_START).await;
-        Some(Leadership::Stalled(stall.into()))
+        // A node that waits for the git remote has not asked NATS for a while.
+        let asked = tokio::time::timeout(LEADERS_HEAD_START, Lease::read(&cluster.bus));
+        let (lease, ()) = tokio::join!(asked, tokio::time::sleep(LEADERS_HEAD_START));
+        (!matches!(lease, Ok(Ok(_)))).then(|| Leadership::Stalled(stall.into()))
     };
     let _ = cluster.bus.serve(cluster.bus.subjects.leader_calls(), answer).await;
 }

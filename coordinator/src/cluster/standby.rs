@@ -24,7 +24,8 @@ use crate::{
     http::Server,
     ledger::Ledger,
     locks::LogLock,
-    nats::Retry,
+    origin,
+    retry::Retry,
     shell::Shell,
 };
 
@@ -78,6 +79,11 @@ impl Standby {
                 Some(_) = self.tasks.join_next() => {}
             }
         }
+        self.catch_up().await
+    }
+
+    /// False: NATS did not answer.
+    pub async fn catch_up(&mut self) -> Result<bool> {
         let is_answered = survive(self.stream.catch_up(&mut self.ledger).await, &mut self.retry).await?.is_some();
         if is_answered {
             self.cluster.note_contact();
@@ -134,6 +140,7 @@ pub struct Viewer {
 
 impl Viewer {
     pub async fn start(mut project: Project) -> Result<Self> {
+        origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let cluster = Cluster::join(&project, Party::Operator).await?;
         crate::files::create_private_dir(&project.state_dir)?;
         let http = Server::bind(&project).await?.ok_or_else(|| Error::usage("the dashboard has no address"))?;

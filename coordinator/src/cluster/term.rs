@@ -20,7 +20,7 @@ use super::{
     lease::{Lease, RENEW_EVERY, TRUSTED_FOR, Tenure},
     operator::Leadership,
 };
-use crate::{Error, Handle, Result, files};
+use crate::{Error, Handle, Result, files, nats, telemetry};
 
 /// How long a request waits for a late renewal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -38,12 +38,12 @@ pub(crate) struct Term {
     /// When the last renewal that succeeded was sent.
     renewed: watch::Sender<Option<Moment>>,
     is_over: watch::Sender<bool>,
-    /// The file with the last record that was published.
-    bookmark: PathBuf,
+    /// It holds the bookmarks that the lease hands on.
+    state_dir: PathBuf,
 }
 
 impl Term {
-    pub(super) fn new(cluster: Cluster, depot: Depot, lease: (u64, Lease), bookmark: PathBuf) -> Self {
+    pub(super) fn new(cluster: Cluster, depot: Depot, lease: (u64, Lease), state_dir: PathBuf) -> Self {
         Self {
             fleet: Fleet::new(cluster.settings.host_timeout),
             depot,
@@ -51,7 +51,7 @@ impl Term {
             lease: Mutex::new(lease),
             renewed: watch::Sender::new(None),
             is_over: watch::Sender::new(false),
-            bookmark,
+            state_dir,
         }
     }
 
@@ -107,7 +107,10 @@ impl Term {
     async fn write(&self, state: Tenure) -> Tried<bool> {
         let (bus, mut own) = (&self.cluster.bus, self.lease.lock().await);
         let (position, lease) = &mut *own;
-        (lease.state, lease.published) = (state, files::read_json(&self.bookmark).unwrap_or(lease.published));
+        lease.state = state;
+        for (name, seq) in [(nats::BOOKMARK, &mut lease.published), (telemetry::BOOKMARK, &mut lease.traced)] {
+            *seq = files::read_json(&self.state_dir.join(name)).unwrap_or(*seq);
+        }
         loop {
             let sent = (Instant::now(), SystemTime::now());
             if let Some(next) = lease.replace(bus, *position).await? {

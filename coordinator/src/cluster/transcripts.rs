@@ -29,21 +29,22 @@ pub(super) async fn create(bus: &Bus) -> Tried<()> {
     bus.ensure_stream(stream::Config { name, subjects, max_age: KEPT_FOR, ..Default::default() }).await
 }
 
-/// Sends what was written after `sent`, and moves that on.
-pub(super) async fn ship(bus: &Bus, worker: &WorkerId, path: &Path, sent: &mut u64) -> Tried<()> {
-    loop {
+/// Sends what was written after `sent`, and moves that on until it is `enough`.
+pub(super) async fn ship(bus: &Bus, worker: &WorkerId, path: &Path, sent: &mut u64, enough: u64) -> Tried<()> {
+    while *sent < enough {
         let bytes = match read_on(path, sent, bus.part_bytes()) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
             read => read.cannot("read", path)?,
         };
         if bytes.is_empty() {
-            return Ok(());
+            break;
         }
         let length = bytes.len() as u64;
         let message = PublishMessage::build().header(OFFSET, sent.to_string()).payload(bytes.into());
         bus.put(bus.subjects.transcript(worker), message).await?;
         *sent += length;
     }
+    Ok(())
 }
 
 fn read_on(path: &Path, sent: &mut u64, most: usize) -> io::Result<Vec<u8>> {
@@ -76,7 +77,7 @@ impl Transcripts {
         Self { state_dir: project.state_dir.clone(), bus: cluster.map(|cluster| cluster.bus.clone()) }
     }
 
-    /// A file with all that the worker has written so far. It is missing if that is nothing.
+    /// A file with all that the worker has written so far. If that is nothing, it may be missing.
     pub async fn file(&self, worker: &WorkerId) -> Result<PathBuf> {
         let own = AttemptDir::new(&self.state_dir, worker).transcript();
         let Some(bus) = self.bus.as_ref().filter(|_| !own.exists()) else { return Ok(own) };

@@ -13,7 +13,7 @@ use woodward_proto::{Command, Refusal, Reply, Request, Seq};
 use super::{
     desk::Desk,
     failure::{Answer, Failure},
-    guard::Access,
+    guard::{Access, Guard},
     peer::Peer,
 };
 use crate::{blocking, coordinator::internal_fault, token};
@@ -67,6 +67,7 @@ impl Decision {
 pub(super) async fn decide(
     State(desk): State<Arc<Desk>>,
     Extension(access): Extension<Access>,
+    Extension(guard): Extension<Arc<Guard>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
     body: Result<Json<Decision>, JsonRejection>,
 ) -> Answer<Decided> {
@@ -74,8 +75,7 @@ pub(super) async fn decide(
         return Err(Failure::new(StatusCode::FORBIDDEN, "this token can only read")
             .with_hint("a decision needs the token of the address that Woodward printed at its start"));
     }
-    let state_dir = desk.shell.project.state_dir.clone();
-    let sender = blocking(move || peer.refuse_under_worker(&state_dir)).await;
+    let sender = blocking(move || peer.refuse_under_worker(&guard.state_dir)).await;
     sender.map_err(|refusal| Failure::from(refusal).with_status(StatusCode::FORBIDDEN))?;
 
     let Json(decision) = body.map_err(|fault| Failure::new(StatusCode::BAD_REQUEST, fault.body_text()))?;

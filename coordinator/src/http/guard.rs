@@ -3,7 +3,13 @@
 //! Agents run as the user and can read every file and environment of Woodward's. So the token that decides exists only
 //! in this process's memory and on the user's terminal, and the one on disk can only read.
 
-use std::{fs, io::ErrorKind, net::IpAddr, path::Path, sync::Arc};
+use std::{
+    fs,
+    io::ErrorKind,
+    net::IpAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use axum::{
     extract::{Request, State},
@@ -31,6 +37,8 @@ pub(super) enum Access {
 }
 
 pub(super) struct Guard {
+    /// The folder by which the clone's workers are known.
+    pub state_dir: PathBuf,
     deciding_token: String,
     reading_token: String,
     /// What a request may call this machine, besides its addresses.
@@ -41,6 +49,7 @@ impl Guard {
     pub fn new(state_dir: &Path, listen: &str) -> Result<Self> {
         let given = listen.rsplit_once(':').map_or(listen, |(host, _)| host);
         Ok(Self {
+            state_dir: state_dir.to_owned(),
             deciding_token: token::random(),
             reading_token: reading_token(&state_dir.join(READING_TOKEN_FILE))?,
             names: vec!["localhost".to_owned(), given.to_owned(), woodward_process::host_name()],
@@ -93,6 +102,7 @@ pub(super) async fn require_token(State(guard): State<Arc<Guard>>, mut request: 
         return ([(header::WWW_AUTHENTICATE, "Bearer")], failure).into_response();
     };
     request.extensions_mut().insert(access);
+    request.extensions_mut().insert(guard);
     next.run(request).await
 }
 

@@ -10,11 +10,11 @@ use async_nats::{
         stream::Stream,
     },
 };
-use futures_util::{StreamExt, future::BoxFuture};
+use futures_util::{FutureExt, StreamExt, future::BoxFuture};
 use woodward_proto::{Reply, TOKEN_HEADER};
 
-use super::{Nats, NatsContext, Retry};
-use crate::{Handle, Result, intake, shell::Shell};
+use super::{Nats, NatsContext};
+use crate::{Handle, Result, intake, retry::Retry, shell::Shell};
 
 const CONSUMER: &str = "coordinator";
 /// The most messages that are fetched, and committed, at once.
@@ -63,9 +63,22 @@ impl Nats {
         let messages = consumer.stream().max_messages_per_batch(BATCH).heartbeat(HEARTBEAT).messages();
         let mut batches = messages.await.or_fail("read the inbox")?.ready_chunks(BATCH);
         let all_events = self.subjects.all_events();
-        let (mut delivered, mut queued) = (0, Vec::new());
-        while let Some(batch) = batches.next().await {
-            let mut is_last = false;
+        let (mut delivered, mut queued, mut is_last) = (0, Vec::new(), false);
+        loop {
+            // In a burst, each batch is read while the one before it is being committed.
+            let is_catching_up = is_last && !self.has_caught_up();
+            let batch = match (!is_catching_up).then(|| batches.next().now_or_never()).flatten() {
+                Some(batch) => batch,
+                None => {
+                    acknowledge(&mut queued).await?;
+                    if is_catching_up {
+                        self.caught_up.send_replace(true);
+                    }
+                    batches.next().await
+                }
+            };
+            let Some(batch) = batch else { return acknowledge(&mut queued).await };
+            let earlier = queued.len();
             for message in batch {
                 let message = message.or_fail("read the inbox")?;
                 let info = message.info().or_fail("read the inbox")?;
@@ -90,12 +103,11 @@ impl Nats {
                     message.double_ack().await.or_fail("acknowledge a message")?;
                 }
             }
-            acknowledge(&mut queued).await?;
-            if is_last {
-                self.caught_up.send_replace(true);
+            for (message, reply) in queued.drain(..earlier.min(queued.len().saturating_sub(1))) {
+                reply.await?;
+                message.ack().await.or_fail("acknowledge a message")?;
             }
         }
-        Ok(())
     }
 }
 

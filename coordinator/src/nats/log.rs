@@ -1,6 +1,9 @@
 //! Publishes every committed record, in order.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use async_nats::HeaderMap;
 use serde_json::Value;
@@ -11,6 +14,8 @@ use crate::{Handle, Result, files, telemetry::TRACE_HEADER};
 
 /// The file in the state folder with the last record that is out.
 pub(crate) const BOOKMARK: &str = "published";
+/// In a burst, records wait this long for company: a page costs a write to sled, a round trip and the bookmark.
+const GATHER_FOR: Duration = Duration::from_millis(25);
 /// What is kept of a record that is too large for the server.
 const ESSENTIALS: [&str; 5] = ["seq", "time", "event", "ticket_id", "worker_id"];
 
@@ -26,6 +31,7 @@ impl Nats {
     async fn follow(&self, handle: &Handle, bookmark: &Path) -> Result<()> {
         let mut follower = handle.follow(files::read_json(bookmark).unwrap_or(0));
         while let Some(page) = follower.next_page().await? {
+            let is_latest = follower.has_caught_up();
             for record in &page {
                 let json = self.fit(record).or_fail("take a record")?;
                 let mut headers = HeaderMap::new();
@@ -42,6 +48,9 @@ impl Nats {
             // Without the bookmark, records are only published a second time.
             if let (Ok(()), Some(last)) = (self.client.flush().await, page.last()) {
                 let _ = files::replace_json(bookmark, &last.seq);
+            }
+            if is_latest {
+                let _ = tokio::time::timeout(GATHER_FOR, handle.ended()).await;
             }
         }
         Ok(())

@@ -20,12 +20,11 @@ use woodward_link::{Party, connect_nats_as};
 use woodward_proto::{Request, Role, Subjects};
 
 pub(crate) use self::log::BOOKMARK;
-use crate::{Error, Handle, Project, Result, cluster::may_reply_to};
+use crate::{Error, Handle, Project, Result, retry::RETRY_AFTER};
 
 const API_TIMEOUT: Duration = Duration::from_secs(30);
 /// A request to a server that is just dying gets no answer at all.
 const CLUSTER_API_TIMEOUT: Duration = Duration::from_secs(6);
-const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// Calls that are answered side by side, and so can share a commit.
 const CONCURRENT_CALLS: usize = 256;
 
@@ -132,6 +131,11 @@ impl Nats {
     }
 }
 
+/// NATS does not check where a reply is asked to go. Nobody may have a coordinator write to a stream in their place.
+pub(crate) fn may_reply_to(subject: &str) -> bool {
+    !subject.starts_with("woodward.") && !subject.starts_with('$')
+}
+
 trait NatsContext<T> {
     /// Completes the sentence "NATS could not `action`".
     fn or_fail(self, action: impl Display) -> Result<T>;
@@ -143,21 +147,5 @@ impl<T, E: Display> NatsContext<T> for Result<T, E> {
             Error::new(format!("NATS could not {action}: {cause}"))
                 .with_hint("see the server's log, and check the account's permissions and limits")
         })
-    }
-}
-
-/// Tells of a trouble once, however often the step is tried again.
-#[derive(Default)]
-pub(crate) struct Retry {
-    told: Option<String>,
-}
-
-impl Retry {
-    pub async fn after(&mut self, error: Error) {
-        if self.told.as_ref() != Some(&error.message) {
-            tracing::warn!("{error}; trying again");
-            self.told = Some(error.message);
-        }
-        tokio::time::sleep(RETRY_AFTER).await;
     }
 }

@@ -8,8 +8,8 @@ use async_nats::jetstream::{
 use futures_util::future::try_join_all;
 use woodward_proto::{Offer, Role};
 
-use super::{Nats, NatsContext, Retry};
-use crate::{Error, Result, effects::Withdrawal, telemetry::TRACE_HEADER};
+use super::{Nats, NatsContext};
+use crate::{Error, Result, effects::Withdrawal, retry::Retry, telemetry::TRACE_HEADER};
 
 /// What a message's headers may take of the server's limit.
 pub(super) const HEADER_BYTES: usize = 256;
@@ -40,7 +40,7 @@ impl Nats {
             .or_fail(format!("create the consumer {role}"))
     }
 
-    /// Keeps the packet in the stream until it is claimed or withdrawn.
+    /// Keeps the packet in the stream until it is claimed or withdrawn. The error says that it can never be sent.
     pub async fn offer(&self, offer: Offer, traceparent: String, mut withdrawal: Withdrawal) -> Result<()> {
         let role = offer.packet.role.clone();
         let message = PublishMessage::build().message_id(uuid::Uuid::new_v4().to_string());

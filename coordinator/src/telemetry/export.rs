@@ -20,7 +20,7 @@ use super::{
 use crate::{Handle, Result, blocking, files};
 
 /// The file in the state folder with the last record whose spans are out.
-pub(super) const BOOKMARK: &str = "traced";
+pub(crate) const BOOKMARK: &str = "traced";
 const MAX_BATCH: usize = 256;
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// The most that a collector which hangs can add to the coordinator's exit.

@@ -29,6 +29,7 @@ use serde::Serialize;
 use serde_json::Value;
 use woodward_proto::{Seq, TicketId, WorkerId};
 
+pub(crate) use self::export::BOOKMARK;
 use self::{context::Contexts, metrics::Metrics, span::Key};
 use crate::{Handle, history::History};
 

@@ -59,7 +59,8 @@ impl UserCheckout {
         ["index.lock", "HEAD.lock"].map(|name| self.git_dir.join(name))
     }
 
-    /// Git deletes a file before it writes it anew. This brings back those that a killed update left deleted.
+    /// Git deletes a file before it writes it anew. This brings back those that a killed update left deleted. The
+    /// proof is the index's lock, which a power cut may leave when it takes the note that `torn.rs` goes by.
     pub fn restore_missing(&self, differences: &[Difference]) -> Result<()> {
         let modified = differences.iter().filter(|difference| difference.old.is_some() && difference.new.is_some());
         let missing = modified.map(|difference| &difference.path).filter(|path| !files::exists(&self.root.join(path)));

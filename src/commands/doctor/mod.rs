@@ -152,3 +152,13 @@ fn machine(project: &Project, findings: &mut Findings) {
         findings.add("memory", if is_low { Finding::doubtful(found, remedy) } else { Finding::Fine(found) });
     }
 }
+
+/// The program, without the variables that a run withholds from it.
+fn as_under_worker(program: impl AsRef<std::ffi::OsStr>, project: &Project) -> std::process::Command {
+    let keys = project.settings.policy.delivery.services.keys().map(|service| service.key_variable().into());
+    let mut command = std::process::Command::new(program);
+    for name in woodward_process::withheld_variables().into_iter().chain(keys) {
+        command.env_remove(name);
+    }
+    command
+}

@@ -3,7 +3,7 @@
 use std::{
     net::{Ipv4Addr, TcpListener},
     path::Path,
-    process::{Command, Stdio},
+    process::Stdio,
     time::Instant,
 };
 
@@ -40,7 +40,7 @@ fn try_commands(project: &Project, site: &Site, findings: &mut Findings) -> Resu
     let commit = project.repo.tip(&site.target)?.ok_or_else(|| GitError::NoBranch(site.target.clone()))?;
     let workspace = Workspace::prepare(&project.repo, site, Slot::Check(0), Start::Check { commit: &commit })?;
     for command in &site.setup {
-        let finding = try_command(command, workspace.path(), site, "mend `setup` in woodward.toml");
+        let finding = try_command(project, command, workspace.path(), site, "mend `setup` in woodward.toml");
         let has_failed = matches!(finding, Finding::Failed { .. });
         findings.add("setup", finding);
         if has_failed {
@@ -52,13 +52,13 @@ fn try_commands(project: &Project, site: &Site, findings: &mut Findings) -> Resu
         site.target
     );
     for command in &project.settings.policy.checks {
-        findings.add("checks", try_command(command, workspace.path(), site, &remedy));
+        findings.add("checks", try_command(project, command, workspace.path(), site, &remedy));
     }
     Ok(())
 }
 
-fn try_command(script: &str, worktree: &Path, site: &Site, remedy: &str) -> Finding {
-    let mut shell = Command::new("sh");
+fn try_command(project: &Project, script: &str, worktree: &Path, site: &Site, remedy: &str) -> Finding {
+    let mut shell = super::as_under_worker("sh", project);
     shell.args(["-c", script]).current_dir(worktree).stdin(Stdio::null());
     if let Ok(free) = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr()) {
         shell.env("WOODWARD_PORT", free.port().to_string());

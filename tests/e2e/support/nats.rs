@@ -68,6 +68,24 @@ impl Nats {
         found.unwrap().cached_info().state.messages
     }
 
+    /// As a power cut would. The stream is made anew, since that of the log refuses to delete a message.
+    pub fn lose_last_message(&self, name: &str) {
+        self.runtime.block_on(async {
+            let context = jetstream::new(self.client.clone());
+            let stream = context.get_stream(name).await.unwrap();
+            let mut kept = Vec::new();
+            for sequence in 1..stream.cached_info().state.last_sequence {
+                kept.push(stream.get_raw_message(sequence).await.unwrap());
+            }
+            context.delete_stream(name).await.unwrap();
+            context.create_stream(stream.cached_info().config.clone()).await.unwrap();
+            for message in kept {
+                let sent = context.publish_with_headers(message.subject, message.headers, message.payload);
+                sent.await.unwrap().await.unwrap();
+            }
+        });
+    }
+
     /// Returns once the server knows of the subscription.
     pub fn subscribe(&self, subject: &str) -> Subscription<'_> {
         let subscriber = self.runtime.block_on(async {

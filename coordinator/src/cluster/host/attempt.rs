@@ -1,17 +1,17 @@
 //! One worker on a host: fetch what it needs, launch it, push what it made, and keep its outcome until the log has it.
 
-use std::{fs, path::PathBuf, sync::Arc, time::Duration};
+use std::{fs, sync::Arc, time::Duration};
 
-use serde::{Deserialize, Serialize};
+use dashmap::DashSet;
 use tokio::{
     sync::{Notify, watch},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use woodward_config::Settings;
-use woodward_core::WorkOrder;
 use woodward_git::{GitError, MIRROR, Remote, Start, Workspace};
-use woodward_proto::{Address, AttemptDir, Job, Outcome, Seq, WorkerId};
+use woodward_proto::{Address, AttemptDir, Job, Outcome, WorkerId};
 
+use super::{CALL_LIMIT, receipt::Receipt};
 use crate::{
     Error, Project, Result, blocking,
     cluster::{
@@ -20,16 +20,18 @@ use crate::{
         standby::survive,
         transcripts,
     },
-    error::IoContext,
     files,
     launcher::{self, Launch, without_work},
-    nats::Retry,
-    project::load_settings,
+    reload::usable_settings,
+    retry::Retry,
 };
 
 const SHIP_EVERY: Duration = Duration::from_secs(1);
 /// An outcome waits for so long for the end of its transcript to go first.
 const SHIP_PATIENCE: Duration = Duration::from_secs(20);
+/// The rest of a longer transcript is sent when its worker ends, or a flood of output would fill the disk of NATS. A
+/// worker cuts out the middle only of a longer file than this.
+const LIVE_BYTES: u64 = 4 << 20;
 
 /// What all of a host's attempts share.
 pub(super) struct Ground {
@@ -37,6 +39,8 @@ pub(super) struct Ground {
     pub cluster: Cluster,
     /// There is progress to report.
     pub news: Notify,
+    /// The attempts that wait for a git remote which does not answer.
+    pub stranded: DashSet<WorkerId>,
 }
 
 #[derive(Default)]
@@ -44,38 +48,14 @@ pub(super) struct Wanted {
     pub demands: Demands,
     /// The log has its outcome, or has given it up.
     pub is_concluded: bool,
+    /// When the last call was made that a leader answered with this attempt among its orders.
+    pub vouched: Option<Instant>,
 }
 
-/// On disk from before a worker starts until it is concluded, so that a host which starts again finds it.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Receipt {
-    pub worker: WorkerId,
-    /// With this host's own slot.
-    pub order: WorkOrder,
-    /// The log held the worker at this record.
-    pub seq: Seq,
-    pub target: String,
-    pub traceparent: String,
-}
-
-impl Receipt {
-    pub fn folder(project: &Project) -> PathBuf {
-        project.state_dir.join("receipts")
-    }
-
-    fn file(&self, project: &Project) -> PathBuf {
-        Self::folder(project).join(format!("{}.json", self.worker))
-    }
-
-    pub fn save(&self, project: &Project) -> Result<()> {
-        files::replace_durably(&self.file(project), &serde_json::to_vec(self).unwrap_or_default())
-    }
-
-    pub fn all(project: &Project) -> Result<Vec<Self>> {
-        let folder = Self::folder(project);
-        let paths = fs::read_dir(&folder).cannot("read", &folder)?.flatten().map(|entry| entry.path());
-        let whole = paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-        Ok(whole.filter_map(|path| files::read_json(&path)).collect())
+impl Wanted {
+    /// False when the ticket may have gone to another host, whose agent could be pushing to its branch.
+    fn is_surely_ours(&self) -> bool {
+        !self.is_concluded && self.vouched.is_some_and(|time| time.elapsed() < CALL_LIMIT)
     }
 }
 
@@ -98,7 +78,12 @@ pub(super) async fn run(
 ) -> WorkerId {
     let project = ground.project.clone();
     let dir = AttemptDir::new(&project.state_dir, &receipt.worker);
-    let settings = blocking(move || load_settings(&project.root).map_or(project.settings, |loaded| loaded.settings));
+    let settings = blocking(move || {
+        usable_settings(&project.root, &project.settings).unwrap_or_else(|error| {
+            tracing::warn!("the settings from this host's start stay in force: {}", error.in_full());
+            project.settings
+        })
+    });
     let attempt = Attempt { ground, receipt, dir, settings: Arc::new(settings.await), wanted, progress };
 
     let mut sent = 0;
@@ -106,7 +91,8 @@ pub(super) async fn run(
         outcome = attempt.work(token) => outcome,
         never = attempt.keep_shipping(&mut sent) => never,
     };
-    let _ = timeout(SHIP_PATIENCE, attempt.ship(&mut sent)).await;
+    let mut sent = if sent < LIVE_BYTES { sent } else { 0 };
+    let _ = timeout(SHIP_PATIENCE, attempt.ship(&mut sent, u64::MAX)).await;
     let broken = |error: Error| without_work(attempt.receipt.order.job.cut_short(error.in_full()));
     attempt.tell(Progress::Ended(Box::new(outcome.unwrap_or_else(broken))));
     attempt.until(|wanted| wanted.is_concluded).await;
@@ -131,8 +117,11 @@ impl Attempt {
             return Ok(outcome);
         };
         let (ticket, repo) = (self.receipt.order.ticket_id.clone(), self.ground.project.repo.clone());
+        self.until(|wanted| wanted.is_surely_ours() || wanted.demands.stop).await;
+        let wanted = self.wanted.clone();
         let share = move |remote: &Remote| {
-            remote.share_as_branch(&ticket, &commit)?;
+            let is_ours = wanted.borrow().is_surely_ours();
+            if is_ours { remote.share_as_branch(&ticket, &commit) } else { remote.share(&ticket, &commit) }?;
             repo.delete_branches(&[ticket.branch()])
         };
         // The log must name no commit that only this machine has. The clone's own branch still holds it.
@@ -148,14 +137,28 @@ impl Attempt {
         step: impl FnOnce(&Remote) -> Result<(), GitError> + Clone + Send + 'static,
     ) -> Result<bool> {
         let mut retry = Retry::default();
-        loop {
+        let result = loop {
             let (remote, step) = (self.ground.cluster.remote.clone(), step.clone());
             match blocking(move || step(&remote)).await {
-                Ok(()) => return Ok(true),
-                Err(error @ GitError::NotShared { .. }) => return Err(error.into()),
-                Err(_) if self.wanted.borrow().demands.stop => return Ok(false),
-                Err(error) => retry.after(error.into()).await,
+                Ok(()) => break Ok(true),
+                Err(error @ GitError::NotShared { .. }) => break Err(error.into()),
+                Err(_) if self.wanted.borrow().demands.stop => break Ok(false),
+                Err(error) => {
+                    self.note_whether_stranded().await;
+                    retry.after(error.into()).await;
+                }
             }
+        };
+        self.ground.stranded.remove(&self.receipt.worker);
+        result
+    }
+
+    /// An outage counts against nobody. A remote that answers, and refuses the step, lets the attempt's lease run out.
+    async fn note_whether_stranded(&self) {
+        let (remote, Receipt { worker, target, .. }) = (self.ground.cluster.remote.clone(), self.receipt.clone());
+        match blocking(move || remote.fetch_target(&target)).await {
+            Ok(()) => drop(self.ground.stranded.remove(&worker)),
+            Err(_) => drop(self.ground.stranded.insert(worker)),
         }
     }
 
@@ -239,17 +242,18 @@ impl Attempt {
     }
 
     async fn keep_shipping<T>(&self, sent: &mut u64) -> T {
-        while self.ship(sent).await {
+        while *sent < LIVE_BYTES && self.ship(sent, LIVE_BYTES).await {
             sleep(SHIP_EVERY).await;
         }
         std::future::pending().await
     }
 
     /// False: it never will work.
-    async fn ship(&self, sent: &mut u64) -> bool {
+    async fn ship(&self, sent: &mut u64, enough: u64) -> bool {
         let (bus, worker, mut retry) = (&self.ground.cluster.bus, &self.receipt.worker, Retry::default());
         loop {
-            match survive(transcripts::ship(bus, worker, &self.dir.transcript(), sent).await, &mut retry).await {
+            let shipped = transcripts::ship(bus, worker, &self.dir.transcript(), sent, enough).await;
+            match survive(shipped, &mut retry).await {
                 Ok(Some(())) => return true,
                 Ok(None) => {}
                 Err(error) => {

@@ -1,6 +1,7 @@
 //! `woodward host`: runs the workers that the leader places here. It holds no rules and no log.
 
 mod attempt;
+mod receipt;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -21,7 +22,10 @@ use woodward_link::Party;
 use woodward_process::host_name;
 use woodward_proto::{Job, Role, Seq, Slot, TicketId, WorkerId};
 
-use self::attempt::{Ground, Receipt, Wanted};
+use self::{
+    attempt::{Ground, Wanted},
+    receipt::Receipt,
+};
 use super::{
     Cluster,
     bus::Trouble,
@@ -92,7 +96,7 @@ impl Host {
         // Two clones must never pass for one host: each would start the other's workers.
         let id = format!("{}-{}", options.name.unwrap_or_else(host_name), &project.clone_id("host")?[..6]);
         let receipts = Receipt::all(&project)?;
-        let ground = Arc::new(Ground { project, cluster, news: Notify::new() });
+        let ground = Arc::new(Ground { project, cluster, news: Notify::new(), stranded: Default::default() });
         let (attempts, tenants, tasks) = Default::default();
         let mut host = Self { id, offer, ground, attempts, tenants, tasks, seen: 0, _lock: lock };
         receipts.into_iter().for_each(|receipt| host.watch(receipt, None));
@@ -118,7 +122,7 @@ impl Host {
                     .values()
                     .for_each(|attempt| attempt.wanted.send_modify(|wanted| wanted.demands.stop = true));
             }
-            let report = self.report(stage);
+            let (report, asked) = (self.report(stage), Instant::now());
             let answer = tokio::select! {
                 answer = bus.call::<Orders>(&subject, &report, CALL_LIMIT) => answer,
                 () = ground.news.notified() => continue,
@@ -131,7 +135,7 @@ impl Host {
             let is_heard = matches!(answer, Ok(Some(_)));
             match answer {
                 Ok(Some(orders)) => {
-                    self.obey(orders, stage)?;
+                    self.obey(orders, stage, asked)?;
                     (last_heard, is_missed) = (Instant::now(), false);
                     files::replace(&heard_file(&ground.project), b"")?;
                 }
@@ -163,10 +167,11 @@ impl Host {
                 .iter()
                 .map(|(id, attempt)| (id.clone(), attempt.progress.borrow().clone()))
                 .collect(),
+            stranded: self.attempts.keys().filter(|id| self.ground.stranded.contains(*id)).cloned().collect(),
         }
     }
 
-    fn obey(&mut self, orders: Orders, stage: Leaving) -> Result<()> {
+    fn obey(&mut self, orders: Orders, stage: Leaving, asked: Instant) -> Result<()> {
         self.seen = orders.seq;
         // Orders from before an attempt began say nothing of it.
         for (_, attempt) in
@@ -184,7 +189,7 @@ impl Host {
             }
             demands.stop |= stage == Leaving::Now;
             if let Some(attempt) = self.attempts.get(&worker) {
-                attempt.wanted.send_modify(|wanted| wanted.demands = demands);
+                attempt.wanted.send_modify(|wanted| (wanted.demands, wanted.vouched) = (demands, Some(asked)));
             }
         }
         Ok(())
