@@ -10,24 +10,34 @@ use woodward_core::{Engine, State};
 use woodward_proto::{Board, Policy, Record, Seq, TicketId, Timestamp};
 use woodward_store::Reader;
 
-use crate::{Error, Result, blocking};
+use crate::{Error, Follower, Result, blocking, follower::Feed};
 
-const MAX_PAGE: usize = 1000;
+pub(crate) const MAX_PAGE: usize = 1000;
 
 #[derive(Clone)]
 pub(crate) struct History {
     reader: Reader,
     /// The last committed record. It closes when the log's writer is gone.
     committed: watch::Receiver<Seq>,
+    feed: Feed,
 }
 
 impl History {
-    pub fn new(reader: Reader, committed: watch::Receiver<Seq>) -> Self {
-        Self { reader, committed }
+    pub fn new(reader: Reader, committed: watch::Receiver<Seq>, feed: Feed) -> Self {
+        Self { reader, committed, feed }
     }
 
     pub fn follow(&self, after: Seq) -> Follower {
-        Follower { history: self.clone(), passed: after.min(*self.committed.borrow()) }
+        Follower::new(self.clone(), &self.feed, after)
+    }
+
+    pub fn last_seq(&self) -> Seq {
+        *self.committed.borrow()
+    }
+
+    /// Waits until the log goes beyond `seq`. False: its writer is gone, and it never will.
+    pub async fn grows_beyond(&self, seq: Seq) -> bool {
+        self.committed.clone().wait_for(|last| *last > seq).await.is_ok()
     }
 
     /// The records after `seq`, as far as they can be read. It blocks.
@@ -58,11 +68,10 @@ impl History {
         patience: Duration,
     ) -> Result<Vec<Record>> {
         let deadline = Instant::now() + patience;
-        let mut committed = self.committed.clone();
         loop {
-            let seen = *committed.borrow();
+            let seen = self.last_seq();
             let page = self.page(after, ticket.clone(), limit).await?;
-            if !page.is_empty() || !matches!(timeout_at(deadline, grows(&mut committed, seen)).await, Ok(true)) {
+            if !page.is_empty() || !matches!(timeout_at(deadline, self.grows_beyond(seen)).await, Ok(true)) {
                 return Ok(page);
             }
         }
@@ -86,33 +95,5 @@ impl History {
             Ok(Engine::new(state, policy).board(time))
         })
         .await
-    }
-}
-
-/// Waits until the log goes beyond `seq`. False: its writer is gone, and it never will.
-async fn grows(committed: &mut watch::Receiver<Seq>, seq: Seq) -> bool {
-    committed.wait_for(|last| *last > seq).await.is_ok()
-}
-
-/// Every committed record, in order. It reads from the log, so a slow follower misses nothing and holds nobody up.
-pub struct Follower {
-    history: History,
-    passed: Seq,
-}
-
-impl Follower {
-    pub fn has_caught_up(&self) -> bool {
-        self.passed >= *self.history.committed.borrow()
-    }
-
-    /// Waits for at least one record. None: the coordinator has ended, and there are no more.
-    pub async fn next_page(&mut self) -> Result<Option<Vec<Record>>> {
-        if !grows(&mut self.history.committed, self.passed).await {
-            return Ok(None);
-        }
-        let page = self.history.page(self.passed, None, MAX_PAGE).await?;
-        let Some(last) = page.last() else { return Ok(None) };
-        self.passed = last.seq;
-        Ok(Some(page))
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     Error, Project, Result, blocking,
     cluster::{LogStream, Term},
     crash,
+    follower::Feed,
     history::History,
     locks::LogLock,
 };
@@ -20,6 +21,7 @@ pub(crate) struct Ledger {
     /// Decided and applied, but not yet safe: nothing that follows from them may leave the process.
     uncommitted: Vec<Record>,
     committed: watch::Sender<Seq>,
+    feed: Feed,
     snapshot_at: Seq,
     /// In a cluster that it leads, records count once they are in this stream, and the store is a copy.
     commit_point: Option<(LogStream, Arc<Term>)>,
@@ -47,6 +49,7 @@ impl Ledger {
                 engine,
                 uncommitted: Vec::new(),
                 committed,
+                feed: Feed::new(),
                 snapshot_at,
                 commit_point: None,
                 store,
@@ -63,7 +66,7 @@ impl Ledger {
     }
 
     pub fn history(&self) -> History {
-        History::new(self.store.reader(), self.committed.subscribe())
+        History::new(self.store.reader(), self.committed.subscribe(), self.feed.clone())
     }
 
     /// The reply holds only after the next [`Self::commit`].
@@ -94,7 +97,7 @@ impl Ledger {
         if !self.uncommitted.is_empty() {
             self.store.append(&self.uncommitted)?;
             crash::after_commit(&self.uncommitted);
-            self.uncommitted.clear();
+            self.feed.offer(std::mem::take(&mut self.uncommitted));
             self.committed.send_replace(self.store.last_seq());
         }
         Ok(())

@@ -14,7 +14,7 @@ use crate::{Handle, Result, files, telemetry::TRACE_HEADER};
 
 /// The file in the state folder with the last record that is out.
 pub(crate) const BOOKMARK: &str = "published";
-/// In a burst, records wait this long for company: a page costs a write to sled, a round trip and the bookmark.
+/// In a burst, records wait this long for company: a page costs a round trip and a new bookmark.
 const GATHER_FOR: Duration = Duration::from_millis(25);
 /// What is kept of a record that is too large for the server.
 const ESSENTIALS: [&str; 5] = ["seq", "time", "event", "ticket_id", "worker_id"];

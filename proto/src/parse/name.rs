@@ -162,8 +162,11 @@ pub(super) fn event(written: &str) -> Result<(&'static str, &'static [&'static s
 
 /// The field that a label stands for, in an event that has these fields of its own.
 pub(super) fn field(label: &str, own: &[&'static str]) -> Option<&'static str> {
-    let label = snake(label);
     let mut known = ENVELOPE.iter().chain(COMMON).chain(own).copied();
+    if let Some(exact) = known.clone().find(|field| *field == label) {
+        return Some(exact);
+    }
+    let label = snake(label);
     let is_alias = |field: &&str| ALIASES.iter().any(|(name, others)| name == field && others.contains(&&*label));
     known.clone().find(|field| *field == label).or_else(|| known.find(is_alias))
 }
