@@ -34,20 +34,32 @@ def cpu_percent(pid: int, seconds: float) -> float:
     return 100 * (used() - before) / seconds
 
 
+def land_in_git(project: Project, count: int) -> None:
+    """Gives the rig's tickets their commits. Without them, a coordinator takes every ticket for undone."""
+    commit = "commit refs/heads/main\ncommitter Bench <bench@localhost> now\ndata <<END\n{}\nEND\n"
+    commits = [commit.format(f"[T-{n}] Add feature {n}\n\nWoodward-Ticket: T-{n}") for n in range(count)]
+    script = project.outside / "commits"
+    script.write_text("reset refs/heads/main\nfrom refs/heads/main^0\n" + "".join(commits))
+    project.bench.run(["sh", "-c", 'git fast-import --quiet --date-format=now <"$0"', script], project.root)
+
+
 def restart(bench: Bench, table: Table) -> None:
     """From starting `serve` on a million records to its first answer, beside a bare scan of the same store"""
     project, sample = Project(bench), bench.rig("tickets", bench.folder(), 1000, AT_ONCE)[0]
     count = -(-1_000_000 * 1000 // (sample["records"] - 10))
     project.configure("true", 'checks = ["true"]')
     records = bench.rig("tickets", project.log_dir, count, AT_ONCE)[0]["records"]
+    land_in_git(project, count)
     pairs, peaks = [], []
-    for _ in range(bench.rounds):
+    for _ in range(1 + bench.rounds):
         start = time.perf_counter()
         with project.serving() as pid:
             seconds = time.perf_counter() - start
             peaks.append(megabytes(pid, "status", "VmHWM"))
         pairs.append((seconds, bench.rig("scan", project.log_dir)[0]["seconds"]))
-    table.compare(f"Start with {records:,} events of {count:,} tickets, seconds", pairs, at_most=0.25)
+    table.compare(f"Start with {records:,} events of {count:,} tickets, seconds", pairs[1:], at_most=0.25)
+    table.compare("The same, the first time that it reads their commits", pairs[:1])
+    expect('"needs_human"' not in project.woodward("status", "--json").output, "some tickets count as undone")
     table.show("The same, peak MB", peaks, at_most=300)
 
 

@@ -67,15 +67,15 @@ impl Effects {
 
     /// Learns from the log what earlier coordinators heard from the workers that are still there.
     pub fn recall(&self, ledger: &Ledger) -> Result<()> {
-        let (history, board) = (ledger.history(), ledger.engine().board(Timestamp::now()));
-        for worker in board.workers {
-            self.shell.liveness.watch(&worker.id);
-            let is_its = |record: &Record| record.worker_id.as_ref() == Some(&worker.id);
-            for record in history.of_ticket(&worker.ticket).filter(is_its) {
+        let history = ledger.history();
+        for (worker, ticket) in ledger.engine().state().workers() {
+            self.shell.liveness.watch(worker);
+            let is_its = |record: &Record| record.worker_id.as_ref() == Some(worker);
+            for record in history.of_ticket(ticket).filter(is_its) {
                 match (record.receipt, record.event) {
                     (Some(Receipt::Signal(_)), _) if self.shell.term.is_some() => {}
-                    (Some(Receipt::Signal(_)), _) => launcher::note_start(&self.shell.attempt_dir(&worker.id))?,
-                    (_, Event::Agent(_)) => self.shell.liveness.heard_from_agent(&worker.id),
+                    (Some(Receipt::Signal(_)), _) => launcher::note_start(&self.shell.attempt_dir(worker))?,
+                    (_, Event::Agent(_)) => self.shell.liveness.heard_from_agent(worker),
                     _ => {}
                 }
             }

@@ -33,11 +33,12 @@ impl Ledger {
     /// Replays the log. The notices say what had to be repaired.
     pub async fn open(project: &Project, lock: LogLock) -> Result<(Self, Vec<String>)> {
         let (dir, policy) = (project.log_dir(), project.settings.policy.clone());
+        let open =
+            move || Store::open(dir).map(|(store, notices)| (store.load_snapshot(State::VERSION), store, notices));
+        let (snapshot, store, mut notices) = blocking(open).await?;
+        // On the caller's thread, which is the main one: glibc grows any other's heap with a system call for each page.
+        let mut state: State = snapshot.and_then(|(_, json)| serde_json::from_slice(&json).ok()).unwrap_or_default();
         blocking(move || {
-            let (store, mut notices) = Store::open(dir)?;
-            let snapshot = store.load_snapshot(State::VERSION);
-            let mut state: State =
-                snapshot.and_then(|(_, json)| serde_json::from_slice(&json).ok()).unwrap_or_default();
             let snapshot_at = state.seq();
             for record in store.reader().after(snapshot_at) {
                 state.apply(&record?);

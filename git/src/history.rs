@@ -1,19 +1,27 @@
 //! What the target's history says about tickets.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+    time::Duration,
+};
 
+use serde::{Deserialize, Serialize};
 use woodward_proto::{Oid, TicketId};
 
 use crate::{
-    Repo, Result,
+    GitError, Repo, Result,
     command::{lossy, parse_oid},
+    files::{self, Lock},
     repo::branch_ref,
 };
 
 const TICKET_TRAILER: &str = "Woodward-Ticket:";
 const REVERT_NOTE: &str = "This reverts commit ";
+/// In the git folder. It only saves time, and may be deleted.
+const DIGEST_FILE: &str = "woodward-landed.json";
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LandedCommit {
     /// The ticket's id, as the trailer gives it.
     pub id: String,
@@ -33,6 +41,13 @@ pub enum Fate {
     Rewritten(Oid),
     Reverted,
     Dropped,
+}
+
+/// What a reading of the history found, so that the next need only read the commits that have come since.
+#[derive(Serialize, Deserialize)]
+struct Digest {
+    tip: Oid,
+    landed: Vec<LandedCommit>,
 }
 
 /// A revert that is in force, and whose original has not been met yet.
@@ -65,29 +80,61 @@ impl Repo {
 
     /// The commits of the branch that carry a ticket's trailer, newest first.
     pub fn landed_tickets(&self, target: &str) -> Result<Vec<LandedCommit>> {
+        let tip = self.tip(target)?.ok_or_else(|| GitError::NoBranch(target.to_owned()))?;
+        // A shallow clone's history can grow at its old end.
+        if files::exists(&self.common_dir().join("shallow")) {
+            return landed_in(&self.messages(tip.as_str())?);
+        }
+        let file = self.common_dir().join(DIGEST_FILE);
+        let earlier = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Digest>(&json).ok());
+        let extended = match earlier {
+            Some(earlier) if earlier.tip == tip => return Ok(earlier.landed),
+            earlier => earlier.and_then(|earlier| self.extend(earlier, &tip)),
+        };
+        let landed = extended.map_or_else(|| landed_in(&self.messages(tip.as_str())?), Ok)?;
+        let digest = Digest { tip, landed };
+        // Another process may be writing too, and a mix of two digests could still be JSON.
+        if let Ok(_turn) = Lock::take_within(&file.with_extension("flock"), Duration::ZERO) {
+            let _ = serde_json::to_vec(&digest).map(|json| files::write_durably(&file, &json));
+        }
+        Ok(digest.landed)
+    }
+
+    /// None if the earlier findings may have changed: the history was rewritten, or has a new revert.
+    fn extend(&self, earlier: Digest, tip: &Oid) -> Option<Vec<LandedCommit>> {
+        let asked = self.git().args(["merge-base", "--is-ancestor", earlier.tip.as_str(), tip.as_str()]).answer();
+        asked.ok().filter(|(is_ancestor, _)| *is_ancestor)?;
+        let new = self.messages(&format!("{}..{tip}", earlier.tip)).ok().filter(|new| !new.contains(REVERT_NOTE))?;
+        Some(landed_in(&new).ok()?.into_iter().chain(earlier.landed).collect())
+    }
+
+    /// The hash and message of each commit in the range that lands or reverts something.
+    fn messages(&self, range: &str) -> Result<String> {
         let listing = self
             .git()
             .args(["rev-list", "--date-order", "--no-commit-header", "--encoding=UTF-8", "--format=%H%n%B%x00"])
-            .args([format!("--grep=^{TICKET_TRAILER}"), format!("--grep={REVERT_NOTE}"), branch_ref(target)])
-            .arg("--")
+            .args([&format!("--grep=^{TICKET_TRAILER}"), &format!("--grep={REVERT_NOTE}"), range, "--"])
             .bytes()?;
-        let listing = lossy(&listing);
-        let mut reverts: Vec<Revert> = Vec::new();
-        let mut landed = Vec::new();
-        for (hash, message) in listing.split('\0').filter_map(|record| record.trim_start().split_once('\n')) {
-            let subject = message.lines().next().unwrap_or_default();
-            let is_its = |revert: &mut Revert| hash.starts_with(revert.commit) || revert.subject == Some(subject);
-            let is_reverted = reverts.extract_if(.., is_its).count() > 0;
-            if !is_reverted {
-                reverts.extend(reverts_in(subject, message));
-            }
-            for id in message.lines().filter_map(|line| line.strip_prefix(TICKET_TRAILER)) {
-                let (id, subject) = (id.trim().to_owned(), subject.to_owned());
-                landed.push(LandedCommit { id, commit: parse_oid(hash)?, subject, is_reverted });
-            }
-        }
-        Ok(landed)
+        Ok(lossy(&listing))
     }
+}
+
+fn landed_in(listing: &str) -> Result<Vec<LandedCommit>> {
+    let mut reverts: Vec<Revert> = Vec::new();
+    let mut landed = Vec::new();
+    for (hash, message) in listing.split('\0').filter_map(|record| record.trim_start().split_once('\n')) {
+        let subject = message.lines().next().unwrap_or_default();
+        let is_its = |revert: &mut Revert| hash.starts_with(revert.commit) || revert.subject == Some(subject);
+        let is_reverted = reverts.extract_if(.., is_its).count() > 0;
+        if !is_reverted {
+            reverts.extend(reverts_in(subject, message));
+        }
+        for id in message.lines().filter_map(|line| line.strip_prefix(TICKET_TRAILER)) {
+            let (id, subject) = (id.trim().to_owned(), subject.to_owned());
+            landed.push(LandedCommit { id, commit: parse_oid(hash)?, subject, is_reverted });
+        }
+    }
+    Ok(landed)
 }
 
 /// `namesakes` carry the trailer of the commit's ticket.

@@ -105,6 +105,7 @@ pub(crate) struct Agenda {
 impl Agenda {
     pub fn new(state: &State) -> Self {
         let mut agenda = Self::default();
+        agenda.used_ids.reserve(state.tickets.values().map(|ticket| ticket.all_workers.len()).sum());
         for ticket in state.tickets.values() {
             agenda.used_ids.extend(ticket.all_workers.iter().cloned());
             if !ticket.is_finished() {

@@ -9,7 +9,7 @@ use crate::{
     chain::Hash,
     error::IoContext,
     folder::Folder,
-    seal::{seal, take, unseal},
+    seal::{SEAL_BYTES, seal, take, unseal},
 };
 
 /// The fewest records between two snapshots.
@@ -37,7 +37,11 @@ pub fn save(folder: &Folder, version: u32, seq: Seq, hash: &Hash, state: &[u8]) 
 }
 
 pub fn load(folder: &Folder, version: u32) -> Option<Snapshot> {
-    let sealed = fs::read(folder.snapshot()).ok()?;
+    let mut sealed = fs::read(folder.snapshot()).ok()?;
     let mut fields = unseal(&version.to_be_bytes(), &sealed)?;
-    Some(Snapshot { seq: Seq::from_be_bytes(take(&mut fields)?), hash: take(&mut fields)?, state: fields.to_vec() })
+    let (seq, hash, length) = (Seq::from_be_bytes(take(&mut fields)?), take(&mut fields)?, fields.len());
+    // The state may be tens of megabytes, so it stays in its buffer.
+    sealed.truncate(sealed.len() - SEAL_BYTES);
+    sealed.drain(..sealed.len() - length);
+    Some(Snapshot { seq, hash, state: sealed })
 }

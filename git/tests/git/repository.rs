@@ -63,4 +63,10 @@ fn landed_tickets_follow_reverts_reapplies_and_rebases() {
     assert_eq!(standing(), ["A-3 true", "A-2 false", "A-1 false"]);
     project.land("A-1", &project.attempt("A-1", "echo again >A-1").work);
     assert_eq!(standing(), ["A-1 true", "A-3 true", "A-2 false", "A-1 false"]);
+
+    // Each reading has left a digest, which a new revert outdates and damage only makes useless.
+    project.sh("git revert --no-edit HEAD");
+    assert_eq!(standing(), ["A-1 false", "A-3 true", "A-2 false", "A-1 false"]);
+    project.sh("truncate --no-create --size=-9 .git/woodward-landed.json && test -s .git/woodward-landed.json");
+    assert_eq!(standing(), ["A-1 false", "A-3 true", "A-2 false", "A-1 false"]);
 }

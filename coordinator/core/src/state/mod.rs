@@ -96,6 +96,11 @@ impl State {
         self.target.as_deref()
     }
 
+    /// The workers that have not ended, each with its ticket.
+    pub fn workers(&self) -> impl Iterator<Item = (&WorkerId, &TicketId)> {
+        self.workers.iter().map(|(id, worker)| (id, &worker.ticket))
+    }
+
     /// The commits that Woodward made, and that the present target should hold.
     pub fn landed(&self) -> impl Iterator<Item = (&TicketId, &Oid)> {
         let made_here = self
