@@ -1,13 +1,14 @@
 //! Trackers' parents and children, as dependencies: a parent waits for its children, and a child for whatever blocks
 //! its parent.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::{
     draft::{Draft, Form},
     field::Field,
     limits::{MAX_INHERITED, MAX_NESTING},
     reader::Reader,
+    value::{bare, is_id, without_links},
 };
 
 pub(super) struct Member {
@@ -35,33 +36,65 @@ pub(super) fn finish(mut members: Vec<Member>, reader: &mut Reader) {
     members.into_iter().for_each(|member| member.draft.finish(reader));
 }
 
+/// The members, by every name that they go by.
+struct Positions {
+    exact: HashMap<String, usize>,
+    /// In lower case, and without a `#`.
+    loose: HashMap<String, usize>,
+}
+
+impl Positions {
+    fn of(members: &[Member], ids: &[String]) -> Self {
+        let aliases = members.iter().zip(0..).filter_map(|(member, at)| Some((member.alias.clone()?, at)));
+        let names = aliases.chain(ids.iter().cloned().zip(0..)).filter(|(name, _)| !name.is_empty());
+        let loose = names.clone().map(|(name, at)| (id_in(&name).to_lowercase(), at)).collect();
+        Self { exact: names.collect(), loose }
+    }
+
+    fn get(&self, name: &str) -> Option<usize> {
+        self.exact.get(name).or_else(|| self.loose.get(&id_in(name).to_lowercase())).copied()
+    }
+}
+
+/// The id of `#12`, of `SHOP-1: Cart`, or of a link to an issue.
+fn id_in(name: &str) -> String {
+    let name = without_links(name.trim());
+    let first = name.split_whitespace().next().filter(|word| is_id(word) || word.starts_with('#'));
+    let last = name.trim_end_matches('/').rsplit('/').next().filter(|_| name.contains("://"));
+    bare(first.or(last).unwrap_or(&name)).trim_start_matches('#').to_owned()
+}
+
 /// Each new dependency, with the position of the member that gets it.
 fn links(members: &mut [Member], reader: &mut Reader) -> Vec<(usize, String)> {
     let ids: Vec<String> = members.iter().map(|member| member.draft.first(Field::Id).unwrap_or("").into()).collect();
-    let aliases = members.iter().zip(0..).filter_map(|(member, at)| Some((member.alias.clone()?, at)));
-    let positions: HashMap<String, usize> = aliases.chain(ids.iter().cloned().zip(0..)).collect();
-    let parents: Vec<Option<usize>> =
-        members.iter().map(|member| positions.get(member.parent.as_ref()?).copied()).collect();
+    let positions = Positions::of(members, &ids);
+    let parents: Vec<Option<usize>> = members.iter().map(|member| positions.get(member.parent.as_ref()?)).collect();
     let ancestors = |at: usize| std::iter::successors(parents[at], |&parent| parents[parent]).take(MAX_NESTING + 1);
     let own: Vec<Vec<String>> = members.iter().map(|member| member.draft.dependencies()).collect();
     // A parent that is said to wait for its own child must not pass that on to the child's siblings.
     let outside: Vec<Vec<&String>> = (0..ids.len())
         .map(|at| {
-            let is_descendant = |id: &String| positions.get(id).is_some_and(|&id| ancestors(id).any(|up| up == at));
+            let is_descendant = |id: &String| positions.get(id).is_some_and(|id| ancestors(id).any(|up| up == at));
             own[at].iter().filter(|id| !is_descendant(id)).collect()
         })
         .collect();
     let mut links = Vec::new();
     for (at, member) in members.iter_mut().enumerate().filter(|(_, member)| !member.draft.is_shelved()) {
-        let Some(parent) = parents[at] else { continue };
+        let Some(parent) = parents[at] else {
+            // A parent that is in no file is never worked on. One in another file gets a warning.
+            if let Some(parent) = &member.parent {
+                reader.note_remark(&format!("#{} depends on #{}", id_in(parent), id_in(&ids[at])), member.line);
+            }
+            continue;
+        };
         let inherited: usize = ancestors(at).map(|up| outside[up].len()).sum();
         let fault = if ancestors(at).count() > MAX_NESTING {
             format!("the parents of this issue form a circle, or are nested more than {MAX_NESTING} deep")
         } else if links.len() + inherited > MAX_INHERITED {
             format!("issues take over more than {MAX_INHERITED} dependencies from their parents")
         } else {
-            let own: HashSet<&String> = own[at].iter().collect();
-            if !own.contains(&ids[parent]) && !ids[at].is_empty() {
+            let awaits_parent = own[at].iter().any(|id| positions.get(id) == Some(parent));
+            if !awaits_parent && !ids[at].is_empty() {
                 links.push((parent, ids[at].clone()));
             }
             links.extend(ancestors(at).flat_map(|up| &outside[up]).map(|id| (at, id.to_string())));

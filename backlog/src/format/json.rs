@@ -84,13 +84,25 @@ impl<'a> File<'a, '_, '_> {
 
     fn document(&mut self, value: &'a RawValue) {
         let Ok(Pairs(pairs)) = serde_json::from_str(value.get()) else { return self.list(value) };
-        let is_ticket = pairs.iter().any(|(key, _)| Field::named(key) == Some(Field::Id))
-            && pairs.iter().any(|(key, _)| Field::named(key) == Some(Field::Title));
+        let has = |field| pairs.iter().any(|(key, _)| Field::named(key) == Some(field));
+        let has_stand_in = |field| {
+            // A project that wraps a list has a name too.
+            pairs.iter().any(|(key, _)| key != "name" && STAND_INS.contains(&(key.as_str(), field)))
+        };
+        let [has_id, has_title] = [Field::Id, Field::Title].map(|field| has(field) || has_stand_in(field));
+        let wraps_nothing = !pairs.iter().any(|pair| is_list(pair) && pair.1.get().contains('{'));
+        let may_be_ticket = if self.is_alone(value) { has_id && has_title } else { has_id || has_title };
+        let is_ticket = has(Field::Id) && has(Field::Title) || may_be_ticket && wraps_nothing;
         // The lists may lie one level down, each under the name of a branch or a project.
         let inner = || pairs.iter().filter_map(|(_, value)| Some(serde_json::from_str::<Pairs>(value.get()).ok()?.0));
         if is_ticket {
             self.ticket(value);
         } else if pairs.iter().any(is_list) {
+            if may_be_ticket {
+                let message = "the tickets in this object's list are read, but the object itself is not";
+                let hint = "if it is a ticket, list the others beside it, and let it depend on them";
+                self.reader.warn(self.line(value.get()), message, hint);
+            }
             self.wrapper(&pairs);
         } else if inner().count() == pairs.len() && inner().any(|pairs| pairs.iter().any(is_list)) {
             inner().for_each(|pairs| self.wrapper(&pairs));
@@ -187,8 +199,12 @@ impl<'a> File<'a, '_, '_> {
                     let message = format!("the tickets nested under {:?} are not read", clip(key, 60));
                     self.reader.warn(line, message, "list them beside this ticket, and let it depend on them");
                 }
-                (_, "parent" | "parentid", Value::String(_) | Value::Number(_)) => {
-                    member.parent = text_of(&value, Field::Id);
+                (
+                    _,
+                    "parent" | "parentid" | "parentkey" | "parentissue",
+                    Value::String(_) | Value::Number(_) | Value::Object(_),
+                ) => {
+                    member.parent = text_of(value.get("identifier").unwrap_or(&value), Field::DependsOn);
                 }
                 _ => match Field::recognise(key, line, self.reader) {
                     Some(field) => self.field(field, &value, line, &mut member),

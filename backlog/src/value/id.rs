@@ -67,10 +67,11 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<Ticket
     }
     let text = without_links(text);
     let (mut ids, mut is_in_note, mut noun) = (Vec::new(), false, None);
-    for piece in pieces(&text).into_iter().flat_map(|piece| past_notes(piece, is_id)) {
+    for piece in pieces(&text).into_iter().flat_map(|piece| past_notes(piece, is_joiner, begins_id)) {
         let (mut value, mut note) = split_note(piece);
         // The comma was part of the note before it.
-        if is_in_note && !value.split_whitespace().next().is_some_and(is_id_like) && value.contains(' ') {
+        let is_value = value.split_whitespace().next().is_some_and(is_id_like) || begins_id(value, false);
+        if is_in_note && !is_value && value.contains(' ') {
             (value, note) = ("", piece);
         }
         is_in_note = !note.is_empty() && !note.ends_with(')');
@@ -82,7 +83,8 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<Ticket
                 }
             }
         }
-        if let Some(other) = id_like_words(note).find(|word| is_keyed_id(word) || is_sibling(word, &ids)) {
+        let shaped = id_like_words(note).find(|word| is_keyed_id(word) || is_id(word) && is_sibling(word, &ids));
+        if let Some(other) = shaped.map(str::to_owned).or_else(|| numbers(note).find(|id| is_sibling(id, &ids))) {
             let message = format!("{other} stands in a note, so it is not taken as a dependency");
             doubts.push(Doubt::warning(message, LIST_THEM));
         }
@@ -90,9 +92,35 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<Ticket
     ids
 }
 
-/// A short id may as well be `S3` or `IE11`, unless it is like the id before it, or there is none.
+/// A short id may as well be `S3` or `IE11`, and `#40` a pull request, unless it is like the id before it, or there is
+/// none.
 fn is_sibling(word: &str, ids: &[TicketId]) -> bool {
-    is_id(word) && ids.last().is_none_or(|last| series(last.as_str()) == series(word) && last.as_str() != word)
+    let word = word.trim_start_matches('#');
+    let last = ids.last().map(|last| last.as_str().trim_start_matches('#'));
+    last.is_none_or(|last| series(last) == series(word) && last != word)
+}
+
+/// `#13` or `Task 2`, from a word and the one after it.
+fn number(word: &str, next: &str) -> Option<String> {
+    let is_hashed = bare(word).strip_prefix('#').is_some_and(|number| number.parse::<u64>().is_ok());
+    if is_hashed { Some(bare(word).to_owned()) } else { numbered_id(bare(word), bare(next)) }
+}
+
+/// The ids in the text that are numbers.
+pub(super) fn numbers(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split_whitespace();
+    words.clone().zip(words.skip(1).chain([""])).filter_map(|(word, next)| number(word, next))
+}
+
+/// Whether the text after a note begins with an id. One of no usual shape must stand by itself.
+fn begins_id(text: &str, is_joined: bool) -> bool {
+    let mut words = text.split_whitespace();
+    let (word, next) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
+    let stands_alone = is_joiner(next) || next.starts_with(['(', '-', '–', '—']);
+    is_id(word)
+        || number(word, next).is_some()
+        || numbered_id(word, "1").is_some() && is_id(next)
+        || stands_alone && (is_joined || bare(word).parse::<u64>().is_ok())
 }
 
 /// The ids in what stands between two commas. `noun` carries the word of `Tasks 1, 2` on to the next.

@@ -106,8 +106,9 @@ pub(super) fn split_note(text: &str) -> (&str, &str) {
     (text[..at].trim(), &text[at..])
 }
 
-/// Parts `a.ts (new) and b.ts (old)` after each note that another value follows.
-pub(super) fn past_notes(piece: &str, is_value: fn(&str) -> bool) -> Vec<&str> {
+/// Parts `a.ts (new) and b.ts (old)` after each note that another value follows. `begins_value` is also told
+/// whether a word that `joins` stands before the text.
+pub(super) fn past_notes(piece: &str, joins: fn(&str) -> bool, begins_value: fn(&str, bool) -> bool) -> Vec<&str> {
     let (mut parts, mut start, mut is_in_code) = (Vec::new(), 0, false);
     for (at, c) in piece.char_indices() {
         is_in_code ^= c == '`';
@@ -115,8 +116,8 @@ pub(super) fn past_notes(piece: &str, is_value: fn(&str) -> bool) -> Vec<&str> {
             continue;
         }
         let rest = piece[at + 1..].trim_start();
-        let next = rest.split_once(' ').filter(|(word, _)| is_joiner(word)).map_or(rest, |(_, next)| next.trim_start());
-        if next.split(' ').next().is_some_and(is_value) {
+        let next = rest.split_once(' ').filter(|(word, _)| joins(word)).map_or(rest, |(_, next)| next.trim_start());
+        if begins_value(next, next.len() < rest.len()) {
             // After `a.ts - see (this)`, the note goes on.
             if !split_note(&piece[start..=at]).1.starts_with(" (") {
                 break;
@@ -130,7 +131,7 @@ pub(super) fn past_notes(piece: &str, is_value: fn(&str) -> bool) -> Vec<&str> {
 }
 
 /// Whether the word only joins two values.
-pub(super) fn is_joiner(word: &str) -> bool {
+pub(crate) fn is_joiner(word: &str) -> bool {
     ["", "and", "then", "&", "&&", "+", "/"].contains(&word.trim_matches([' ', ',', ';', '.']).to_lowercase().as_str())
 }
 

@@ -10,7 +10,7 @@ use std::{collections::HashSet, hash::Hash};
 
 pub(crate) use command::commands;
 pub(crate) use id::{bare, ids, is_id, is_id_list, is_keyed_id, loose_id, numbered_id, series};
-pub(crate) use markup::{ListItem, names, unwrapped, without_links};
+pub(crate) use markup::{ListItem, is_joiner, names, unwrapped, without_links};
 pub(crate) use path::{is_path_like, is_verb, paths};
 pub(crate) use word::{Standing, flag, is_nothing, minutes, priority, resembles_done, role, standing};
 

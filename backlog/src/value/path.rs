@@ -43,7 +43,8 @@ pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<Doubt>
     let is_one = form == Form::Item && !text.contains(", ");
     let (mut written, mut is_in_note) = (Vec::new(), false);
     let pieces = if is_one { vec![text.as_str()] } else { pieces(&text) };
-    for piece in pieces.into_iter().flat_map(|piece| past_notes(without_verb(piece), is_path_like)) {
+    let begins_path = |text: &str, _| text.split(' ').next().is_some_and(is_path_like);
+    for piece in pieces.into_iter().flat_map(|piece| past_notes(without_verb(piece), joins_paths, begins_path)) {
         // The comma was part of the note before it.
         if is_in_note && !piece.starts_with('`') && !piece.split_whitespace().next().is_some_and(is_path_like) {
             check_note(piece, doubts);
@@ -87,7 +88,7 @@ fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: 
             paths.push(path);
             rest = after;
         }
-        return rest;
+        return take_unquoted(rest, paths, doubts);
     }
     let (value, note) = split_note(piece);
     let words: Vec<&str> = value.split_whitespace().filter(|word| !joins_paths(word)).collect();
@@ -97,8 +98,7 @@ fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: 
     } else if words.len() > 1 && has_ending(words[0]) {
         let taken = words.iter().take_while(|word| is_whole(word)).count();
         paths.extend(&words[..taken]);
-        let message = format!("{:?} is read as a note, and not as a path", clip(&words[taken..].join(" "), 80));
-        doubts.push(Doubt::warning(message, "put commas between paths, and a note in parentheses"));
+        doubts.push(read_as_note(&words[taken..]));
         return &piece[value.len()..];
     } else {
         if words.len() > 1 && form == Form::Typed {
@@ -110,7 +110,37 @@ fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: 
     note
 }
 
+/// Takes the plain paths that follow one in quotes, and returns the note after them.
+fn take_unquoted<'a>(rest: &'a str, paths: &mut Vec<&'a str>, doubts: &mut Vec<Doubt>) -> &'a str {
+    let (value, note) = split_note(rest);
+    // What touches the closing quote, such as a line number, belongs to that path.
+    let words = value.split_whitespace().skip(usize::from(!rest.starts_with(' ')));
+    let words: Vec<&str> = words.filter(|word| !joins_paths(word)).collect();
+    let is_whole = |word: &&str| {
+        let word = unwrapped(word.trim_end_matches('.'));
+        has_ending(word) || word.ends_with(['/', '\\']) || word.contains("/*")
+    };
+    let (taken, left) = words.split_at(words.iter().take_while(|word| is_whole(word)).count());
+    paths.extend(taken);
+    if !left.is_empty() && (!taken.is_empty() || left.iter().any(is_whole)) {
+        doubts.push(read_as_note(left));
+    } else if taken.is_empty() {
+        return rest;
+    }
+    note
+}
+
+fn read_as_note(words: &[&str]) -> Doubt {
+    let message = format!("{:?} is read as a note, and not as a path", clip(&words.join(" "), 80));
+    Doubt::warning(message, "put commas between paths, and a note in parentheses")
+}
+
 fn check_note(note: &str, doubts: &mut Vec<Doubt>) {
+    // As in `a.py (new) and Makefile`.
+    let tail: Vec<&str> = split_note(note.rsplit(") ").next().unwrap_or("")).0.split_whitespace().collect();
+    if let ["and" | "&" | "+", word] = tail[..] {
+        doubts.push(read_as_note(&[word]));
+    }
     let mut words = note.split_whitespace().map(|word| word.trim_matches(['(', ')', '`', ',', '.', ':']));
     if let Some(word) = words.find(|word| word.contains(['/', '\\']) && has_ending(word) && !word.contains("://")) {
         let message = format!("{:?} stands in a note, so it is not taken as a path", clip(word, 80));

@@ -22,7 +22,8 @@ pub(crate) fn is_nothing(text: &str) -> bool {
         ["none", "na", "nil", "null", "nothing", "nodependencies", "nodeps", "nopriority", "noneyet"];
     let is_dash = text.chars().all(|c| "-–—[]() `".contains(c));
     let is_file_name = text.contains('/') && !text.to_lowercase().contains("n/a");
-    is_dash || WORDS.contains(&gist(text).as_str()) && !is_file_name && !text.split_whitespace().any(super::is_id)
+    let names_ticket = || text.split_whitespace().any(super::is_id) || super::id::numbers(text).next().is_some();
+    is_dash || WORDS.contains(&gist(text).as_str()) && !is_file_name && !names_ticket()
 }
 
 /// Of several owners, the first.

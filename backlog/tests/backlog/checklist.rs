@@ -28,3 +28,17 @@ fn stray_lines_are_named() {
     assert_problem(&backlog, Error, 5, "belongs to no item");
     assert_eq!(unaffected(&backlog), "A-1 A-2");
 }
+
+#[test]
+fn an_empty_checkbox_overrules_a_tick() {
+    for (text, is_done, title) in [
+        ("- [ ] Mark with ✅", false, "Mark with ✅"),
+        ("- [ ] ✓ marks are green", false, "✓ marks are green"),
+        ("- [ ] A-1: Mark with ✅", false, "Mark with ✅"),
+        ("- [x] A-1: Cart ✅", true, "Cart"),
+        ("## A-1: Cart ✅", true, "Cart"),
+    ] {
+        let ticket = &clean("TODO.md", text)[0];
+        assert_eq!((ticket.done, &*ticket.title), (is_done, title), "{text}");
+    }
+}

@@ -113,3 +113,39 @@ fn what_an_export_holds_only_in_its_text_is_named() {
     assert_problem(&read("a.json", jira), Warning, 1, "fields.issuelinks");
     assert_problem(&read("a.md", "<summary>A-1: a</summary>\n\n## A-2: b\n"), Warning, 1, "looks like a ticket");
 }
+
+#[test]
+fn a_dependency_after_a_note_is_read_whatever_the_ids_look_like() {
+    for (one, two, value) in [
+        ("#12", "#13", "#12 (api) and #13 (db)"),
+        ("#12", "#13", "12 (api) 13 (db)"),
+        ("Task 1", "Task 2", "Task 1 (api) and Task 2"),
+        ("Task 1", "Task 2", "Tasks 1 (api) and 2 (db)"),
+        ("Task 1", "Task 2", "Task 1 - its api, Task 2"),
+        ("api", "set-up", "api (all of it) and set-up"),
+    ] {
+        let all = clean("a.md", &format!("## {one}: a\n## {two}: b\n## A-3: c\nDepends On: {value}\n"));
+        assert_eq!(all[2].depends_on, [all[0].id.clone(), all[1].id.clone()], "{value}");
+    }
+    for value in ["#12 (and #13)", "Task 1 - then Task 2", "None (but #13 first)"] {
+        assert_problem(&read("a.md", format!("## A-3: c\nDepends On: {value}\n")), Warning, 2, "stands in a note");
+    }
+    clean("a.md", "## A-1: a\n## A-2: b\nDepends On: A-1 (see PR #40) first\n");
+}
+
+#[test]
+fn a_plain_path_after_one_in_backticks_is_read_or_named() {
+    let files = |value| format!("## A-1: a\n**Files:** {value}\n");
+    for (value, paths) in [
+        ("`a.py` and README.md.", "a.py README.md"),
+        ("`a.py` and tests/ (new)", "a.py tests/"),
+        ("**`a.py`** b.py and `c.py`", "a.py, b.py, c.py"),
+        ("`a.py` (old) → b.py", "a.py b.py"),
+        ("`a.py` **new** and its tests", "a.py"),
+    ] {
+        assert_eq!(clean("a.md", &files(value)), clean("a.md", &files(paths)), "{value}");
+    }
+    for value in ["`a.py` and Makefile", "`a.py` (new) and Makefile", "`a.py` plus README.md", "`a.py` and src/cart"] {
+        assert_problem(&read("a.md", files(value)), Warning, 2, "is read as a note");
+    }
+}

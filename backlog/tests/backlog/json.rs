@@ -80,3 +80,25 @@ fn beads_links_become_dependencies() {
     assert_eq!(shape(&all), "bd-1 <> [] bd-2 <bd-1 bd-2.1> [] bd-2.1 <bd-1> []");
     assert_eq!((all[0].done, all[1].priority, &*all[1].description), (true, Priority::P1, "Notes:\nMind the gap"));
 }
+
+#[test]
+fn a_parent_may_be_an_object() {
+    for parent in [r#""a-1""#, r#"{"id": "10001", "key": "A-1"}"#] {
+        let all = clean("a.json", &format!(r#"[{ONE}, {{"id": "A-2", "title": "b", "parent": {parent}}}]"#));
+        assert_eq!(shape(&all), "A-1 <A-2> [] A-2 <> []", "{parent}");
+    }
+}
+
+#[test]
+fn a_ticket_with_a_list_is_told_from_a_wrapper() {
+    for keys in
+        [r#""key": "A-2", "summary": "b""#, r#""id": "A-2", "name": "b""#, r#""identifier": "A-2", "title": "b""#]
+    {
+        let all = clean("a.jsonl", &format!("{ONE}\n{{{keys}, \"tasks\": []}}\n"));
+        assert_eq!(shape(&all), "A-1 <> [] A-2 <> []", "{keys}");
+        let backlog = read("a.jsonl", format!("{ONE}\n{{{keys}, \"tasks\": [{TWO}]}}\n"));
+        assert_problem(&backlog, Warning, 2, "the object itself is not");
+    }
+    assert_eq!(shape(&clean("a.json", r#"{"key": "A-1", "summary": "a", "tasks": []}"#)), "A-1 <> []");
+    assert_eq!(shape(&clean("a.json", &format!(r#"{{"key": "A", "name": "Shop", "issues": [{ONE}]}}"#))), "A-1 <> []");
+}

@@ -49,3 +49,16 @@ fn a_wider_table_further_down_does_not_hide_the_first() {
     assert_eq!(unaffected(&backlog), "A-1");
     assert_problem(&backlog, Error, 5, "more cells");
 }
+
+#[test]
+fn a_parent_is_found_in_any_spelling() {
+    for (id, parent) in
+        [("12", "#12"), ("#12", "12"), ("A-1", "a-1"), ("A-1", "A-1: Epic"), ("12", "https://example.com/issues/12")]
+    {
+        let all = clean("a.csv", &format!("Number,Title,Parent\n{id},Epic,\n13,Part,{parent}\n"));
+        assert_eq!(shape(&all), format!("{id} <13> [] 13 <> []"), "{parent}");
+    }
+    // Neither of these is a cycle.
+    let all = clean("a.csv", "Number,Title,Parent,Deps\n1,Epic,,#2\n2,b,#1,\n3,c,#1,#1\n");
+    assert_eq!(shape(&all), "1 <2> [] 2 <> [] 3 <1> []");
+}

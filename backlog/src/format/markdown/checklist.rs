@@ -59,7 +59,7 @@ pub(super) fn read(lines: &[Line], reader: &mut Reader) {
         let mut heading = Heading::parse(&line.text);
         if !heading.is_sure() {
             (heading.id, heading.title) = match numbered(item.text).filter(|_| is_numbered) {
-                Some((id, title)) => (Some(id.to_owned()), plain(title).to_owned()),
+                Some((id, title)) => (Some(id.to_owned()), plain(title, heading.standing).to_owned()),
                 None => (None, item.text.to_owned()),
             };
         }

@@ -34,10 +34,12 @@ impl Heading {
         let text = without_links(text.trim());
         let item = ListItem::parse(&text);
         let words = item.map_or(text.as_str(), |item| item.text);
+        let has_tick = words.starts_with(['✅', '✔', '✓']) || words.ends_with('✅');
         let standing = match item.and_then(|item| item.mark) {
             Some('x') => Some(Standing::Done),
             Some('-') => Some(Standing::Shelved),
-            _ if words.starts_with(['✅', '✔', '✓']) || words.ends_with('✅') => Some(Standing::Done),
+            // Beside an empty checkbox, a tick is part of the title.
+            None if has_tick => Some(Standing::Done),
             _ if words.starts_with("~~") && words.ends_with("~~") => Some(Standing::Shelved),
             _ => None,
         };
@@ -47,7 +49,7 @@ impl Heading {
             (None, Some(number)) => (Some(number.to_owned()), words, Likeness::Possible),
             (None, None) => (None, words, Likeness::None),
         };
-        Self { id, title: plain(title).to_owned(), likeness, standing }
+        Self { id, title: plain(title, standing).to_owned(), likeness, standing }
     }
 
     pub fn is_sure(&self) -> bool {
@@ -60,8 +62,8 @@ impl Heading {
 }
 
 /// The title without the marks that were around it, or around the whole heading.
-pub(super) fn plain(title: &str) -> &str {
-    let mut title = title.trim().trim_end_matches('✅').trim_end();
+pub(super) fn plain(title: &str, standing: Option<Standing>) -> &str {
+    let mut title = title.trim().trim_end_matches(|c| c == '✅' && standing.is_some()).trim_end();
     for mark in ["~~", "**", "__"] {
         let count = title.matches(mark).count();
         if count == 1 {
