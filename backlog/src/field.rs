@@ -100,6 +100,12 @@ pub(crate) fn squash(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// Whether a squashed name is a known one, but for a slip of the finger.
+pub(crate) fn is_slip(name: &str, known: &str) -> bool {
+    let slips = if name.len() < 9 { 1 } else { 2 };
+    known.len().abs_diff(name.len()) <= slips && strsim::osa_distance(known, name) <= slips
+}
+
 /// Warns of a key, a column or a label that is not read, if its name suggests dependencies or paths.
 pub(crate) fn check_unread(name: &str, line: usize, reader: &mut Reader) {
     let squashed = squash(name).replace("profiles", "");
@@ -133,10 +139,7 @@ impl Field {
         if !(4..32).contains(&name.len()) || NOT_SLIPS.contains(&&*name) {
             return None;
         }
-        let slips = if name.len() < 9 { 1 } else { 2 };
-        let is_near = |known: &str| {
-            known.len() > 4 && known.len().abs_diff(name.len()) <= slips && strsim::osa_distance(known, &name) <= slips
-        };
+        let is_near = |known: &str| known.len() > 4 && is_slip(&name, known);
         let row =
             NAMES.iter().find(|(_, proper, others)| is_near(&squash(proper)) || others.iter().any(|o| is_near(o)));
         row.map(|row| row.0)

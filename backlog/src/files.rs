@@ -1,7 +1,7 @@
 //! Finds a backlog's files and reads them.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::HashSet,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -11,17 +11,20 @@ use walkdir::{DirEntry, WalkDir};
 use woodward_proto::Problem;
 
 use crate::{
-    Backlog, Context, format,
+    Backlog, Context,
+    format::{self, gsd::Neighbours},
     limits::{MAX_FILE_BYTES, MAX_NESTING},
-    planning::{self, Planning},
+    planning::{self, Planning, resolved},
     reader::{Origin, Reader},
 };
 
 /// Reads files, and folders in the order of their names. A file that is reached twice is read once.
 pub fn read_paths(paths: &[PathBuf], context: &Context) -> Backlog {
-    let mut walk = Walk { reader: Reader::new(context), seen: HashSet::new(), finished: BTreeSet::new() };
+    let named = paths.iter().map(|path| resolved(path)).collect();
+    let mut walk =
+        Walk { reader: Reader::new(context), named, seen: HashSet::new(), neighbours: Neighbours::default() };
     for path in paths {
-        walk.finished = planning::finished_around(path);
+        walk.neighbours = planning::neighbours(path);
         // A Beads folder also holds logs and merge leftovers in the same format.
         let beads = path.join("issues.jsonl");
         if path.ends_with(".beads") && beads.is_file() {
@@ -42,9 +45,10 @@ pub fn read_paths(paths: &[PathBuf], context: &Context) -> Backlog {
 
 struct Walk<'a> {
     reader: Reader<'a>,
+    named: HashSet<PathBuf>,
     seen: HashSet<PathBuf>,
-    /// The finished GSD plans around the path that is being read.
-    finished: BTreeSet<String>,
+    /// The GSD plans around the path that is being read.
+    neighbours: Neighbours,
 }
 
 impl Walk<'_> {
@@ -67,6 +71,11 @@ impl Walk<'_> {
                     if planning.covers(entry.path()) {
                         if planning::is_named_plan(entry.path()) {
                             self.file(entry.path(), Origin::Planning);
+                        } else if planning::resembles_plan(entry.path())
+                            && !self.named.contains(&resolved(entry.path()))
+                        {
+                            let problem = Problem::warning(self.name(entry.path()), 1, "this file is not read");
+                            self.reader.report(problem.with_hint("if it is a plan, end its name in PLAN.md"));
                         }
                     } else if let Some(origin) = origin_of(entry.path()) {
                         self.file(entry.path(), origin);
@@ -95,21 +104,28 @@ impl Walk<'_> {
     }
 
     fn file(&mut self, path: &Path, origin: Origin) {
-        if self.reader.is_full() || !self.is_new(path) {
+        let (real, before) = (resolved(path), self.reader.findings());
+        if self.reader.is_full() || self.seen.contains(&real) {
             return;
         }
+        // A file that the user named counts as such, even if its folder leads to it first.
+        let origin = if self.named.contains(&real) { Origin::Named } else { origin };
         let mut bytes = Vec::new();
         match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
             Ok(_) => {
-                let around = planning::surroundings(path, self.reader.context.root, &self.finished);
+                let around = planning::surroundings(path, self.reader.context.root, &self.neighbours);
                 self.reader.read(&self.name(path), &bytes, origin, &around);
             }
             Err(cause) => self.unreadable(path, &cause),
         }
+        // A README may be a link to a checklist, which is still to be read under its own name.
+        if origin != Origin::Aside || self.reader.findings() > before {
+            self.seen.insert(real);
+        }
     }
 
     fn is_new(&mut self, path: &Path) -> bool {
-        self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+        self.seen.insert(resolved(path))
     }
 
     fn name(&self, path: &Path) -> String {

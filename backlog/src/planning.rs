@@ -7,13 +7,13 @@ use std::{
 
 use walkdir::WalkDir;
 
-use crate::format::gsd::{Place, Surroundings};
+use crate::format::gsd::{Neighbours, Place, Surroundings, strip_ending};
 
 const FOLDER: &str = ".planning";
 /// From a planning folder to a plan of an archived milestone.
 const PLAN_DEPTH: usize = 5;
 
-fn resolved(path: &Path) -> PathBuf {
+pub(crate) fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
@@ -39,27 +39,50 @@ impl Planning {
     }
 }
 
+fn place(file: &Path) -> Place {
+    Place::of(&resolved(file).to_string_lossy())
+}
+
 pub(crate) fn is_named_plan(file: &Path) -> bool {
-    Place::of(&file.to_string_lossy()).prefix.is_some()
+    Place::of(&file.to_string_lossy()).prefix.is_some() || place(file).holds_plan()
 }
 
-/// The names of the plans, in the project of this file or folder, that have a summary.
-pub(crate) fn finished_around(path: &Path) -> BTreeSet<String> {
+/// Whether a file in a phase's folder is named nearly as a plan is: `plan.md`, `PLAN-02.md` or `01-02-PLAN.txt`.
+pub(crate) fn resembles_plan(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let stem = [".md", ".markdown", ".txt"].iter().fold(&*name, |name, ending| name.trim_end_matches(ending));
+    // `PLAN-CHECK.md` is about a plan.
+    let is_last_word = |(_, after): (&str, &str)| !after.contains(|c: char| c.is_alphabetic() && c != 'v');
+    stem.rsplit_once("plan").is_some_and(is_last_word) && place(file).project.is_some()
+}
+
+fn has_summary(plan: &Path, prefix: &str) -> bool {
+    let names = ["SUMMARY.md", "summary.md", "Summary.md", "SUMMARY.MD"];
+    names.iter().any(|name| plan.with_file_name(format!("{prefix}{name}")).is_file())
+}
+
+/// The plans in the project of this file or folder.
+pub(crate) fn neighbours(path: &Path) -> Neighbours {
     let path = resolved(path);
-    let plan = if path.is_dir() { path.join("PLAN.md") } else { path };
-    let Some(project) = Place::of(&plan.to_string_lossy()).project else { return BTreeSet::new() };
-    let name = |entry: walkdir::DirEntry| Some(entry.file_name().to_str()?.strip_suffix("-SUMMARY.md")?.to_owned());
-    files_under(Path::new(&project)).filter_map(name).collect()
+    let own = place(&if path.is_dir() { path.join("PLAN.md") } else { path });
+    let mut neighbours = Neighbours::default();
+    for entry in own.project.iter().flat_map(|project| files_under(Path::new(project))) {
+        let name = entry.file_name().to_string_lossy();
+        neighbours.summed_up.extend(strip_ending(&name, "-SUMMARY.md").map(str::to_owned));
+        let other = Place::of(&entry.path().to_string_lossy());
+        let open = other.prefix.filter(|prefix| other.milestone == own.milestone && !has_summary(entry.path(), prefix));
+        neighbours.open.extend(open.map(|prefix| prefix.trim_end_matches(['-', '_', '.']).to_owned()));
+    }
+    neighbours
 }
 
-pub(crate) fn surroundings(file: &Path, root: &Path, finished: &BTreeSet<String>) -> Surroundings {
+pub(crate) fn surroundings(file: &Path, root: &Path, neighbours: &Neighbours) -> Surroundings {
     let file = resolved(file);
     let path = file.to_string_lossy().into_owned();
-    let summary = Place::of(&path).prefix.map(|prefix| file.with_file_name(format!("{prefix}SUMMARY.md")));
     Surroundings {
         in_repository: file.strip_prefix(resolved(root)).ok().map(|path| path.to_string_lossy().into_owned()),
-        has_summary: summary.is_some_and(|summary| summary.is_file()),
-        finished: finished.clone(),
+        has_summary: Place::of(&path).prefix.is_some_and(|prefix| has_summary(&file, &prefix)),
+        neighbours: neighbours.clone(),
         path,
     }
 }

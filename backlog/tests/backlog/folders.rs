@@ -44,3 +44,28 @@ fn of_a_beads_folder_only_the_issues_are_read() {
     }
     assert_eq!(unaffected(&read_under(root.path(), &[".beads"])), "bd-1");
 }
+
+#[test]
+fn a_file_is_read_alike_whichever_way_leads_to_it_first() {
+    let root = tempfile::tempdir().unwrap();
+    for (name, text) in
+        [("README.md", "- [ ] A-1: a\n"), ("b.md", "| ID | Title |\n|-|-|\n| B-1 | b |\n"), ("c.md", "- [ ] C-1: c\n")]
+    {
+        fs::write(root.path().join(name), text).unwrap();
+    }
+    std::os::unix::fs::symlink("c.md", root.path().join("AGENTS.md")).unwrap();
+    for paths in [["", "README.md", "b.md"], ["README.md", "b.md", ""]] {
+        let backlog = read_under(root.path(), &paths);
+        assert_eq!((&*unaffected(&backlog), &backlog.problems[..]), ("A-1 B-1 C-1", &[][..]), "{paths:?}");
+    }
+}
+
+#[test]
+fn a_parent_in_another_file_is_named() {
+    let root = tempfile::tempdir().unwrap();
+    fs::write(root.path().join("a.csv"), "ID,Title\nA-1,Epic\n").unwrap();
+    fs::write(root.path().join("b.csv"), "ID,Title,Parent\nA-2,b,A-1\nA-3,c,A-9\n").unwrap();
+    let backlog = read_under(root.path(), &[""]);
+    assert_problem(&backlog, Warning, 2, "A-1 seems to wait for A-2");
+    assert_eq!(backlog.problems.len(), 1);
+}

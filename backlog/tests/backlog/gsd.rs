@@ -125,3 +125,136 @@ fn a_request_with_a_misspelt_constraint_or_a_wrong_value_says_where() {
     let wrong = read("r.json", format!("{head}\n\"constraints\": {{\"style\": \"loud\"}}}}"));
     assert_problem(&wrong, Severity::Error, 2, "`formal`");
 }
+
+#[test]
+fn every_command_of_an_automated_check_is_a_gate_or_a_note() {
+    for (written, gates, note) in [
+        ("MISSING=0; exit $MISSING", "MISSING=0; exit $MISSING", ""),
+        ("None_left.sh", "None_left.sh", ""),
+        ("Manual.sh", "Manual.sh", ""),
+        ("Manuals/check", "Manuals/check", ""),
+        ("MISSING—no test yet", "", "no test yet"),
+        ("Manually, in a browser", "", "in a browser"),
+        ("N/A.", "", "N/A"),
+        ("\n```sh\nmake a\n```\n```Bash\nmake b\n```\n", "make a make b", ""),
+        ("\n```sh\nmake a\n```\n```python\ncheck()\n```\n", "make a", "check()"),
+        ("\n```sh\nmake a\n```\nand look at it\n", "make a", "look at it"),
+    ] {
+        let ticket = &clean(PLAN, &format!("<task><verify><automated>{written}</automated></verify></task>"))[0];
+        let notes = joined(&ticket.review_notes);
+        assert_eq!(joined(&ticket.verify), gates);
+        assert!(notes.contains(note) && notes.is_empty() == note.is_empty(), "{written}: {notes}");
+    }
+}
+
+#[test]
+fn front_matter_is_found_below_other_lines_or_is_named() {
+    let keys = "depends_on: [00-01]\nfiles_modified: [a.py]\n";
+    for above in ["\n", " \n\n ", "<!-- a\n---\nb -->\n", "# A plan\n\n"] {
+        let backlog = read(PLAN, format!("{above}---\n{keys}---\n"));
+        assert_problem(&backlog, Severity::Error, above.matches('\n').count() + 2, "00-01, which does not exist");
+        assert_eq!(shape(&tickets(backlog)), "01-01 <00-01> [a.py]", "{above}");
+    }
+    assert_eq!(shape(&clean("a.md", "\n---\nphase: 1\nplan: 2\nfiles_modified: [a.py]\n---\n")), "1-2 <> [a.py]");
+    assert_problem(&read(PLAN, format!("\n---\n{keys}")), Severity::Error, 1, "has no end");
+    for (text, line) in [(format!("{keys}---\n"), 1), (format!("```\n---\n{keys}---\n```\n"), 3)] {
+        assert_problem(&read(PLAN, text), Severity::Warning, line, "outside the front matter");
+    }
+    clean(PLAN, "# A plan\n\n---\nNote: prose\n\n---\n**Depends on:** none\n");
+}
+
+/// A quick task with this front matter, beside two phases.
+fn after_two_phases(front: &str) -> Backlog {
+    let names = ["phases/01-a/01-01-PLAN.md", "phases/01-a/01-02-PLAN.md", "phases/02-b/02-01-PLAN.md"];
+    project(".planning", &[(names[0], ""), (names[1], ""), (names[2], ""), ("quick/q/PLAN.md", front)])
+}
+
+#[test]
+fn every_plan_of_a_list_is_awaited() {
+    for written in [
+        "01-01 (types), 01-02 (api), 02-01",
+        "01-01 (types (all), mostly) and 01-02 & 02-01",
+        "01-01; 01-02+02-01",
+        "[01-01 01-02 02-01]",
+        "Plans 01-01 and 01-02, and Phase 2",
+        "Phases 1 and 2",
+        "[../01-a/, ..\\02-b\\02-01-PLAN.md]",
+        "[01-01]\ndepends_on: [01-02]\nDependencies: [02-01]",
+    ] {
+        let found = order(after_two_phases(&format!("depends_on: {written}")));
+        assert!(found.ends_with(" q <01-01 01-02 02-01>"), "{written}: {found}");
+    }
+}
+
+#[test]
+fn a_plan_that_is_not_awaited_is_named() {
+    for (written, severity, words) in [
+        ("01-01 (and 01-02)", Severity::Warning, "01-02 stands in a note"),
+        ("01-01 (see 01-01 and 01-02)", Severity::Warning, "01-02 stands in a note"),
+        ("none (but 01-02)", Severity::Warning, "01-02 stands in a note"),
+        ("01-01 to 02-01", Severity::Error, "cannot tell"),
+        ("01-01/01-02", Severity::Error, "cannot tell"),
+        (&"x".repeat(129), Severity::Error, "cannot be read"),
+    ] {
+        let backlog = after_two_phases(&format!("depends_on: {written}"));
+        assert_problem(&backlog, severity, 2, words);
+        assert_eq!(unaffected(&backlog).ends_with('q'), severity == Severity::Warning, "{written}");
+    }
+}
+
+#[test]
+fn a_key_in_another_spelling_is_read_or_named() {
+    let plan = |from, to| {
+        let text = "---\ndepends_on: [00-01]\nfiles_modified: [a.py]\nautonomous: false\n\
+            must_haves: {artifacts: [{path: a.py, max_lines: 9}]}\n---\n";
+        unvalidated(PLAN, text.replace(from, to))
+    };
+    for (proper, written, warnings) in [
+        ("depends_on", "Depends_On", 0),
+        ("depends_on", "dependencies", 0),
+        ("files_modified", "files", 0),
+        ("must_haves", "mustHaves", 0),
+        ("depends_on", "depend_on", 1),
+        ("files_modified", "files_modifed", 1),
+        ("autonomous", "autonomus", 1),
+        ("artifacts", "artefacts", 1),
+        ("max_lines", "max_line", 1),
+    ] {
+        let backlog = plan(proper, written);
+        assert_eq!(backlog.problems.len(), warnings, "{written}: {:?}", backlog.problems);
+        assert_eq!(backlog.entries, plan(proper, proper).entries, "{written}");
+    }
+    for written in ["requires", "blocks", "verify", "files_created"] {
+        assert_problem(&plan("depends_on", written), Severity::Warning, 2, "is not read");
+    }
+}
+
+#[test]
+fn a_plan_with_another_name_is_read_or_named() {
+    let beside = |name: &str| {
+        let files = [("phases/01-a/01-01-PLAN.md", ""), (&*format!("phases/01-a/{name}"), "depends_on: [1]")];
+        project(".planning", &files)
+    };
+    for name in ["01-02-plan.md", "01-02-PLAN.MD"] {
+        assert_eq!(beside(name).entries[1].ticket, beside("01-02-PLAN.md").entries[1].ticket);
+    }
+    for name in ["plan.md", "PLAN-02.md", "01-02-PLAN-v2.md", "01-02-PLAN.markdown"] {
+        assert_problem(&beside(name), Severity::Warning, 1, "this file is not read");
+    }
+    assert_eq!(order(beside("01-PLAN-CHECK.md")), "01-01 <>");
+    assert!(beside("01-01-summary.md").entries[0].ticket.done);
+}
+
+#[test]
+fn only_its_own_summary_finishes_a_dependency() {
+    let (plan, old) = ("phases/01-b/01-02-PLAN.md", "milestones/v1.0-phases/01-a/01-01");
+    let alone = |summary: &str| {
+        let open = [format!("{old}-PLAN.md"), "phases/01-b/01-01-PLAN.md".to_owned()];
+        let files = [(&*open[0], ""), (&*open[1], ""), (summary, ""), (plan, "depends_on: [01-01]")];
+        project(&format!(".planning/{plan}"), &files)
+    };
+    let backlog = alone(&format!("{old}-SUMMARY.md"));
+    assert_problem(&backlog, Severity::Warning, 2, "finished namesake");
+    assert_eq!(shape(&tickets(backlog)), "01-02 <01-01> []");
+    assert_eq!(order(alone("phases/01-b/01-01-SUMMARY.md")), "01-02 <>");
+}

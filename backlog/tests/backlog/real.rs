@@ -41,3 +41,12 @@ fn the_same_tickets_read_alike_in_markdown_and_json() {
     assert_eq!(shape(&markdown), shape(&json));
     assert_eq!(joined(json.iter().filter(|ticket| !ticket.done).map(|ticket| &ticket.id)), "TASK-VIB-010 TASK-VIB-012");
 }
+
+#[test]
+fn real_plans_get_no_false_warning() {
+    // Six plans enter their author's checkout, and one file is prose.
+    for (name, count, warnings) in [("gsd-megazord", 36, 0), ("gsd-godot", 25, 7)] {
+        let Some(backlog) = real_backlog(name) else { return };
+        assert_eq!((backlog.entries.len(), backlog.problems.len()), (count, warnings), "{name}");
+    }
+}

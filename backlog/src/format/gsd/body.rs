@@ -80,18 +80,32 @@ pub(super) fn take_tasks(body: &str, ticket: &mut Ticket) {
 fn take_verify(verify: &str, task: &str, ticket: &mut Ticket) {
     let mut rest = verify.to_owned();
     for (_, written) in elements(verify, "automated") {
-        let command = unescape(fenced(written).pop().unwrap_or_else(|| written.trim().to_owned()));
-        let is_excuse = ["MISSING", "N/A", "None", "Manual"].iter().any(|word| command.starts_with(word));
-        if !is_excuse && !command.is_empty() {
-            ticket.verify.push(command);
-            rest = rest.replace(&format!("<automated>{written}</automated>"), "");
+        let (mut blocks, mut prose) = fenced(written);
+        if blocks.is_empty() {
+            (blocks, prose) = (vec![written.trim().to_owned()], String::new());
+        }
+        let commands = blocks.into_iter().map(unescape).filter(|command| !command.is_empty());
+        let (excuses, gates): (Vec<_>, Vec<_>) = commands.partition(|command| is_excuse(command));
+        if !gates.is_empty() {
+            ticket.verify.extend(gates);
+            // What is no gate stays, for the reviewer.
+            let left = prose + &excuses.join("\n");
+            rest = rest.replace(&format!("<automated>{written}</automated>"), left.trim());
         }
     }
-    ticket.probes.extend(fenced(&rest));
+    ticket.probes.extend(fenced(&rest).0);
     ticket.probes.extend(rest.lines().filter_map(leading_command).map(str::to_owned));
     if !rest.trim().is_empty() {
         ticket.review_notes.push(format!("The plan verifies \"{task}\" so:\n{}", rest.trim()));
     }
+}
+
+/// `MISSING: no test yet` is one. `MISSING=0; …` and `Manual.sh` are commands.
+fn is_excuse(command: &str) -> bool {
+    let first = command.split_whitespace().next().unwrap_or_default().trim_end_matches('.');
+    let mut endings =
+        ["MISSING", "N/A", "None", "Manual", "Manually"].iter().filter_map(|word| first.strip_prefix(word));
+    endings.any(|rest| !rest.starts_with(char::is_alphanumeric) && !rest.contains(['=', '_', '/', '.']))
 }
 
 fn unescape(text: String) -> String {
@@ -100,11 +114,19 @@ fn unescape(text: String) -> String {
         .fold(text, |text, (a, b)| text.replace(a, b))
 }
 
-/// The blocks of shell code.
-fn fenced(text: &str) -> Vec<String> {
-    let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    let shell = blocks.filter(|(language, _)| ["", "sh", "bash", "shell", "zsh"].contains(&language.trim()));
-    shell.map(|(_, code)| code.trim().to_owned()).filter(|code| !code.is_empty()).collect()
+/// The blocks of shell code, and the text without them.
+fn fenced(text: &str) -> (Vec<String>, String) {
+    let is_shell = |language: &str| ["", "sh", "bash", "shell", "zsh"].contains(&&*language.trim().to_lowercase());
+    let (mut blocks, mut rest) = (Vec::new(), String::new());
+    for (at, part) in text.split("```").enumerate() {
+        match part.split_once('\n') {
+            _ if at % 2 == 0 => rest += part,
+            Some((language, code)) if is_shell(language) => blocks.push(code.trim().to_owned()),
+            _ => rest.extend(["```", part, "```"]),
+        }
+    }
+    blocks.retain(|code| !code.is_empty());
+    (blocks, rest)
 }
 
 /// The command of a line such as ``1. Run `npm test` and see…``. One that a sentence merely mentions is not run.

@@ -1,17 +1,20 @@
 //! GSD plans. Each file is read by itself; ids and dependencies are settled once all are known, in `order`.
 
+mod awaits;
 mod body;
+mod front;
+mod keys;
 mod order;
 mod place;
 mod yaml;
 
 use woodward_proto::{Expectation, PathPattern, ReportPaths, Role, Ticket, TicketId, clip, one_line};
 
+use self::{front::Parts, place::Number, yaml::Node};
 pub(crate) use self::{
     order::settle,
-    place::{Place, Surroundings},
+    place::{Neighbours, Place, Surroundings, strip_ending},
 };
-use self::{place::Number, yaml::Node};
 use crate::{
     draft::Form,
     limits::MAX_TICKET_BYTES,
@@ -33,17 +36,18 @@ pub(crate) struct Plan {
     wave: Option<u64>,
     /// As they were written, each with its line.
     awaits: Vec<(String, usize)>,
-    finished: Vec<String>,
+    neighbours: Neighbours,
     is_faulty: bool,
 }
 
 pub(super) fn is_plan(text: &str, place: &Place) -> bool {
+    // Only exact keys count, since a Markdown ticket may have a `Phase` and its `Files Modified` too.
     let has = |front: &str, keys: &[&str]| front.lines().any(|line| keys.iter().any(|key| line.starts_with(key)));
-    let is_marked = |(front, body): (&str, &str)| {
-        let has_parts = has(front, &["must_haves:", "files_modified:", "wave:"]) || body.contains("<tasks>");
-        has_parts && (place.prefix.is_some() || has(front, &["phase:"]))
+    let is_marked = |parts @ Parts { front, below, .. }: Parts| {
+        let has_parts = has(front, &["must_haves:", "files_modified:", "wave:"]) || below.contains("<tasks>");
+        parts.is_on_top() && has_parts && (place.prefix.is_some() || has(front, &["phase:"]))
     };
-    place.holds_plan() || yaml::split(text).is_some_and(is_marked)
+    place.holds_plan() || Parts::of(text).is_some_and(is_marked)
 }
 
 pub(super) fn read(text: &str, around: &Surroundings, reader: &mut Reader) {
@@ -56,13 +60,17 @@ pub(super) fn read(text: &str, around: &Surroundings, reader: &mut Reader) {
         reader.error(1, format!("this plan is larger than {} KiB", MAX_TICKET_BYTES >> 10), "split it in two");
     }
     let text = if is_too_large { "" } else { text };
-    let (front, body) = yaml::split(text).unwrap_or(("", text));
-    if front.is_empty() && text.starts_with("---") && text.contains("\nphase:") {
-        reader.error(1, "the front matter has no end", "close it with a line of three hyphens");
-    }
-    let front = Some(front).filter(|front| !front.trim().is_empty());
-    let front = front.and_then(|front| yaml::parse(front, reader)).unwrap_or_default();
+    let parts = Parts::of(text).unwrap_or(Parts { below: text, ..Parts::default() });
+    let body = &[parts.above, parts.below].concat();
+    let mut front = if parts.front.trim().is_empty() {
+        front::check_missing(text, reader);
+        Node::default()
+    } else {
+        yaml::parse(parts.front, parts.above.matches('\n').count(), reader).unwrap_or_default()
+    };
+    // No id rests on a guess at a key.
     let name = name(&place, &front);
+    keys::respell(&mut front, reader);
     let Ok(id) = TicketId::parse(&name.replace(' ', "-")) else {
         return reader.error(
             1,
@@ -77,19 +85,18 @@ pub(super) fn read(text: &str, around: &Surroundings, reader: &mut Reader) {
     let in_front = |key| front.get(key).text().and_then(place::number);
     let phase = place::number(&place.folder).filter(|_| place.project.is_some());
     let phase = phase.or(from_name.clone().map(|(phase, _)| phase)).or_else(|| in_front("phase"));
-    let awaits = front.get("depends_on").items().iter().flat_map(|item| {
-        let written = item.prose();
-        let names: Vec<_> = written.split('(').next().unwrap_or_default().split(',').map(one_line).collect();
-        names.into_iter().filter(|name| !name.is_empty() && !value::is_nothing(name)).map(|name| (name, item.line))
-    });
+    let mut awaits = Vec::new();
+    for item in front.list("depends_on") {
+        awaits.extend(awaits::names(&item.prose(), item.line, reader).into_iter().map(|name| (name, item.line)));
+    }
     let plan = Plan {
         ticket,
         file: reader.file().to_owned(),
         phase: phase.filter(|_| !place.is_quick),
         number: from_name.map(|(_, plan)| plan).or_else(|| in_front("plan")).or_else(|| place::number(&name)),
         wave: in_front("wave").and_then(|wave| wave.first().copied()),
-        awaits: awaits.collect(),
-        finished: around.finished.iter().cloned().collect(),
+        awaits,
+        neighbours: around.neighbours.clone(),
         is_faulty: reader.findings() > errors,
         place,
     };
@@ -97,7 +104,10 @@ pub(super) fn read(text: &str, around: &Surroundings, reader: &mut Reader) {
 }
 
 fn name(place: &Place, front: &Node) -> String {
-    match place.prefix.as_deref().map(|prefix| prefix.trim_end_matches(['-', '_', '.'])) {
+    let is_numbered = ["phase", "plan"].into_iter().all(|key| front.get(key).text().is_some());
+    // A file that is named in another case has the same id here as anywhere else.
+    let prefix = place.prefix.as_deref().filter(|_| !(place.is_miscased && is_numbered));
+    match prefix.map(|prefix| prefix.trim_end_matches(['-', '_', '.'])) {
         Some("") if place.project.is_some() => place.folder.clone(),
         Some(name) if !name.is_empty() => name.to_owned(),
         _ => {
@@ -110,14 +120,15 @@ fn name(place: &Place, front: &Node) -> String {
 
 /// GSD looks for a plan's summary beside it. Only a plan that lies elsewhere is asked where it wants it.
 fn report_paths(around: &Surroundings, place: &Place, body: &str) -> Option<ReportPaths> {
-    let beside = around.in_repository.as_deref().and_then(|path| path.strip_suffix("PLAN.md"));
+    let beside = around.in_repository.as_deref().filter(|_| place.prefix.is_some());
+    let beside = beside.and_then(|path| strip_ending(path, "PLAN.md"));
     let stem = beside.filter(|_| place.project.is_some()).or_else(|| body::summary_stem(body)).or(beside)?;
     ReportPaths::at(stem)
 }
 
 fn ticket(id: TicketId, front: &Node, text: &str, body: &str, reader: &mut Reader) -> Ticket {
-    let (root, listed) = (reader.context.root, front.get("files_modified").items());
-    let checkout = body::authors_checkout(body, &listed.iter().map(Node::prose).collect::<Vec<_>>(), root);
+    let (root, listed) = (reader.context.root, front.list("files_modified").collect::<Vec<_>>());
+    let checkout = body::authors_checkout(body, &listed.iter().map(|item| item.prose()).collect::<Vec<_>>(), root);
     let pointed = |text: &str| checkout.as_ref().map_or(text.to_owned(), |old| body::point_at_worktree(text, old));
     if let Some(checkout) = &checkout {
         let line = text.lines().position(|line| line.contains("cd ") && line.contains(checkout));
@@ -132,12 +143,12 @@ fn ticket(id: TicketId, front: &Node, text: &str, body: &str, reader: &mut Reade
     ticket.workflow = Some(front.get("workflow").text().unwrap_or(WORKFLOW).to_owned());
     ticket.description = body::description(body).trim().to_owned();
     ticket.context = body::context(body, root);
-    ticket.tags = front.get("requirements").items().iter().map(Node::prose).collect();
+    ticket.tags = front.list("requirements").map(Node::prose).collect();
     for item in listed {
         let paths = paths(&pointed(&item.prose()), item.line, &ticket.id, reader);
         ticket.paths.extend(paths);
     }
-    take_must_haves(front.get("must_haves"), &mut ticket, reader);
+    front.all("must_haves").for_each(|must_haves| take_must_haves(must_haves, &mut ticket, reader));
     body::take_tasks(body, &mut ticket);
     let is_attended = front.get("autonomous").text().and_then(value::flag) == Some(false);
     if is_attended && ticket.checkpoints.is_empty() {
@@ -177,12 +188,11 @@ fn paths(text: &str, line: usize, id: &TicketId, reader: &mut Reader) -> Vec<Pat
 }
 
 fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, reader: &mut Reader) {
-    let truths =
-        must_haves.get("truths").items().iter().chain(must_haves.items().iter().filter(|i| i.text().is_some()));
+    let truths = must_haves.list("truths").chain(must_haves.items().iter().filter(|i| i.text().is_some()));
     ticket.criteria.extend(truths.map(|truth| one_line(&truth.prose())));
-    let links = must_haves.get("key_links").items().iter();
+    let links = must_haves.list("key_links");
     ticket.review_notes.extend(links.map(|link| format!("This link must exist: {}", link.prose())));
-    for artifact in must_haves.get("artifacts").items() {
+    for artifact in must_haves.list("artifacts") {
         let written = artifact.get("path").text().or(artifact.text()).unwrap_or_default().trim();
         let path = PathPattern::parse(written).ok().filter(|_| !written.contains([' ', '*', '{']));
         let is_described = ["provides", "exports"].iter().any(|key| !artifact.get(key).items().is_empty());
@@ -204,7 +214,7 @@ fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, reader: &mut Reader) 
             count
         };
         let (min_lines, max_lines) = (count("min_lines"), count("max_lines"));
-        let contains = ["contains", "also_contains"].iter().flat_map(|key| artifact.get(key).items()).map(Node::prose);
+        let contains = ["contains", "also_contains"].iter().flat_map(|key| artifact.list(key)).map(Node::prose);
         ticket.expects.push(Expectation {
             contains: contains.collect(),
             min_lines,

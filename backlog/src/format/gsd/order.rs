@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use woodward_proto::{Problem, TicketId};
 
 use super::{
-    Plan,
+    Plan, awaits,
     place::{Number, number, pair},
 };
 use crate::reader::Reader;
@@ -27,12 +27,16 @@ pub(crate) fn settle(reader: &mut Reader) {
         let names: Vec<_> = plans.iter().map(|plan| plan.ticket.id.to_string()).collect();
         plans.iter_mut().for_each(|plan| make_unique(plan, &mut taken));
         let project = Project::new(&plans, &names, plans.iter().map(era).collect());
-        let awaited: Vec<_> = (0..plans.len()).map(|at| project.dependencies(at, reader)).collect();
-        for (mut plan, dependencies) in plans.into_iter().zip(awaited) {
+        let mut awaited = Vec::new();
+        for at in 0..plans.len() {
+            let errors = reader.findings();
+            awaited.push((project.dependencies(at, reader), reader.findings() > errors));
+        }
+        for (mut plan, (dependencies, is_faulty)) in plans.into_iter().zip(awaited) {
             plan.ticket.depends_on = dependencies.iter().map(|(id, _)| id.clone()).collect();
             reader.go_back_to(plan.file);
             reader.place_dependencies(&plan.ticket.id, 1, dependencies);
-            reader.add(plan.ticket, 1, Vec::new(), plan.is_faulty);
+            reader.add(plan.ticket, 1, Vec::new(), plan.is_faulty || is_faulty);
         }
     }
 }
@@ -83,19 +87,16 @@ impl<'a> Project<'a> {
         let id = |other: usize| self.plans[other].ticket.id.clone();
         let mut found = Vec::new();
         for (written, line) in &plan.awaits {
-            let name = written.rsplit('/').next().unwrap_or_default().trim_end_matches(".md");
-            let name = name.trim_end_matches("-PLAN").trim_end_matches("-SUMMARY");
-            let name = ["Plan ", "plan ", "plan-"].iter().find_map(|lead| name.strip_prefix(lead)).unwrap_or(name);
+            let name = awaits::short(written);
             let named = self.named(at, name);
-            if !named.is_empty() || is_finished(plan, name) {
+            if !named.is_empty() || plan.neighbours.is_finished(&full_name(plan, name)) {
                 found.extend(named.into_iter().map(|other| (id(other), *line)));
             } else if name.to_lowercase().starts_with("phase") {
                 let message = format!("{} depends on {written}, of which no plan was read", plan.ticket.id);
                 let hint = "it is taken to be finished; if it is not, name the whole .planning folder";
                 reader.report(Problem::warning(&plan.file, *line, message).with_hint(hint));
             } else {
-                // The log may know it. If not, it is reported as any unknown dependency is.
-                found.extend(TicketId::parse(&full_name(plan, name)).ok().map(|id| (id, *line)));
+                found.extend(unread(plan, name, *line, reader).map(|id| (id, *line)));
             }
         }
         let Some(era) = &self.eras[at] else { return found };
@@ -156,7 +157,17 @@ fn full_name(plan: &Plan, name: &str) -> String {
     }
 }
 
-fn is_finished(plan: &Plan, name: &str) -> bool {
-    let name = full_name(plan, name);
-    plan.finished.iter().any(|done| *done == name || pair(done).is_some_and(|done| Some(done) == pair(&name)))
+/// The id of a plan that was not read. The log may know it. If not, it is reported as any unknown dependency is.
+fn unread(plan: &Plan, name: &str, line: usize, reader: &mut Reader) -> Option<TicketId> {
+    let (asker, name) = (&plan.ticket.id, full_name(plan, name));
+    if plan.neighbours.has_summary(&name) {
+        let message = format!("{asker} depends on {name}, which is open, but may be taken for its finished namesake");
+        let hint = "name the whole .planning folder, so that each gets an id of its own";
+        reader.report(Problem::warning(&plan.file, line, message).with_hint(hint));
+    }
+    let report = |invalid| {
+        let message = format!("{asker}: a dependency cannot be read: {invalid}");
+        reader.report(Problem::error(&plan.file, line, message).with_hint(awaits::LIST_THEM));
+    };
+    TicketId::parse(&name).map_err(report).ok()
 }

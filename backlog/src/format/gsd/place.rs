@@ -1,7 +1,5 @@
 //! What a plan's path says about it.
 
-use std::collections::BTreeSet;
-
 /// A phase's or a version's number, such as 14.1, in numeric order.
 pub(super) type Number = Vec<u64>;
 
@@ -14,26 +12,46 @@ pub(crate) struct Surroundings {
     pub in_repository: Option<String>,
     /// Its SUMMARY lies beside it.
     pub has_summary: bool,
-    /// The other plans of its project that have a SUMMARY, by the start of their names. Known only where a plan
-    /// or its phase was named by itself.
-    pub finished: BTreeSet<String>,
+    pub neighbours: Neighbours,
+}
+
+/// The other plans of a project, by the start of their names. Known only where a plan or its phase was named by itself.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Neighbours {
+    /// Those with a SUMMARY, in any milestone.
+    pub summed_up: Vec<String>,
+    /// Those with none, in the milestone that was named.
+    pub open: Vec<String>,
+}
+
+impl Neighbours {
+    pub(super) fn has_summary(&self, name: &str) -> bool {
+        self.summed_up.iter().any(|other| is_same_plan(other, name))
+    }
+
+    /// Milestones may number their plans anew, and then the summary is another plan's.
+    pub(super) fn is_finished(&self, name: &str) -> bool {
+        self.has_summary(name) && !self.open.iter().any(|other| is_same_plan(other, name))
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Place {
     /// The folder that holds `phases`, `quick` and `milestones`. None for a plan that lies in none of them.
     pub project: Option<String>,
-    pub(super) milestone: Option<String>,
+    pub milestone: Option<String>,
     pub(super) folder: String,
     pub(super) is_quick: bool,
     /// The file's name, less `PLAN.md`. None if it is named otherwise.
     pub prefix: Option<String>,
+    /// It is named like `01-02-plan.md`.
+    pub(super) is_miscased: bool,
 }
 
 impl Place {
     pub fn of(path: &str) -> Self {
         let mut folders: Vec<&str> = path.split('/').collect();
-        let prefix = folders.pop().and_then(|file| file.strip_suffix("PLAN.md")).map(str::to_owned);
+        let file = folders.pop().unwrap_or_default();
         let folder = folders.last().copied().unwrap_or_default();
         let up = |steps: usize| folders.len().checked_sub(steps + 1).map(|at| (at, folders[at]));
         let is_numbered = number(folder).is_some();
@@ -41,12 +59,19 @@ impl Place {
         let quick = [1, 0].into_iter().filter_map(up).find(|(_, name)| *name == "quick");
         let phases = up(1).filter(|(_, name)| is_numbered && (*name == "phases" || name.ends_with("-phases")));
         let milestones = milestones.filter(|_| is_numbered || quick.is_some());
+        let project = milestones.or(quick).or(phases).map(|(at, _)| folders[..at].join("/"));
+        let exact = file.strip_suffix("PLAN.md");
+        // Without its two numbers, it may as well be a document such as `test-plan.md`.
+        let is_numbers = |prefix: &&str| pair(prefix).is_some() && !prefix.contains(char::is_alphabetic);
+        let miscased =
+            strip_ending(file, "PLAN.md").filter(is_numbers).filter(|_| exact.is_none() && project.is_some());
         Self {
-            project: milestones.or(quick).or(phases).map(|(at, _)| folders[..at].join("/")),
+            project,
             milestone: milestones.map(|(at, _)| folders[at + 1].trim_end_matches("-phases").to_owned()),
             folder: folder.to_owned(),
             is_quick: quick.is_some(),
-            prefix,
+            prefix: exact.or(miscased).map(str::to_owned),
+            is_miscased: miscased.is_some(),
         }
     }
 
@@ -54,6 +79,12 @@ impl Place {
     pub fn holds_plan(&self) -> bool {
         self.project.is_some() && self.prefix.is_some()
     }
+}
+
+/// The name less this ending, in any case.
+pub(crate) fn strip_ending<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let (start, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending).then_some(start)
 }
 
 /// The number that a name begins with: `14.1-search`, `Phase 12`, `v2.0`.
@@ -69,6 +100,11 @@ pub(super) fn number(name: &str) -> Option<Number> {
 pub(super) fn pair(name: &str) -> Option<(Number, Number)> {
     let (phase, plan) = name.split_once('-')?;
     Some((number(phase)?, number(plan).filter(|_| plan.starts_with(|c: char| c.is_ascii_digit()))?))
+}
+
+/// `2-1` is `02-01`.
+fn is_same_plan(one: &str, other: &str) -> bool {
+    one == other || pair(one).is_some_and(|one| Some(one) == pair(other))
 }
 
 #[cfg(test)]

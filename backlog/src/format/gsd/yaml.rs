@@ -16,16 +16,24 @@ pub(super) struct Node {
     /// In the file.
     pub line: usize,
     text: Option<String>,
-    items: Vec<Node>,
-    entries: Vec<(String, Node)>,
+    pub items: Vec<Node>,
+    pub entries: Vec<(String, Node)>,
 }
 
 static NOTHING: Node = Node { line: 1, text: None, items: Vec::new(), entries: Vec::new() };
 
 impl Node {
-    /// Keys are written with hyphens too.
-    pub fn get(&self, key: &str) -> &Self {
-        self.entries.iter().find(|(name, _)| name.replace('-', "_") == key).map_or(&NOTHING, |(_, value)| value)
+    pub fn get(&self, key: &'static str) -> &Self {
+        self.all(key).next().unwrap_or(&NOTHING)
+    }
+
+    /// A key may be given twice, or under two of its names.
+    pub fn all(&self, key: &'static str) -> impl Iterator<Item = &Self> {
+        self.entries.iter().filter(move |(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn list(&self, key: &'static str) -> impl Iterator<Item = &Self> {
+        self.all(key).flat_map(Self::items)
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -50,24 +58,11 @@ impl Node {
     }
 }
 
-/// The front matter and the text after it.
-pub(super) fn split(text: &str) -> Option<(&str, &str)> {
-    let mut lines = text.split_inclusive('\n');
-    let start = lines.next().filter(|line| line.trim_end() == "---")?.len();
-    let mut end = start;
-    for line in lines {
-        if line.trim_end() == "---" {
-            return Some((&text[start..end], &text[end + line.len()..]));
-        }
-        end += line.len();
-    }
-    None
-}
-
 /// GSD itself does not mind a regular expression in double quotes or a colon in plain text, so a line that is no YAML
-/// for such a reason is taken as written.
-pub(super) fn parse(source: &str, reader: &mut Reader) -> Option<Node> {
-    let mut lines: Vec<String> = source.lines().map(str::to_owned).collect();
+/// for such a reason is taken as written. The opening hyphens have `lines_above` lines above them.
+pub(super) fn parse(source: &str, lines_above: usize, reader: &mut Reader) -> Option<Node> {
+    let mut lines: Vec<String> =
+        std::iter::repeat_n("", lines_above).chain(source.lines()).map(str::to_owned).collect();
     let mut repairs = 0;
     loop {
         let source = lines.join("\n");
