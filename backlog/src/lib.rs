@@ -90,7 +90,7 @@ impl Backlog {
     }
 }
 
-/// A backlog of tickets that come from no file, such as one given on the command line.
+/// A backlog of tickets that come from no file, such as those of the log.
 impl From<Vec<Entry>> for Backlog {
     fn from(entries: Vec<Entry>) -> Self {
         Self { entries, ..Self::default() }

@@ -139,6 +139,12 @@ impl<'a> Reader<'a> {
         !self.is_full()
     }
 
+    /// Refuses a file that is known to have too many tickets, before they are read.
+    pub fn overflow(&mut self, line: usize) {
+        self.tickets_seen = self.tickets_seen.max(MAX_TICKETS);
+        self.admit(line);
+    }
+
     pub fn add(&mut self, ticket: Ticket, line: usize, blocks: Vec<TicketId>, is_faulty: bool) {
         if is_faulty {
             self.backlog.affected.insert(ticket.id.clone());

@@ -51,3 +51,20 @@ fn a_flood_of_problems_is_cut_short() {
     assert_eq!(backlog.problems.len(), MAX_PROBLEMS + 1);
     assert_problem(&backlog, Error, 1, "the rest are not listed");
 }
+
+#[test]
+fn too_many_headings_are_refused_before_any_is_read_as_a_ticket() {
+    let backlog = unvalidated("a.md", format!("# Shop: all\n{}", "## A-1: a\n".repeat(MAX_TICKETS + 10)));
+    assert_problem(&backlog, Error, MAX_TICKETS + 2, "more than 200000 tickets");
+    assert_eq!((backlog.entries.len(), backlog.problems.len()), (0, 1));
+}
+
+#[test]
+fn too_many_inherited_dependencies_are_refused() {
+    // The last issue is under 20 others. They are cancelled, so that only it takes anything over.
+    let blockers = "a,".repeat(MAX_INHERITED / 20 + 1);
+    let parents: String = (1..=20).map(|n| format!("A-{n};a;A-{};cancelled;{blockers}\n", n + 1)).collect();
+    let backlog = unvalidated("a.csv", format!("ID;Title;Parent;Status;Deps\n{parents}B-1;b;A-1;;\n"));
+    assert_problem(&backlog, Error, 22, "more than 1000000 dependencies");
+    assert_eq!(unaffected(&backlog), "");
+}

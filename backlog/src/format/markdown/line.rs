@@ -5,8 +5,8 @@
 
 use std::borrow::Cow;
 
-use super::{grid, heading::Heading, label::Label};
-use crate::{field::Field, reader::Reader, value::ListItem};
+use super::{grid, heading::Heading, label::Label, tally::Tally};
+use crate::{field::Field, limits::MAX_TICKETS, reader::Reader, value::ListItem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -62,6 +62,7 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
     let mut open: Option<Open> = None;
     // The first fence with a ticket's lines in it. If the fences do not pair up, that one may be the one left open.
     let mut suspect = None;
+    let mut tally = text.lines().nth(MAX_TICKETS).map(|_| Tally::default());
     for (raw, number) in text.lines().zip(1..) {
         if let Some(block) = &mut open {
             let is_item = ListItem::parse(raw).is_some_and(|item| item.mark.is_some());
@@ -85,7 +86,12 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
         } else {
             let text = with_plain_bold(without_comments(raw, number, &mut open));
             if !text.trim().is_empty() || text.len() == raw.len() {
-                lines.push(Line::new(number, kind(&text), text));
+                let line = Line::new(number, kind(&text), text);
+                if tally.as_mut().is_some_and(|tally| tally.overflows(&line)) {
+                    reader.overflow(number);
+                    return Vec::new();
+                }
+                lines.push(line);
             }
         }
     }

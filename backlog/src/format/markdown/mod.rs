@@ -7,6 +7,7 @@ mod heading;
 mod label;
 mod line;
 mod outline;
+mod tally;
 
 use self::{
     heading::Heading,
@@ -49,6 +50,9 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
         reader.warn(line, "this checklist is outside any ticket, so it is not read", hint);
     }
     for span in outline.tickets {
+        if reader.is_full() {
+            break;
+        }
         let mut draft = ticket(&span.heading, span.line, &lines[span.body.clone()], reader);
         if lines[span.body.start.saturating_sub(1)..span.body.end].iter().any(|line| line.is_broken) {
             draft.mark_faulty();
