@@ -106,8 +106,7 @@ pub(crate) fn render(packet: &Packet, kind: AgentKind, role_prompt: Option<&str>
     prompt.section("How to work", &method(packet, kind));
     prompt.section("What you may change", &scope(packet));
     prompt.list("Checks", "Woodward itself runs these commands on the work. All must pass:", &packet.checks);
-    let owed = packet.hand_off.iter().filter_map(|field| field.in_change());
-    let owed: Vec<_> = owed.map(|file| format!("specs/{}/{file}", packet.ticket.id.file_name())).collect();
+    let owed: Vec<_> = packet.hand_off.iter().filter_map(|field| field.path_for(&packet.ticket.id)).collect();
     prompt.list(
         "Hand-off",
         "Testing cannot begin until your change holds a specification and a plan for its tests:",

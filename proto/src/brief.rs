@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Ticket;
+use crate::{Ticket, fence::Fence};
 
 const EPIC_PREFIX: &str = "epic:";
 
@@ -94,9 +94,9 @@ impl Brief {
             let item = line.strip_prefix(['-', '*', '+']).and_then(|rest| rest.strip_prefix(' ')).map(str::trim);
             let task = item.and_then(|item| ["[ ]", "[x]", "[X]"].iter().find_map(|mark| item.strip_prefix(mark)));
             let task = task.map(|task| task.trim().to_owned()).filter(|task| !task.is_empty());
-            if let Some(language) = line.strip_prefix("```") {
-                let code: Vec<_> = lines.by_ref().take_while(|line| !line.trim().starts_with("```")).collect();
-                let is_shell = ["", "sh", "bash", "shell"].contains(&language.trim());
+            if let Some((fence, language)) = Fence::open(line) {
+                let code: Vec<_> = lines.by_ref().take_while(|line| !fence.is_closed_by(line)).collect();
+                let is_shell = ["", "sh", "bash", "shell"].contains(&language);
                 if is_shell && matches!(heading.as_str(), "test plan" | "automated tests") {
                     brief.commands.extend(script(code.join("\n").trim()));
                 }

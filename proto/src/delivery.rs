@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Role, Service, Size, StateName};
 
+pub const SPECS_FOLDER: &str = "specs/";
+
 /// The states that people know a ticket by. In any other stage it keeps the label that it has.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -147,6 +149,11 @@ impl HandOffField {
             Self::Steps => ("steps", "With FAIL: one entry for each finding, in order: how to reproduce it."),
             _ => return None,
         })
+    }
+
+    /// Where the ticket's author is told to put the file of [`Self::in_change`].
+    pub fn path_for(self, ticket: &crate::TicketId) -> Option<String> {
+        Some(format!("{SPECS_FOLDER}{}/{}", ticket.file_name(), self.in_change()?))
     }
 
     /// The file that the author's change must hold, in a folder of its own under `specs/`.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{PathPattern, is_default};
+use crate::{PathPattern, fence::Fence, is_default};
 
 /// Stands for the command in a failed check, when it was an expectation that failed.
 pub const EXPECTATIONS_CHECK: &str = "expected files";
@@ -56,14 +56,14 @@ impl std::fmt::Display for Expectation {
 pub fn headings(text: &str) -> Vec<&str> {
     let text = text.trim_start_matches('\u{feff}');
     let body = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).map_or(text, |(_, body)| body);
-    let (mut found, mut fence, mut previous) = (Vec::new(), None, "");
+    let (mut found, mut fence, mut previous) = (Vec::new(), None::<Fence>, "");
     for line in body.lines().filter(|line| !line.starts_with("    ")).map(str::trim) {
         let is_rule = |mark| !line.is_empty() && line.chars().all(|c| c == mark);
         let title = line.trim_start_matches('#');
         let above = std::mem::take(&mut previous);
-        match (fence, ["```", "~~~"].into_iter().find(|mark| line.starts_with(mark))) {
-            (Some(open), mark) => fence = Some(open).filter(|_| mark != Some(open)),
-            (None, Some(mark)) => fence = Some(mark),
+        match (fence, Fence::open(line)) {
+            (Some(open), _) => fence = Some(open).filter(|open| !open.is_closed_by(line)),
+            (None, Some((opened, _))) => fence = Some(opened),
             _ if line.starts_with('#') && title.starts_with([' ', '\t']) => {
                 found.push(title.trim_end_matches('#').trim());
             }

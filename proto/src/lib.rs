@@ -8,6 +8,7 @@ mod delivery;
 mod event;
 mod exchange;
 mod expectation;
+mod fence;
 mod id;
 mod outcome;
 pub mod parse;

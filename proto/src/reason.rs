@@ -95,6 +95,9 @@ pub enum Violation {
     OversizedInstructions,
 }
 
+/// The id of [`Violation::MissingMemoryEntry`], the one that a ComplianceWorker repairs.
+pub const REPAIRED_VIOLATION: &str = "DRIFT-003";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HealthCheck {

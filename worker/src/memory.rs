@@ -3,11 +3,9 @@
 use std::path::Path;
 
 use woodward_git::memory::{Entry, with_entry};
-use woodward_proto::{AgentEvent, Claim, Ending, MEMORY_BANK, Payload, Signal, Timestamp};
+use woodward_proto::{AgentEvent, Claim, Ending, MEMORY_BANK, Payload, REPAIRED_VIOLATION, Signal, Timestamp};
 
 use crate::{attempt::Attempt, edit::edit};
-
-const VIOLATION: &str = "DRIFT-003";
 
 pub(crate) fn repair(
     attempt: &Attempt,
@@ -26,7 +24,7 @@ pub(crate) fn repair(
         timestamp: timestamp.clone(),
     };
     let written = edit(worktree, MEMORY_BANK, |text| with_entry(&text, &entry));
-    let violation_id = VIOLATION.to_owned();
+    let violation_id = REPAIRED_VIOLATION.to_owned();
     let payload = match written {
         Ok(()) => {
             let repair_action = format!("Wrote the entry for {ticket} in {MEMORY_BANK}.");

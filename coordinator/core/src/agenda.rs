@@ -91,6 +91,7 @@ pub(crate) struct Agenda {
     pub merging: BTreeSet<TicketId>,
     pub chores: BTreeMap<TicketId, Vec<Effect>>,
     pub building: Option<BuildOrder>,
+    pub building_since: Timestamp,
     /// A ticket that could not be built on the candidates ahead of it, and waits to be first.
     pub unstackable: Option<TicketId>,
     pub unaudited: Vec<TicketId>,

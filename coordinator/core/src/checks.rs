@@ -50,8 +50,7 @@ impl Engine {
         let position = |command: &String| self.policy.checks.iter().position(|check| check == command);
         let red = self.state.red.get(base);
         if *is_verify || self.state.green.contains(base) || red.is_some_and(|red| position(red) > position(command)) {
-            let place = if self.state.stage_index(ticket).is_some_and(|at| self.state.workflow(ticket).stages[at].land)
-            {
+            let place = if self.state.stage(ticket).is_some_and(|stage| stage.land) {
                 " on the commit that would land, which holds the target's latest changes too"
             } else {
                 ""

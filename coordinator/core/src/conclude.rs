@@ -1,8 +1,8 @@
 //! What the end of a worker means for its ticket.
 
 use woodward_proto::{
-    Counter, Ending, Event, FenceCause, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, Snapshot, Task,
-    Violation, WORKER_FINISHED, WORKER_STOPPED, WorkerId, tail,
+    Counter, Ending, Event, FenceCause, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, REPAIRED_VIOLATION,
+    Snapshot, Task, Violation, WORKER_FINISHED, WORKER_STOPPED, WorkerId, tail,
 };
 
 use crate::{Engine, queue::conflict_feedback, state::Worker, violation::violation};
@@ -167,7 +167,7 @@ impl Engine {
 
     /// The entry itself decides, whatever the repairer says.
     fn take_repair(&mut self, id: &WorkerId, worker: &Worker, snapshot: &Snapshot) -> Judged {
-        let violation_id = "DRIFT-003".to_owned();
+        let violation_id = REPAIRED_VIOLATION.to_owned();
         if !snapshot.has_memory_entry {
             let failure_reason =
                 format!("{MEMORY_BANK} still has no whole entry; see that git does not ignore the file");

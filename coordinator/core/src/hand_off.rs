@@ -2,7 +2,7 @@
 
 use woodward_proto::{
     Attachment, Brief, CommandOutcome, Completion, Counter, Event, HandOff, HandOffField as Field, Hold, Job, Note,
-    PathPattern, Stage, Task, TicketId, Verdict, WorkerId, clip, one_line,
+    PathPattern, SPECS_FOLDER, Stage, Task, TicketId, Verdict, WorkerId, clip, one_line,
 };
 
 use crate::{
@@ -13,7 +13,6 @@ use crate::{
     state::{Testimony, TicketState, Worker},
 };
 
-const SPECS_FOLDER: &str = "specs/";
 const MAX_SUB_ISSUES: usize = 20;
 const MAX_ATTACHMENTS: usize = 20;
 const ISSUE_SCHEMA: &str = "## Summary\n<what and why>\n\n## Acceptance Criteria\n- [ ] <criterion>\n\n## CUJs\n\
@@ -175,8 +174,7 @@ impl Engine {
     pub(crate) fn owed_files_need(&self, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
         let hand_off = stage.hand_off.as_ref().filter(|_| stage.author.is_some())?;
         let missing = self.missing(ticket, stage, hand_off, |field| field.in_change().is_some());
-        let files = missing.iter().filter_map(|field| field.in_change());
-        let files: Vec<_> = files.map(|file| format!("{SPECS_FOLDER}{}/{file}", ticket.id().file_name())).collect();
+        let files: Vec<_> = missing.iter().filter_map(|field| field.path_for(ticket.id())).collect();
         let feedback =
             || format!("{}. Write {}.", self.blocked(ticket, hand_off, index + 1, &missing), files.join(" and "));
         (!missing.is_empty()).then(|| Need::Step(Step::Rework(Counter::Reworks, vec![feedback()])))
@@ -201,7 +199,7 @@ impl Engine {
 
     /// The hand-off of a failed review, with one sub-issue for each failure.
     pub(crate) fn hand_back(&self, ticket: &TicketState) -> Option<Note> {
-        let stage = &self.state.workflow(ticket).stages[self.state.stage_index(ticket)?];
+        let stage = self.state.stage(ticket)?;
         let hand_back = stage.hand_back.as_ref().filter(|_| ticket.round.rejection().is_some())?;
         let found = ticket.stage.testimony.iter().flat_map(|given| failures(&given.report)).take(MAX_SUB_ISSUES);
         let sub_issue = |(finding, steps): (&String, Option<&String>)| {

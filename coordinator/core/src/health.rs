@@ -88,7 +88,9 @@ impl Engine {
     /// A started ticket with no worker, whose next step is Woodward's own and does not come.
     fn check_unattended(&mut self, id: &TicketId) {
         let (ticket, health) = (self.known(id), self.policy.health);
-        let idle = self.since(ticket.last_progress.max(self.started));
+        let is_being_built = self.agenda.building.as_ref().is_some_and(|order| order.ticket == *id);
+        let asked = if is_being_built { self.agenda.building_since } else { self.started };
+        let idle = self.since(ticket.last_progress.max(asked));
         let details = format!("git has not answered for {} s", idle.as_secs());
         match ticket.stall_warning.map(|time| self.since(time.max(self.started))) {
             None if idle >= health.orphan_after => {
@@ -102,7 +104,8 @@ impl Engine {
 
     fn audit(&mut self, id: &TicketId) {
         let ticket = self.known(id);
-        if ticket.was_found_done || ticket.has_broken_chain {
+        // A `retry` may have started it anew since it was listed.
+        if !ticket.is_done() || ticket.was_found_done || ticket.has_broken_chain {
             return;
         }
         if ticket.is_repairing {

@@ -40,7 +40,7 @@ impl Engine {
                     self.log(&id, Event::TicketAdded { ticket: Arc::new(ticket), workflow });
                     added += 1;
                 }
-                Some(known) if *known.ticket != ticket || known.workflow != workflow => {
+                Some(known) if known.is_edited_by(&ticket) || known.workflow != workflow => {
                     self.update_ticket(ticket, workflow);
                     updated += 1;
                 }
@@ -56,8 +56,10 @@ impl Engine {
             let ignored = settled.iter().map(|new| &new.ticket).filter(|new| is_ignored(self.known(&new.id), new));
             ignored.take(MAX_NAMED).map(|new| new.id.as_str()).collect()
         };
-        let edited = named(|known, new| !known.is_finished() && *known.ticket != *new);
-        let namesakes = named(|known, new| known.is_finished() && !new.done && known.ticket.title != new.title);
+        let edited = named(|known, new| !known.is_finished() && known.is_edited_by(new));
+        let namesakes = named(|known, new| {
+            known.is_finished() && !new.done && known.is_edited_by(new) && known.ticket.title != new.title
+        });
         Ok(summary(added, updated, done, &edited, &namesakes))
     }
 

@@ -108,7 +108,7 @@ impl Engine {
         let ticket = self.known(id);
         let lacks_brief = self.awaits_brief(ticket) && ticket.held_for() == Some(&Hold::Question);
         let edited = self.ticket_of(id.clone(), issue, self.state.workflow(ticket)).ok();
-        let edited = edited.filter(|edited| *edited != *ticket.ticket && (!ticket.has_started() || lacks_brief));
+        let edited = edited.filter(|edited| ticket.is_edited_by(edited) && (!ticket.has_started() || lacks_brief));
         if let Some(edited) = edited.filter(|edited| !ticket.is_finished() && self.check_graph(&[edited]).is_ok()) {
             self.update_ticket(edited, ticket.workflow.clone());
             if lacks_brief {

@@ -148,7 +148,8 @@ impl Engine {
         self.judgement_need(ticket, stage, index)
             .or_else(|| self.owed_files_need(ticket, stage, index))
             .or_else(|| self.memory_need(ticket).filter(|_| stage.memory))
-            .or_else(|| stage.checks.then(|| self.check_need(ticket)).flatten())
+            // In the queue, a failure may be that of a candidate under its own.
+            .or_else(|| (stage.checks && ticket.landing.is_none()).then(|| self.check_need(ticket)).flatten())
             .or_else(|| self.review_need(ticket, stage))
             .or_else(|| stage.confirm_verdicts.then(|| confirmation_need(ticket)).flatten())
             .or_else(|| stage.report.then(|| self.report_need(ticket)).flatten())
@@ -170,7 +171,7 @@ impl Engine {
     }
 
     pub(crate) fn landing_need(&self, ticket: &TicketState) -> Need {
-        let stage = self.state.stage_index(ticket).map(|index| &self.state.workflow(ticket).stages[index]);
+        let stage = self.state.stage(ticket);
         if self.lands_by_pull_request(ticket) {
             return self.merging_need(ticket, stage);
         }

@@ -117,7 +117,7 @@ impl Engine {
     /// The label with which a person can give the approval that the ticket waits for.
     pub(crate) fn approving_label<'a>(&'a self, ticket: &'a TicketState) -> Option<&'a StateName> {
         let (route, labels) = (self.route(ticket), &self.state.workflow(ticket).labels);
-        let stage = &route.workflow.stages[self.state.stage_index(ticket)?];
+        let stage = self.state.stage(ticket)?;
         let is_next = |label: &&StateName| {
             labels.rejected.as_ref() != Some(label)
                 && route.mover(ticket.delivery.label.as_ref(), label) == Some(Actor::Person)

@@ -1,7 +1,8 @@
 //! Moves each ticket as far as it can go by itself, and holds the three ways back: a hold, a retry and a rework.
 
 use woodward_proto::{
-    Counter, Event, FenceCause, Hold, PathPattern, Payload, StateName, TicketId, clip, one_line, state,
+    Counter, Event, FenceCause, Hold, PathPattern, Payload, REPAIRED_VIOLATION, StateName, TicketId, clip, one_line,
+    state,
 };
 
 use crate::{
@@ -245,7 +246,7 @@ impl Engine {
 
     pub(crate) fn abandon_repair(&mut self, id: &TicketId, reason: &str) {
         self.withdraw(id, reason);
-        let failed = Payload::RepairFailed { violation_id: "DRIFT-003".into(), failure_reason: brief(reason) };
+        let failed = Payload::RepairFailed { violation_id: REPAIRED_VIOLATION.into(), failure_reason: brief(reason) };
         self.log(id, Event::Agent(Box::new(failed.into())));
         self.log(id, Event::RepairClosed { commit: None });
     }

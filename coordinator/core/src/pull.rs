@@ -148,7 +148,7 @@ impl Engine {
         else {
             return;
         };
-        let stage = self.state.stage_index(ticket).map(|index| &self.state.workflow(ticket).stages[index]);
+        let stage = self.state.stage(ticket);
         let is_landing = stage.is_some_and(|stage| stage.land) || ticket.delivery.reverting.is_some();
         let is_current = current(ticket).is_some() && !ticket.round.authors.is_empty();
         // A ticket that waits for a person stays as that person will find it, unless all it wants is an approval.

@@ -33,7 +33,7 @@ impl Engine {
             self.log(&id, Event::LandingStarted(candidate.clone()));
         }
         if self.agenda.building.is_none() && self.may_land() {
-            self.agenda.building = self.next_build();
+            (self.agenda.building, self.agenda.building_since) = (self.next_build(), self.now);
         }
     }
 

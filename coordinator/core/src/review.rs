@@ -46,7 +46,7 @@ impl Engine {
             && ticket.round.questions.is_empty()
             && ticket.round.rejection().is_none()
             && self.state.workers_of(ticket).all(|worker| is_reviewing(worker) && !worker.job.writes());
-        let stage = &self.state.workflow(ticket).stages[self.state.stage_index(ticket)?];
+        let stage = self.state.stage(ticket)?;
         is_clear.then(|| self.unheard_reviewers(ticket, stage)).flatten()
     }
 

@@ -52,7 +52,7 @@ impl Engine {
     /// A ticket that has changed nothing yet does not keep the others waiting while it waits itself.
     pub(crate) fn leave_lane(&self, ticket: &TicketState) -> Option<Need> {
         let lane = ticket.delivery.lane.as_ref()?;
-        let stage = self.state.stage_index(ticket).map(|index| &self.state.workflow(ticket).stages[index]);
+        let stage = self.state.stage(ticket);
         let is_waiting = ticket.hold.is_some() || !ticket.pauses.is_empty() || self.lands_by_pull_request(ticket);
         let keeps = stage.is_some_and(|stage| {
             stage.lane.as_ref() == Some(lane) && !(stage.land && ticket.commit.is_none() && is_waiting)
@@ -100,7 +100,7 @@ impl Engine {
     }
 
     fn run_of(&self, ticket: &TicketState) -> Option<&Run> {
-        self.state.workflow(ticket).stages[self.state.stage_index(ticket)?].run.as_ref()
+        self.state.stage(ticket)?.run.as_ref()
     }
 
     /// What a command did is so whether or not its worker was told to stop.

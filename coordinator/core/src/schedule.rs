@@ -1,6 +1,6 @@
 //! Hands out workers: first to tickets that have started, then to new ones in the order of their rank.
 
-use woodward_proto::{Job, Role, TicketId, state};
+use woodward_proto::{Job, Role, TicketId, Timestamp, state};
 
 use crate::{Effect, Engine, engine::Stopping, need::Need, state::TicketState};
 
@@ -66,7 +66,7 @@ impl Engine {
                 }
                 if matches!(job, Job::Checks { .. }) && self.running_checks() >= self.policy.parallel_checks.max(1) {
                     awaiting_checks += usize::from(self.known(&id).landing.is_none());
-                } else if self.job_obstacle(&role, &job).is_none()
+                } else if self.job_obstacle(&role, &job, self.now).is_none()
                     && self.share_usd(self.known(&id), &role, &job) != Some(0.0)
                 {
                     match self.place(&id, &role, &job) {
@@ -118,8 +118,8 @@ impl Engine {
         }
     }
 
-    pub(crate) fn job_obstacle(&self, role: &Role, job: &Job) -> Option<Obstacle> {
-        job.task().and_then(|_| self.total_obstacle(self.now).or_else(|| self.agent_obstacle(role)))
+    pub(crate) fn job_obstacle(&self, role: &Role, job: &Job, now: Timestamp) -> Option<Obstacle> {
+        job.task().and_then(|_| self.total_obstacle(now).or_else(|| self.agent_obstacle(role)))
     }
 
     pub(crate) fn agent_obstacle(&self, role: &Role) -> Option<Obstacle> {

@@ -112,10 +112,20 @@ impl Engine {
     }
 
     /// Whether any file under this path could be protected.
-    pub(crate) fn may_be_protected(&self, path: &PathPattern) -> bool {
+    fn may_be_protected(&self, path: &PathPattern) -> bool {
         [SETTINGS_FILE, STOP_FILE].iter().any(|file| path.covers(file))
             || self.policy.protected.iter().any(|protected| protected.overlaps(path))
             || self.policy.checks.iter().flat_map(|check| scripts_run_by(check)).any(|script| path.covers(script))
+    }
+
+    /// Whether a ticket with these Verify commands could, by naming the path, get past
+    /// [`Self::unapproved_protected_files`].
+    pub(crate) fn is_exempted_by_name(&self, path: &PathPattern, verify: &[String]) -> bool {
+        let uses_package_manager = |check: &String| words_of(check).any(|word| PACKAGE_MANAGERS.contains(&word));
+        let is_manifest = path.as_str().rsplit('/').next() == Some("package.json");
+        self.may_be_protected(path)
+            || (is_manifest && self.policy.checks.iter().chain(verify).any(uses_package_manager))
+            || verify.iter().flat_map(|check| scripts_run_by(check)).any(|script| path.is_exactly(script))
     }
 
     /// The scripts that the checks run are protected too: whoever edits one decides what passes.
@@ -176,9 +186,12 @@ impl Engine {
     }
 }
 
+fn words_of(command: &str) -> impl Iterator<Item = &str> {
+    command.split(|c: char| c.is_whitespace() || "&|;()\"'".contains(c))
+}
+
 fn runs_package_script(command: &str, name: &str) -> bool {
-    let words = command.split(|c: char| c.is_whitespace() || "&|;()\"'".contains(c));
-    words.skip_while(|word| !PACKAGE_MANAGERS.contains(word)).any(|word| word == name)
+    words_of(command).skip_while(|word| !PACKAGE_MANAGERS.contains(word)).any(|word| word == name)
 }
 
 fn scripts_run_by(command: &str) -> impl Iterator<Item = &str> {

@@ -9,6 +9,8 @@ use crate::{Engine, engine::Answer, state::Worker, violation::violation};
 
 /// An attempt that has caused this many records is ended, so that a loop in an agent cannot fill the disk.
 const MAX_RECORDS_PER_WORKER: u32 = 5_000;
+/// Progress is what an agent sends in a loop, perhaps with a whole build's output in it.
+const MAX_PROGRESS_BYTES: usize = 2_000;
 const MAX_REJECTION_BYTES: usize = 2_000;
 
 impl Engine {
@@ -138,6 +140,11 @@ impl Engine {
             (Payload::TaskStarted, true) => return Ok(String::new()),
             (Payload::TaskStarted, false) | (_, true) => {}
             (_, false) => self.log_worker(id, Event::Agent(Box::new(Payload::TaskStarted.into()))),
+        }
+        if let Payload::ProgressUpdate { current_step, .. } = &mut event.payload {
+            for text in [current_step, &mut event.details].into_iter().filter(|text| text.len() > MAX_PROGRESS_BYTES) {
+                *text = clip(text, MAX_PROGRESS_BYTES);
+            }
         }
         event.timestamp.get_or_insert_with(|| format!("{:.0}", self.now));
         self.log_worker(id, Event::Agent(Box::new(event.clone())));

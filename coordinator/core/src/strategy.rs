@@ -1,44 +1,23 @@
 //! Strategic events, which pause the tickets that they affect and no others, and the life of a strategy decision record.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use woodward_proto::{
     AgentEvent, Autonomy, Event, PathPattern, Payload, Proposal, Refusal, Role, Ticket, TicketId, TicketPatch,
-    WorkerId, clip, id_like_words, one_line,
+    WorkerId, clip, one_line,
 };
 
 use crate::{
     Engine,
     engine::Answer,
     progress::brief,
-    state::{TicketState, Worker},
+    state::{AUTOMATIC_APPROVER, TicketState, Worker, affected, cited_ids},
 };
 
-pub(crate) const AUTOMATIC_APPROVER: &str = "Woodward";
 /// The most tickets that Woodward lets a decision affect without a person.
 const MAX_AUTOMATIC: usize = 5;
 /// How many decisions in a row it approves by itself.
 const MAX_DECISIONS_WITHOUT_PERSON: u32 = 10;
-
-/// The ids that an event names by its very purpose.
-pub(crate) fn cited_ids(event: &AgentEvent) -> Vec<String> {
-    match &event.payload {
-        Payload::SdrProposed(proposal) => affected(proposal).iter().map(TicketId::to_string).collect(),
-        Payload::ArchitectureRiskDetected { affected_components: names, .. }
-        | Payload::ScopeConflictDetected { affected_tickets: names, .. } => names.clone(),
-        Payload::BlockedBy { blocker_description: text, .. }
-        | Payload::RequiresStrategicInput { question: text, .. }
-        | Payload::StrategicReviewRequired { issue_description: text, .. } => {
-            id_like_words(text).map(str::to_owned).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-fn affected(proposal: &Proposal) -> BTreeSet<TicketId> {
-    let patched = proposal.add.iter().chain(&proposal.edit).map(|patch| &patch.id);
-    proposal.affected_tickets.iter().chain(&proposal.cancel).chain(patched).cloned().collect()
-}
 
 /// What approving it would do. The proposer's own account may leave any of that out.
 pub(crate) fn consequences(proposal: &Proposal) -> String {
@@ -75,8 +54,9 @@ impl Engine {
     pub(crate) fn admit_proposal(&self, worker: &Worker, proposal: &mut Proposal) -> Result<(), String> {
         proposal.sdr_id = self.strategic_id(&proposal.sdr_id, "SDR");
         proposal.proposer = worker.role.to_string();
-        if self.state.decisions.contains_key(&proposal.sdr_id) {
-            return Err(format!("{} was proposed already; give a new decision a new sdr_id", proposal.sdr_id));
+        // Settling the decision would also lift the pause of a risk with the same id.
+        if self.state.decisions.contains_key(&proposal.sdr_id) || self.open_matter(&proposal.sdr_id).is_some() {
+            return Err(format!("{} is taken; give a new decision a new sdr_id", proposal.sdr_id));
         }
         let is_added = |id: &TicketId| proposal.add.iter().any(|patch| patch.id == *id);
         if let Some(id) = affected(proposal).iter().find(|id| !is_added(id) && !self.state.tickets.contains_key(*id)) {
@@ -104,9 +84,10 @@ impl Engine {
             tickets.push(self.patched(Ticket::new(patch.id.clone(), patch.id.as_str()), patch)?);
         }
         for patch in &proposal.edit {
-            let ticket = self.state.tickets.get(&patch.id).filter(|ticket| !ticket.is_finished());
             let ticket =
-                ticket.ok_or_else(|| format!("{} is finished or unknown, so it cannot be edited", patch.id))?;
+                self.state.tickets.get(&patch.id).filter(|ticket| !ticket.is_finished() && !ticket.is_past_landing());
+            let ticket = ticket
+                .ok_or_else(|| format!("{} has landed, is finished or is unknown, so it cannot be edited", patch.id))?;
             tickets.push(self.patched(Ticket::clone(&ticket.ticket), patch)?);
         }
         self.check_graph(&tickets.iter().collect::<Vec<_>>())?;
@@ -188,7 +169,10 @@ impl Engine {
                 || self.state.stage_index(ticket) > Some(first_review.unwrap_or(0))
         };
         // A ticket that names a protected file may change it, so an agent must not be the one to name it.
-        let mut paths = proposal.add.iter().chain(&proposal.edit).flat_map(|patch| patch.file_paths.iter().flatten());
+        let names_protected = |patch: &TicketPatch| {
+            let verify = self.state.tickets.get(&patch.id).map_or(&[][..], |known| &known.ticket.verify);
+            patch.file_paths.iter().flatten().any(|path| self.is_exempted_by_name(path, verify))
+        };
         let affected = affected(proposal);
         // Added tickets may propose in turn, so the chain needs an end.
         let is_within_limit = self.state.unattended_decisions < MAX_DECISIONS_WITHOUT_PERSON;
@@ -196,7 +180,7 @@ impl Engine {
             && is_within_limit
             && affected.len() <= MAX_AUTOMATIC
             && !affected.iter().filter_map(|id| self.state.tickets.get(id)).any(|ticket| is_past_review(ticket))
-            && !paths.any(|path| self.may_be_protected(path))
+            && !proposal.add.iter().chain(&proposal.edit).any(names_protected)
     }
 
     pub(crate) fn approve_decision(&mut self, sdr_id: &str, approver: &str) -> Answer {

@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 use woodward_proto::{Event, HealthCheck, Hold, MEMORY_BANK, Oid, Violation};
 
-use crate::{Engine, InstructionFile, Survey, SurveyOrder, state::governance_finding, violation::violation};
+use crate::{
+    Engine, InstructionFile, Survey, SurveyOrder,
+    state::{TicketState, governance_finding},
+    violation::violation,
+};
 
 const MAX_GOVERNANCE_LINES: usize = 250;
 const MAX_ROLE_LINES: usize = 300;
@@ -82,8 +86,11 @@ impl Engine {
         let may_be_undone = has_moved && survey.undone.is_none();
         self.surroundings.is_history_known &= !has_moved;
         if let Some(undone) = &survey.undone {
-            self.surroundings.is_history_known = true;
             self.take_undone(undone);
+            // A ticket that is held or still being deployed cannot take the news yet, so git is asked again.
+            let has_heard = |ticket: &TicketState| ticket.is_undone() || ticket.is_cancelled() || ticket.was_found_done;
+            self.surroundings.is_history_known =
+                undone.keys().filter_map(|id| self.state.tickets.get(id)).all(|ticket| has_heard(ticket));
         }
         if let Some(tip) = survey.target {
             self.see_tip(tip);

@@ -21,7 +21,9 @@ impl TicketState {
 impl Engine {
     /// `undone` is all that git found among the landed tickets.
     pub(crate) fn take_undone(&mut self, undone: &BTreeMap<TicketId, Undone>) {
-        let is_restored = |ticket: &&TicketState| ticket.is_undone() && !undone.contains_key(ticket.id());
+        let is_restored = |ticket: &&TicketState| {
+            ticket.is_undone() && !ticket.is_on_earlier_target && !undone.contains_key(ticket.id())
+        };
         let restored: Vec<_> =
             self.state.tickets.values().map(Box::as_ref).filter(is_restored).map(|back| back.id().clone()).collect();
         for id in restored {

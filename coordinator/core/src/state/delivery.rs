@@ -204,7 +204,8 @@ fn apply_to_pull(ticket: &mut TicketState, record: &Record) {
     }
 }
 
-/// What the record means for the ticket's issue.
+/// What the record means for the ticket's issue. `MIRRORED` counts these, so for the events that exist the result must
+/// never change: old tickets' writes would be sent again. A new kind of write needs a new event.
 fn writes(ticket: &TicketState, workflow: &Workflow, event: &Event) -> Vec<Write> {
     let only = |label: &Option<StateName>| {
         let others = workflow.labels.order.iter().filter(|other| Some(*other) != label.as_ref());

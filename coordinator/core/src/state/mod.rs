@@ -1,9 +1,11 @@
 //! What the log amounts to. Nothing here reads a setting or judges anything, so an old log always means the same.
 
 mod apply;
+mod apply_ticket;
 mod delivery;
 mod ledger;
 mod recent;
+mod strategy;
 mod team;
 mod ticket;
 mod worker;
@@ -14,13 +16,14 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use woodward_proto::{Oid, Proposal, Seq, Service, Slot, TicketId, Timestamp, WorkerId, Workflow};
+use woodward_proto::{Oid, Seq, Service, Slot, Stage, TicketId, Timestamp, WorkerId, Workflow};
 
 pub(crate) use self::{
     apply::governance_finding,
     delivery::{Pull, Testimony},
     ledger::Ledger,
     recent::Recent,
+    strategy::{AUTOMATIC_APPROVER, StrategyDecision, affected, cited_ids},
     team::Hearing,
     ticket::{CheckFailure, Locks, TicketState},
     worker::Worker,
@@ -58,6 +61,8 @@ pub struct State {
     pub(crate) decisions: BTreeMap<String, StrategyDecision>,
     /// Decisions that were approved since a person last approved one.
     pub(crate) unattended_decisions: u32,
+    /// The records since SDR_APPROVED are the decision's own changes.
+    pub(crate) is_applying_decision: bool,
     pub(crate) roadmap_minor: u32,
     /// What was already said about each instruction file.
     pub(crate) governance_findings: BTreeSet<String>,
@@ -70,14 +75,6 @@ pub(crate) struct ProviderPause {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct StrategyDecision {
-    pub proposal: Proposal,
-    /// The ticket whose agent proposed it.
-    pub origin: TicketId,
-    pub is_open: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outage {
     pub reason: String,
     pub is_told: bool,
@@ -85,7 +82,7 @@ pub(crate) struct Outage {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 6;
+    pub const VERSION: u32 = 7;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {
@@ -117,6 +114,10 @@ impl State {
     /// Where the ticket stands among its workflow's stages.
     pub(crate) fn stage_index(&self, ticket: &TicketState) -> Option<usize> {
         self.workflow(ticket).stages.iter().position(|stage| stage.name == ticket.state)
+    }
+
+    pub(crate) fn stage(&self, ticket: &TicketState) -> Option<&Stage> {
+        self.workflow(ticket).stages.iter().find(|stage| stage.name == ticket.state)
     }
 
     pub(crate) fn workers_of<'a>(&'a self, ticket: &'a TicketState) -> impl Iterator<Item = &'a Worker> {

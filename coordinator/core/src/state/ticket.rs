@@ -55,6 +55,8 @@ impl std::ops::Deref for TicketState {
 sparse! {
     /// What the records after the first have added.
     struct Facts {
+        /// The ticket as its file or issue last gave it, if a decision has edited it since.
+        submitted: Option<Arc<Ticket>>,
         commit: Option<Oid>,
         was_found_done: bool,
         is_on_earlier_target: bool,
@@ -235,6 +237,11 @@ impl Round {
 impl TicketState {
     pub fn id(&self) -> &TicketId {
         &self.ticket.id
+    }
+
+    /// Whether this is something else than its file or issue said last time, and than the ticket now says.
+    pub fn is_edited_by(&self, read: &Ticket) -> bool {
+        *self.ticket != *read && self.submitted.as_deref() != Some(read)
     }
 
     pub fn is_in(&self, state: &str) -> bool {

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    AgentEvent, Attachment, Completion, FenceCause, Job, Oid, Payload, Role, Slot, StateName, TicketId, Timestamp,
-    Usage, Work,
+    AgentEvent, Attachment, Completion, Event, FenceCause, HealthCheck, Job, Oid, Payload, Receipt, Record, Role, Slot,
+    StateName, TicketId, Timestamp, Usage, Work,
 };
+
+use super::cited_ids;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Worker {
@@ -65,5 +67,37 @@ impl Worker {
             Payload::TaskCompleted(completion) => Some((report, completion)),
             _ => None,
         }
+    }
+}
+
+pub(super) fn apply_to_worker(worker: &mut Worker, record: &Record) {
+    let heard = &mut worker.heard;
+    heard.records += 1;
+    if let Some(Receipt::Signal(number)) = record.receipt
+        && number > heard.last_signal
+    {
+        (heard.last_signal, heard.last_refusal) = (number, None);
+    }
+    match &record.event {
+        Event::WorkOffered { base } => heard.offered = Some(base.clone()),
+        Event::WorkerFenced { cause, reason } => worker.fence = Some((*cause, reason.clone())),
+        Event::UsageRecorded { usage } => heard.spent += *usage,
+        Event::StallWarning { .. } => heard.stall_warning = Some(record.time),
+        Event::HealthCheckFailed { check: HealthCheck::Scope, .. } => heard.has_strayed = true,
+        Event::ScopeRefused { reason, .. } => {
+            heard.last_refusal = Some(reason.clone());
+            heard.refusals.insert(reason.clone());
+        }
+        Event::EventRejected { reason } => {
+            (heard.last_refusal, heard.rejection) = (Some(reason.clone()), Some(reason.clone()));
+        }
+        Event::Agent(event) => {
+            heard.has_started = true;
+            heard.cited.extend(cited_ids(event));
+            if event.payload.is_final() {
+                heard.report = Some(Box::new(AgentEvent::clone(event)));
+            }
+        }
+        _ => {}
     }
 }

@@ -76,12 +76,10 @@ impl Engine {
             Need::Backoff(time) if time > now => {
                 Standing::new(Status::Waiting, format!("its last worker failed; it is tried again at {time:.0}"))
             }
-            Need::Jobs(jobs) => {
-                let of_agent = |role| self.total_obstacle(now).or_else(|| self.agent_obstacle(role));
-                let mut obstacles =
-                    jobs.iter().filter(|(_, job)| job.task().is_some()).filter_map(|(role, _)| of_agent(role));
-                obstacles.next().map_or_else(free_worker, Standing::from)
-            }
+            Need::Jobs(jobs) => jobs
+                .iter()
+                .find_map(|(role, job)| self.job_obstacle(role, job, now))
+                .map_or_else(free_worker, Standing::from),
             Need::Baseline => {
                 Standing::new(Status::Waiting, "waits to learn whether the target passes the checks by itself")
             }

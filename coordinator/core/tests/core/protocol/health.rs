@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use woodward_core::{Effect, Input, Survey, Vitals};
-use woodward_proto::{Ending, Event, Heartbeat, MEMORY_BANK, Status};
+use woodward_proto::{Command, Ending, Event, Heartbeat, MEMORY_BANK, Status};
 
 use super::scene::*;
 
@@ -36,6 +36,18 @@ fn a_ticket_that_nobody_attends_is_an_orphan_too() {
         scene.give(Input::Sweep(Default::default()));
         scene.only(event);
     }
+}
+
+#[test]
+fn waiting_in_the_merge_queue_is_no_stall_of_git() {
+    let mut scene = Scene::new("quick", policy(), [ticket("A-1")]);
+    scene.command(Command::Pause);
+    scene.advance_to("A-1", "COMMIT");
+    scene.now += Duration::from_hours(2);
+    scene.command(Command::Resume);
+    scene.give(Input::Sweep(Default::default()));
+    assert!(matches!(scene.engine.effects()[..], [Effect::Build(_)]));
+    assert!(scene.events("STALL_WARNING").is_empty());
 }
 
 #[test]

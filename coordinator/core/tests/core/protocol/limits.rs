@@ -133,3 +133,11 @@ fn a_reset_time_in_the_past_does_not_stop_the_waits_from_growing() {
     });
     assert!(waits[1] > waits[0], "{waits:?}");
 }
+
+#[test]
+fn the_log_keeps_only_the_beginning_of_a_long_progress_report() {
+    let (mut scene, long) = (Scene::sdlc([ticket("A-1")]), "x".repeat(100_000));
+    let report = serde_json::json!({"event": "PROGRESS_UPDATE", "details": long, "current_step": long});
+    scene.say(&scene.worker("A-1", "Backend"), report);
+    assert!(scene.only("PROGRESS_UPDATE").to_string().len() < 5_000);
+}

@@ -9,6 +9,7 @@ mod questions;
 mod scene;
 mod scheduling;
 mod strategy;
+mod undone;
 mod violations;
 
 #[test]

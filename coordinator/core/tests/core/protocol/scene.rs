@@ -13,6 +13,14 @@ pub struct Scene {
     counter: u32,
 }
 
+const LANDS_THEN_DEPLOYS: &str = r#"
+name = "own"
+stage = [
+    { name = "IMPLEMENTING", author = { task = "implement" } },
+    { name = "COMMIT", land = true },
+    { name = "DEPLOYING", run = { role = "Admin", command = "deploy" } },
+]"#;
+
 pub fn policy() -> Policy {
     let agent = AgentProfile { kind: AgentKind::Command, provider: "command".into(), price: None };
     Policy { default_agent: Some(agent), retry_backoff: Duration::ZERO, ..Policy::default() }
@@ -55,7 +63,19 @@ impl Scene {
     }
 
     pub fn add(&mut self, workflow: &str, tickets: impl IntoIterator<Item = Ticket>) {
-        let workflow = woodward_config::built_in_workflow(workflow).unwrap();
+        self.submit(&woodward_config::built_in_workflow(workflow).unwrap(), tickets);
+    }
+
+    /// Adds a ticket, and plays it until it has landed and its deploy runs.
+    pub fn deploy(&mut self, id: &str) {
+        let mut policy = self.engine.policy().clone();
+        policy.delivery.commands.insert("deploy".into(), "true".into());
+        self.give(Input::PolicyChanged(Box::new(policy)));
+        self.submit(&woodward_config::parse_workflow(LANDS_THEN_DEPLOYS, "own.toml").unwrap(), [ticket(id)]);
+        self.advance_to(id, "DEPLOYING");
+    }
+
+    fn submit(&mut self, workflow: &Workflow, tickets: impl IntoIterator<Item = Ticket>) {
         let submit = |ticket| serde_json::from_value(json!({"ticket": ticket, "workflow": workflow})).unwrap();
         self.command(Command::Add(tickets.into_iter().map(submit).collect()));
     }

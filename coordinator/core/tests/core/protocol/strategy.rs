@@ -1,7 +1,7 @@
 //! Strategic events and decision records.
 
 use serde_json::{Value, json};
-use woodward_proto::{Autonomy, Command, Policy, Reply, Status};
+use woodward_proto::{Autonomy, Command, Policy, Reply, Status, Ticket};
 
 use super::scene::*;
 
@@ -79,4 +79,48 @@ fn a_risk_or_a_scope_conflict_pauses_only_what_it_affects() {
         scene.command(Command::Approve { id: "A-1".into() });
         scene.finish("A-1");
     }
+}
+
+#[test]
+fn no_decision_frees_what_the_checks_run_without_a_person() {
+    for (path, is_approved) in [("package.json", false), ("verify.sh", false), ("cart.js", true)] {
+        let verified = Ticket { verify: vec!["sh verify.sh".into()], ..ticket("A-1") };
+        let policy = Policy { checks: vec!["npm test".into()], ..policy() };
+        let mut scene = Scene::new("sdlc", policy, [owned_by("Architect", "PLAN-1"), verified]);
+        strategise(&mut scene, proposal(json!({"edit": [{"id": "A-1", "file_paths": [path]}]})));
+        assert_eq!(scene.events("SDR_APPROVED").len(), usize::from(is_approved), "{path}");
+    }
+}
+
+#[test]
+fn a_decisions_edit_outlasts_the_same_backlog_but_not_an_edited_one() {
+    let waiting = Ticket { depends_on: vec!["PLAN-1".parse().unwrap()], ..ticket("A-1") };
+    let mut scene = Scene::sdlc([owned_by("Architect", "PLAN-1"), waiting.clone()]);
+    strategise(&mut scene, proposal(json!({"edit": [{"id": "A-1", "title": "Decided"}]})));
+    scene.restart();
+    let mut title_after = |ticket: Ticket| {
+        scene.add("sdlc", [ticket]);
+        scene.row("A-1").title
+    };
+    assert_eq!(title_after(waiting.clone()), "Decided");
+    assert_eq!(title_after(Ticket { title: "Edited".into(), ..waiting.clone() }), "Edited");
+    assert_eq!(title_after(waiting), "A ticket");
+}
+
+#[test]
+fn a_decision_cannot_lift_a_risks_pause_by_taking_its_id() {
+    let mut scene = scene(policy());
+    strategise(
+        &mut scene,
+        json!({"event": "ARCHITECTURE_RISK_DETECTED", "risk_id": "SDR-1", "affected_components": ["A-1"]}),
+    );
+    assert_mentions(strategise(&mut scene, proposal(json!({"cancel": ["B-1"]}))), "is taken");
+    assert!(scene.events("TICKET_UNPAUSED").is_empty());
+}
+
+#[test]
+fn a_decision_cannot_edit_a_ticket_that_has_landed() {
+    let mut scene = scene(policy());
+    scene.deploy("C-1");
+    assert_mentions(strategise(&mut scene, proposal(json!({"edit": [{"id": "C-1", "title": "Late"}]}))), "has landed");
 }
