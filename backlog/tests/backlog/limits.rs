@@ -63,8 +63,8 @@ fn too_many_headings_are_refused_before_any_is_read_as_a_ticket() {
 fn too_many_inherited_dependencies_are_refused() {
     // The last issue is under 20 others. They are cancelled, so that only it takes anything over.
     let blockers = "a,".repeat(MAX_INHERITED / 20 + 1);
-    let parents: String = (1..=20).map(|n| format!("A-{n};a;A-{};cancelled;{blockers}\n", n + 1)).collect();
-    let backlog = unvalidated("a.csv", format!("ID;Title;Parent;Status;Deps\n{parents}B-1;b;A-1;;\n"));
+    let parents: String = (1..=20).map(|n| format!("\"{blockers}\",A-{n},a,A-{},cancelled\n", n + 1)).collect();
+    let backlog = unvalidated("a.csv", format!("Deps,ID,Title,Parent,Status\n{parents},B-1,b,A-1,\n"));
     assert_problem(&backlog, Error, 22, "more than 1000000 dependencies");
     assert_eq!(unaffected(&backlog), "");
 }
