@@ -110,7 +110,7 @@ pub(crate) fn is_slip(name: &str, known: &str) -> bool {
 pub(crate) fn check_unread(name: &str, line: usize, reader: &mut Reader) {
     let squashed = squash(name).replace("profiles", "");
     let has = |parts: &[&str]| parts.iter().any(|part| squashed.contains(part));
-    let hint = if has(&["depend", "block", "prereq", "predecessor", "issuelinks"])
+    let hint = if has(&["depend", "block", "prereq", "predecessor", "issuelinks", "waitingon", "waitingfor", "waitson"])
         || ["requires", "needs", "after", "waitsfor"].contains(&squashed.as_str())
     {
         r#"if it holds dependencies, give them as the ticket's "Depends On" or "Blocks""#

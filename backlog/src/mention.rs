@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Words that make a dependency of the id just behind them.
-const LEADS: [&str; 13] = [
+const LEADS: [&str; 15] = [
     "deps",
     "dependency",
     "dependencies",
@@ -21,7 +21,9 @@ const LEADS: [&str; 13] = [
     "requires",
     "needs",
     "after",
+    "until",
     "waits",
+    "waiting",
     "prerequisite",
     "prerequisites",
     "prereq",

@@ -116,7 +116,7 @@ pub(crate) fn load_settings(root: &Path) -> Result<Loaded> {
 pub(crate) fn check_agents(settings: &Settings) -> Result<()> {
     if !settings.has_agents() {
         return Err(Error::usage(format!("{SETTINGS_FILE} names no agent")).with_hint(
-            "run `woodward init`, or add [agents.default] with kind = \"claude\", \"codex\" or \"command\"",
+            "add [agents.default] with kind = \"claude\", \"codex\" or \"command\"; `woodward init` writes a first file",
         ));
     }
     match settings.agents().find(|(_, agent)| agent.kind == AgentKind::External) {

@@ -42,10 +42,19 @@ pub(crate) fn read(name: &str, text: &str, around: &gsd::Surroundings, reader: &
     match Format::of(name, text) {
         _ if gsd::is_plan(text, &gsd::Place::of(&around.path)) => gsd::read(text, around, reader),
         _ if reader.origin == Origin::Planning => {}
+        Format::Markdown if is_yaml_list(name, text) => {
+            reader.error(1, "a list of tickets in YAML cannot be read", "write it as JSON, with the same keys");
+        }
         Format::Json => json::read(text, reader),
         Format::Table => table::read(text, reader),
         Format::Markdown => markdown::read(text, reader),
     }
+}
+
+/// One ticket in YAML reads like front matter. Of several, all but the first would be lost.
+fn is_yaml_list(name: &str, text: &str) -> bool {
+    let ids = text.lines().filter(|line| line.trim_start_matches([' ', '-', '{']).starts_with("id:"));
+    [".yaml", ".yml"].iter().any(|ending| name.to_lowercase().ends_with(ending)) && ids.count() > 1
 }
 
 /// The hint for a file with no tickets.

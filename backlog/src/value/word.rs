@@ -80,6 +80,7 @@ pub(crate) fn standing(text: &str) -> Option<Standing> {
     let word: String = gist(text).chars().filter(|c| c.is_alphabetic()).collect();
     match word.as_str() {
         "" if text.contains(['✅', '✔', '✓']) => Some(Standing::Done),
+        word if DONE.contains(&word) && is_a_share(text) => Some(Standing::Open),
         word if DONE.contains(&word) => Some(Standing::Done),
         "cancelled" | "canceled" | "wontdo" | "wontfix" | "notplanned" | "duplicate" | "obsolete" | "dropped"
         | "abandoned" | "rejected" | "declined" | "tombstone" | "deferred" | "onhold" | "icebox" | "pinned" => {
@@ -90,6 +91,16 @@ pub(crate) fn standing(text: &str) -> Option<Standing> {
         // Some trackers name a stage after the role that has the ticket.
         word => Role::recognise(word, []).map(|_| Standing::Open),
     }
+}
+
+/// `80% done` or `3/5 done`, but neither `100% done` nor a date.
+fn is_a_share(text: &str) -> bool {
+    let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().ok();
+    if let Some((before, _)) = text.split_once('%') {
+        return before.split_whitespace().next_back().and_then(number) != Some(100.0);
+    }
+    let lead = text.split(char::is_alphabetic).next().and_then(|lead| lead.split_once('/'));
+    lead.and_then(|(part, whole)| number(part).zip(number(whole))).is_some_and(|(part, whole)| part < whole)
 }
 
 pub(crate) fn resembles_done(text: &str) -> bool {

@@ -10,5 +10,6 @@ mod markdown;
 mod properties;
 mod real;
 mod support;
+mod surroundings;
 mod table;
 mod validation;

@@ -199,6 +199,10 @@ impl Engine {
                     "to have it done again, `git revert` its commit; the next `woodward run` then offers a retry";
                 return Err(self.misfit(ticket, "has not failed").with_hint(hint));
             }
+            None if ticket.is_cancelled() => {
+                let hint = "a cancellation is final; to have the work done, add it again under another id";
+                return Err(self.misfit(ticket, "has not failed").with_hint(hint));
+            }
             None if !is_backing_off => return Err(self.misfit(ticket, "has not failed")),
             _ => self.log(&id, Event::CountersReset),
         }

@@ -52,13 +52,16 @@ impl Engine {
                 done += 1;
             }
         }
-        let named = |is_ignored: fn(&TicketState, &Ticket) -> bool| -> Vec<_> {
-            let ignored = settled.iter().map(|new| &new.ticket).filter(|new| is_ignored(self.known(&new.id), new));
-            ignored.take(MAX_NAMED).map(|new| new.id.as_str()).collect()
+        let named = |is_ignored: &dyn Fn(&TicketState, &Submission) -> bool| -> Vec<_> {
+            let ignored = settled.iter().filter(|new| is_ignored(self.known(&new.ticket.id), new));
+            ignored.take(MAX_NAMED).map(|new| new.ticket.id.as_str()).collect()
         };
-        let edited = named(|known, new| !known.is_finished() && known.is_edited_by(new));
-        let namesakes = named(|known, new| {
-            known.is_finished() && !new.done && known.is_edited_by(new) && known.ticket.title != new.title
+        let edited = named(&|known, new| {
+            let has_other_workflow = self.state.workflow(known).name != new.workflow.name;
+            !known.is_finished() && (known.is_edited_by(&new.ticket) || has_other_workflow)
+        });
+        let namesakes = named(&|known, Submission { ticket, .. }| {
+            known.is_finished() && !ticket.done && known.is_edited_by(ticket) && known.ticket.title != ticket.title
         });
         Ok(summary(added, updated, done, &edited, &namesakes))
     }

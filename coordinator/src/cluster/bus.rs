@@ -6,7 +6,7 @@ use async_nats::{
     Client,
     jetstream::{
         self, Context, ErrorCode,
-        context::PublishErrorKind,
+        context::{CreateStreamErrorKind, PublishErrorKind},
         message::{PublishMessage, StreamMessage},
         stream::{self, RawMessageErrorKind},
     },
@@ -117,7 +117,15 @@ impl Bus {
         let (name, mut jetstream) = (config.name.clone(), self.jetstream.clone());
         jetstream.set_timeout(CREATE_TIMEOUT);
         let created = jetstream.get_or_create_stream(stream::Config { num_replicas: self.replicas, ..config }).await;
-        created.map(drop).map_err(|cause| self.trouble(&name, &format!("create the stream {name}"), cause))
+        created.map(drop).map_err(|cause| match cause.kind() {
+            CreateStreamErrorKind::JetStream(error)
+                if error.error_code() == ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED =>
+            {
+                let error = Error::usage(format!("a NATS server without peers cannot keep {} copies", self.replicas));
+                error.with_hint("remove `replicas` from [cluster] in woodward.toml").into()
+            }
+            _ => self.trouble(&name, &format!("create the stream {name}"), cause),
+        })
     }
 
     /// Asks the stream's leader. A stream that does not exist has no messages.

@@ -1,10 +1,10 @@
 //! Whether each agent can start, and whether its spending has a limit.
 
-use std::{collections::BTreeSet, process::Stdio, time::Duration};
+use std::{collections::BTreeSet, process::Stdio, sync::Arc, time::Duration};
 
 use woodward_coordinator::Project;
 use woodward_process::{Bounded, run_bounded};
-use woodward_proto::{AgentKind, AgentSpec, Policy, Role};
+use woodward_proto::{AgentKind, AgentSpec, Policy, Role, Workflow};
 
 use super::Findings;
 use crate::render::{doctor::Finding, text};
@@ -23,6 +23,15 @@ pub fn examine(project: &Project, owners: BTreeSet<Role>, findings: &mut Finding
     }
     for (name, spec) in settings.agents() {
         findings.add("agents", agent(name, spec, project));
+    }
+    let has_reviews = |workflow: &Arc<Workflow>| workflow.stages.iter().any(|stage| !stage.reviewers.is_empty());
+    if let Some(workflow) = settings.workflow(None).ok().filter(has_reviews)
+        && settings.agents().any(|(_, spec)| spec.kind == AgentKind::Command)
+    {
+        let name = &workflow.name;
+        let advice =
+            format!("under `{name}` a command must print its report; for a plain program, set workflow = \"quick\"");
+        findings.add("agents", Finding::Fine(advice));
     }
     let mut roles = owners;
     for stage in settings.workflow(None).iter().flat_map(|workflow| &workflow.stages) {

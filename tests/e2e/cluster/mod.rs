@@ -270,6 +270,9 @@ fn what_a_cluster_lacks_is_named() {
     let project = quick().settings("[cluster]").create();
     project.woodward(&["serve"]).warns("git remote add");
     project.woodward(&["status"]).exits(2).warns("a cluster needs NATS");
+    if let Some(alone) = Cluster::of(quick().settings("cluster.replicas = 3")) {
+        alone.woodward(&["serve", "--http", "127.0.0.1:0"]).exits(2).warns("remove `replicas`");
+    }
     let single = quick().create();
     single.woodward(&["host"]).exits(2).warns("add a [cluster] section");
     single.woodward(&["dashboard"]).exits(2).warns("woodward serve");

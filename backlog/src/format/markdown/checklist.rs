@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    heading::{Heading, plain},
+    heading::{Heading, is_remark, plain},
     label::Label,
     line::{Kind, Line},
 };
@@ -39,12 +39,17 @@ pub(super) fn read(lines: &[Line], reader: &mut Reader) {
     let is_numbered = is_numbered(lines);
     let mut rest = lines;
     // The indent of the item just before, while its list goes on.
-    let mut list = None;
+    let (mut list, mut has_begun) = (None, false);
     while let Some((line, after)) = rest.split_first().filter(|_| !reader.is_full()) {
         rest = after;
         let Some(item) = item(line) else {
             check_stray(line, list, reader);
-            list = list.filter(|_| line.kind == Kind::Blank || ListItem::parse(&line.text).is_some());
+            list = match line.kind {
+                // A list right under a later heading, such as "Later", is more of the same.
+                Kind::Heading(_) => (has_begun && !is_remark(line.words())).then_some(0),
+                Kind::Blank => list,
+                _ => list.filter(|_| ListItem::parse(&line.text).is_some()),
+            };
             continue;
         };
         let indent = line.indent();
@@ -55,7 +60,7 @@ pub(super) fn read(lines: &[Line], reader: &mut Reader) {
             Kind::Heading(_) | Kind::Rule => false,
         };
         let (body, after) = rest.split_at(rest.iter().take_while(is_inside).count());
-        (rest, list) = (after, Some(indent));
+        (rest, list, has_begun) = (after, Some(indent), true);
         let mut heading = Heading::parse(&line.text);
         if !heading.is_sure() {
             (heading.id, heading.title) = match numbered(item.text).filter(|_| is_numbered) {

@@ -8,6 +8,10 @@ use crate::{
 /// Words that begin a remark and not a ticket, however they are written.
 const REMARKS: [&str; 9] = ["note", "notes", "todo", "warning", "important", "example", "tip", "faq", "backlog"];
 
+pub(super) fn is_remark(words: &str) -> bool {
+    REMARKS.contains(&squash(words).as_str())
+}
+
 /// How much the heading alone says that it begins a ticket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Likeness {
@@ -101,7 +105,7 @@ fn split(text: &str) -> Option<(String, &str, Likeness)> {
     let has_digit = id.contains(|c: char| c.is_ascii_digit());
     let is_plain_word =
         id.starts_with(char::is_uppercase) && id.len() > 1 && !id.chars().skip(1).any(char::is_uppercase);
-    let likeness = if id.is_empty() || REMARKS.contains(&squash(&id).as_str()) || Field::named(&id).is_some() {
+    let likeness = if id.is_empty() || is_remark(&id) || Field::named(&id).is_some() {
         return None;
     } else if is_keyed_id(&id) {
         if is_set_off { Likeness::Sure } else { Likeness::Possible }

@@ -34,6 +34,8 @@ impl<'a> Label<'a> {
             (name, value, true)
         } else if let Some((name, value)) = dependencies_without_colon(text).or_else(|| set_off_by_dash(text)) {
             (name, value, false)
+        } else if text == line && is_lone_name(text) {
+            (text, "", false)
         } else {
             let (name, value) = text.split_once([':', '：'])?;
             (name, value, false)
@@ -67,6 +69,14 @@ impl<'a> Label<'a> {
     pub fn is_binding(&self) -> bool {
         self.field.is_some_and(Field::is_binding)
     }
+}
+
+/// `Files to change` on a line of its own. A word in lower case might be the end of a wrapped sentence.
+fn is_lone_name(text: &str) -> bool {
+    let is_words = text.len() <= MAX_NAME_BYTES && text.chars().all(|c| c.is_alphabetic() || c == ' ');
+    is_words
+        && (text.contains(' ') || text.starts_with(char::is_uppercase))
+        && Field::named(text).is_some_and(Field::is_binding)
 }
 
 /// `Depends on SHOP-1, SHOP-2`, with nothing but ids.

@@ -54,6 +54,9 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
             break;
         }
         let mut draft = ticket(&span.heading, span.line, &lines[span.body.clone()], reader);
+        if draft.first(Field::Status).is_none() {
+            put_standing(&mut draft, span.group, span.line);
+        }
         if lines[span.body.start.saturating_sub(1)..span.body.end].iter().any(|line| line.is_broken) {
             draft.mark_faulty();
         }
@@ -85,13 +88,17 @@ fn ticket(heading: &Heading, line: usize, lines: &[Line], reader: &mut Reader) -
     if let Some(ids) = dependencies_in_title(heading) {
         draft.put(Field::DependsOn, ids, Form::Typed, line);
     }
-    match heading.standing {
+    put_standing(&mut draft, heading.standing, line);
+    body::read(lines, &mut draft, reader);
+    draft
+}
+
+fn put_standing(draft: &mut Draft, standing: Option<Standing>, line: usize) {
+    match standing {
         Some(Standing::Done) => draft.put(Field::Status, "done", Form::Item, line),
         Some(Standing::Shelved) => draft.put(Field::Status, "cancelled", Form::Item, line),
         Some(Standing::Open) | None => {}
     }
-    body::read(lines, &mut draft, reader);
-    draft
 }
 
 /// The ids of `T3 Title (depends on T1, T2)`, if they are of the ticket's own series.

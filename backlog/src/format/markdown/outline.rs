@@ -6,14 +6,14 @@ use woodward_proto::clip;
 
 use super::{
     body::heading_label,
-    heading::{Heading, Likeness},
+    heading::{Heading, Likeness, is_remark},
     label::Label,
     line::{BOLD_LEVEL, Kind, Line},
 };
 use crate::{
     field::Field,
     reader::Reader,
-    value::{ListItem, is_keyed_id},
+    value::{ListItem, Standing, bare, is_keyed_id, standing},
 };
 
 const GIVE_AN_ID: &str = "if it is a ticket, write its heading like `## SHOP-1: Add a cart total`";
@@ -38,6 +38,8 @@ pub(super) struct Span {
     /// Positions in the list of lines, after the heading.
     pub body: Range<usize>,
     pub has_no_fields: bool,
+    /// What a heading above it says of its tickets, as `## Done` does.
+    pub group: Option<Standing>,
 }
 
 #[derive(Default)]
@@ -53,6 +55,7 @@ struct Suspect {
     line: usize,
     message: String,
     is_error: bool,
+    hint: &'static str,
 }
 
 impl Outline {
@@ -67,11 +70,18 @@ impl Outline {
         let mut outline = Self::default();
         // The level and series of the ticket that the next section may belong to.
         let mut open: Option<(u8, Option<String>)> = None;
+        // The level of each heading that the next section lies under, with the standing that it gives.
+        let mut groups: Vec<(u8, Option<Standing>)> = Vec::new();
+        // Headings with text but no id, each with its level. They are suspect if another ticket follows.
+        let mut between: Vec<(u8, usize)> = Vec::new();
         for section in sections {
+            groups.retain(|(level, _)| *level < section.level);
             let line = lines.get(section.lines.start).map_or(1, |line| line.number);
             let outer = open.as_ref().filter(|(level, _)| {
                 section.level > *level || section.is_field && (section.level == *level || *level == BOLD_LEVEL)
             });
+            let is_map = outer.is_some_and(|(level, _)| section.level == *level) && section.relates_tickets(lines);
+            let outer = outer.filter(|_| !is_map);
             let own_series = section.heading.series();
             let has_siblings = own_series.clone().is_some_and(|own| series.contains(&(section.level, own)));
             let is_same_series = outer.map(|(_, outer)| own_series.is_some() && *outer == own_series);
@@ -83,7 +93,12 @@ impl Outline {
                     let words = lines.get(section.lines.start).filter(|_| section.level > 0).map_or("", Line::words);
                     (heading.id, heading.title) = (None, words.to_owned());
                 }
-                outline.tickets.push(Span { heading, line, body, has_no_fields: section.fields.is_empty() });
+                let group = groups.iter().rev().find_map(|(_, standing)| *standing);
+                outline.tickets.push(Span { heading, line, body, has_no_fields: section.fields.is_empty(), group });
+                for (_, line) in between.drain(..).filter(|(level, _)| *level == section.level) {
+                    let message = "this heading stands between tickets, but has no id, so it is not read".to_owned();
+                    outline.suspects.push(Suspect { line, message, is_error: false, hint: GIVE_AN_ID });
+                }
             } else if let (Some(_), Some(ticket)) = (outer, outline.tickets.last_mut()) {
                 ticket.body.end = section.lines.end;
                 let has_keyed_id = section.heading.id.as_deref().is_some_and(is_keyed_id);
@@ -92,12 +107,23 @@ impl Outline {
                 {
                     let id = clip(section.heading.id.as_deref().unwrap_or(""), 60);
                     let message = format!("{id} is read as a part of the ticket above it");
-                    outline.suspects.push(Suspect { line, message, is_error: false });
+                    outline.suspects.push(Suspect { line, message, is_error: false, hint: GIVE_AN_ID });
                 }
             } else {
-                outline
-                    .suspects
-                    .extend(section.suspicion(line, open.take().is_some_and(|open| open.0 == section.level)));
+                let follows_its_like = open.take().is_some_and(|open| open.0 == section.level);
+                let is_between = follows_its_like || between.last().is_some_and(|(level, _)| *level == section.level);
+                let map = is_map.then(|| Suspect {
+                    line,
+                    message: "this section says which tickets wait for which, and is not read".to_owned(),
+                    is_error: false,
+                    hint: "give each ticket that waits a `Depends On:` of its own",
+                });
+                match map.or_else(|| section.suspicion(line, follows_its_like)) {
+                    Some(suspect) => outline.suspects.push(suspect),
+                    None if is_between && section.may_be_work(lines) => between.push((section.level, line)),
+                    None => {}
+                }
+                groups.extend(section.holds_tickets.then(|| (section.level, section.standing())));
                 outline.rest.push(section.lines);
             }
         }
@@ -106,10 +132,10 @@ impl Outline {
 
     /// Reports the headings that may have been meant as tickets.
     pub fn report_suspects(&self, reader: &mut Reader) {
-        for Suspect { line, message, is_error } in &self.suspects {
+        for Suspect { line, message, is_error, hint } in &self.suspects {
             // In a file with no tickets, that is more likely some other document.
             let report = if *is_error && !self.tickets.is_empty() { Reader::error } else { Reader::warn };
-            report(reader, *line, message.clone(), GIVE_AN_ID);
+            report(reader, *line, message.clone(), *hint);
         }
     }
 }
@@ -154,7 +180,34 @@ impl Section {
             }
             _ => return None,
         };
-        Some(Suspect { line, message, is_error })
+        Some(Suspect { line, message, is_error, hint: GIVE_AN_ID })
+    }
+
+    fn text<'a>(&self, lines: &'a [Line]) -> impl Iterator<Item = &'a str> {
+        lines[self.lines.clone()].iter().filter(|line| line.kind == Kind::Text).map(|line| &*line.text)
+    }
+
+    /// A list of dependencies in which a line names the ticket that waits too, as `B-1 needs A-1` or `A-1 -> B-1` does.
+    fn relates_tickets(&self, lines: &[Line]) -> bool {
+        let has_arrow = |text: &str| {
+            let sides = ["->", "<-", "→", "←"].iter().find_map(|arrow| text.split_once(arrow));
+            sides.is_some_and(|(left, right)| {
+                [left, right].iter().all(|side| side.split(' ').map(bare).any(is_keyed_id))
+            })
+        };
+        self.is_field
+            && heading_label(&lines[self.lines.start]).field == Some(Field::DependsOn)
+            && self.text(lines).any(|text| has_arrow(text) || crate::mention::Remark::of(text, "", 0).is_some())
+    }
+
+    fn may_be_work(&self, lines: &[Line]) -> bool {
+        !self.holds_tickets && !self.is_field && !is_remark(&self.heading.title) && self.text(lines).next().is_some()
+    }
+
+    /// A tracker's "pinned" is never worked on, but under a heading of that name stand the most urgent.
+    fn standing(&self) -> Option<Standing> {
+        let title = &self.heading.title;
+        standing(title).filter(|_| self.heading.id.is_none() && !title.to_lowercase().contains("pinned"))
     }
 
     fn names_an_id(&self) -> bool {
