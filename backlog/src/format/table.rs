@@ -13,6 +13,8 @@ use crate::{
 
 /// How many lines may stand above the header, such as a report's title.
 const MAX_LEAD_LINES: usize = 20;
+/// Every one of those lines is tried as the header, and a longer cell is not worth comparing with the names.
+const MAX_NAME_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Column {
@@ -58,10 +60,11 @@ fn column(name: &str) -> Column {
 
 /// The columns that a row names, if it is a header.
 fn columns(row: &StringRecord) -> Option<Vec<Column>> {
-    let mut columns: Vec<_> = row.iter().map(column).collect();
+    let names = || row.iter().map(|cell| if cell.trim().len() <= MAX_NAME_BYTES { cell } else { "" });
+    let mut columns: Vec<_> = names().map(column).collect();
     for (name, field) in STAND_INS {
         if !columns.contains(&Column::Field(field))
-            && let Some(at) = row.iter().position(|cell| squash(cell) == name)
+            && let Some(at) = names().position(|cell| squash(cell) == name)
         {
             columns[at] = Column::Field(field);
         }

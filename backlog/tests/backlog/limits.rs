@@ -61,10 +61,11 @@ fn too_many_headings_are_refused_before_any_is_read_as_a_ticket() {
 
 #[test]
 fn too_many_inherited_dependencies_are_refused() {
-    // The last issue is under 20 others. They are cancelled, so that only it takes anything over.
-    let blockers = "a,".repeat(MAX_INHERITED / 20 + 1);
-    let parents: String = (1..=20).map(|n| format!("\"{blockers}\",A-{n},a,A-{},cancelled\n", n + 1)).collect();
-    let backlog = unvalidated("a.csv", format!("Deps,ID,Title,Parent,Status\n{parents},B-1,b,A-1,\n"));
+    // The first 19 children are too large to take anything in, which spares reading a million ids. They count even so.
+    let (blockers, long) = ("a,".repeat(MAX_INHERITED / 20 + 1), "x".repeat(MAX_TICKET_BYTES));
+    let children: String = (1..20).map(|n| format!(",A-{n},a,P-1,{long}\n")).collect();
+    let text = format!("Deps,ID,Title,Parent,Description\n\"{blockers}\",P-1,p,,\n{children},B-1,b,P-1,\n");
+    let backlog = unvalidated("a.csv", text);
     assert_problem(&backlog, Error, 22, "more than 1000000 dependencies");
-    assert_eq!(unaffected(&backlog), "");
+    assert!(!unaffected(&backlog).contains("B-1"));
 }
