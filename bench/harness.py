@@ -23,7 +23,6 @@ class Usage:
 
     seconds: float
     cpu: float
-    peak_mb: float
     output: str
 
 
@@ -63,7 +62,7 @@ class Bench:
             if child.returncode != code:
                 said = output.read()[-2000:] + errors.read()[-2000:]
                 raise RuntimeError(f"{words[:2]} exited with {child.returncode}:\n{said}")
-            return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output.read())
+            return Usage(seconds, usage.ru_utime + usage.ru_stime, output.read())
 
     def rig(self, *arguments: str | Path | int) -> tuple[Any, Usage]:
         usage = self.run([self.programs / "woodward-rig", *arguments])

@@ -72,7 +72,7 @@ def scale(bench: Bench, table: Table) -> None:
             figures, usage = bench.rig("tickets", folder, count, AT_ONCE)
             shutil.rmtree(folder)
             microseconds.append(1e6 * usage.cpu / figures["records"])
-        peaks[count] = usage.peak_mb
+        peaks[count] = figures["peak_kb"] * 1024 / 1e6
     for count in (10_000, 100_000):
         pairs = [(statistics.median(costs[count]), cost) for cost in costs[1_000]]
         table.compare(f"CPU µs an event with {count:,} tickets, beside 1,000", pairs, at_most=2)

@@ -77,7 +77,15 @@ pub fn run(dir: &str, count: usize, at_once: usize) -> Outcome {
     }
     rig.snapshot()?;
     let (records, committing) = (rig.store.last_seq(), rig.committing.as_secs_f64());
-    Ok(json!({"seconds": seconds, "records": records, "syncs": rig.syncs, "committing": committing}))
+    Ok(
+        json!({"seconds": seconds, "records": records, "syncs": rig.syncs, "committing": committing, "peak_kb": peak_kb()}),
+    )
+}
+
+/// What `wait4` tells the parent is never less than the parent's own memory at the fork.
+fn peak_kb() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok())
 }
 
 impl Rig {
