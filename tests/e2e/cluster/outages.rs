@@ -128,5 +128,5 @@ fn an_agent_cannot_start_a_dashboard_of_its_own() {
 
     wait_until("the dashboard to say something", || !cluster.note("said").is_empty());
 
-    assert_contains(&cluster.note("said"), "only a person");
+    assert_contains(cluster.note("said"), "only a person");
 }

@@ -135,7 +135,7 @@ impl Outline {
         for Suspect { line, message, is_error, hint } in &self.suspects {
             // In a file with no tickets, that is more likely some other document.
             let report = if *is_error && !self.tickets.is_empty() { Reader::error } else { Reader::warn };
-            report(reader, *line, message.clone(), *hint);
+            report(reader, *line, message.clone(), hint.to_string());
         }
     }
 }
