@@ -8,7 +8,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 use woodward_config::{Loaded, Settings};
-use woodward_git::{LandedCommit, MIRROR, Repo};
+use woodward_git::{GitError, LandedCommit, MIRROR, Repo};
 use woodward_proto::{Address, AgentKind, Problem, SETTINGS_FILE, Site};
 
 use crate::{Error, Result, files};
@@ -105,7 +105,10 @@ impl Project {
 
 /// Tickets may be added before the target exists. It then has no history.
 pub(crate) fn landed_commits(repo: &Repo, branch: &str) -> Result<Vec<LandedCommit>> {
-    Ok(if repo.tip(branch)?.is_some() { repo.landed_tickets(branch)? } else { Vec::new() })
+    match repo.landed_tickets(branch) {
+        Err(GitError::NoBranch(_)) => Ok(Vec::new()),
+        landed => Ok(landed?),
+    }
 }
 
 pub(crate) fn load_settings(root: &Path) -> Result<Loaded> {

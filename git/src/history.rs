@@ -102,8 +102,7 @@ impl Repo {
 
     /// None if the earlier findings may have changed: the history was rewritten, or has a new revert.
     fn extend(&self, earlier: Digest, tip: &Oid) -> Option<Vec<LandedCommit>> {
-        let asked = self.git().args(["merge-base", "--is-ancestor", earlier.tip.as_str(), tip.as_str()]).answer();
-        asked.ok().filter(|(is_ancestor, _)| *is_ancestor)?;
+        self.is_ancestor(&earlier.tip, tip.as_str()).ok().filter(|is_ancestor| *is_ancestor)?;
         let new = self.messages(&format!("{}..{tip}", earlier.tip)).ok().filter(|new| !new.contains(REVERT_NOTE))?;
         Some(landed_in(&new).ok()?.into_iter().chain(earlier.landed).collect())
     }

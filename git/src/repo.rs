@@ -156,11 +156,14 @@ impl Repo {
         Ok(patterns.iter().filter(|pattern| !files.iter().any(|file| pattern.covers(file))).cloned().collect())
     }
 
+    pub(crate) fn is_ancestor(&self, commit: &Oid, of: &str) -> Result<bool> {
+        Ok(self.git().args(["merge-base", "--is-ancestor", commit.as_str(), of]).answer()?.0)
+    }
+
     /// Whether the commit is on the branch. One that the repository lacks is not.
     pub fn contains(&self, target: &str, commit: &Oid) -> Result<bool> {
-        let asked = self.git().args(["merge-base", "--is-ancestor", commit.as_str(), &branch_ref(target)]).answer();
-        match asked {
-            Ok((is_ancestor, _)) => Ok(is_ancestor),
+        match self.is_ancestor(commit, &branch_ref(target)) {
+            Ok(is_ancestor) => Ok(is_ancestor),
             Err(_) if !self.git().args(["cat-file", "-e", commit.as_str()]).answer()?.0 => Ok(false),
             Err(error) => Err(error),
         }

@@ -36,7 +36,7 @@ impl Landing {
     }
 
     pub fn is_ancestor(&self, commit: &Oid, of: &Oid) -> Result<bool> {
-        Ok(self.repo.git().args(["merge-base", "--is-ancestor", commit.as_str(), of.as_str()]).answer()?.0)
+        self.repo.is_ancestor(commit, of.as_str())
     }
 
     /// Fast-forwards the target, as carefully as a landing. The inner error says why it cannot be.
