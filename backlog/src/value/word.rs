@@ -97,7 +97,9 @@ pub(crate) fn standing(text: &str) -> Option<Standing> {
 fn is_a_share(text: &str) -> bool {
     let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().ok();
     if let Some((before, _)) = text.split_once('%') {
-        return before.split_whitespace().next_back().and_then(number) != Some(100.0);
+        // In `Done (coverage 85%)` it is a share of something else.
+        let is_of_the_work = !split_note(before).1.contains(char::is_alphabetic);
+        return is_of_the_work && before.split_whitespace().next_back().and_then(number) != Some(100.0);
     }
     let lead = text.split(char::is_alphabetic).next().and_then(|lead| lead.split_once('/'));
     lead.and_then(|(part, whole)| number(part).zip(number(whole))).is_some_and(|(part, whole)| part < whole)

@@ -6,9 +6,15 @@ use crate::support::*;
 
 #[test]
 fn a_share_of_the_work_is_not_all_of_it() {
-    for (status, is_done) in
-        [("80% done", false), ("Complete: 50 %", false), ("3/5 done", false), ("100% done", true), ("Done 1/5", true)]
-    {
+    for (status, is_done) in [
+        ("80% done", false),
+        ("Complete: 50 %", false),
+        ("3/5 done", false),
+        ("100% done", true),
+        ("Done 1/5", true),
+        ("Done (80%)", false),
+        ("Done (coverage 85%)", true),
+    ] {
         assert_eq!(clean("a.md", &format!("## A-1: a\nStatus: {status}\n"))[0].done, is_done, "{status}");
     }
 }
