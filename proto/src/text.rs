@@ -1,4 +1,23 @@
-//! Bounds on text that comes from users and agents.
+//! Text that comes from users and agents: how a file becomes it, and its bounds.
+
+use crate::Problem;
+
+/// The text of a user's file, with `\n` line ends. The file is UTF-8, or UTF-16 by its byte-order mark. Nothing is
+/// guessed, since a wrong guess would land in commits and commands.
+pub fn decode_text(file: &str, bytes: &[u8]) -> Result<String, Problem> {
+    // A byte-order mark overrides the encoding that is asked for.
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+    match text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+        Some(offset) => {
+            let line = 1 + text[..offset].matches('\n').count();
+            let message = format!("this line is not {} text", encoding.name());
+            Err(Problem::error(file, line, message).with_hint("open the file in an editor, and save it as UTF-8"))
+        }
+        // Some Windows tools write a second mark, or end a file with Ctrl-Z.
+        None => Ok(text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').to_owned()),
+    }
+}
 
 /// The start of the text, in at most `max_bytes` and an ellipsis.
 pub fn clip(text: &str, max_bytes: usize) -> String {
