@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use woodward_backlog::{Backlog, Context, limits::MAX_FILE_BYTES};
 use woodward_coordinator::Project;
-use woodward_proto::{Problem, Submission, Ticket};
+use woodward_proto::{Problem, Submission, Ticket, decode_text};
 
 use crate::{
     error::{Error, Result},
@@ -31,7 +31,10 @@ pub fn read(given: &[PathBuf], project: &Project) -> Option<Backlog> {
 pub fn read_to_run(given: &[PathBuf], project: &Project) -> Option<Backlog> {
     let is_small =
         |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES as u64);
-    let is_blank = |path: &PathBuf| is_small(path) && fs::read(path).is_ok_and(|text| text.trim_ascii().is_empty());
+    let is_blank = |path: &PathBuf| {
+        is_small(path)
+            && fs::read(path).is_ok_and(|bytes| decode_text("", &bytes).is_ok_and(|text| text.trim().is_empty()))
+    };
     let mut paths = if given.is_empty() { &project.settings.backlog } else { given }.to_vec();
     paths.retain(|path| !is_blank(path));
     if paths.is_empty() { None } else { read(&paths, project) }

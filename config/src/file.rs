@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use woodward_proto::Problem;
+use woodward_proto::{Problem, decode_text};
 
 const MAX_BYTES: u64 = 1024 * 1024;
 
@@ -28,12 +28,5 @@ pub(crate) fn read_text(path: &Path, name: &str) -> Result<Option<String>, Probl
     if bytes.len() as u64 > MAX_BYTES {
         return Err(fault("the file is larger than 1 MiB".into(), "shorten it"));
     }
-    // A byte-order mark overrides the encoding that is asked for. Nothing is guessed, since these files hold commands.
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
-    if let Some(offset) = text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
-        let line = 1 + text[..offset].matches('\n').count();
-        return Err(Problem::error(name, line, "the file is not UTF-8 text").with_hint("save it as UTF-8"));
-    }
-    Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').to_owned()))
+    decode_text(name, &bytes).map(Some)
 }

@@ -1,11 +1,11 @@
 //! Looks at the world outside the log.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 
 use woodward_core::{InstructionFile, Survey, SurveyOrder, Undone};
 use woodward_git::{Fate, MIRROR, memory};
 use woodward_process::{free_disk, free_memory};
-use woodward_proto::{MEMORY_BANK, Oid, STOP_FILE, TicketId};
+use woodward_proto::{MEMORY_BANK, Oid, Problem, STOP_FILE, TicketId, decode_text};
 
 use crate::shell::Shell;
 
@@ -22,11 +22,14 @@ pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool)
     let is_current = shell.term.as_ref().is_none_or(|term| term.depot.is_current());
     let target = project.repo.tip(shell.branch()).ok().flatten().filter(|_| is_current);
     // Nobody works in a cluster's checkouts, so there the file is committed.
-    let committed = || project.repo.read_file(MIRROR, STOP_FILE).ok().flatten().is_some_and(|text| holds_stop(&text));
+    let committed = shell.cluster.as_ref().and_then(|_| project.repo.read_file(MIRROR, STOP_FILE).ok().flatten());
+    let committed = committed.map(|bytes| decode_text(STOP_FILE, &bytes));
+    let (instruction_files, unreadable_instructions) = instruction_files(&project.root);
     let memory = free_memory().filter(|_| shell.cluster.is_none());
     let unobstructed = order.obstructed.iter().filter(|(_, candidate)| landing.obstacle(candidate).is_none());
     Survey {
-        stop_all: checkout_says_stop || (shell.cluster.is_some() && committed()),
+        stop_all: checkout_says_stop || committed.as_ref().is_some_and(is_stop),
+        unreadable_stop: committed.and_then(Result::err).or_else(|| read(&project.root, STOP_FILE)?.err()),
         room_for_workers: memory.and_then(|bytes| usize::try_from(bytes / BYTES_PER_WORKER).ok()),
         low_disk: [&project.worktree_dir, &project.state_dir]
             .iter()
@@ -39,17 +42,30 @@ pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool)
         unobstructed: unobstructed.map(|(ticket, _)| ticket.clone()).collect(),
         undone: order.landed.as_ref().filter(|_| is_current).and_then(|(target, landed)| undone(shell, target, landed)),
         governance_version: settings.governance_version.clone(),
-        instruction_files: instruction_files(&project.root),
+        instruction_files,
+        unreadable_instructions,
         target,
     }
 }
 
-pub(crate) fn says_stop(root: &Path) -> bool {
-    fs::read(root.join(STOP_FILE)).is_ok_and(|text| holds_stop(&text))
+/// None if there is no such file.
+fn read(root: &Path, file: &str) -> Option<Result<String, Problem>> {
+    match fs::read(root.join(file)) {
+        Ok(bytes) => Some(decode_text(file, &bytes)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+        Err(error) => Some(Err(Problem::error(file, 1, format!("the file cannot be read: {error}"))
+            .with_hint("make it a text file that you may read"))),
+    }
 }
 
-fn holds_stop(text: &[u8]) -> bool {
-    String::from_utf8_lossy(text).split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "STOP")
+pub(crate) fn says_stop(root: &Path) -> bool {
+    read(root, STOP_FILE).as_ref().is_some_and(is_stop)
+}
+
+/// A stop file that cannot be read may well say STOP.
+fn is_stop(text: &Result<String, Problem>) -> bool {
+    let holds_stop = |text: &String| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "STOP");
+    text.as_ref().map_or(true, holds_stop)
 }
 
 pub(crate) fn low_disk(dir: &Path, least: u64) -> Option<String> {
@@ -81,32 +97,34 @@ fn missing_memory(shell: &Shell, tip: &Oid, tickets: &[TicketId]) -> Vec<TicketI
         return Vec::new();
     }
     let Ok(bank) = shell.project.repo.read_file(tip, MEMORY_BANK) else { return Vec::new() };
-    let bank = String::from_utf8_lossy(bank.as_deref().unwrap_or_default());
+    let Ok(bank) = decode_text(MEMORY_BANK, bank.as_deref().unwrap_or_default()) else { return Vec::new() };
     tickets.iter().filter(|ticket| !memory::has_entry(&bank, ticket)).cloned().collect()
 }
 
 /// In the roles' folder, a name that starts with `_` marks a file that governs all of them.
-fn instruction_files(root: &Path) -> Vec<InstructionFile> {
-    let mut files = Vec::new();
+fn instruction_files(root: &Path) -> (Vec<InstructionFile>, Vec<Problem>) {
+    let (mut files, mut unreadable) = (Vec::new(), Vec::new());
     for folder in [ROLE_FOLDER, GOVERNANCE_FOLDER] {
         for entry in fs::read_dir(root.join(folder)).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            if name.ends_with(".md")
-                && entry.path().is_file()
-                && let Ok(bytes) = fs::read(entry.path())
-            {
-                let text = String::from_utf8_lossy(&bytes);
-                files.push(InstructionFile {
-                    path: format!("{folder}/{name}"),
+            if !name.ends_with(".md") || !entry.path().is_file() {
+                continue;
+            }
+            let path = format!("{folder}/{name}");
+            match read(root, &path) {
+                Some(Ok(text)) => files.push(InstructionFile {
+                    path,
                     is_role_file: folder == ROLE_FOLDER && !name.starts_with('_'),
                     lines: text.lines().count(),
                     version: text.lines().find_map(stated_version),
-                });
+                }),
+                Some(Err(problem)) => unreadable.push(problem),
+                None => {}
             }
         }
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    files
+    (files, unreadable)
 }
 
 /// A mention of the label in a sentence states nothing: a colon or an equals sign must follow it.

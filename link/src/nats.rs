@@ -112,7 +112,9 @@ fn split_options(url: &str) -> Result<(&str, Files), LinkError> {
 fn secure(login: Option<Login>, mut files: Files) -> Result<ConnectOptions, LinkError> {
     let mut texts = BTreeMap::new();
     for (name, file) in &files {
-        let text = std::fs::read_to_string(file).map_err(|cause| bad(name, format!("{}: {cause}", file.display())))?;
+        let bytes = std::fs::read(file).map_err(|cause| bad(name, format!("{}: {cause}", file.display())))?;
+        let text = woodward_proto::decode_text(&file.to_string_lossy(), &bytes)
+            .map_err(|problem| bad(name, problem.to_string()))?;
         texts.insert(*name, text);
     }
     let mut options = match (login, texts.get("password_file")) {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, io::Read, path::Path};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use woodward_proto::{Problem, clip};
+use woodward_proto::{Problem, clip, decode_text};
 
 use super::text::{self, Tone};
 
@@ -43,7 +43,9 @@ fn read_lines(file: &str) -> Vec<String> {
     if let Some(path) = here.ancestors().map(|folder| folder.join(Path::new(file))).find(|path| path.is_file()) {
         let _ = std::fs::File::open(path).and_then(|file| file.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes));
     }
-    String::from_utf8_lossy(&bytes).lines().map(|line| clip(line, MAX_LINE_BYTES)).collect()
+    // A file that is not text is only quoted, with a mark for each bad byte.
+    let text = decode_text(file, &bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+    text.lines().map(|line| clip(line, MAX_LINE_BYTES)).collect()
 }
 
 fn one(problem: &Problem, source_line: Option<&str>) -> String {

@@ -124,7 +124,7 @@ fn project_news(event: &Event) -> Option<Sentence> {
         Event::Paused => ("paused", Tone::Warning, "nothing new starts until `woodward resume`".into()),
         Event::Resumed => ("resumed", Tone::Active, "new work may start".into()),
         Event::StopAllChanged { engaged: true } => {
-            ("halted", Tone::Warning, format!("{} says STOP", woodward_proto::STOP_FILE))
+            ("halted", Tone::Warning, format!("{} says STOP, or cannot be read", woodward_proto::STOP_FILE))
         }
         Event::StopAllChanged { engaged: false } => ("resumed", Tone::Active, "STOP_ALL no longer says STOP".into()),
         Event::ProviderPaused { provider, until, reason } => {

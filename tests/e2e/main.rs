@@ -13,6 +13,7 @@ mod dashboard;
 mod decisions;
 mod demo;
 mod document;
+mod encodings;
 mod external;
 mod gates;
 mod governance;

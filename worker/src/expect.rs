@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use woodward_proto::{EXPECTATIONS_CHECK, Ending, Expectation, MAX_OUTPUT_BYTES, clip, missing_sections};
+use woodward_proto::{EXPECTATIONS_CHECK, Ending, Expectation, MAX_OUTPUT_BYTES, clip, decode_text, missing_sections};
 
 use crate::attempt::Attempt;
 
@@ -32,7 +32,10 @@ fn faults(worktree: &Path, expected: &Expectation) -> Vec<String> {
     }
     let is_readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES);
     match is_readable.then(|| fs::read(&path).ok()).flatten() {
-        Some(bytes) => faults_of_text(&String::from_utf8_lossy(&bytes), expected),
+        Some(bytes) => match decode_text(expected.path.as_str(), &bytes) {
+            Ok(text) => faults_of_text(&text, expected),
+            Err(problem) => vec![format!("is not text at line {}: save it as UTF-8", problem.line)],
+        },
         None => vec![format!("is no readable file of at most {} MiB", MAX_FILE_BYTES >> 20)],
     }
 }

@@ -55,7 +55,10 @@ pub(crate) struct Secrets {
 impl Secrets {
     pub fn learn_file(&mut self, path: &Path) {
         let is_small = fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES);
-        if is_small && let Ok(text) = fs::read_to_string(path) {
+        if is_small
+            && let Ok(bytes) = fs::read(path)
+            && let Ok(text) = woodward_proto::decode_text("", &bytes)
+        {
             self.learn_text(&text);
         }
     }

@@ -60,8 +60,8 @@ fn encodings_and_line_ends_change_nothing() {
     }
     assert_eq!(clean("a.md", &FULL.replace("## ", "\x1b[32m## ")), clean("a.md", FULL));
     let latin = read("a.md", FULL.chars().map(|c| c as u8).collect::<Vec<_>>());
-    assert_problem(&latin, Warning, 7, "Windows-1252");
-    assert_eq!(tickets(latin), clean("a.md", FULL));
+    assert_problem(&latin, Error, 7, "UTF-8");
+    assert_eq!(latin.entries, []);
     assert_problem(&read("a.md", &utf_16(u16::to_le_bytes)[2..]), Error, 1, "UTF-8");
 }
 

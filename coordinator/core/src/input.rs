@@ -125,6 +125,8 @@ pub struct Survey {
     pub target: Option<Oid>,
     /// The STOP_ALL file says STOP.
     pub stop_all: bool,
+    /// Why the stop file cannot be read. It then counts as saying STOP.
+    pub unreadable_stop: Option<woodward_proto::Problem>,
     /// How many more workers free memory has room for. None: it cannot be measured.
     pub room_for_workers: Option<usize>,
     /// Says how little disk is left, when that is too little for new work.
@@ -138,6 +140,7 @@ pub struct Survey {
     /// The `governance_version` of the settings.
     pub governance_version: Option<String>,
     pub instruction_files: Vec<InstructionFile>,
+    pub unreadable_instructions: Vec<woodward_proto::Problem>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -108,7 +108,12 @@ impl Engine {
 
     /// Why no new work may start.
     pub(crate) fn halt(&self) -> Option<Obstacle> {
-        if self.state.stop_all {
+        if let Some(woodward_proto::Problem { file, line, message, hint, .. }) = &self.surroundings.unreadable_stop {
+            Some(Obstacle::new(
+                format!("{file}:{line}: {message}, so it may say STOP"),
+                hint.clone().unwrap_or_default(),
+            ))
+        } else if self.state.stop_all {
             let file = woodward_proto::STOP_FILE;
             Some(Obstacle::new(format!("{file} says STOP"), format!("take the word STOP out of {file}")))
         } else if self.state.is_paused {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use woodward_proto::{Event, HealthCheck, Hold, MEMORY_BANK, Oid, Violation};
+use woodward_proto::{Event, HealthCheck, Hold, MEMORY_BANK, Oid, Problem, Violation};
 
 use crate::{
     Engine, InstructionFile, Survey, SurveyOrder,
@@ -22,6 +22,7 @@ pub(crate) struct Surroundings {
     /// How many workers memory has room for, those that run included.
     pub capacity: Option<usize>,
     pub low_disk: Option<String>,
+    pub unreadable_stop: Option<Problem>,
     /// Present in a cluster.
     pub hosts: Option<crate::placement::Hosts>,
     /// Rate limits in a row, for each provider.
@@ -97,6 +98,7 @@ impl Engine {
         }
         self.surroundings.capacity = survey.room_for_workers.map(|room| room.saturating_add(self.state.workers.len()));
         self.surroundings.low_disk = survey.low_disk;
+        self.surroundings.unreadable_stop = survey.unreadable_stop;
         if survey.stop_all != self.state.stop_all {
             self.log_project(Event::StopAllChanged { engaged: survey.stop_all });
         }
@@ -115,6 +117,13 @@ impl Engine {
         }
         for file in &survey.instruction_files {
             self.inspect_instructions(file, survey.governance_version.as_deref());
+        }
+        for problem in survey.unreadable_instructions {
+            let (details, file_path) = (problem.to_string(), problem.file);
+            let finding = Event::GovernanceDrift { drift_type: "unreadable".into(), file_path, details };
+            if self.is_new_finding(&finding) {
+                self.log_project(finding);
+            }
         }
     }
 
@@ -146,8 +155,12 @@ impl Engine {
         }
     }
 
+    fn is_new_finding(&self, finding: &Event) -> bool {
+        governance_finding(finding).is_some_and(|name| !self.state.governance_findings.contains(&name))
+    }
+
     fn report_once(&mut self, kind: Violation, details: String, finding: Event) {
-        if governance_finding(&finding).is_some_and(|name| !self.state.governance_findings.contains(&name)) {
+        if self.is_new_finding(&finding) {
             self.log_project(violation(kind, details));
             self.log_project(finding);
         }

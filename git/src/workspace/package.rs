@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use woodward_proto::decode_text;
 
 #[derive(Deserialize)]
 struct Manifest {
     scripts: BTreeMap<String, String>,
 }
 
-fn scripts(text: Option<&[u8]>) -> BTreeMap<String, String> {
-    let text = text.unwrap_or_default();
-    let manifest = serde_json::from_slice::<Manifest>(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text));
-    manifest.map(|manifest| manifest.scripts).unwrap_or_default()
+/// None if the file is not text, so that nothing can be said of it.
+fn scripts(bytes: Option<&[u8]>) -> Option<BTreeMap<String, String>> {
+    let text = decode_text("package.json", bytes.unwrap_or_default()).ok()?;
+    Some(serde_json::from_str::<Manifest>(&text).map(|manifest| manifest.scripts).unwrap_or_default())
 }
 
-/// The scripts that were changed or removed, and those that call them.
+/// The scripts that were changed or removed, and those that call them. After an unreadable file, that may be any.
 pub(super) fn edited_scripts(old: Option<&[u8]>, new: Option<&[u8]>) -> Vec<String> {
-    let (mut others, new) = (scripts(old), scripts(new));
+    let new = scripts(new).unwrap_or_default();
+    let Some(mut others) = scripts(old) else { return new.into_keys().collect() };
     let mut edited: Vec<String> = Vec::new();
     loop {
         let is_affected = |name: &String, body: &mut String| {
