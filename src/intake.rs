@@ -48,7 +48,7 @@ pub async fn admit(
     known: &[Ticket],
     keep_going: bool,
 ) -> Result<Vec<Submission>> {
-    backlog.validate(known);
+    woodward_coordinator::validate(&mut backlog, known, &project.landed_commits()?);
     let has_errors = backlog.has_errors();
     let entries = backlog.unaffected();
     if has_errors && (!keep_going || entries.is_empty()) {
@@ -60,8 +60,7 @@ pub async fn admit(
         return Err(Error::usage(cause).with_hint(hint).with_problems(backlog.problems.clone()));
     }
     output::problems(&backlog.problems);
-    let (submissions, warnings) = woodward_coordinator::submissions(project, &entries).await?;
-    output::problems(&warnings);
+    let submissions = woodward_coordinator::submissions(project, &entries).await?;
     if has_errors {
         let (taken, read) = (entries.len(), count(backlog.entries.len(), "ticket"));
         output::warning(&format!("the backlog has errors; going on with {taken} of the {read} that could be read"));

@@ -1,11 +1,11 @@
 //! A ticket while its fields arrive. Every format goes through here, so a field means the same in each.
 
-use sha2::{Digest, Sha256};
 use woodward_proto::{AgentInput, Expectation, Role, Ticket, TicketId, clip, one_line};
 
 use crate::{
     field::Field,
     limits::{MAX_TICKET_BYTES, MAX_TITLE_BYTES},
+    naming::derived_id,
     reader::Reader,
     value::{self, Doubt, Standing, without_repeats},
 };
@@ -29,6 +29,8 @@ struct Value {
 pub(crate) struct Draft {
     /// The request that it is made from, and the document that this asks for.
     pub request: Option<(Box<AgentInput>, Expectation)>,
+    /// The name that its file gives to the list that it stands in.
+    pub list: Option<String>,
     line: usize,
     values: Vec<Value>,
     description: String,
@@ -38,7 +40,15 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub fn new(line: usize) -> Self {
-        Self { request: None, line, values: Vec::new(), description: String::new(), bytes: 0, is_faulty: false }
+        Self {
+            request: None,
+            list: None,
+            line,
+            values: Vec::new(),
+            description: String::new(),
+            bytes: 0,
+            is_faulty: false,
+        }
     }
 
     pub fn put(&mut self, field: Field, text: &str, form: Form, line: usize) {
@@ -100,8 +110,7 @@ impl Draft {
     /// Gives a ticket with no id one that depends on its title alone, and so survives reordering.
     pub fn derive_id(&mut self) {
         if let (None, Some(title)) = (self.first(Field::Id), self.first(Field::Title)) {
-            let words = one_line(&title.replace(['`', '*', '~'], "")).to_lowercase();
-            let id = format!("TODO-{}", hex::encode_upper(&Sha256::digest(words.trim_end_matches('.'))[..4]));
+            let id = derived_id(title);
             self.put(Field::Id, &id, Form::Item, self.line);
         }
     }
@@ -178,7 +187,7 @@ impl Draft {
         without_repeats(&mut ticket.tags);
         ticket.depends_on = dependencies.iter().map(|(id, _)| id.clone()).collect();
         reader.place_dependencies(&ticket.id, self.line, dependencies);
-        reader.add(ticket, self.line, blocks, self.is_faulty);
+        reader.add(ticket, self.list, self.line, blocks, self.is_faulty);
     }
 }
 

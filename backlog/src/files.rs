@@ -114,6 +114,11 @@ impl Walk<'_> {
         match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
             Ok(_) => {
                 let around = planning::surroundings(path, self.reader.context.root, &self.neighbours);
+                // A pipe cannot be read again.
+                if real.is_file() {
+                    let location = around.in_repository.as_ref().unwrap_or(&around.path);
+                    self.reader.locations.insert(self.name(path), location.clone());
+                }
                 self.reader.read(&self.name(path), &bytes, origin, &around);
             }
             Err(cause) => self.unreadable(path, &cause),

@@ -1,7 +1,7 @@
 //! Backlog readers: text in, tickets and problems out.
 //!
 //! A reader in `format` finds tickets and their fields, and `draft` gives the fields one meaning for all formats. Only
-//! `files` and `planning` touch the disk. Whatever is left out or guessed at gets a problem, so that nothing is lost in silence.
+//! `files`, `planning` and `identity` touch the disk. Whatever is left out or guessed at gets a problem, so that nothing is lost in silence.
 
 mod decode;
 mod draft;
@@ -9,8 +9,10 @@ mod field;
 mod files;
 mod format;
 mod graph;
+mod identity;
 pub mod limits;
 mod mention;
+mod naming;
 mod plan;
 mod planning;
 mod reader;
@@ -21,12 +23,13 @@ mod value;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use woodward_proto::{Problem, Role, Ticket, TicketId};
+use woodward_proto::{Problem, Provenance, Role, Ticket, TicketId};
 
 pub use files::read_paths;
+pub use identity::Landed;
 pub use plan::Plan;
 
 /// A ticket, and where it begins.
@@ -35,6 +38,13 @@ pub struct Entry {
     pub ticket: Ticket,
     pub file: String,
     pub line: usize,
+    pub provenance: Provenance,
+}
+
+impl Entry {
+    pub fn new(ticket: Ticket, file: String, line: usize) -> Self {
+        Self { provenance: Provenance::of(&ticket), ticket, file, line }
+    }
 }
 
 /// The tickets that could be read, in the order of their files, and everything that is wrong with them.
@@ -44,6 +54,8 @@ pub struct Backlog {
     pub problems: Vec<Problem>,
     /// The id of every `AgentInput`, unreadable ones too: their senders wait for an answer.
     pub requests: Vec<String>,
+    /// What the files of the tickets are named from.
+    root: PathBuf,
     /// The tickets that an error affects. After `validate`, their dependents too.
     affected: HashSet<TicketId>,
     /// The tickets that were left out as cancelled or deferred.
@@ -67,6 +79,36 @@ pub fn read_text(name: &str, bytes: &[u8], context: &Context) -> Backlog {
     let around = format::gsd::Surroundings { path: name.to_owned(), ..Default::default() };
     reader.read(name, bytes, reader::Origin::Named, &around);
     reader.finish()
+}
+
+/// The tickets that one file holds, to learn whether one has been deleted from it.
+#[derive(Debug, Default)]
+pub struct Contents {
+    /// Each ticket's list and id.
+    tickets: HashSet<(Option<String>, TicketId)>,
+    /// The file is one ticket, whose id may depend on the files around it.
+    is_plan: bool,
+    has_errors: bool,
+}
+
+impl Contents {
+    pub fn read(name: &str, bytes: &[u8], context: &Context) -> Self {
+        let mut reader = reader::Reader::new(context);
+        reader.may_be_empty = true;
+        let around = format::gsd::Surroundings { path: name.to_owned(), ..Default::default() };
+        reader.read(name, bytes, reader::Origin::Named, &around);
+        let is_plan = !reader.plans.is_empty();
+        let backlog = reader.finish();
+        let has_errors = backlog.has_errors();
+        let tickets = backlog.entries.into_iter().map(|entry| (entry.provenance.list, entry.ticket.id)).collect();
+        Self { tickets, is_plan, has_errors }
+    }
+
+    /// None if an error in the file may hide the ticket.
+    pub fn holds(&self, ticket: &Provenance) -> Option<bool> {
+        let is_found = self.is_plan || self.tickets.contains(&(ticket.list.clone(), ticket.written_id.clone()));
+        (is_found || !self.has_errors).then_some(is_found)
+    }
 }
 
 impl Backlog {

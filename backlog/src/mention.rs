@@ -83,7 +83,7 @@ pub(crate) fn unlisted_dependencies(entries: &[Entry], remarks: &[Remark]) -> Ve
     let mut about: HashMap<String, Vec<&Remark>> = HashMap::new();
     remarks.iter().for_each(|remark| about.entry(remark.subject.to_lowercase()).or_default().push(remark));
     let mut problems = Vec::new();
-    for Entry { ticket, file, line } in open() {
+    for Entry { ticket, file, line, .. } in open() {
         let mut listed: HashSet<String> = ticket.depends_on.iter().chain([&ticket.id]).map(loose_id).collect();
         let own = named(ticket.title.lines()).chain(named(prose(&ticket.description))).filter(|(_, is_led)| *is_led);
         let remarks = about.remove(&loose_id(&ticket.id)).into_iter().flatten();
@@ -135,7 +135,7 @@ pub(crate) fn unlisted_paths(entries: &[Entry]) -> Vec<Problem> {
     let lacking = entries.iter().filter(|Entry { ticket, .. }| {
         !ticket.done && ticket.paths.is_empty() && prose(&ticket.description).any(names_paths)
     });
-    let warning = |Entry { ticket, file, line }: &Entry| {
+    let warning = |Entry { ticket, file, line, .. }: &Entry| {
         Problem::warning(file, *line, format!("{} names files only in its description, so none is locked", ticket.id))
             .with_hint(r#"give them as its "File Paths""#)
     };

@@ -39,6 +39,10 @@ pub(crate) struct Reader<'a> {
     pub origin: Origin,
     /// GSD plans, which become tickets once all are read.
     pub plans: Vec<gsd::Plan>,
+    /// A file with no tickets is no fault.
+    pub may_be_empty: bool,
+    /// Where each file on the disk really lies, by its name in problems.
+    pub locations: HashMap<String, String>,
     backlog: Backlog,
     blocks: Vec<Block>,
     lookalikes: Vec<mention::Lookalike>,
@@ -56,7 +60,9 @@ impl<'a> Reader<'a> {
             context,
             origin: Origin::Named,
             plans: Vec::new(),
-            backlog: Backlog::default(),
+            may_be_empty: false,
+            locations: HashMap::new(),
+            backlog: Backlog { root: context.root.to_owned(), ..Backlog::default() },
             blocks: Vec::new(),
             lookalikes: Vec::new(),
             remarks: Vec::new(),
@@ -79,7 +85,7 @@ impl<'a> Reader<'a> {
             format::read(name, &text, around, self);
         }
         self.backlog.problems[first_problem..].sort_by_key(|problem| problem.line);
-        if self.findings() == before {
+        if self.findings() == before && !self.may_be_empty {
             let hint = format::how_to_write(name);
             match origin {
                 Origin::Named => self.error(1, "no tickets found in this file", hint),
@@ -145,12 +151,14 @@ impl<'a> Reader<'a> {
         self.admit(line);
     }
 
-    pub fn add(&mut self, ticket: Ticket, line: usize, blocks: Vec<TicketId>, is_faulty: bool) {
+    pub fn add(&mut self, ticket: Ticket, list: Option<String>, line: usize, blocks: Vec<TicketId>, is_faulty: bool) {
         if is_faulty {
             self.backlog.affected.insert(ticket.id.clone());
         }
         self.add_blocks(&ticket.id, line, blocks);
-        self.backlog.entries.push(Entry { ticket, file: self.file.clone(), line });
+        let mut entry = Entry::new(ticket, self.file.clone(), line);
+        (entry.provenance.file, entry.provenance.list) = (self.locations.get(&self.file).cloned(), list);
+        self.backlog.entries.push(entry);
     }
 
     /// Remembers where the ticket that begins on `line` names each dependency.
@@ -211,8 +219,15 @@ impl<'a> Reader<'a> {
         let ids = || self.backlog.entries.iter().map(|entry| &entry.ticket.id).zip(0..);
         let exact: HashMap<TicketId, usize> = ids().map(|(id, at)| (id.clone(), at)).collect();
         let loose: HashMap<String, usize> = ids().map(|(id, at)| (loose_id(id), at)).collect();
+        // Another feature's file may use the same ids.
+        let near: HashMap<(String, TicketId), usize> =
+            ids().map(|(id, at)| ((self.backlog.entries[at].file.clone(), id.clone()), at)).collect();
         for Block { blocker, blocked, file, line } in std::mem::take(&mut self.blocks) {
-            match exact.get(&blocked).or_else(|| loose.get(&loose_id(&blocked))) {
+            match near
+                .get(&(file.clone(), blocked.clone()))
+                .or_else(|| exact.get(&blocked))
+                .or_else(|| loose.get(&loose_id(&blocked)))
+            {
                 Some(&at) => self.backlog.entries[at].ticket.depends_on.push(blocker),
                 None if self.backlog.shelved.contains(&blocked) || self.backlog.shelved.contains(&blocker) => {}
                 None => self.report(

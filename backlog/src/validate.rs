@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use woodward_proto::{Problem, Ticket, TicketId};
 
 use crate::{
-    Backlog, Entry,
+    Backlog, Entry, Landed,
     graph::Graph,
     value::{loose_id, without_repeats},
 };
@@ -27,10 +27,17 @@ impl Faults {
 }
 
 impl Backlog {
-    /// Adds an error for each duplicate id, unknown dependency and cycle. `known` are the tickets already in the log:
-    /// an entry may depend on one, and replaces the one with its own id.
+    /// As [`Self::validate_against`], where the target's history is not at hand.
     pub fn validate(&mut self, known: &[Ticket]) {
+        self.validate_against(known, &[]);
+    }
+
+    /// Gives each ticket its lasting id, and adds an error for each used or duplicate id, unknown dependency and
+    /// cycle. `known` are the tickets already in the log: an entry may depend on one, and replaces the one with its
+    /// own id. `landed` are the target's commits, newest first.
+    pub fn validate_against(&mut self, known: &[Ticket], landed: &[Landed]) {
         self.respell_dependencies(known);
+        self.name_tickets(known, landed);
         let mut faults = Faults { problems: Vec::new(), tickets: std::mem::take(&mut self.affected) };
         let firsts = find_duplicates(&self.entries, &mut faults);
         let kept = known.iter().filter(|ticket| !firsts.contains_key(&ticket.id));

@@ -16,6 +16,7 @@ use crate::{
     Finished, Mode, Result,
     cluster::Term,
     coordinator::internal_fault,
+    deletions::DeletionWatch,
     effects::Effects,
     handle::{Ask, Errand},
     ledger::Ledger,
@@ -40,6 +41,7 @@ pub(crate) struct Driver {
     started: Timestamp,
     effects: Effects,
     settings: SettingsWatch,
+    deletions: DeletionWatch,
     /// At most one at a time.
     surveys: JoinSet<Survey>,
     /// The target moved after the running survey began.
@@ -64,6 +66,7 @@ impl Driver {
             mode,
             started: Timestamp::now(),
             settings: SettingsWatch::default(),
+            deletions: DeletionWatch::default(),
             surveys: JoinSet::new(),
             is_survey_stale: false,
             stop_all: false,
@@ -81,6 +84,7 @@ impl Driver {
     pub async fn take_over(&mut self) -> Result<()> {
         self.effects.recall(&self.ledger)?;
         self.survey_now();
+        self.look_for_deletions();
         self.hear_of_hosts();
         self.decide(Input::Started { host: woodward_process::host_name(), target: self.shell.target.clone() });
         self.decide(Input::Sweep(self.shell.liveness.vitals()));
@@ -115,6 +119,7 @@ impl Driver {
         let errands: Vec<_> = errand.into_iter().chain(queued).take(MAX_GROUP).collect();
         // After the errands were taken, so that a host which waits for one of them knows that its offer has been heard.
         has_news |= self.hear_of_hosts();
+        has_news |= self.look_for_deletions();
         for Errand { ask, reply } in errands {
             match ask {
                 Ask::View(query) => self.views.push((reply, query)),
@@ -169,6 +174,10 @@ impl Driver {
         }
         let policy = self.settings.poll(&self.shell);
         policy.map(|policy| self.decide(Input::PolicyChanged(Box::new(policy)))).is_some() || has_flipped
+    }
+
+    fn look_for_deletions(&mut self) -> bool {
+        self.deletions.poll(&self.shell, self.ledger.engine()).map(|deleted| self.decide(deleted)).is_some()
     }
 
     fn hear_of_hosts(&mut self) -> bool {

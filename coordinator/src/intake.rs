@@ -5,21 +5,22 @@ use std::{
     sync::Arc,
 };
 
-use woodward_backlog::{Context, Entry};
+use woodward_backlog::{Backlog, Context, Entry, Landed};
 use woodward_config::Settings;
 use woodward_core::Input;
-use woodward_git::LandedCommit;
-use woodward_proto::{Brief, Oid, Problem, Query, Reply, Request, Submission, Ticket, Workflow, one_line};
+use woodward_git::{LandedCommit, Repo};
+use woodward_proto::{Brief, Problem, Provenance, Query, Reply, Request, Submission, Ticket, Workflow};
 
 use crate::{
     Error, Handle, Project, Result, blocking, handle::loggable_id, project::landed_commits, shell::Shell, token,
 };
 
-/// Gives each ticket its workflow, and finds those that the target's history shows to be done. The problems are warnings.
-pub async fn submissions(project: &Project, entries: &[&Entry]) -> Result<(Vec<Submission>, Vec<Problem>)> {
+/// Gives each ticket its workflow, and finds those that the target's history shows to be done. Call [`validate`] first.
+pub async fn submissions(project: &Project, entries: &[&Entry]) -> Result<Vec<Submission>> {
     let own = project.clone();
-    let history = blocking(move || own.landed_commits()).await?;
-    prepare(&project.settings, &history, entries)
+    let look = move || Ok::<_, Error>((own.landed_commits()?, Repo::discover(&own.root)?.current_branch()?));
+    let (history, branch) = blocking(look).await?;
+    prepare(&project.settings, &history, branch, entries)
 }
 
 /// Adds the tickets of one message from an outside publisher, all or none. After an error, try the message again.
@@ -59,7 +60,7 @@ fn read_message(
     let settings = shell.settings();
     let context = Context { own_roles: &settings.policy.own_roles, root: &shell.project.root };
     let mut backlog = woodward_backlog::read_text("message", body, &context);
-    backlog.validate(known);
+    validate(&mut backlog, known, history);
     requests.append(&mut backlog.requests);
     if backlog.has_errors() {
         return Err(Error::usage("no ticket of the message was added").with_problems(backlog.problems));
@@ -67,16 +68,17 @@ fn read_message(
     if backlog.entries.is_empty() {
         return Err(Error::usage("the message holds no ticket").with_hint("send tickets as JSON or Markdown"));
     }
-    let (submissions, warnings) = prepare(&settings, history, &backlog.unaffected())?;
-    backlog.problems.iter().chain(&warnings).for_each(|warning| tracing::warn!("{warning}"));
+    let submissions = prepare(&settings, history, None, &backlog.unaffected())?;
+    backlog.problems.iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(submissions)
 }
 
 fn prepare(
     settings: &Settings,
     history: &[LandedCommit],
+    branch: Option<String>,
     entries: &[&Entry],
-) -> Result<(Vec<Submission>, Vec<Problem>)> {
+) -> Result<Vec<Submission>> {
     let mut commits: HashMap<&str, Vec<&LandedCommit>> = HashMap::new();
     for commit in history.iter().filter(|commit| !commit.is_reverted) {
         commits.entry(&commit.id).or_default().push(commit);
@@ -89,9 +91,10 @@ fn prepare(
             hash_map::Entry::Vacant(new) => new.insert(load_workflow(settings, entry, &mut problems)).clone(),
         };
         let namesakes = commits.get(entry.ticket.id.as_str()).map_or(&[][..], Vec::as_slice);
-        let landed = find_landed(entry, namesakes, &mut problems);
+        let landed = namesakes.iter().find(|commit| as_landed(commit).is_work_of(entry)).map(|own| own.commit.clone());
+        let provenance = Some(Box::new(Provenance { branch: branch.clone(), ..entry.provenance.clone() }));
         submissions.extend(workflow.map(|workflow| Submission {
-            ticket: with_test_plan(&entry.ticket, &workflow),
+            ticket: Ticket { provenance, ..with_test_plan(&entry.ticket, &workflow) },
             workflow,
             landed,
         }));
@@ -99,7 +102,7 @@ fn prepare(
     if submissions.len() < entries.len() {
         return Err(Error::usage("a ticket's workflow cannot be used, so nothing was added").with_problems(problems));
     }
-    Ok((submissions, problems))
+    Ok(submissions)
 }
 
 /// Where the workflow reads the issue schema, the test plan of the user's own ticket serves as its Verify commands.
@@ -118,40 +121,12 @@ fn load_workflow(settings: &Settings, entry: &Entry, problems: &mut Vec<Problem>
     loaded.map_err(|faults| problems.extend(faults.into_iter().map(at_the_ticket))).ok()
 }
 
-/// Ids are used again, so the commit's subject must hold the title too.
-fn find_landed(entry: &Entry, namesakes: &[&LandedCommit], problems: &mut Vec<Problem>) -> Option<Oid> {
-    let Ticket { id, title, .. } = &entry.ticket;
-    let found = namesakes.iter().find(|commit| is_title_of(&commit.subject, title));
-    if let (None, Some(other)) = (found, namesakes.first()) {
-        let message = format!("{id} has landed before under another title: {} {}", other.commit.short(), other.subject);
-        let hint = "if this is the same work, mark the ticket as done; if not, give it an id of its own";
-        problems.push(Problem::warning(&entry.file, entry.line, message).with_hint(hint));
-    }
-    found.map(|found| found.commit.clone())
+/// Gives the backlog's tickets their lasting ids, and finds its faults against the log and the target's history.
+pub fn validate(backlog: &mut Backlog, known: &[Ticket], history: &[LandedCommit]) {
+    backlog.validate_against(known, &history.iter().map(as_landed).collect::<Vec<_>>());
 }
 
-/// The title must stand whole. A hook or a code host may have put marks around it, as in `feat: title (#12)`.
-fn is_title_of(subject: &str, title: &str) -> bool {
-    let (subject, title) = (one_line(subject), one_line(title));
-    subject.match_indices(&title).any(|(start, _)| {
-        let (before, after) = (subject[..start].trim_end(), subject[start + title.len()..].trim_start());
-        (before.is_empty() || before.ends_with([']', ':']))
-            && (matches!(after, "" | ".") || after.starts_with(['(', '[']))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_title_of;
-
-    #[test]
-    fn a_part_of_an_older_title_is_another_title() {
-        for subject in ["[T-1] Add login", "[T-1] Add  login (#12)", "feat: Add login", "[T-1] Add login [skip ci]"] {
-            assert!(is_title_of(subject, "Add login"), "{subject}");
-        }
-        for subject in ["[T-1] Add login tests", "[T-1] Add logins", "[T-1] Undo Add login", "[T-1] Add login, logout"]
-        {
-            assert!(!is_title_of(subject, "Add login"), "{subject}");
-        }
-    }
+fn as_landed(commit: &LandedCommit) -> Landed<'_> {
+    let LandedCommit { id, subject, provenance, is_reverted, .. } = commit;
+    Landed { id, subject, provenance: provenance.as_ref(), is_reverted: *is_reverted }
 }

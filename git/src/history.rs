@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use woodward_proto::{Oid, TicketId};
+use woodward_proto::{Oid, Provenance, TicketId};
 
 use crate::{
     GitError, Repo, Result,
@@ -27,6 +27,9 @@ pub struct LandedCommit {
     pub id: String,
     pub commit: Oid,
     pub subject: String,
+    /// Early versions wrote none. The key is required, so that what they kept of the history is read again.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub provenance: Option<Provenance>,
     /// A later commit reverted it, and was not reverted in turn.
     pub is_reverted: bool,
 }
@@ -100,6 +103,12 @@ impl Repo {
         Ok(digest.landed)
     }
 
+    /// The newest stashes. The first parent of each is the commit under it, and the third holds the untracked files.
+    pub fn stashes(&self) -> Result<Vec<Oid>> {
+        let list = ["rev-list", "--walk-reflogs", "--max-count=20", "--ignore-missing", "refs/stash", "--"];
+        self.git().args(list).text()?.lines().map(parse_oid).collect()
+    }
+
     /// None if the earlier findings may have changed: the history was rewritten, or has a new revert.
     fn extend(&self, earlier: Digest, tip: &Oid) -> Option<Vec<LandedCommit>> {
         self.is_ancestor(&earlier.tip, tip.as_str()).ok().filter(|is_ancestor| *is_ancestor)?;
@@ -128,9 +137,21 @@ fn landed_in(listing: &str) -> Result<Vec<LandedCommit>> {
         if !is_reverted {
             reverts.extend(reverts_in(subject, message));
         }
-        for id in message.lines().filter_map(|line| line.strip_prefix(TICKET_TRAILER)) {
-            let (id, subject) = (id.trim().to_owned(), subject.to_owned());
-            landed.push(LandedCommit { id, commit: parse_oid(hash)?, subject, is_reverted });
+        // A squash may hold several tickets. The other trailers of each come before its id.
+        let mut start = 0;
+        for (at, _) in
+            message.match_indices(TICKET_TRAILER).filter(|(at, _)| *at == 0 || message[..*at].ends_with('\n'))
+        {
+            let id = message[at + TICKET_TRAILER.len()..].lines().next().unwrap_or_default().trim().to_owned();
+            let provenance = Provenance::from_trailers(&message[start..at]);
+            landed.push(LandedCommit {
+                id,
+                commit: parse_oid(hash)?,
+                subject: subject.to_owned(),
+                provenance,
+                is_reverted,
+            });
+            start = at;
         }
     }
     Ok(landed)

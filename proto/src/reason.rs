@@ -54,6 +54,8 @@ pub enum Hold {
     Audit,
     /// A done ticket's commit was reverted, or has left the target.
     Undone,
+    /// It was deleted from its file before it started.
+    Deleted,
     BlockedBy {
         ticket: TicketId,
     },

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentInput, Expectation, PathPattern, ReportPaths, Role, Source, TicketId, is_default};
+use crate::{AgentInput, Expectation, PathPattern, Provenance, ReportPaths, Role, Source, TicketId, is_default};
 
 /// `P0` is the most urgent, and sorts first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -81,6 +81,12 @@ pub struct Ticket {
     pub points: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub source: Option<Source>,
+    /// None if it came from a tracker or a decision, or was added by an early version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provenance: Option<Box<Provenance>>,
+    /// It was given up. Only a list of the log's tickets says so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cancelled: bool,
 }
 
 impl Ticket {
@@ -112,6 +118,8 @@ impl Ticket {
             request: None,
             points: None,
             source: None,
+            provenance: None,
+            cancelled: false,
         }
     }
 

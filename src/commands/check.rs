@@ -1,13 +1,16 @@
 //! `woodward check`.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+};
 
 use woodward_backlog::Backlog;
 use woodward_coordinator::Project;
-use woodward_proto::{Status, TicketId};
+use woodward_proto::{Ticket, TicketId};
 
 use crate::{
-    access::{self, Client},
+    access,
     error::{Error, Exit, Result},
     intake, output,
     render::plan::{self, CheckedTicket},
@@ -33,8 +36,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     output::problems(&project.warnings);
     let mut backlog = intake::read(&args.paths, &project).ok_or_else(intake::no_backlog)?;
-    backlog.validate(&access::known_tickets(&project).await?);
-    let done = find_done(&project, &mut backlog).await?;
+    let known = access::known_tickets(&project).await?;
+    woodward_coordinator::validate(&mut backlog, &known, &project.landed_commits()?);
+    let done = find_done(&project, &known, &mut backlog).await?;
     for entry in &mut backlog.entries {
         entry.ticket.done |= done.contains(&entry.ticket.id);
     }
@@ -53,17 +57,16 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 /// The tickets that the log or the target shows to be done. What `add` would find wrong joins the backlog's problems.
-async fn find_done(project: &Project, backlog: &mut Backlog) -> Result<BTreeSet<TicketId>> {
-    let mut done = BTreeSet::new();
-    if access::has_log(project) {
-        let rows = Client::open(project).await?.board(None).await?.tickets;
-        done.extend(rows.into_iter().filter(|row| row.status == Status::Done).map(|row| row.id));
-    }
+async fn find_done(project: &Project, known: &[Ticket], backlog: &mut Backlog) -> Result<BTreeSet<TicketId>> {
+    let titles: HashMap<_, _> =
+        known.iter().filter(|ticket| ticket.done).map(|ticket| (&ticket.id, ticket.title_digest())).collect();
+    let logged =
+        backlog.entries.iter().filter(|entry| titles.get(&entry.ticket.id) == Some(&entry.provenance.title_digest));
+    let mut done: BTreeSet<_> = logged.map(|entry| entry.ticket.id.clone()).collect();
     let entries: Vec<_> = backlog.entries.iter().collect();
     match woodward_coordinator::submissions(project, &entries).await.map_err(Error::from) {
-        Ok((submissions, warnings)) => {
+        Ok(submissions) => {
             done.extend(submissions.into_iter().filter(|one| one.landed.is_some()).map(|one| one.ticket.id));
-            backlog.problems.extend(warnings);
         }
         Err(error) if error.problems.is_empty() => return Err(error),
         Err(error) => backlog.problems.extend(error.problems),

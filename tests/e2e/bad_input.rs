@@ -93,9 +93,11 @@ fn keep_going_adds_only_the_tickets_that_no_fault_affects() {
 #[test]
 fn an_edit_updates_a_ticket_only_until_it_starts() {
     let project = quick().create();
-    for (title, command) in [("First thought", "add"), ("Second thought", "run"), ("Afterthought", "run")] {
+    for (title, command, exit) in
+        [("First thought", "add", 0), ("Second thought", "run", 0), ("Afterthought", "run", 2)]
+    {
         project.write("later.md", format!("## A-1: {title}\n"));
-        project.woodward(&[command, "later.md"]).ok();
+        project.woodward(&[command, "later.md"]).exits(exit);
     }
 
     assert_eq!(project.git().lines(&["log", "--format=%s"]), ["[A-1] Second thought", "Start the project"]);

@@ -218,9 +218,9 @@ fn tickets_that_are_added_at_the_same_moment_get_ids_of_their_own() {
 }
 
 #[test]
-fn new_work_under_a_finished_tickets_id_is_named_as_left_out() {
+fn new_work_under_a_finished_tickets_id_is_refused() {
     let project = quick().tickets(&["A-1"]).create();
     project.run().ok();
-    let added = project.woodward(&["add", "--title", "Other work", "--id", "A-1"]).ok();
-    added.prints("left out, since a finished ticket of another title has their id: A-1");
+    let added = project.woodward(&["add", "--title", "Other work", "--id", "A-1"]).exits(2);
+    added.warns("A-1 is the id of a finished ticket with another title");
 }

@@ -39,7 +39,7 @@ pub(super) fn opens(text: &str) -> bool {
 
 pub(super) fn read(text: &str, reader: &mut Reader) {
     let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
-    let mut file = File { text, line_ends, members: Vec::new(), reader };
+    let mut file = File { text, line_ends, members: Vec::new(), list: None, reader };
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
     let objects = lines().filter(|line| line.trim_start().starts_with("{\"") || line.starts_with("{ \"")).count();
     let is_wrapper = || lines().next().is_some_and(|line| line.trim_end().ends_with(['[', '{', ',']));
@@ -56,6 +56,8 @@ struct File<'a, 'r, 'c> {
     text: &'a str,
     line_ends: Vec<usize>,
     members: Vec<Member>,
+    /// The name of the list that is being read.
+    list: Option<String>,
     reader: &'r mut Reader<'c>,
 }
 
@@ -103,9 +105,15 @@ impl<'a> File<'a, '_, '_> {
                 let hint = "if it is a ticket, list the others beside it, and let it depend on them";
                 self.reader.warn(self.line(value.get()), message, hint);
             }
+            let branch = pairs.iter().find(|(key, _)| squash(key) == "branchname");
+            let branch = branch.and_then(|(_, name)| serde_json::from_str::<String>(name.get()).ok());
+            self.list = branch.and_then(|branch| crate::naming::label(branch.trim_start_matches("ralph/")));
             self.wrapper(&pairs);
         } else if inner().count() == pairs.len() && inner().any(|pairs| pairs.iter().any(is_list)) {
-            inner().for_each(|pairs| self.wrapper(&pairs));
+            for ((tag, _), pairs) in pairs.iter().zip(inner()) {
+                self.list = crate::naming::label(tag);
+                self.wrapper(&pairs);
+            }
         } else {
             self.ticket(value);
         }
@@ -168,6 +176,7 @@ impl<'a> File<'a, '_, '_> {
         };
         let is_beads = pairs.iter().any(|(key, _)| key == beads::MARK);
         let mut member = Member::new(line);
+        member.draft.list = self.list.clone();
         let mut taken: Vec<Field> = fields.iter().flatten().copied().collect();
         for ((key, raw), field) in pairs.iter().zip(fields) {
             let line = self.line(raw.get());

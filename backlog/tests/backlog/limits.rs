@@ -38,7 +38,7 @@ fn a_long_chain_needs_no_deep_stack() {
     let id = |number: usize| TicketId::parse(&format!("A-{number}")).unwrap();
     let entry = |number: usize| {
         let depends_on = number.checked_sub(1).map(id).into_iter().collect();
-        Entry { ticket: Ticket { depends_on, ..Ticket::new(id(number), "t") }, file: "a".into(), line: number + 1 }
+        Entry::new(Ticket { depends_on, ..Ticket::new(id(number), "t") }, "a".into(), number + 1)
     };
     let mut backlog = Backlog::from((0..20_000).map(entry).collect::<Vec<_>>());
     backlog.validate(&[]);

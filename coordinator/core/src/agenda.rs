@@ -184,7 +184,8 @@ impl Agenda {
     pub fn wake_all(&mut self, state: &State) {
         let is_settled = |ticket: &TicketState| {
             let is_clean = ticket.is_tidied && ticket.slot.is_none() && ticket.untold.is_none();
-            ticket.was_found_done && ticket.locks.is_none() || ticket.is_done() && is_clean && !ticket.is_repairing
+            ticket.was_found_done && ticket.locks.is_none() && ticket.untold.is_none()
+                || ticket.is_done() && is_clean && !ticket.is_repairing
         };
         let open = state.tickets.values().filter(|ticket| !is_settled(ticket) || !ticket.delivery.outbox.is_empty());
         self.dirty.extend(open.map(|ticket| (ticket.added, ticket.id().clone())));

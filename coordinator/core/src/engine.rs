@@ -108,6 +108,7 @@ impl Engine {
             Input::Pulled { ticket, action, head, result } => self.take_pull_news(&ticket, action, &head, result),
             Input::Alerted(service) => self.take_alert(service),
             Input::Surveyed(survey) => self.take_survey(*survey),
+            Input::Deleted(tickets) => self.take_deleted(tickets),
             Input::Hosts(offers) => self.take_hosts(offers),
             Input::Sweep(vitals) => self.sweep(&vitals),
             Input::Deadline => {}

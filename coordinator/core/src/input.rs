@@ -89,6 +89,8 @@ pub enum Input {
     },
     Alerted(Service),
     Surveyed(Box<Survey>),
+    /// All of [`crate::Engine::filed_tickets`] that have been deleted from their files.
+    Deleted(std::collections::BTreeSet<TicketId>),
     /// The hosts that take work now. Once this has come, workers run only on hosts.
     Hosts(BTreeMap<String, crate::HostOffer>),
     /// Time for the health sweep.

@@ -30,6 +30,14 @@ impl Engine {
                 new.workflow.name
             )));
         }
+        let is_namesake = |Submission { ticket, .. }: &&Submission| {
+            let known = self.known(&ticket.id);
+            let has_other_title = known.ticket.title_digest() != ticket.title_digest();
+            known.is_finished() && !ticket.done && has_other_title && known.is_edited_by(ticket)
+        };
+        if let Some(new) = settled.iter().find(is_namesake) {
+            return Err(refuse(format!("{} is the id of a finished ticket with another title", new.ticket.id)));
+        }
 
         let (mut added, mut updated, mut done) = (0, 0, 0);
         for Submission { ticket, workflow, landed } in open {
@@ -44,6 +52,10 @@ impl Engine {
                     self.update_ticket(ticket, workflow);
                     updated += 1;
                 }
+                // It has only moved, or was read on another branch. An update would undo a decision's edit.
+                Some(known) if known.ticket.provenance != ticket.provenance && known.submitted.is_none() => {
+                    self.log(&id, Event::TicketUpdated { ticket: Arc::new(ticket), workflow });
+                }
                 Some(_) => {}
             }
             if is_done {
@@ -52,18 +64,14 @@ impl Engine {
                 done += 1;
             }
         }
-        let named = |is_ignored: &dyn Fn(&TicketState, &Submission) -> bool| -> Vec<_> {
-            let ignored = settled.iter().filter(|new| is_ignored(self.known(&new.ticket.id), new));
-            ignored.take(MAX_NAMED).map(|new| new.ticket.id.as_str()).collect()
-        };
-        let edited = named(&|known, new| {
+        let is_ignored = |new: &&Submission| {
+            let known = self.known(&new.ticket.id);
             let has_other_workflow = self.state.workflow(known).name != new.workflow.name;
             !known.is_finished() && (known.is_edited_by(&new.ticket) || has_other_workflow)
-        });
-        let namesakes = named(&|known, Submission { ticket, .. }| {
-            known.is_finished() && !ticket.done && known.is_edited_by(ticket) && known.ticket.title != ticket.title
-        });
-        Ok(summary(added, updated, done, &edited, &namesakes))
+        };
+        let edited: Vec<_> =
+            settled.iter().filter(is_ignored).take(MAX_NAMED).map(|new| new.ticket.id.as_str()).collect();
+        Ok(summary(added, updated, done, &edited))
     }
 
     pub(crate) fn update_ticket(&mut self, ticket: Ticket, workflow: String) {
@@ -83,6 +91,16 @@ impl Engine {
         if starts_afresh {
             self.enter(&id, state::READY.into());
         }
+    }
+
+    /// The ticket that this one's agent means by an id. It reads `T002` in its feature's file, for `002-fines-T002`.
+    pub(crate) fn meant_by(&self, reader: &TicketState, id: &str) -> Option<&TicketState> {
+        let written = reader.ticket.provenance.as_ref().map(|written| written.written_id.as_str());
+        let feature = written.and_then(|written| reader.id().as_str().strip_suffix(written));
+        let sibling = feature
+            .filter(|name| !name.is_empty())
+            .and_then(|name| self.state.tickets.get(format!("{name}{id}").as_str()));
+        sibling.or_else(|| self.state.tickets.get(id)).map(Box::as_ref)
     }
 
     /// The key under which this very workflow is in the log.
@@ -142,7 +160,7 @@ fn is_runnable(workflow: &Workflow) -> bool {
         })
 }
 
-fn summary(added: usize, updated: usize, done: usize, edited: &[&str], namesakes: &[&str]) -> String {
+fn summary(added: usize, updated: usize, done: usize, edited: &[&str]) -> String {
     let tickets = |count| if count == 1 { "1 ticket".to_owned() } else { format!("{count} tickets") };
     let counts = [("added", added), ("updated", updated), ("found done", done)];
     let mut parts: Vec<_> = counts
@@ -155,10 +173,6 @@ fn summary(added: usize, updated: usize, done: usize, edited: &[&str], namesakes
     }
     if !edited.is_empty() {
         parts.push(format!("left as they were, since they have started: {}", edited.join(", ")));
-    }
-    if !namesakes.is_empty() {
-        parts
-            .push(format!("left out, since a finished ticket of another title has their id: {}", namesakes.join(", ")));
     }
     parts.join("; ")
 }

@@ -8,6 +8,7 @@ mod budget;
 mod checks;
 mod commands;
 mod conclude;
+mod deleted;
 mod effect;
 mod engine;
 mod gates;

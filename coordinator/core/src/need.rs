@@ -100,6 +100,9 @@ impl Engine {
         if ticket.is_past_landing() {
             return self.need_after_landing(ticket);
         }
+        if let Some(need) = self.deletion_need(ticket) {
+            return need;
+        }
         if !ticket.pauses.is_empty() {
             return Need::Paused;
         }

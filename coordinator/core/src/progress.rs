@@ -131,6 +131,7 @@ impl Engine {
     pub(crate) fn end_of_hold(&self, ticket: &TicketState, hold: &Hold) -> Option<Step> {
         match hold {
             Hold::Budget if self.ticket_overspent(ticket).is_none() => Some(Step::Free("its budget was raised".into())),
+            Hold::Deleted => self.end_of_deletion(ticket),
             Hold::BlockedBy { ticket: blocker } => match self.state.tickets.get(blocker)? {
                 found if found.is_in_force() => Some(Step::Free(format!("{blocker} has landed"))),
                 found if found.is_cancelled() => {

@@ -182,7 +182,8 @@ impl Engine {
         let Some(named) = named.filter(|named| !named.is_empty() && *named != own.as_str()) else {
             return Ok(String::new());
         };
-        match self.state.tickets.get(named) {
+        match self.meant_by(self.known(&own), named) {
+            Some(meant) if *meant.id() == own => Ok(String::new()),
             Some(other) if !other.is_done() => self.kill_for_straying(id, &other.id().clone()),
             None if named.eq_ignore_ascii_case(own.as_str()) => Ok(String::new()),
             _ => self.reject(Some(id), &format!("the event is about {}, but {id} works on {own}", clip(named, 200))),
@@ -199,7 +200,10 @@ impl Engine {
             worker.heard.cited.contains(word)
                 || self.packet_texts(ticket).flat_map(id_like_words).any(|given| given == word)
         };
-        let mut others = words.filter_map(|word| self.state.tickets.get(word)).filter(|other| !other.is_done());
+        let mut others = words
+            .filter(|word| !was_given(word))
+            .filter_map(|word| self.meant_by(ticket, word))
+            .filter(|other| !other.is_done());
         match others.find(|other| other.id() != ticket.id() && !was_given(other.id().as_str())) {
             Some(other) => self.kill_for_straying(id, &other.id().clone()),
             None => Ok(String::new()),

@@ -23,6 +23,8 @@ pub(crate) struct Surroundings {
     pub capacity: Option<usize>,
     pub low_disk: Option<String>,
     pub unreadable_stop: Option<Problem>,
+    /// The tickets that have left their files. None until the shell has looked.
+    pub deleted: Option<std::collections::BTreeSet<woodward_proto::TicketId>>,
     /// Present in a cluster.
     pub hosts: Option<crate::placement::Hosts>,
     /// Rate limits in a row, for each provider.
@@ -89,7 +91,7 @@ impl Engine {
         if let Some(undone) = &survey.undone {
             self.take_undone(undone);
             // A ticket that is held or still being deployed cannot take the news yet, so git is asked again.
-            let has_heard = |ticket: &TicketState| ticket.is_undone() || ticket.is_cancelled() || ticket.was_found_done;
+            let has_heard = |ticket: &TicketState| ticket.is_undone() || ticket.is_cancelled();
             self.surroundings.is_history_known =
                 undone.keys().filter_map(|id| self.state.tickets.get(id)).all(|ticket| has_heard(ticket));
         }

@@ -31,7 +31,7 @@ impl Engine {
         }
         for (id, how) in undone {
             let ticket = self.state.tickets.get(id).filter(|ticket| ticket.is_done() && ticket.hold.is_none());
-            let ticket = ticket.filter(|ticket| !ticket.is_advancing() && !ticket.was_found_done);
+            let ticket = ticket.filter(|ticket| !ticket.is_advancing());
             let Some(commit) = ticket.and_then(|ticket| ticket.commit.as_ref()) else { continue };
             let (commit, target) = (commit.short(), self.state.target().unwrap_or_default());
             let reason = match how {
@@ -61,13 +61,14 @@ impl Engine {
     /// It is added anew, so that nothing of its first life counts and its file may be edited again.
     pub(crate) fn redo(&mut self, id: &TicketId) -> Answer {
         let known = self.known(id);
-        let is_cleared = known.is_tidied && known.slot.is_none() && known.locks.is_none();
+        let is_cleared = (known.is_tidied || !known.has_started()) && known.slot.is_none() && known.locks.is_none();
         if !is_cleared || !known.live_workers.is_empty() || !known.delivery.outbox.is_empty() {
             return Err(Refusal::new(format!("{id} is still being cleared away"))
                 .with_hint("try again shortly; if no coordinator runs, after a `woodward run`"));
         }
         self.check_graph(&[&known.ticket]).map_err(Refusal::new)?;
-        let added = Event::TicketAdded { ticket: known.ticket.clone(), workflow: known.workflow.clone() };
+        let ticket = woodward_proto::Ticket { done: false, ..(*known.ticket).clone() };
+        let added = Event::TicketAdded { ticket: ticket.into(), workflow: known.workflow.clone() };
         self.log(id, Event::TicketFreed { reason: "a person asked for it again".into() });
         self.log(id, added);
         Ok(format!("{id} starts again from the beginning"))

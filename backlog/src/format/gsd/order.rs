@@ -36,7 +36,7 @@ pub(crate) fn settle(reader: &mut Reader) {
             plan.ticket.depends_on = dependencies.iter().map(|(id, _)| id.clone()).collect();
             reader.go_back_to(plan.file);
             reader.place_dependencies(&plan.ticket.id, 1, dependencies);
-            reader.add(plan.ticket, 1, Vec::new(), plan.is_faulty || is_faulty);
+            reader.add(plan.ticket, None, 1, Vec::new(), plan.is_faulty || is_faulty);
         }
     }
 }

@@ -195,6 +195,7 @@ fn apply_to_standing(facts: &mut Facts, record: &Record) {
         Event::CountersReset => {
             (facts.counters, facts.not_before) = Default::default();
             facts.usage_forgiven = facts.usage;
+            facts.outlives_its_file |= facts.hold.as_ref().is_some_and(|held| held.hold == Hold::Deleted);
         }
         Event::TicketHeld { hold, reason } => {
             facts.counters.questions += u32::from(matches!(hold, Hold::BlockedBy { .. }));

@@ -82,7 +82,7 @@ pub(crate) struct Outage {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 7;
+    pub const VERSION: u32 = 8;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {
@@ -98,13 +98,10 @@ impl State {
         self.workers.iter().map(|(id, worker)| (id, &worker.ticket))
     }
 
-    /// The commits that Woodward made, and that the present target should hold.
+    /// The commits that Woodward made, here or in another clone, and that the present target should hold.
     pub fn landed(&self) -> impl Iterator<Item = (&TicketId, &Oid)> {
-        let made_here = self
-            .tickets
-            .iter()
-            .filter(|(_, ticket)| !ticket.was_found_done && !ticket.is_cancelled() && !ticket.is_on_earlier_target);
-        made_here.filter_map(|(id, ticket)| Some((id, ticket.commit.as_ref()?)))
+        let standing = self.tickets.iter().filter(|(_, ticket)| !ticket.is_cancelled() && !ticket.is_on_earlier_target);
+        standing.filter_map(|(id, ticket)| Some((id, ticket.commit.as_ref()?)))
     }
 
     pub(crate) fn workflow(&self, ticket: &TicketState) -> &Workflow {

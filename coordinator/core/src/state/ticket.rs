@@ -60,6 +60,8 @@ sparse! {
         commit: Option<Oid>,
         was_found_done: bool,
         is_on_earlier_target: bool,
+        /// A person wants it done although it was deleted from its file.
+        outlives_its_file: bool,
         hold: Option<Held>,
         /// The strategic events that hold it up, by their id, with the reason.
         pauses: BTreeMap<String, String>,
@@ -241,7 +243,11 @@ impl TicketState {
 
     /// Whether this is something else than its file or issue said last time, and than the ticket now says.
     pub fn is_edited_by(&self, read: &Ticket) -> bool {
-        *self.ticket != *read && self.submitted.as_deref() != Some(read)
+        let differs = |known: &Ticket| match known.provenance == read.provenance {
+            true => known != read,
+            false => *known != Ticket { provenance: known.provenance.clone(), ..read.clone() },
+        };
+        differs(&self.ticket) && self.submitted.as_deref().is_none_or(differs)
     }
 
     pub fn is_in(&self, state: &str) -> bool {

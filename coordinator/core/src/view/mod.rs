@@ -146,7 +146,11 @@ impl Engine {
     pub fn tickets(&self) -> Vec<Ticket> {
         self.in_order()
             .into_iter()
-            .map(|ticket| Ticket { done: ticket.is_done(), ..Ticket::clone(&ticket.ticket) })
+            .map(|ticket| Ticket {
+                done: ticket.is_done(),
+                cancelled: ticket.is_cancelled(),
+                ..Ticket::clone(&ticket.ticket)
+            })
             .collect()
     }
 }

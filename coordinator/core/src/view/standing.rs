@@ -147,6 +147,7 @@ fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
         }
         Hold::Question => format!("woodward answer {id} -m ANSWER"),
         Hold::Audit => format!("woodward show {id}, then woodward approve {id}"),
+        Hold::Deleted => format!("woodward cancel {id} gives it up, and woodward retry {id} has it done all the same"),
         Hold::Undone => format!(
             "woodward retry {id} does it again, woodward cancel {id} gives it up, and woodward approve {id} counts it as done"
         ),

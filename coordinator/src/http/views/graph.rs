@@ -50,7 +50,7 @@ pub(in crate::http) fn graph(board: &Board, tickets: Vec<Ticket>, mut lock_waits
     let is_open = |place: usize| !rows[place].status.is_finished();
 
     let open = tickets.into_iter().filter(|ticket| places.get(&ticket.id).is_some_and(|place| is_open(*place)));
-    let entries: Vec<_> = open.map(|ticket| Entry { ticket, file: String::new(), line: 0 }).collect();
+    let entries: Vec<_> = open.map(|ticket| Entry::new(ticket, String::new(), 0)).collect();
     let plan = Backlog::from(entries).plan();
 
     let mut neighbours = vec![Vec::new(); rows.len()];

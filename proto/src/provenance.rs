@@ -1,0 +1,115 @@
+//! Where a ticket was written, and what it said there. Ids and titles are used again, so these tell new work from old.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{Ticket, TicketId, is_default, one_line};
+
+const SOURCE_TRAILER: &str = "Woodward-Source: ";
+const WORK_TRAILER: &str = "Woodward-Work: ";
+/// Commit hooks commonly refuse longer lines.
+const MAX_TRAILER_BYTES: usize = 80;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// The id that its author gave it. The ticket has another if other work had taken this one.
+    pub written_id: TicketId,
+    /// From the repository's root, or absolute if the file lies outside. None if it came from no file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file: Option<String>,
+    /// The name that the file gives to its list, in one word: a Ralph branch or a Task Master tag.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub list: Option<String>,
+    /// The branch that was checked out when the file was read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub branch: Option<String>,
+    pub title_digest: String,
+    pub details_digest: String,
+}
+
+impl Provenance {
+    /// Of a ticket as it was read, before its place is known.
+    pub fn of(ticket: &Ticket) -> Self {
+        let texts = [&ticket.description].into_iter().chain(&ticket.criteria).chain(&ticket.verify);
+        let texts = texts.map(String::as_str).chain(ticket.paths.iter().map(|path| path.as_str()));
+        // To tick a step off does not change what was asked for.
+        let details = one_line(&texts.collect::<Vec<_>>().join("\n")).replace("[x]", "[ ]").replace("[X]", "[ ]");
+        Self {
+            written_id: ticket.id.clone(),
+            file: None,
+            list: None,
+            branch: None,
+            title_digest: title_digest(&ticket.title),
+            details_digest: digest(&details),
+        }
+    }
+
+    pub fn file_in_repository(&self) -> Option<&str> {
+        self.file.as_deref().filter(|file| !file.starts_with('/'))
+    }
+
+    /// The lines of a commit's message from which another clone learns this. A path outside the repository is private.
+    pub fn trailers(&self) -> String {
+        let file = self.file_in_repository().filter(|file| *file == one_line(file));
+        let list = self.list.as_ref().map(|list| format!(" {list}")).unwrap_or_default();
+        let work = format!("{WORK_TRAILER}{} {} {}{list}", self.written_id, self.title_digest, self.details_digest);
+        let lines = file.map(|file| format!("{SOURCE_TRAILER}{file}")).into_iter().chain([work]);
+        lines.filter(|line| line.len() <= MAX_TRAILER_BYTES).map(|line| line + "\n").collect()
+    }
+
+    pub fn from_trailers(message: &str) -> Option<Self> {
+        let value = |name| message.lines().rev().find_map(|line| line.strip_prefix(name));
+        let mut words = value(WORK_TRAILER)?.split_whitespace().map(str::to_owned);
+        Some(Self {
+            written_id: words.next()?.parse().ok()?,
+            title_digest: words.next()?,
+            details_digest: words.next()?,
+            list: words.next(),
+            file: value(SOURCE_TRAILER).map(|file| file.trim().to_owned()),
+            branch: None,
+        })
+    }
+}
+
+impl Ticket {
+    /// Stands for the title that its author gave it, whatever a decision has made of it since.
+    pub fn title_digest(&self) -> String {
+        self.provenance.as_ref().map_or_else(|| title_digest(&self.title), |written| written.title_digest.clone())
+    }
+}
+
+/// Case, emphasis and a full stop do not make another title. Ids are made from this, so it must never change.
+pub fn title_digest(title: &str) -> String {
+    digest(one_line(&title.replace(['`', '*', '~'], "")).to_lowercase().trim_end_matches('.'))
+}
+
+fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..4])
+}
+
+/// Whether a commit's subject holds the title whole. A hook or a code host may have put marks around it, as in
+/// `feat: title (#12)`.
+pub fn is_title_of(subject: &str, title: &str) -> bool {
+    let (subject, title) = (one_line(subject), one_line(title));
+    subject.match_indices(&title).any(|(start, _)| {
+        let (before, after) = (subject[..start].trim_end(), subject[start + title.len()..].trim_start());
+        (before.is_empty() || before.ends_with([']', ':']))
+            && (matches!(after, "" | ".") || after.starts_with(['(', '[']))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_title_of;
+
+    #[test]
+    fn a_part_of_an_older_title_is_another_title() {
+        for subject in ["[T-1] Add login", "[T-1] Add  login (#12)", "feat: Add login", "[T-1] Add login [skip ci]"] {
+            assert!(is_title_of(subject, "Add login"), "{subject}");
+        }
+        for subject in ["[T-1] Add login tests", "[T-1] Add logins", "[T-1] Undo Add login", "[T-1] Add login, logout"]
+        {
+            assert!(!is_title_of(subject, "Add login"), "{subject}");
+        }
+    }
+}
