@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Level, PathPattern, Priority, TicketId, Usage, is_default};
+use crate::{Level, PathPattern, Priority, TicketId, Usage, is_default, parse::shows_failures};
 
 /// The largest event that is read.
 pub const MAX_EVENT_BYTES: usize = 256 * 1024;
@@ -205,6 +205,21 @@ pub struct Completion {
     pub steps: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub console_errors: String,
+    /// The document, from an agent that answered with an `AgentOutput`. No event has a field for it.
+    #[serde(skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(skip))]
+    pub content: String,
+}
+
+impl Completion {
+    /// The report's own words, if they count tests that fail. Of its details, only the lines about tests are read.
+    pub fn failed_tests<'a>(&'a self, details: &'a str) -> Option<&'a str> {
+        let is_tally =
+            |line: &&str| ["test", "passed", "passing"].iter().any(|word| line.to_lowercase().contains(word));
+        let in_details =
+            || shows_failures(details).then(|| details.lines().filter(is_tally).find(|line| shows_failures(line)));
+        Some(self.evidence.test_results.as_str()).filter(|results| shows_failures(results)).or_else(|| in_details()?)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -32,6 +32,7 @@ mod real_backlogs;
 mod release;
 mod repositories;
 mod resume;
+mod reviews;
 mod scheduling;
 mod schemas;
 mod telemetry;

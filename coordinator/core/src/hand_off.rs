@@ -261,9 +261,12 @@ impl Engine {
     }
 }
 
-/// Each finding of a failed review, with its steps. One set of steps serves all of them.
+/// Each finding of a failed review, with its steps. One set of steps serves all of them. A pass that counts
+/// failed tests has those counts for a finding.
 fn failures(report: &Completion) -> impl Iterator<Item = (&String, Option<&String>)> {
     let findings = report.findings.iter().filter(|_| report.verdict == Some(Verdict::Fail));
     let shared = report.steps.first().filter(|_| report.steps.len() == 1);
-    findings.enumerate().map(move |(index, finding)| (&finding.text, report.steps.get(index).or(shared)))
+    let is_belied = report.verdict == Some(Verdict::Pass) && report.failed_tests("").is_some();
+    let found = findings.enumerate().map(move |(index, finding)| (&finding.text, report.steps.get(index).or(shared)));
+    found.chain(is_belied.then_some((&report.evidence.test_results, None)))
 }

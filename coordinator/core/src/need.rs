@@ -7,7 +7,10 @@ use woodward_proto::{
 };
 
 use crate::{
-    Engine, PullAction, Tidying, queue::conflict_feedback, review::confirmation_need, state::TicketState,
+    Engine, PullAction, Tidying,
+    queue::conflict_feedback,
+    review::{confirmation_need, replacement_need},
+    state::TicketState,
     violation::violation,
 };
 
@@ -164,6 +167,7 @@ impl Engine {
             .or_else(|| {
                 stage.land.then(|| self.settings_need(ticket, &self.state.workflow(ticket).stages[index..])).flatten()
             })
+            .or_else(|| stage.land.then(|| replacement_need(ticket)).flatten())
             .or_else(|| self.approval_need(ticket, stage.approval, stage.land))
             .or_else(|| stage.land.then(|| self.landing_need(ticket)))
     }

@@ -1,7 +1,8 @@
 //! Reviews: who is heard, what a verdict amounts to, and who has a say before the work goes on or back.
 
 use woodward_proto::{
-    Completion, Counter, Event, Finding, Job, Level, Reviewer, Role, Stage, Task, Verdict, WorkerId, any_covers, clip,
+    ChangeKind, Completion, Counter, Event, Finding, Hold, Job, Level, Reviewer, Role, Stage, Task, Verdict, WorkerId,
+    any_covers, clip,
 };
 
 use crate::{
@@ -108,8 +109,9 @@ impl Engine {
         given.truncate(MAX_FINDINGS);
         let shortfall = completion.score.zip(min_score(self.known(&worker.ticket), stage));
         let shortfall = shortfall.filter(|(score, lowest)| *score < f64::from(*lowest));
+        let failed_tests = completion.failed_tests(&report.details);
         let verdict = match given.first().map(|gravest| gravest.level()).filter(|_| stage.triage) {
-            _ if shortfall.is_some() => Verdict::Fail,
+            _ if shortfall.is_some() || failed_tests.is_some() => Verdict::Fail,
             Some(Level::High) => Verdict::Fail,
             Some(Level::Low) => Verdict::Pass,
             Some(Level::Medium) | None => said,
@@ -117,6 +119,9 @@ impl Engine {
         let is_minor = |finding: &&Finding| stage.triage && (verdict == Verdict::Pass || finding.level() == Level::Low);
         let (minor, findings): (Vec<_>, Vec<_>) = given.into_iter().partition(is_minor);
         let [minor, mut findings] = [minor, findings].map(|list| list.into_iter().map(wording).collect::<Vec<_>>());
+        if let Some(counts) = failed_tests.filter(|_| said == Verdict::Pass || findings.is_empty()) {
+            findings.push(clip(&format!("The review's own counts show failed tests: {counts}"), MAX_FEEDBACK_BYTES));
+        }
         if verdict == Verdict::Fail && findings.is_empty() {
             let details = Some(report.details.trim()).filter(|details| !details.is_empty());
             let details = details.or(shortfall.is_none().then_some("The review failed, and gave no findings."));
@@ -177,4 +182,14 @@ pub(crate) fn confirmation_need(ticket: &TicketState) -> Option<Need> {
         latest.find(|review| Some(&review.tree) != ticket.tree() || review.worker.as_ref().is_none_or(is_author))?;
     let feedback = format!("The verdict of {} is not an independent review of this very tree.", void.role);
     Some(Need::Step(Step::Rework(Counter::Reworks, vec![feedback])))
+}
+
+/// A review or an advice takes the place of an existing document only if its request names the path, or a person agrees.
+pub(crate) fn replacement_need(ticket: &TicketState) -> Option<Need> {
+    let (request, document) = ticket.ticket.request.as_ref().zip(ticket.ticket.document())?;
+    let change = ticket.changes.iter().find(|change| document.path.is_exactly(&change.path))?;
+    let is_approved = ticket.approved_files.get(&change.path) == Some(&change.blob);
+    let reason = format!("it would replace {}, and its request does not name that path", change.path);
+    (change.kind != ChangeKind::Added && !request.may_replace() && !is_approved)
+        .then(|| Need::hold(Hold::Judgement { files: vec![change.path.clone()], is_empty: false }, reason))
 }

@@ -30,6 +30,17 @@ pub struct AgentInput {
     pub coordination: RequestLinks,
 }
 
+impl AgentInput {
+    /// Whether its document may take an existing file's place: it asks for that document to be written, or names the
+    /// path. To a reviewer or an advisor, a `documentType` alone only says what kind of document is meant.
+    pub fn may_replace(&self) -> bool {
+        let mut types = [&self.input.document_type, &self.task.document_type].into_iter().flatten();
+        (self.agent_type == AgentType::Generator && self.task.kind != "review-document")
+            || self.input.metadata.get("path").is_some_and(Value::is_string)
+            || types.find(|name| !name.trim().is_empty()).is_some_and(|name| name.contains('/'))
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{line, name};
+use super::{claim, line, name, review};
 use crate::MAX_EVENT_BYTES;
 
 #[derive(Debug, Clone)]
@@ -17,6 +17,8 @@ pub(super) struct Block {
     /// A value has a code fence of its own, and it is open.
     is_in_code: bool,
     follows_blank: bool,
+    /// Its lines, and those that follow it: a review goes on where any other event would end.
+    text: String,
 }
 
 /// Holds the text of labels that the event does not have.
@@ -29,25 +31,60 @@ impl Block {
         let known = name::event(first.value);
         // Source code has lines such as `event: TaskStarted,`.
         let is_code = !first.is_bold && first.value.contains(char::is_lowercase) && first.label == "event";
+        let indent = text.chars().take_while(|c| c.is_whitespace() || *c == '>').count();
         ((known.is_ok() && !is_code) || name::is_meant_for_us(first.value, first.is_bold)).then(|| Self {
             own: known.map_or(&[], |(_, own)| own),
             fields: vec![("event", first.value.to_owned())],
             bytes: text.len(),
-            indent: text.chars().take_while(|c| c.is_whitespace() || *c == '>').count(),
+            indent,
             is_list: first.is_item,
             is_fenced,
             is_in_code: false,
             follows_blank: false,
+            text: without_margin(text, indent).to_owned(),
         })
     }
 
     #[cfg(test)]
     pub fn held_bytes(&self) -> usize {
-        self.fields.iter().map(|(_, value)| value.len()).sum()
+        self.fields.iter().map(|(_, value)| value.len()).sum::<usize>().max(self.text.len())
+    }
+
+    fn has(&self, field: &str) -> bool {
+        self.fields.iter().any(|(own, _)| *own == field)
+    }
+
+    pub fn has_verdict(&self) -> bool {
+        self.has("verdict")
+    }
+
+    /// Whether it has a verdict, or is no other kind of report and may yet get one.
+    pub fn may_be_review(&self) -> bool {
+        let is_other = ["reflection", "evidence", "artifacts", "answer"].iter().any(|field| self.has(field));
+        self.has_verdict() || (self.own.contains(&"verdict") && !is_other)
+    }
+
+    pub fn is_example(&self) -> bool {
+        self.as_written().is_some_and(|fields| claim::is_example(&fields))
+    }
+
+    /// Keeps a line for the case that this is a review.
+    pub fn trail(&mut self, text: &str) {
+        if self.text.len() <= MAX_EVENT_BYTES {
+            self.text.extend(["\n", without_margin(text, self.indent)]);
+        }
     }
 
     /// Takes the line, unless the block ended before it.
     pub fn take(&mut self, text: &str) -> bool {
+        let is_taken = self.take_into_fields(text);
+        if is_taken {
+            self.trail(text);
+        }
+        is_taken
+    }
+
+    fn take_into_fields(&mut self, text: &str) -> bool {
         let is_blank = line::unquoted(text).is_empty();
         let follows_blank = std::mem::replace(&mut self.follows_blank, is_blank);
         let (current, so_far) = self.fields.last().map_or((UNKNOWN, ""), |(field, value)| (*field, value.as_str()));
@@ -77,10 +114,7 @@ impl Block {
                 self.fields.pop_if(|(last, _)| *last == UNKNOWN);
                 self.fields.push((field, value.to_owned()));
             }
-            (None, Some((_, value))) => {
-                let margin = text.chars().take(self.indent).take_while(|c| c.is_whitespace() || *c == '>');
-                value.extend(["\n", text[margin.map(char::len_utf8).sum()..].trim_end()]);
-            }
+            (None, Some((_, value))) => value.extend(["\n", without_margin(text, self.indent)]),
             (None, None) => {}
         }
         true
@@ -102,8 +136,21 @@ impl Block {
 
     /// The event in its JSON form, or nothing if it was too large to keep.
     pub fn finish(self) -> Option<Map<String, Value>> {
-        let known = self.fields.into_iter().filter(|(field, _)| *field != UNKNOWN);
-        (self.bytes <= MAX_EVENT_BYTES)
-            .then(|| known.map(|(field, value)| (field.into(), value.trim().into())).collect())
+        let review = self.may_be_review().then(|| review::read(&self.text, self.own, self.is_list, self.is_fenced));
+        if let Some(review) = review.flatten() {
+            return (self.text.len() <= MAX_EVENT_BYTES).then_some(review);
+        }
+        self.as_written()
     }
+
+    fn as_written(&self) -> Option<Map<String, Value>> {
+        let known = self.fields.iter().filter(|(field, _)| *field != UNKNOWN);
+        (self.bytes <= MAX_EVENT_BYTES)
+            .then(|| known.map(|(field, value)| ((*field).into(), value.trim().into())).collect())
+    }
+}
+
+fn without_margin(text: &str, indent: usize) -> &str {
+    let margin = text.chars().take(indent).take_while(|c| c.is_whitespace() || *c == '>');
+    text[margin.map(char::len_utf8).sum()..].trim_end()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{name, oversized, score, value};
+use super::{finding, name, output, oversized, score, value};
 use crate::{AgentEvent, Claim, Completion, Evidence, MAX_EVENT_BYTES, Payload, Usage, clip};
 
 /// An event's known fields by their proper names, without those that still hold a placeholder.
@@ -47,6 +47,9 @@ pub fn claim_from_json(json: &Value) -> Result<Claim, String> {
     if json.to_string().len() > MAX_EVENT_BYTES {
         return Err(oversized());
     }
+    if let Some(status) = output::status(object).filter(|_| event_name(object).is_none()) {
+        return output::claim(json, status);
+    }
     let written = event_name(object).ok_or("the event has no name; add one, as in \"event\": \"TASK_COMPLETED\"")?;
     let (event, own) = name::event(written)?;
     if is_example(object) {
@@ -54,7 +57,7 @@ pub fn claim_from_json(json: &Value) -> Result<Claim, String> {
     }
     let fields = Fields::new(object, own);
     let payload = match event {
-        "TASK_COMPLETED" => Payload::TaskCompleted(completion(&fields)?),
+        "TASK_COMPLETED" => Payload::TaskCompleted(completion(&fields, object)?),
         _ => payload(event, own, &fields)?,
     };
     let event = AgentEvent {
@@ -87,7 +90,7 @@ pub(super) fn is_example(object: &Map<String, Value>) -> bool {
     object.values().any(value::is_placeholder) && report.all(value::is_placeholder)
 }
 
-fn completion(fields: &Fields) -> Result<Completion, String> {
+fn completion(fields: &Fields, object: &Map<String, Value>) -> Result<Completion, String> {
     let mut test_results = fields.text("test_results");
     let prose = if fields.get("evidence").is_object() { String::new() } else { fields.text("evidence") };
     let mut confidence = score::confidence(&fields.text("confidence"));
@@ -104,11 +107,17 @@ fn completion(fields: &Fields) -> Result<Completion, String> {
     } else if fields.get("confidence").is_null() {
         test_results = without_confidence(test_results);
     }
+    let mut findings = finding::findings(fields.get("findings"));
+    // A reviewer may keep further lists beside its findings, such as `critical`.
+    let is_list = |key: &str| key == "issues" || finding::titled(&key.replace('_', " ")).is_some();
+    let further = object.iter().filter(|(key, listed)| is_list(key) && *listed != fields.get("findings"));
+    findings.extend(further.flat_map(|(key, listed)| finding::under(key, listed)));
     Ok(Completion {
         evidence: Evidence { artifacts: value::names(fields.get("artifacts")), test_results, confidence },
         reflection: score::reflection(fields.get("reflection")),
         verdict: score::verdict(&fields.text("verdict"))?,
-        findings: score::findings(fields.get("findings")),
+        findings,
+        content: String::new(),
         score: value::number(&fields.text("score")).map(|(score, _)| score),
         answer: fields.text("answer"),
         accuracy: value::number(&fields.text("accuracy")).map(|(percent, _)| percent.clamp(0.0, 100.0)),
@@ -123,7 +132,8 @@ fn completion(fields: &Fields) -> Result<Completion, String> {
 }
 
 fn sentences(given: &Value) -> Vec<String> {
-    score::findings(given).into_iter().map(|item| item.text).collect()
+    let listed = if given.is_string() { value::items(&value::text(given)).into() } else { given.clone() };
+    finding::findings(&listed).into_iter().map(|item| item.text).collect()
 }
 
 /// Puts each field in its stored shape, and leaves the rest to the type.

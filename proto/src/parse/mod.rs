@@ -3,11 +3,17 @@
 
 mod block;
 mod claim;
+mod finding;
 mod line;
 mod name;
 mod object;
+mod output;
+mod review;
+#[cfg(test)]
+mod review_tests;
 mod scanner;
 mod score;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -15,6 +21,7 @@ mod value;
 pub use claim::claim_from_json;
 pub(crate) use name::agent_event_names;
 pub use scanner::{Found, Scanner};
+pub(crate) use tally::shows_failures;
 
 use crate::{Claim, MAX_EVENT_BYTES};
 

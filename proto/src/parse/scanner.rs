@@ -9,7 +9,7 @@ use super::{
     claim::{self, claim_from_json},
     line, name,
     object::Object,
-    oversized,
+    output, oversized,
     score::{self, Scores},
 };
 use crate::{Claim, Evidence, MAX_EVENT_BYTES, Payload, Reflection};
@@ -24,7 +24,7 @@ pub enum Found {
     Unreadable(String),
 }
 
-/// Takes output in pieces of any size, and never holds more than one line and two events of bounded size.
+/// Takes output in pieces of any size, and never holds more than one line and three events of bounded size.
 #[derive(Debug, Clone, Default)]
 pub struct Scanner {
     line: Vec<u8>,
@@ -32,6 +32,8 @@ pub struct Scanner {
     is_in_fence: bool,
     block: Option<Block>,
     object: Option<Object>,
+    /// A block that has ended, and may be a review. That runs to the next event, or to the end of the message.
+    review: Option<Block>,
     /// The scores in the agent's own words since its last report.
     scores: Scores,
     /// A report with evidence but no reflection, which may yet follow as a table.
@@ -68,6 +70,7 @@ impl Scanner {
             self.end_line();
         }
         self.close();
+        self.end_review();
         self.release();
         self.is_in_fence = false;
         take(&mut self.found)
@@ -83,7 +86,9 @@ impl Scanner {
 
     /// Whether the last whole line belongs to an event that has not ended yet.
     pub fn is_inside_event(&self) -> bool {
-        self.block.is_some() || self.object.as_ref().is_some_and(Object::names_event)
+        self.block.is_some()
+            || self.review.as_ref().is_some_and(Block::has_verdict)
+            || self.object.as_ref().is_some_and(Object::names_event)
     }
 
     /// The scores in the agent's own words, for a report that arrives another way, such as a tool call.
@@ -95,6 +100,7 @@ impl Scanner {
     pub(super) fn held_bytes(&self) -> usize {
         self.line.len()
             + self.block.as_ref().map_or(0, Block::held_bytes)
+            + self.review.as_ref().map_or(0, Block::held_bytes)
             + self.object.as_ref().map_or(0, Object::held_bytes)
     }
 
@@ -115,6 +121,10 @@ impl Scanner {
             self.object = next_block.is_none().then(next_object).flatten();
             self.block = next_block;
         }
+        let is_elsewhere = self.block.is_some() || self.object.as_ref().is_some_and(Object::names_event);
+        if let Some(review) = self.review.as_mut().filter(|_| !is_elsewhere) {
+            review.trail(&text);
+        }
         match &self.object {
             Some(object) if object.is_closed() => self.close(),
             Some(_) => {}
@@ -123,15 +133,28 @@ impl Scanner {
     }
 
     fn close(&mut self) {
+        if let Some(review) = self.block.take_if(|block| block.may_be_review() && !block.is_example()) {
+            self.end_review();
+            self.release();
+            self.review = Some(review);
+        }
         let block = self.block.take().map(|block| block.finish().ok_or_else(oversized));
         let object = self.object.take().and_then(Object::finish).filter(|object| object.as_ref().map_or(true, is_ours));
-        let result = match block.or(object) {
-            None => return,
-            Some(Ok(fields)) if claim::is_example(&fields) => return,
-            Some(fields) => fields.and_then(|fields| claim_from_json(&fields.into())),
-        };
+        if let Some(fields) = block.or(object).filter(|fields| !fields.as_ref().is_ok_and(claim::is_example)) {
+            self.end_review();
+            self.read(fields);
+        }
+    }
+
+    fn end_review(&mut self) {
+        if let Some(review) = self.review.take() {
+            self.read(review.finish().ok_or_else(oversized));
+        }
+    }
+
+    fn read(&mut self, fields: Result<Map<String, Value>, String>) {
         self.release();
-        match result {
+        match fields.and_then(|fields| claim_from_json(&fields.into())) {
             Ok(claim) => {
                 let mut claim = Box::new(claim);
                 if self.awaits_scores(&mut claim) {
@@ -172,5 +195,5 @@ impl Scanner {
 /// A record with a `seq` is Woodward's own log, which an agent may print while it looks around.
 fn is_ours(object: &Map<String, Value>) -> bool {
     let is_named = |written| name::is_meant_for_us(written, claim::names_ticket(object));
-    !object.contains_key("seq") && claim::event_name(object).is_some_and(is_named)
+    !object.contains_key("seq") && claim::event_name(object).map_or(output::status(object).is_some(), is_named)
 }

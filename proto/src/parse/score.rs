@@ -1,9 +1,9 @@
-//! What an agent says of the work's quality: confidence, reflection, verdict and findings.
+//! What an agent says of the work's quality: confidence, reflection and verdict.
 
 use serde_json::Value;
 
-use super::{line, value};
-use crate::{Confidence, Finding, Reflection, Verdict, clip};
+use super::value;
+use crate::{Confidence, Reflection, Verdict, clip};
 
 fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
@@ -156,31 +156,4 @@ pub(super) fn verdict(text: &str) -> Result<Option<Verdict>, String> {
         }
         _ => Err(format!("the verdict {:?} is neither PASS nor FAIL; give one of the two", clip(text, 80))),
     }
-}
-
-pub(super) fn findings(value: &Value) -> Vec<Finding> {
-    let mut findings: Vec<_> = match value {
-        Value::Array(items) => items.iter().map(finding).collect(),
-        Value::Object(_) => vec![finding(value)],
-        other => value::items(&value::text(other)).into_iter().map(|item| finding(&item.into())).collect(),
-    };
-    findings.retain(|finding| !value::says_nothing(&finding.text));
-    findings
-}
-
-fn finding(value: &Value) -> Finding {
-    const SEVERITIES: &[&str] =
-        &["critical", "blocker", "high", "major", "medium", "minor", "low", "nit", "structural"];
-    if let Value::Object(map) = value {
-        let mut rest = map.clone();
-        let severity = rest.remove("severity").map(|severity| value::text(&severity).to_lowercase());
-        let said = rest.remove("text").map(|text| value::text(&text)).unwrap_or_default();
-        let text = format!("{said} {}", value::text(&rest.into())).trim().to_owned();
-        return Finding { text, severity: severity.filter(|severity| !severity.is_empty()) };
-    }
-    let text = value::text(value);
-    let bracketed =
-        text.trim_start_matches('*').strip_prefix(['[', '(']).and_then(|rest| rest.split([']', ')']).next());
-    let severity = bracketed.or_else(|| Some(line::labelled(&text)?.label)).map(str::to_lowercase);
-    Finding { severity: severity.filter(|severity| SEVERITIES.contains(&severity.as_str())), text }
 }

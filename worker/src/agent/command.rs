@@ -5,9 +5,15 @@ use std::time::Duration;
 use tokio::time::Instant;
 use woodward_proto::Ending;
 
-use super::{Stage, desk::Desk, exit_code, words::Words};
+use super::{
+    Stage,
+    desk::{Desk, LONGEST_FAREWELL},
+    exit_code,
+    words::Words,
+};
 use crate::{
     excerpt::{Excerpt, last_line},
+    guard::Exit,
     supervise::{End, Listener, Stream, supervise},
 };
 
@@ -17,9 +23,12 @@ const QUIET_AFTER_REPORT: Duration = Duration::from_secs(10);
 pub(super) async fn run(stage: &Stage<'_>) -> Ending {
     let (desk, briefing) = (stage.desk, stage.briefing);
     let mut output =
-        Output { desk, words: Words::new(desk, &briefing.prompt), excerpt: Excerpt::new(), has_pending_report: false };
+        Output { desk, words: Words::new(desk, &briefing.prompt), excerpt: Excerpt::new(), pending_since: None };
     let end = supervise(&desk.attempt, stage.launch(&briefing.spec.command, &briefing.prompt), &mut output).await;
-    output.words.flush();
+    match end {
+        End::ByItself(Exit::Code(_)) | End::Dismissed => output.words.flush(),
+        _ => output.words.break_off(),
+    }
     match end {
         End::ByItself(exit) => match exit_code(exit, &briefing.spec.command) {
             Ok(0) => Ending::Finished,
@@ -39,7 +48,8 @@ struct Output<'a> {
     desk: &'a Desk,
     words: Words,
     excerpt: Excerpt,
-    has_pending_report: bool,
+    /// Since when the output has ended in a report that only lacks a sign of its end.
+    pending_since: Option<Instant>,
 }
 
 impl Listener for Output<'_> {
@@ -52,12 +62,14 @@ impl Listener for Output<'_> {
         }
         if stream == Stream::Stdout {
             self.words.push(bytes);
-            self.has_pending_report = self.words.has_pending_report();
+            self.pending_since =
+                self.words.has_pending_report().then(|| self.pending_since.unwrap_or_else(Instant::now));
         }
     }
 
     fn dismiss_at(&self) -> Option<Instant> {
-        let pending = || self.has_pending_report.then(|| self.desk.attempt.pulse.last_active() + QUIET_AFTER_REPORT);
+        let quiet = self.desk.attempt.pulse.last_active() + QUIET_AFTER_REPORT;
+        let pending = || self.pending_since.map(|since| quiet.min(since + LONGEST_FAREWELL));
         self.desk.farewell(QUIET_AFTER_REPORT).or_else(pending)
     }
 

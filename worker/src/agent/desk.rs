@@ -14,7 +14,7 @@ use crate::{attempt::Attempt, client::Answer};
 /// Under the minute that Codex gives a tool.
 const REPLY_PATIENCE: Duration = Duration::from_secs(45);
 /// However much an agent goes on printing after its report.
-const LONGEST_FAREWELL: Duration = Duration::from_mins(10);
+pub(super) const LONGEST_FAREWELL: Duration = Duration::from_mins(10);
 
 pub(super) struct Desk {
     pub attempt: Rc<Attempt>,

@@ -5,6 +5,7 @@ use std::{fs, time::Duration};
 use woodward_git::Workspace;
 use woodward_proto::{AgentEvent, Ending};
 
+use super::document::Document;
 use crate::{
     attempt::Attempt,
     job::{self, Done, with_workspace},
@@ -13,7 +14,12 @@ use crate::{
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
-pub(super) async fn run(attempt: &Attempt, workspace: &Workspace, limit: Duration) -> Result<Done, Ending> {
+pub(super) async fn run(
+    attempt: &Attempt,
+    workspace: &Workspace,
+    limit: Duration,
+    document: Option<Document>,
+) -> Result<Done, Ending> {
     let writes = attempt.assignment.job.writes();
     if writes {
         with_workspace("publish the ticket's branch", workspace, Workspace::publish_branch).await?;
@@ -30,6 +36,7 @@ pub(super) async fn run(attempt: &Attempt, workspace: &Workspace, limit: Duratio
         with_workspace("take over the pushed branch", workspace, Workspace::adopt_pushed_branch).await?;
     }
     let report = report?;
+    document.map_or(Ok(()), |document| document.take_from(&report))?;
     attempt.note(&format!("The external agent reported. {}", report.details));
     Ok(Done { artifacts: super::artifacts(report.payload), ..Ending::Finished.into() })
 }

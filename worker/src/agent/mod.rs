@@ -4,6 +4,7 @@ mod cli;
 mod command;
 mod delta;
 mod desk;
+mod document;
 mod echo;
 mod external;
 mod lines;
@@ -23,7 +24,7 @@ use woodward_git::Workspace;
 use woodward_proto::{AgentKind, Briefing, Ending, OUT_OF_TIME, Packet, PathPattern, Payload, Scope};
 
 pub(crate) use self::cli::{SHELL_TOOL, WRITE_TOOLS};
-use self::desk::Desk;
+use self::{desk::Desk, document::Document};
 use crate::{
     attempt::Attempt,
     environment::{self, Variables},
@@ -48,8 +49,9 @@ pub(crate) async fn run(attempt: &Rc<Attempt>, workspace: &Workspace, briefing: 
     delta::add(attempt, &mut briefing).await;
     let unwritable = |error: io::Error| broken(format!("cannot start the agent: {error}"));
     files::replace(&attempt.dir.packet(), &briefing.packet).map_err(unwritable)?;
+    let document = Document::asked_of(&briefing.packet);
     if briefing.spec.kind == AgentKind::External {
-        return external::run(attempt, workspace, briefing.spec.timeout).await;
+        return external::run(attempt, workspace, briefing.spec.timeout, document).await;
     }
 
     let desk = Rc::new(Desk::new(attempt.clone(), briefing.packet.clone()));
@@ -74,6 +76,7 @@ pub(crate) async fn run(attempt: &Rc<Attempt>, workspace: &Workspace, briefing: 
         never = socket.serve(&desk) => match never {},
         never = watch::watch(&desk, workspace) => match never {},
     };
+    document.zip(desk.report()).map_or(Ok(()), |(document, report)| document.take_from(&report))?;
     Ok(Done {
         ending,
         conversation,

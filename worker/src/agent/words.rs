@@ -3,7 +3,7 @@
 use std::{collections::HashSet, rc::Rc};
 
 use woodward_proto::{
-    MAX_EVENT_BYTES, Signal, id_like_words,
+    MAX_EVENT_BYTES, Payload, Signal, id_like_words,
     parse::{Found, Scanner},
 };
 
@@ -46,6 +46,17 @@ impl Words {
     pub fn flush(&mut self) {
         self.push(b"\n");
         let found = self.reader.scanner.flush();
+        self.reader.deliver(found);
+    }
+
+    /// Ends the output of an agent that was ended in the middle of it. A review that is still open may lack findings.
+    pub fn break_off(&mut self) {
+        self.push(b"\n");
+        let mut found = self.reader.scanner.flush();
+        found.retain(|found| {
+            let Found::Event(claim) = found else { return true };
+            !matches!(&claim.event.payload, Payload::TaskCompleted(report) if report.verdict.is_some())
+        });
         self.reader.deliver(found);
     }
 
