@@ -86,7 +86,7 @@ impl Coordinator {
         let target = blocking(move || repo.preflight(target.as_deref())).await?;
         project.note_target(&target)?;
         let nats = match &project.settings.nats_url {
-            Some(url) => Some(Nats::connect(url, &project.settings).await?),
+            Some(url) => Some(Nats::connect(url, &project).await?),
             None => None,
         };
         let http = Server::bind(&project).await?;

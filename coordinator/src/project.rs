@@ -81,12 +81,15 @@ impl Project {
 
     /// Tells this clone from every other. Call it under the coordinator's or the host's lock.
     pub(crate) fn clone_id(&self, of: &str) -> Result<String> {
-        let path = self.state_dir.join(format!("{of}.id"));
-        if let Some(id) = fs::read_to_string(&path).ok().filter(|id| uuid::Uuid::try_parse(id).is_ok()) {
+        if let Some(id) = self.known_clone_id(of) {
             return Ok(id);
         }
         let id = uuid::Uuid::new_v4().to_string();
-        files::replace_durably(&path, id.as_bytes()).map(|()| id)
+        files::replace_durably(&self.state_dir.join(format!("{of}.id")), id.as_bytes()).map(|()| id)
+    }
+
+    pub(crate) fn known_clone_id(&self, of: &str) -> Option<String> {
+        fs::read_to_string(self.state_dir.join(format!("{of}.id"))).ok().filter(|id| uuid::Uuid::try_parse(id).is_ok())
     }
 
     /// Copies the log's target to where commands can read it without opening the log.

@@ -6,6 +6,7 @@ mod delta;
 mod error;
 mod files;
 mod history;
+mod identity;
 mod journal;
 mod landing;
 pub mod memory;

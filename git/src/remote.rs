@@ -5,6 +5,7 @@
 //! | `refs/woodward/work/<ticket>/<commit>` | A snapshot or a candidate. It never moves, so a late push harms nobody. |
 //! | `refs/heads/woodward/<ticket>` | The last snapshot, for people and `external` agents |
 //! | `refs/woodward/fence/<project>` | A commit that every landing replaces |
+//! | `refs/woodward/project/<project>` | The mark: a commit that no other repository has, not even a fork |
 
 use std::{
     collections::BTreeMap,
@@ -21,6 +22,7 @@ use crate::{
     GitError, Repo, Result,
     command::{Git, parse_oid},
     files::{self, Lock},
+    identity::mark_ref,
     repo::branch_ref,
 };
 
@@ -72,7 +74,7 @@ impl Remote {
     }
 
     pub fn has(&self, commit: &Oid) -> Result<bool> {
-        Ok(self.repo.git().args(["cat-file", "-e", commit.as_str()]).answer()?.0)
+        self.repo.has_commit(commit)
     }
 
     /// Lets every machine obtain the commit, until the ticket's refs are deleted.
@@ -105,6 +107,38 @@ impl Remote {
     pub fn delete_refs(&self, names: &[String]) -> Result<()> {
         let deletions: Vec<_> = names.iter().map(|name| format!(":{name}")).collect();
         deletions.chunks(REFS_PER_PUSH).try_for_each(|some| self.push(&[], some))
+    }
+
+    /// The remote's mark, of which this clone then keeps a copy.
+    pub fn fetch_mark(&self, project: &str) -> Result<Option<Oid>> {
+        let name = mark_ref(project);
+        if self.list(&[&name])?.is_empty() {
+            return Ok(None);
+        }
+        self.fetch(&format!("+{name}:{name}"), &self.lock()?)?;
+        self.repo.mark(project)
+    }
+
+    /// Marks the remote, unless it has a mark. Of two that do so at once, one fails.
+    pub fn ensure_mark(&self, project: &str, unique: &str) -> Result<Oid> {
+        if let Some(mark) = self.fetch_mark(project)? {
+            return Ok(mark);
+        }
+        let (empty, label) = (self.repo.git().arg("mktree").input("").oid()?, format!("Mark {unique}"));
+        let mark = self.repo.git().args(["commit-tree", "--no-gpg-sign", "-m", &label, empty.as_str()]).oid()?;
+        self.push(&[], &[format!("{mark}:{}", mark_ref(project))])?;
+        self.repo.git().args(["update-ref", &mark_ref(project), mark.as_str()]).run().map(|()| mark)
+    }
+
+    /// Gives the mark back to a remote that has lost it, as in a move to another server.
+    pub fn restore_mark(&self, project: &str) -> Result<()> {
+        let name = mark_ref(project);
+        match self.repo.mark(project)? {
+            Some(mark) if !self.list(&[&name])?.contains(&(name.clone(), mark.clone())) => {
+                self.push(&[], &[format!("+{mark}:{name}")])
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Where the project's fence stands.

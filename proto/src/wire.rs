@@ -9,6 +9,33 @@ use crate::{
     Timestamp, WorkerId, Workflow,
 };
 
+/// The version of what a cluster's leader and its hosts say to each other.
+///
+/// | Version | A host of it |
+/// |---|---|
+/// | 1 | States no version |
+/// | 2 | States one, checks its repository, and refuses what it cannot read |
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Protocol(pub u32);
+
+impl Protocol {
+    pub const FIRST: Self = Self(1);
+    /// What this program speaks. Raise it with each job or setting that an older host would misread or leave out.
+    pub const CURRENT: Self = Self(2);
+}
+
+impl Default for Protocol {
+    fn default() -> Self {
+        Self::FIRST
+    }
+}
+
+impl std::fmt::Display for Protocol {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "protocol {}", self.0)
+    }
+}
+
 /// Where a coordinator listens.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
-use woodward_proto::{Job, Role, TicketId};
+use woodward_proto::{Job, Protocol, Role, Task, TicketId};
 
 use crate::{Engine, schedule::Obstacle};
 
@@ -14,11 +14,14 @@ pub struct HostOffer {
     pub roles: Option<BTreeSet<Role>>,
     /// How many workers it runs at once.
     pub capacity: usize,
+    /// A host states it beside its offer, since one that drains has none.
+    #[serde(skip)]
+    pub protocol: Protocol,
 }
 
 impl HostOffer {
-    fn serves(&self, role: &Role) -> bool {
-        self.roles.as_ref().is_none_or(|roles| roles.contains(role))
+    fn serves(&self, role: &Role, job: &Job) -> bool {
+        job.task().is_none() || self.roles.as_ref().is_none_or(|roles| roles.contains(role))
     }
 }
 
@@ -30,6 +33,20 @@ pub(crate) struct Hosts {
 }
 
 impl Engine {
+    /// The oldest protocol whose hosts launch this job as it is meant. This is the one place that says so: a host
+    /// ignores a field that it does not know, so whatever must not be ignored needs the version that brought it.
+    pub fn protocol_for(&self, job: &Job) -> Protocol {
+        match job {
+            Job::Author { .. }
+            | Job::Reader { .. }
+            | Job::Checks { .. }
+            | Job::Command { .. }
+            | Job::WriteMemory { .. }
+            | Job::WriteReports { .. }
+            | Job::Rebase => Protocol::FIRST,
+        }
+    }
+
     pub(crate) fn take_hosts(&mut self, offers: BTreeMap<String, HostOffer>) {
         self.surroundings.hosts.get_or_insert_default().offers = offers;
         let agentless = std::mem::take(&mut self.agenda.agentless);
@@ -38,10 +55,11 @@ impl Engine {
 
     /// Takes a place for the job: at the ticket's home, or else on the host with the most room.
     pub(crate) fn place(&mut self, id: &TicketId, role: &Role, job: &Job) -> Option<String> {
+        let needed = self.protocol_for(job);
         let Some(hosts) = &mut self.surroundings.hosts else { return self.host.clone() };
         let mut load: HashMap<&str, usize> = HashMap::new();
         self.state.workers.values().for_each(|worker| *load.entry(&worker.host).or_default() += 1);
-        let fitting = hosts.offers.iter().filter(|(_, offer)| job.task().is_none() || offer.serves(role));
+        let fitting = hosts.offers.iter().filter(|(_, offer)| offer.serves(role, job) && offer.protocol >= needed);
         let room = |name: &str, offer: &HostOffer| offer.capacity.saturating_sub(load.get(name).copied().unwrap_or(0));
         let free = fitting.map(|(name, offer)| (name, room(name, offer))).filter(|(_, room)| *room > 0);
         let home = hosts.homes.get(id).filter(|_| job.writes());
@@ -61,9 +79,22 @@ impl Engine {
     }
 
     pub(crate) fn host_obstacle(&self, role: &Role) -> Option<Obstacle> {
-        let offers = &self.surroundings.hosts.as_ref()?.offers;
-        let is_served = offers.values().any(|offer| offer.serves(role));
-        (!is_served).then(|| Obstacle::new(format!("no host takes the role {role}"), "woodward host"))
+        let (offers, job) =
+            (&self.surroundings.hosts.as_ref()?.offers, Job::Author { task: Task::Implement, rebase: true });
+        match offers.values().any(|offer| offer.serves(role, &job)) {
+            true => self.protocol_obstacle(role, &job),
+            false => Some(Obstacle::new(format!("no host takes the role {role}"), "woodward host")),
+        }
+    }
+
+    /// Hosts would take the job, and none of them can read it.
+    pub(crate) fn protocol_obstacle(&self, role: &Role, job: &Job) -> Option<Obstacle> {
+        let offers = self.surroundings.hosts.as_ref()?.offers.values().filter(|offer| offer.serves(role, job));
+        let (newest, needed) = (offers.map(|offer| offer.protocol).max()?, self.protocol_for(job));
+        (newest < needed).then(|| {
+            let reason = format!("the hosts are too old: its next step needs {needed}, and they speak {newest}");
+            Obstacle::new(reason, "upgrade Woodward on the hosts")
+        })
     }
 
     /// Work waits, and the cluster has no host at all.

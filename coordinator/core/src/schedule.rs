@@ -124,7 +124,8 @@ impl Engine {
     }
 
     pub(crate) fn job_obstacle(&self, role: &Role, job: &Job, now: Timestamp) -> Option<Obstacle> {
-        job.task().and_then(|_| self.total_obstacle(now).or_else(|| self.agent_obstacle(role)))
+        let of_agents = job.task().and_then(|_| self.total_obstacle(now).or_else(|| self.agent_obstacle(role)));
+        of_agents.or_else(|| self.protocol_obstacle(role, job))
     }
 
     pub(crate) fn agent_obstacle(&self, role: &Role) -> Option<Obstacle> {

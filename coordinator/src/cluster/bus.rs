@@ -8,9 +8,11 @@ use async_nats::{
         self, Context, ErrorCode,
         context::{CreateStreamErrorKind, PublishErrorKind},
         message::{PublishMessage, StreamMessage},
+        response::Response,
         stream::{self, RawMessageErrorKind},
     },
 };
+use serde_json::{Value, json};
 use woodward_link::{Denials, LinkError, Party, connect_nats_as};
 use woodward_proto::{Address, Subjects};
 
@@ -87,13 +89,14 @@ impl Bus {
             error => Trouble::Lasting(error.into()),
         })?;
         let server = client.server_info();
-        if !client.is_server_compatible(2, 10, 0) {
+        let cluster = project.settings.cluster.as_ref();
+        if cluster.is_some() && !client.is_server_compatible(2, 10, 0) {
             let error = Error::usage(format!("the NATS server has the version {}", server.version));
             return Err(error.with_hint("a cluster needs 2.10 or later").into());
         }
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(TIMEOUT);
-        let chosen = project.settings.cluster.as_ref().and_then(|cluster| cluster.replicas);
+        let chosen = cluster.map_or(Some(1), |cluster| cluster.replicas);
         let replicas = chosen.unwrap_or(if server.cluster.is_some() { CLUSTERED_REPLICAS } else { 1 });
         Ok(Self { client, subjects: Subjects::new(&project.settings.project), replicas, jetstream, denials })
     }
@@ -126,6 +129,34 @@ impl Bus {
             }
             _ => self.trouble(&name, &format!("create the stream {name}"), cause),
         })
+    }
+
+    /// The stream's settings, if it exists. They stay JSON, so that none is lost on the way back.
+    pub async fn stream_config(&self, name: &str) -> Tried<Option<Value>> {
+        let info = self.ask(format!("STREAM.INFO.{name}"), &json!({}), &format!("read the stream {name}")).await?;
+        Ok(info.map(|mut info| info["config"].take()))
+    }
+
+    pub async fn update_stream(&self, name: &str, config: &Value) -> Tried<()> {
+        self.ask(format!("STREAM.UPDATE.{name}"), config, &format!("update the stream {name}")).await.map(drop)
+    }
+
+    /// Whether somebody waits for the consumer's messages.
+    pub async fn has_reader(&self, stream: &str, consumer: &str) -> Tried<bool> {
+        let action = format!("read the stream {stream}");
+        let info = self.ask(format!("CONSUMER.INFO.{stream}.{consumer}"), &json!({}), &action).await?;
+        Ok(info.is_some_and(|info| info["num_waiting"].as_u64() > Some(0)))
+    }
+
+    /// None: the stream or the consumer does not exist.
+    async fn ask(&self, subject: String, request: &Value, action: &str) -> Tried<Option<Value>> {
+        let is_absent = |code| [ErrorCode::STREAM_NOT_FOUND, ErrorCode::CONSUMER_NOT_FOUND].contains(&code);
+        match self.jetstream.request(subject.clone(), request).await {
+            Ok(Response::Ok(answer)) => Ok(Some(answer)),
+            Ok(Response::Err { error }) if is_absent(error.error_code()) => Ok(None),
+            Ok(Response::Err { error }) => Err(self.trouble(&subject, action, error)),
+            Err(cause) => Err(self.trouble(&subject, action, cause)),
+        }
     }
 
     /// Asks the stream's leader. A stream that does not exist has no messages.

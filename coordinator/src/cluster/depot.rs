@@ -195,6 +195,8 @@ impl Depot {
     }
 
     async fn sweep(&self, handle: &Handle) -> Result<()> {
+        let project = self.project.clone();
+        self.git(move |remote, _| remote.restore_mark(&project)).await?;
         let mut refs = self.git(|remote, _| remote.ticket_refs()).await?;
         let Ok(Reply::Board(board)) = handle.call(Request::Query(Query::Board { at: None })).await else {
             return Ok(());

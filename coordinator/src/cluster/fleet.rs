@@ -10,8 +10,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::timeout};
 use woodward_core::{Effect, HostOffer, Input, WorkOrder};
-use woodward_proto::{AgentEvent, Outcome, Seq, Timestamp, WorkerId};
+use woodward_proto::{AgentEvent, Oid, Outcome, Protocol, Seq, Timestamp, WorkerId};
 
+use super::sent::Sent;
 use crate::{Handle, launcher::without_work, ledger::Ledger, shell::Shell, token::Bearer};
 
 /// The longest that a host's call waits for news.
@@ -22,11 +23,13 @@ const DOUBTED_AFTER: Duration = Duration::from_secs(5);
 #[derive(Serialize, Deserialize)]
 pub(super) struct Report {
     pub host: String,
+    #[serde(default)]
+    pub protocol: Protocol,
     /// None while it drains.
     pub offer: Option<HostOffer>,
     /// Of the last [`Orders`] that it got.
     pub seen: Seq,
-    pub attempts: BTreeMap<WorkerId, Progress>,
+    pub attempts: BTreeMap<WorkerId, Sent<Progress>>,
     /// Those that wait for the git remote, with no worker to send heartbeats.
     #[serde(default)]
     pub stranded: Vec<WorkerId>,
@@ -47,14 +50,22 @@ pub(super) enum Progress {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Orders {
     pub seq: Seq,
+    #[serde(default)]
+    pub protocol: Protocol,
+    /// What the cluster's git remote is known by.
+    #[serde(default)]
+    pub mark: Option<Oid>,
     pub target: String,
     /// With a commission, for each that the host did not report.
-    pub workers: BTreeMap<WorkerId, (Demands, Option<Commission>)>,
+    pub workers: BTreeMap<WorkerId, (Sent<Demands>, Option<Sent<Commission>>)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Commission {
     pub order: WorkOrder,
+    /// An older host must not launch it.
+    #[serde(default)]
+    pub needs: Protocol,
     pub token: String,
     pub traceparent: String,
 }
@@ -70,6 +81,7 @@ pub(super) struct Demands {
 
 pub(crate) struct Fleet {
     host_timeout: Duration,
+    mark: Option<Oid>,
     table: Mutex<Table>,
 }
 
@@ -98,6 +110,10 @@ struct Post {
 }
 
 impl Post {
+    fn cut_short(&self, reason: String) {
+        self.advance(Progress::Ended(Box::new(without_work(self.commission.order.job.cut_short(reason)))));
+    }
+
     /// Progress never goes back, in whatever order reports arrive.
     fn advance(&self, to: Progress) {
         if !matches!(*self.progress.borrow(), Progress::Ended(_)) && to != Progress::Running {
@@ -107,8 +123,8 @@ impl Post {
 }
 
 impl Fleet {
-    pub(super) fn new(host_timeout: Duration) -> Self {
-        Self { host_timeout, table: Mutex::default() }
+    pub(super) fn new(host_timeout: Duration, mark: Option<Oid>) -> Self {
+        Self { host_timeout, mark, table: Mutex::default() }
     }
 
     fn table(&self) -> MutexGuard<'_, Table> {
@@ -136,8 +152,7 @@ impl Fleet {
                 return true;
             }
             for post in host.workers.iter().filter_map(|worker| posts.get(worker)) {
-                let ending = post.commission.order.job.cut_short(format!("its host {name} has vanished"));
-                post.advance(Progress::Ended(Box::new(without_work(ending))));
+                post.cut_short(format!("its host {name} has vanished"));
             }
             !host.workers.is_empty()
         });
@@ -172,7 +187,8 @@ impl Fleet {
             host.workers.push(worker.clone());
             host.changed_at.send_replace(*seq);
             let traceparent = shell.telemetry.traceparent(&order.ticket_id, Some(worker));
-            let commission = Commission { order, token: shell.tokens.issue(Bearer::Worker, worker), traceparent };
+            let (needs, token) = (engine.protocol_for(&order.job), shell.tokens.issue(Bearer::Worker, worker));
+            let commission = Commission { order, needs, token, traceparent };
             posts.insert(worker.clone(), Post { commission, demands, progress: watch::Sender::default() });
         }
     }
@@ -202,23 +218,38 @@ impl Fleet {
             // A host that drains leaves once it has no orders, so the core must first have stopped giving it any.
             handle.decide(Input::Deadline).await.ok()?;
         }
-        let _ = timeout(LONG_POLL, async { drop(changed_at.wait_for(|seq| *seq > report.seen).await) }).await;
+        // A new host makes its offer only after a first answer.
+        if report.seen > 0 {
+            let _ = timeout(LONG_POLL, async { drop(changed_at.wait_for(|seq| *seq > report.seen).await) }).await;
+        }
         let table = self.table();
         let workers = table.hosts.get(&report.host).into_iter().flat_map(|host| &host.workers).filter_map(|worker| {
             let post = table.posts.get(worker)?;
-            let commission = (!report.attempts.contains_key(worker)).then(|| post.commission.clone());
-            Some((worker.clone(), (post.demands.clone(), commission)))
+            let is_new = !report.attempts.contains_key(worker);
+            // The host may have been replaced by an older one since the worker was placed.
+            if is_new && post.commission.needs > report.protocol {
+                post.cut_short(format!("its host {} is too old: it speaks {}", report.host, report.protocol));
+                return None;
+            }
+            Some((worker.clone(), (post.demands.clone().into(), is_new.then(|| post.commission.clone().into()))))
         });
-        Some(Orders { seq: table.seq, target: handle.shell().target.clone(), workers: workers.collect() })
+        let (mark, target) = (self.mark.clone(), handle.shell().target.clone());
+        Some(Orders { seq: table.seq, protocol: Protocol::CURRENT, mark, target, workers: workers.collect() })
     }
 
     fn hear(&self, report: &Report) -> (watch::Receiver<Seq>, bool) {
         let Table { hosts, posts, is_told, .. } = &mut *self.table();
         let host = hosts.entry(report.host.clone()).or_default();
         host.silent = Duration::ZERO;
-        *is_told &= std::mem::replace(&mut host.offer, report.offer.clone()) == report.offer;
+        let offer = report.offer.clone().map(|offer| HostOffer { protocol: report.protocol, ..offer });
+        *is_told &= std::mem::replace(&mut host.offer, offer.clone()) == offer;
         for (worker, progress) in report.attempts.iter().filter(|(worker, _)| host.workers.contains(worker)) {
-            posts.get(worker).into_iter().for_each(|post| post.advance(progress.clone()));
+            posts.get(worker).into_iter().for_each(|post| match &progress.0 {
+                Ok(progress) => post.advance(progress.clone()),
+                Err(cause) => {
+                    post.cut_short(format!("its host's report cannot be read; upgrade the coordinators: {cause}"))
+                }
+            });
         }
         // The core may have taken the last offer and not yet have committed what follows from it.
         (host.changed_at.subscribe(), *is_told && report.offer.is_some())

@@ -18,6 +18,8 @@ mod log;
 mod moving;
 mod node;
 mod operator;
+mod owner;
+mod sent;
 mod standby;
 mod term;
 mod transcripts;
@@ -40,7 +42,12 @@ pub use self::{
     standby::Viewer,
     transcripts::Transcripts,
 };
-pub(crate) use self::{log::LogStream, operator::Operator, term::Term};
+pub(crate) use self::{
+    log::LogStream,
+    operator::Operator,
+    owner::{check_name, claim_for_clone},
+    term::Term,
+};
 use crate::{Error, Project, Result, blocking};
 
 /// NATS takes up to nine seconds to choose a new leader for a stream. A longer silence is a lost quorum.

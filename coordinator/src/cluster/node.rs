@@ -17,6 +17,7 @@ use super::{
     lease::{Lease, Seen, Tenure, Verdict, Vigil},
     moving,
     operator::{Leadership, call_leader},
+    owner,
     standby::{Standby, survive},
     target_of, transcripts,
 };
@@ -64,7 +65,8 @@ impl Node {
         tasks.spawn(tell_of_stalls(cluster.clone()));
         persist(|| async {
             let bus = &cluster.bus;
-            tokio::try_join!(LogStream::create(bus), Lease::create(bus), transcripts::create(bus))
+            owner::claim_for_cluster(bus, &project).await?;
+            tokio::try_join!(Lease::create(bus), transcripts::create(bus))
         })
         .await?;
         cluster.note_contact();
@@ -210,7 +212,8 @@ impl Node {
             files::replace_json(&bookmark, &handed_on.max(files::read_json(&bookmark).unwrap_or(0)))?;
         }
         let depot = Depot::new(project.repo.clone(), cluster.remote.clone(), project.settings.project.clone(), target);
-        let term = Arc::new(Term::new(cluster.clone(), depot, lease, project.state_dir.clone()));
+        let mark = project.repo.mark(&project.settings.project)?;
+        let term = Arc::new(Term::new(cluster.clone(), depot, lease, project.state_dir.clone(), mark));
         self.tasks.spawn(term.clone().keep());
         Ok(self.term.insert(term).clone())
     }

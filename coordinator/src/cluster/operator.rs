@@ -11,7 +11,7 @@ use woodward_proto::{Command, Oid, Refusal, Reply, Request};
 use super::{
     ELECTION_TIME, LogStream,
     bus::{Bus, Tried, Trouble},
-    moving, no_quorum, target_of,
+    moving, no_quorum, owner, target_of,
 };
 use crate::{
     Error, Project, Result, blocking,
@@ -59,7 +59,11 @@ impl Operator {
         let (start, subject) = (Instant::now(), self.bus.subjects.leader_calls());
         while start.elapsed() < LEADER_PATIENCE {
             match self.bus.call(&subject, &(), ASK_LIMIT).await {
-                Ok(Some(Leadership::Led)) => return Ok(()),
+                Ok(Some(Leadership::Led)) => match owner::check(&self.bus, &self.project).await {
+                    Err(Trouble::Passing(error)) if start.elapsed() > ELECTION_TIME => return Err(error),
+                    Err(Trouble::Passing(_)) => sleep(PAUSE).await,
+                    checked => return Ok(checked?),
+                },
                 Ok(Some(Leadership::Stalled(why))) => return Err(why.into()),
                 Ok(None) => {
                     self.copy = open_copy(&self.project, &self.bus).await?;
@@ -101,7 +105,7 @@ impl Operator {
             request => return answer_alone(project, ledger, request).await.map(Some),
         };
         let write = async {
-            LogStream::create(bus).await?;
+            owner::claim_for_cluster(bus, project).await?;
             if !stream.is_level_with(ledger) && !moving::upload(project, ledger, stream).await? {
                 return Ok(None);
             }
@@ -137,7 +141,7 @@ async fn open_copy(project: &Project, bus: &Bus) -> Result<Option<(Ledger, LogSt
         if seq != last_progress.1 {
             last_progress = (Instant::now(), seq);
         }
-        match read(bus, &mut ledger).await {
+        match read(bus, project, &mut ledger).await {
             Err(Trouble::Passing(_)) if last_progress.0.elapsed() > ELECTION_TIME => return Err(no_quorum()),
             Err(Trouble::Passing(_)) => sleep(PAUSE).await,
             stream => return Ok(Some((ledger, stream?))),
@@ -145,7 +149,8 @@ async fn open_copy(project: &Project, bus: &Bus) -> Result<Option<(Ledger, LogSt
     }
 }
 
-async fn read(bus: &Bus, ledger: &mut Ledger) -> Tried<LogStream> {
+async fn read(bus: &Bus, project: &Project, ledger: &mut Ledger) -> Tried<LogStream> {
+    owner::check(bus, project).await?;
     let mut stream = LogStream::open(bus, ledger.engine().state().seq()).await?;
     stream.catch_up_and_compare(ledger).await.map(|()| stream)
 }

@@ -15,7 +15,7 @@ use super::{
     Cluster, LogStream,
     bus::{Bus, Tried, Trouble, persist},
     operator::{ASK_LIMIT, call_leader},
-    target_of,
+    owner, target_of,
 };
 use crate::{
     Dashboard, Error, Handle, Project, Result,
@@ -142,6 +142,7 @@ impl Viewer {
     pub async fn start(mut project: Project) -> Result<Self> {
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let cluster = Cluster::join(&project, Party::Operator).await?;
+        persist(|| owner::check(&cluster.bus, &project)).await?;
         crate::files::create_private_dir(&project.state_dir)?;
         let http = Server::bind(&project).await?.ok_or_else(|| Error::usage("the dashboard has no address"))?;
         // Commands beside it need the clone's own copy of the log.

@@ -10,7 +10,7 @@ use tokio::{
     sync::{Mutex, watch},
     time::timeout,
 };
-use woodward_proto::{Board, Record, Reply, Request};
+use woodward_proto::{Board, Oid, Record, Reply, Request};
 
 use super::{
     Cluster, LogStream,
@@ -43,9 +43,15 @@ pub(crate) struct Term {
 }
 
 impl Term {
-    pub(super) fn new(cluster: Cluster, depot: Depot, lease: (u64, Lease), state_dir: PathBuf) -> Self {
+    pub(super) fn new(
+        cluster: Cluster,
+        depot: Depot,
+        lease: (u64, Lease),
+        state_dir: PathBuf,
+        mark: Option<Oid>,
+    ) -> Self {
         Self {
-            fleet: Fleet::new(cluster.settings.host_timeout),
+            fleet: Fleet::new(cluster.settings.host_timeout, mark),
             depot,
             cluster,
             lease: Mutex::new(lease),

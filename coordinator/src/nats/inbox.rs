@@ -7,23 +7,27 @@ use async_nats::{
     jetstream::{
         Message,
         consumer::{AckPolicy, PullConsumer, pull},
-        stream::Stream,
+        stream::{self, Stream},
     },
 };
 use futures_util::{FutureExt, StreamExt, future::BoxFuture};
-use woodward_proto::{Reply, TOKEN_HEADER};
+use woodward_proto::{Reply, Subjects, TOKEN_HEADER};
 
-use super::{Nats, NatsContext};
+use super::{Nats, NatsContext, queue_config};
 use crate::{Handle, Result, intake, retry::Retry, shell::Shell};
 
-const CONSUMER: &str = "coordinator";
+pub(crate) const CONSUMER: &str = "coordinator";
 /// The most messages that are fetched, and committed, at once.
 const BATCH: usize = 256;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
+pub(crate) fn inbox_config(subjects: &Subjects) -> stream::Config {
+    queue_config(subjects.inbox_stream(), vec![subjects.tickets(), subjects.all_events()])
+}
+
 impl Nats {
     pub(super) async fn inbox_stream(&self) -> Result<Stream> {
-        self.queue(self.subjects.inbox_stream(), vec![self.subjects.tickets(), self.subjects.all_events()]).await
+        self.queue(inbox_config(&self.subjects)).await
     }
 
     pub async fn read_inbox(self, handle: Handle, shell: Arc<Shell>) {

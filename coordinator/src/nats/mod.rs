@@ -19,10 +19,13 @@ use woodward_config::Settings;
 use woodward_link::{Party, connect_nats_as};
 use woodward_proto::{Request, Role, Subjects};
 
-pub(crate) use self::log::BOOKMARK;
-use crate::{Error, Handle, Project, Result, retry::RETRY_AFTER};
+pub(crate) use self::{
+    inbox::{CONSUMER, inbox_config},
+    log::BOOKMARK,
+};
+use crate::{Error, Handle, Project, Result, cluster, retry::RETRY_AFTER};
 
-const API_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const API_TIMEOUT: Duration = Duration::from_secs(30);
 /// A request to a server that is just dying gets no answer at all.
 const CLUSTER_API_TIMEOUT: Duration = Duration::from_secs(6);
 /// Calls that are answered side by side, and so can share a commit.
@@ -39,11 +42,13 @@ pub(crate) struct Nats {
     caught_up: watch::Sender<bool>,
 }
 
-/// Checks that the server can be reached and has JetStream, and gives its version. It changes nothing.
+/// Checks that the server can be reached, has JetStream and has not given the project's name to another, and gives its
+/// version. It changes nothing there.
 pub async fn check_nats(project: &Project) -> Result<String> {
     let url = project.settings.nats_url.as_deref().ok_or_else(|| Error::usage("the settings name no NATS server"))?;
     let party = if project.settings.cluster.is_some() { Party::Operator } else { Party::Coordinator };
     let (client, _) = connect(url, party).await?;
+    cluster::check_name(project, party).await?;
     Ok(client.server_info().version)
 }
 
@@ -62,12 +67,13 @@ async fn connect(url: &str, party: Party) -> Result<(Client, Context)> {
 }
 
 impl Nats {
-    /// Connects, and creates the streams and the roles' consumers.
-    pub async fn connect(url: &str, settings: &Settings) -> Result<Self> {
+    /// Connects, takes the project's name, and creates the streams and the roles' consumers.
+    pub async fn connect(url: &str, project: &Project) -> Result<Self> {
         let (client, jetstream) = connect(url, Party::Coordinator).await?;
-        let subjects = Subjects::new(&settings.project);
+        cluster::claim_for_clone(project).await?;
+        let subjects = Subjects::new(&project.settings.project);
         let nats = Self { subjects, client, jetstream, replicas: 1, caught_up: watch::Sender::new(false) };
-        nats.prepare(settings).await.map(|()| nats)
+        nats.prepare(&project.settings).await.map(|()| nats)
     }
 
     /// Over a cluster's connection. The streams are prepared before the inbox is read, so a takeover does not wait.
@@ -122,13 +128,17 @@ impl Nats {
         }
     }
 
-    /// A stream that keeps each message until it is acknowledged. One that exists keeps its operator's settings.
-    async fn queue(&self, name: String, subjects: Vec<String>) -> Result<stream::Stream> {
-        let action = format!("create the stream {name}");
-        let (retention, num_replicas) = (stream::RetentionPolicy::WorkQueue, self.replicas);
-        let config = stream::Config { name, subjects, retention, num_replicas, ..Default::default() };
+    /// One that exists keeps its operator's settings.
+    async fn queue(&self, config: stream::Config) -> Result<stream::Stream> {
+        let action = format!("create the stream {}", config.name);
+        let config = stream::Config { num_replicas: self.replicas, ..config };
         self.jetstream.get_or_create_stream(config).await.or_fail(action)
     }
+}
+
+/// A stream that keeps each message until it is acknowledged.
+fn queue_config(name: String, subjects: Vec<String>) -> stream::Config {
+    stream::Config { name, subjects, retention: stream::RetentionPolicy::WorkQueue, ..Default::default() }
 }
 
 /// NATS does not check where a reply is asked to go. Nobody may have a coordinator write to a stream in their place.

@@ -8,7 +8,7 @@ use async_nats::jetstream::{
 use futures_util::future::try_join_all;
 use woodward_proto::{Offer, Role};
 
-use super::{Nats, NatsContext};
+use super::{Nats, NatsContext, queue_config};
 use crate::{Error, Result, effects::Withdrawal, retry::Retry, telemetry::TRACE_HEADER};
 
 /// What a message's headers may take of the server's limit.
@@ -23,7 +23,7 @@ impl Nats {
     }
 
     async fn work_stream(&self) -> Result<Stream> {
-        self.queue(self.subjects.work_stream(), vec![self.subjects.all_work()]).await
+        self.queue(queue_config(self.subjects.work_stream(), vec![self.subjects.all_work()])).await
     }
 
     async fn create_consumer(&self, stream: &Stream, role: Role) -> Result<()> {

@@ -1,6 +1,8 @@
 //! A cluster of plain processes on one NATS server. `tests/compose` has the real one, with quorums, rights and networks.
 
 mod outages;
+mod strangers;
+mod versions;
 
 use std::process::Command;
 

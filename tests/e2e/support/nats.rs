@@ -86,6 +86,12 @@ impl Nats {
         });
     }
 
+    /// The reply to a request, if one comes.
+    pub fn ask(&self, subject: &str, request: &Value) -> Option<Value> {
+        let reply = self.runtime.block_on(self.client.request(subject.to_owned(), request.to_string().into()));
+        serde_json::from_slice(&reply.ok()?.payload).ok()
+    }
+
     /// Returns once the server knows of the subscription.
     pub fn subscribe(&self, subject: &str) -> Subscription<'_> {
         let subscriber = self.runtime.block_on(async {
@@ -101,7 +107,20 @@ impl Nats {
 impl Subscription<'_> {
     #[track_caller]
     pub fn receive(&mut self) -> Value {
+        serde_json::from_slice(&self.next().payload).unwrap()
+    }
+
+    /// Replies to the next request, and gives that.
+    #[track_caller]
+    pub fn answer(&mut self, nats: &Nats, reply: &Value) -> Value {
+        let request = self.next();
+        self.runtime.block_on(nats.client.publish(request.reply.unwrap(), reply.to_string().into())).unwrap();
+        serde_json::from_slice(&request.payload).unwrap()
+    }
+
+    #[track_caller]
+    fn next(&mut self) -> async_nats::Message {
         let message = self.runtime.block_on(async { tokio::time::timeout(patience(), self.subscriber.next()).await });
-        serde_json::from_slice(&message.expect("gave up waiting for a message").unwrap().payload).unwrap()
+        message.expect("gave up waiting for a message").unwrap()
     }
 }

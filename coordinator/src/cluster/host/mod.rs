@@ -20,7 +20,7 @@ use woodward_core::HostOffer;
 use woodward_git::MIRROR;
 use woodward_link::Party;
 use woodward_process::host_name;
-use woodward_proto::{Job, Role, Seq, Slot, TicketId, WorkerId};
+use woodward_proto::{Ending, Job, Protocol, Role, Seq, Slot, TicketId, WorkerId};
 
 use self::{
     attempt::{Ground, Wanted},
@@ -29,12 +29,15 @@ use self::{
 use super::{
     Cluster,
     bus::Trouble,
-    fleet::{Commission, LONG_POLL, Orders, Progress, Report},
+    fleet::{Commission, Demands, LONG_POLL, Orders, Progress, Report},
+    owner,
+    sent::Sent,
+    standby::survive,
     target_of,
 };
 use crate::{
-    Error, Project, Result, blocking, coordinator::internal_fault, error::IoContext, files, locks::try_lock, origin,
-    project::check_agents, survey::low_disk,
+    Error, Project, Result, blocking, coordinator::internal_fault, error::IoContext, files, launcher::without_work,
+    locks::try_lock, origin, project::check_agents, retry::Retry, survey::low_disk,
 };
 
 /// A frozen leader never answers, and its successor must be found soon.
@@ -69,6 +72,10 @@ pub struct Host {
     /// The ticket whose files each slot last held.
     tenants: HashMap<Slot, TicketId>,
     tasks: JoinSet<WorkerId>,
+    /// The workers that it could not start, and why, until the leader has taken note.
+    refused: BTreeMap<WorkerId, String>,
+    /// The leader works on this clone's repository. Until that is known, the host takes no work.
+    is_member: bool,
     seen: Seq,
     _lock: File,
 }
@@ -97,8 +104,9 @@ impl Host {
         let id = format!("{}-{}", options.name.unwrap_or_else(host_name), &project.clone_id("host")?[..6]);
         let receipts = Receipt::all(&project)?;
         let ground = Arc::new(Ground { project, cluster, news: Notify::new(), stranded: Default::default() });
-        let (attempts, tenants, tasks) = Default::default();
-        let mut host = Self { id, offer, ground, attempts, tenants, tasks, seen: 0, _lock: lock };
+        let (attempts, tenants, tasks, refused) = Default::default();
+        let mut host =
+            Self { id, offer, ground, attempts, tenants, tasks, refused, is_member: false, seen: 0, _lock: lock };
         receipts.into_iter().for_each(|receipt| host.watch(receipt, None));
         Ok(host)
     }
@@ -115,6 +123,7 @@ impl Host {
     pub async fn run(mut self, mut leaving: watch::Receiver<Leaving>) -> Result<()> {
         let (ground, mut last_heard, mut is_missed) = (self.ground.clone(), Instant::now(), false);
         let (bus, subject) = (&ground.cluster.bus, ground.cluster.bus.subjects.host_calls());
+        let (mut known_mark, mut retry) = (None, Retry::default());
         loop {
             let stage = *leaving.borrow_and_update();
             if stage == Leaving::Now {
@@ -124,7 +133,7 @@ impl Host {
             }
             let (report, asked) = (self.report(stage), Instant::now());
             let answer = tokio::select! {
-                answer = bus.call::<Orders>(&subject, &report, CALL_LIMIT) => answer,
+                answer = bus.call::<Sent<Orders>>(&subject, &report, CALL_LIMIT) => answer,
                 () = ground.news.notified() => continue,
                 Ok(()) = leaving.changed() => continue,
                 Some(concluded) = self.tasks.join_next() => {
@@ -132,12 +141,25 @@ impl Host {
                     continue;
                 }
             };
-            let is_heard = matches!(answer, Ok(Some(_)));
+            let is_heard = matches!(answer, Ok(Some(Sent(Ok(_)))));
             match answer {
-                Ok(Some(orders)) => {
-                    self.obey(orders, stage, asked)?;
-                    (last_heard, is_missed) = (Instant::now(), false);
-                    files::replace(&heard_file(&ground.project), b"")?;
+                Ok(Some(Sent(Ok(orders)))) => {
+                    if let Some(mark) = orders.mark.as_ref().filter(|_| orders.mark != known_mark) {
+                        let checked = survive(owner::check_mark(&ground.project, mark).await, &mut retry).await?;
+                        known_mark = checked.map(|()| mark.clone());
+                    }
+                    self.is_member = orders.mark.is_none() || orders.mark == known_mark;
+                    if self.is_member {
+                        self.obey(orders, stage, asked)?;
+                        (last_heard, is_missed) = (Instant::now(), false);
+                        files::replace(&heard_file(&ground.project), b"")?;
+                    }
+                }
+                Ok(Some(Sent(Err(cause)))) => {
+                    self.is_member = false;
+                    retry
+                        .after(Error::new(format!("the leader's orders cannot be read; upgrade this host: {cause}")))
+                        .await;
                 }
                 Ok(None) | Err(Trouble::Passing(_)) => sleep(RETRY_AFTER).await,
                 Err(Trouble::Lasting(error)) => return Err(error),
@@ -158,15 +180,16 @@ impl Host {
     fn report(&self, stage: Leaving) -> Report {
         let project = &self.ground.project;
         let has_room = low_disk(&project.worktree_dir, project.settings.min_free_disk).is_none();
+        let taken = self.attempts.iter().map(|(id, attempt)| (id, attempt.progress.borrow().clone()));
+        let refused = self.refused.iter().map(|(id, reason)| {
+            (id, Progress::Ended(Box::new(without_work(Ending::Broken { reason: reason.clone() }))))
+        });
         Report {
             host: self.id.clone(),
-            offer: (stage == Leaving::No && has_room).then(|| self.offer.clone()),
+            protocol: Protocol::CURRENT,
+            offer: (stage == Leaving::No && has_room && self.is_member).then(|| self.offer.clone()),
             seen: self.seen,
-            attempts: self
-                .attempts
-                .iter()
-                .map(|(id, attempt)| (id.clone(), attempt.progress.borrow().clone()))
-                .collect(),
+            attempts: taken.chain(refused).map(|(id, progress)| (id.clone(), progress.into())).collect(),
             stranded: self.attempts.keys().filter(|id| self.ground.stranded.contains(*id)).cloned().collect(),
         }
     }
@@ -179,8 +202,18 @@ impl Host {
         {
             attempt.wanted.send_modify(|wanted| (wanted.is_concluded, wanted.demands.stop) = (true, true));
         }
-        for (worker, (mut demands, commission)) in orders.workers {
-            if let Some(Commission { mut order, token, traceparent }) = commission {
+        self.refused.retain(|id, _| orders.workers.contains_key(id));
+        for (worker, (Sent(demands), commission)) in orders.workers {
+            let mut demands = demands.unwrap_or(Demands { stop: true, ..Demands::default() });
+            let commission = commission.map(readable).transpose().unwrap_or_else(|cause| {
+                let (own, leaders) = (Protocol::CURRENT, orders.protocol);
+                let reason =
+                    format!("the host {} is too old for it ({own}, and its leader {leaders}): {cause}", self.id);
+                tracing::warn!("{worker} is not started: {reason}");
+                self.refused.insert(worker.clone(), reason);
+                None
+            });
+            if let Some(Commission { mut order, token, traceparent, .. }) = commission {
                 order.slot = self.free_slot(&order.ticket_id, &order.job);
                 let target = orders.target.clone();
                 let receipt = Receipt { worker: worker.clone(), order, seq: orders.seq, target, traceparent };
@@ -220,6 +253,11 @@ impl Host {
     }
 }
 
+fn readable(Sent(commission): Sent<Commission>) -> Result<Commission, String> {
+    let commission = commission?;
+    if commission.needs > Protocol::CURRENT { Err(format!("it needs {}", commission.needs)) } else { Ok(commission) }
+}
+
 fn offer(project: &Project, options: &HostOptions) -> Result<HostOffer> {
     let policy = &project.settings.policy;
     let recognise = |name: &String| {
@@ -233,6 +271,7 @@ fn offer(project: &Project, options: &HostOptions) -> Result<HostOffer> {
     Ok(HostOffer {
         roles: (!roles.is_empty()).then_some(roles),
         capacity: options.capacity.or(policy.max_workers).unwrap_or_else(processors),
+        protocol: Protocol::CURRENT,
     })
 }
 

@@ -1,0 +1,57 @@
+//! What tells one repository from another.
+
+use woodward_proto::Oid;
+
+use crate::{Repo, Result, command::parse_oid};
+
+impl Repo {
+    /// The commit that the branch began with. In a shallow clone, the oldest that it has.
+    pub fn first_commit(&self, branch: &str) -> Result<Option<Oid>> {
+        let Some(tip) = self.tip(branch)? else { return Ok(None) };
+        let roots = self.git().args(["rev-list", "--first-parent", "--max-parents=0", tip.as_str(), "--"]).text()?;
+        roots.lines().next().map(parse_oid).transpose()
+    }
+
+    pub fn has_commit(&self, commit: &Oid) -> Result<bool> {
+        Ok(self.git().args(["cat-file", "-e", commit.as_str()]).answer()?.0)
+    }
+
+    /// This clone's copy of the commit by which the project's cluster knows its remote.
+    pub fn mark(&self, project: &str) -> Result<Option<Oid>> {
+        let (is_there, id) = self.git().args(["rev-parse", "--quiet", "--verify", &mark_ref(project)]).answer()?;
+        is_there.then(|| parse_oid(String::from_utf8_lossy(&id).trim())).transpose()
+    }
+
+    /// Where it was cloned from, without a login, and the same over SSH and HTTPS.
+    pub fn origin(&self) -> Result<Option<String>> {
+        let (is_set, url) = self.git().args(["config", "--get", "remote.origin.url"]).answer()?;
+        Ok(is_set.then(|| place(String::from_utf8_lossy(&url).trim())))
+    }
+}
+
+pub(crate) fn mark_ref(project: &str) -> String {
+    format!("refs/woodward/project/{project}")
+}
+
+fn place(url: &str) -> String {
+    let (server, path) = match url.split_once("://") {
+        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
+        None => url.split_once(':').unwrap_or(("", url)),
+    };
+    let host = server.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
+    let path = path.split('?').next().unwrap_or_default().trim_matches('/');
+    format!("{}/{}", host.to_lowercase(), path.trim_end_matches(".git").trim_end_matches('/'))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_repository_has_one_place_however_it_is_reached() {
+        for url in
+            ["git@Example.com:team/app.git", "https://ann:pw@example.com/team/app/", "ssh://example.com:22/team/app"]
+        {
+            assert_eq!(super::place(url), "example.com/team/app");
+        }
+        assert_eq!(["/srv/app.git", "file:///srv/app/.git"].map(super::place), ["/srv/app"; 2]);
+    }
+}
