@@ -25,7 +25,7 @@ def kind_of(value, language):
     if language == "toml":
         return "workflow" if "stage" in value or "stages" in value else "settings"
     if "requestId" in value:
-        return "agent-input"
+        return "agent-output" if "status" in value else "agent-input"
     if "event" in value and "seq" not in value:
         return "event"
     return "ticket" if "title" in value else None
@@ -60,4 +60,4 @@ for source, language, text in examples():
             faults += [f"{source}: {kind}: {fault.message}" for fault in validators[kind].iter_errors(value)]
 assert not faults, "\n".join(faults)
 # The manual prints no output, so document.rs validates a real one.
-assert seen == set(WRONG) - {"agent-output"}, f"there are examples only of {seen}"
+assert seen == set(WRONG), f"there are examples only of {seen}"
