@@ -225,14 +225,17 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
             Ok(Some(Input::Built { order, result }))
         }
         .boxed(),
-        Effect::Advance { ticket, candidate } => async move {
-            let result = landing::advance(&shell, &candidate).await?;
-            if result == Advanced::Landed {
-                crash::point("advanced");
+        Effect::Advance { ticket, candidate } => {
+            let work_of = engine.lands_own_work(&ticket).then(|| ticket.clone());
+            async move {
+                let result = landing::advance(&shell, &candidate, work_of).await?;
+                if result == Advanced::Landed {
+                    crash::point("advanced");
+                }
+                Ok(Some(Input::Advanced { ticket, candidate, result }))
             }
-            Ok(Some(Input::Advanced { ticket, candidate, result }))
+            .boxed()
         }
-        .boxed(),
         Effect::Tidy { ticket, what } => async move {
             landing::tidy(&shell, &ticket, what).await;
             crash::point("tidied");

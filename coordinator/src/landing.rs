@@ -28,26 +28,36 @@ pub(crate) async fn build(shell: &Shell, order: &BuildOrder) -> Built {
 pub(crate) fn build_here(landing: &Landing, order: &BuildOrder) -> Built {
     match &order.reverts {
         Some(commit) => landing.build_revert(commit, order.onto.as_ref(), &order.message),
+        None if let Some(commit) = landing.outside_commit(&order.ticket) => Built::BranchMoved { commit },
         None => landing.build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty),
     }
 }
 
-pub(crate) async fn advance(shell: &Shell, candidate: &Candidate) -> Result<Advanced> {
+pub(crate) async fn advance(shell: &Shell, candidate: &Candidate, work_of: Option<TicketId>) -> Result<Advanced> {
     let (landing, candidate) = (shell.landing(), candidate.clone());
     match &shell.term {
         Some(term) => term.depot.advance(term, &candidate).await,
-        None => Ok(blocking(move || landing.advance(&candidate)).await),
+        None => Ok(blocking(move || landing.advance_work(&candidate, work_of.as_ref())).await),
     }
 }
 
 /// A failure loses nothing: the branch stays, and a slot's next user saves its files first.
 pub(crate) async fn tidy(shell: &Shell, ticket: &TicketId, what: Tidying) {
-    let (repo, site, branch) = (shell.project.repo.clone(), shell.site(), ticket.branch());
+    let (repo, site, id) = (shell.project.repo.clone(), shell.site(), ticket.clone());
     let tidied = match (&shell.term, what) {
         (Some(term), Tidying::DeleteBranch) => return term.depot.forget(ticket).await,
         // A host saves a killed worker's files itself.
         (Some(_), Tidying::Salvage(_)) => return,
-        (None, Tidying::DeleteBranch) => blocking(move || repo.delete_branches(&[branch])).await,
+        (None, Tidying::DeleteBranch) => {
+            blocking(move || match repo.outside_commit(&id, &site.target)? {
+                Some(commit) => {
+                    tracing::warn!("{id} landed before {} was committed, so {} stays", commit.short(), id.branch());
+                    Ok(())
+                }
+                None => repo.delete_branches(&[id.branch()]),
+            })
+            .await
+        }
         (None, Tidying::Salvage(slot)) => blocking(move || woodward_git::salvage(&repo, &site, slot)).await,
     };
     if let Err(error) = tidied {

@@ -7,6 +7,7 @@ mod error;
 mod files;
 mod history;
 mod identity;
+mod ignored;
 mod journal;
 mod landing;
 pub mod memory;

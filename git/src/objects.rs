@@ -14,6 +14,9 @@ use crate::{
     files,
 };
 
+/// The address on the commits that only keep work.
+pub(crate) const OWN_EMAIL: &str = "woodward@localhost";
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Commit {
     pub id: Oid,
@@ -95,9 +98,7 @@ impl Repo {
     pub(crate) fn commit_work(&self, base: &Oid, tree: &Oid, subject: &str) -> Result<Work> {
         let mut git = self.git();
         for role in ["AUTHOR", "COMMITTER"] {
-            git = git
-                .env(&format!("GIT_{role}_NAME"), "Woodward")
-                .env(&format!("GIT_{role}_EMAIL"), "woodward@localhost");
+            git = git.env(&format!("GIT_{role}_NAME"), "Woodward").env(&format!("GIT_{role}_EMAIL"), OWN_EMAIL);
         }
         let commit =
             git.args(["commit-tree", "--no-gpg-sign", "-p", base.as_str(), "-m", subject, tree.as_str()]).oid()?;

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use woodward_proto::{Oid, PathPattern};
+use woodward_proto::{Oid, PathPattern, TicketId};
 
 use crate::{
     GitError, Result,
@@ -206,6 +206,13 @@ impl Repo {
         self.sync_ref(name)
     }
 
+    /// As [`Self::set_ref`], but it fails unless the ref is at `expected`, or with none is absent.
+    pub(crate) fn swap_ref(&self, name: &str, commit: &Oid, expected: Option<&Oid>) -> Result<()> {
+        let expected = expected.map_or("", Oid::as_str);
+        self.git().args(["update-ref", "--no-deref", "--create-reflog", name, commit.as_str(), expected]).run()?;
+        self.sync_ref(name)
+    }
+
     /// Git syncs a ref's new content, but not the rename that puts it in place.
     pub(crate) fn sync_ref(&self, name: &str) -> Result<()> {
         let reftable = self.common_dir.join("reftable");
@@ -255,6 +262,11 @@ impl Repo {
 /// The full name of a branch. [`crate::MIRROR`] is one already.
 pub fn branch_ref(branch: &str) -> String {
     if branch == crate::MIRROR { branch.to_owned() } else { format!("refs/heads/{branch}") }
+}
+
+/// The ref for work of a ticket that is not on its branch. The object tells one such piece from another.
+pub(crate) fn kept_ref(ticket: &TicketId, object: &Oid) -> String {
+    format!("refs/woodward/salvaged/{}/{}", ticket.slug(), object.short())
 }
 
 /// The root of the linked worktree that has this git folder.

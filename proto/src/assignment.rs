@@ -161,6 +161,13 @@ pub struct PacketTicket {
     pub request: Option<Box<AgentInput>>,
 }
 
+impl PacketTicket {
+    /// The paths at which the ticket asks for work.
+    pub fn named_paths(&self) -> Vec<PathPattern> {
+        self.paths.iter().chain(self.expects.iter().map(|expected| &expected.path)).cloned().collect()
+    }
+}
+
 impl From<&Ticket> for PacketTicket {
     fn from(ticket: &Ticket) -> Self {
         Self {

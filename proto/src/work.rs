@@ -31,6 +31,32 @@ pub struct Snapshot {
     /// Artifacts that the agent claimed, which neither exist nor were deleted by the change.
     #[serde(default, skip_serializing_if = "is_default")]
     pub missing_artifacts: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub left_out: Vec<LeftOut>,
+    /// The files that somebody else's commits on the ticket's branch changed, which this attempt took in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub taken_in: Vec<String>,
+}
+
+/// Work in a worktree that the ticket's commit cannot hold.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub path: String,
+    pub obstacle: Obstacle,
+    /// The ref that holds its files.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kept_on: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    /// The ticket or the agent's report names it, and git ignores it.
+    Ignored { rule: String },
+    /// It is named and ignored, and a copy of the user's own file.
+    Copied,
+    /// It is a submodule with edits, or with commits that its remote lacks.
+    Submodule,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +101,10 @@ pub enum Built {
         base: Oid,
         files: Vec<String>,
     },
+    /// The ticket's branch holds this commit of somebody else's, which the work lacks.
+    BranchMoved {
+        commit: Oid,
+    },
     /// The base already holds the whole change.
     Empty {
         base: Oid,
@@ -95,7 +125,7 @@ pub enum Built {
 pub enum Advanced {
     /// The target contains the candidate, now or since before a crash.
     Landed,
-    /// The target is no longer the candidate's base, and does not contain it.
+    /// The candidate is out of date, and the target does not contain it: the target or the ticket's branch has moved.
     TargetMoved,
     /// The target did not move, because of the user's own work. The reason names the file or the operation.
     Obstructed { reason: String },

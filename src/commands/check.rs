@@ -7,7 +7,7 @@ use std::{
 
 use woodward_backlog::Backlog;
 use woodward_coordinator::Project;
-use woodward_proto::{Ticket, TicketId};
+use woodward_proto::{Problem, Ticket, TicketId};
 
 use crate::{
     access,
@@ -43,6 +43,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         entry.ticket.done |= done.contains(&entry.ticket.id);
     }
 
+    warn_of_ignored_paths(&project, &mut backlog)?;
+
     let tickets = backlog.entries.iter().map(|entry| CheckedTicket::new(&entry.ticket, &project.settings.workflow));
     let tickets: Vec<_> = tickets.collect();
     if args.json {
@@ -54,6 +56,19 @@ pub async fn run(args: Args) -> Result<Exit> {
         output::result(&plan::summary(&tickets, &backlog.problems))?;
     }
     Ok(if backlog.has_errors() { Exit::Usage } else { Exit::Success })
+}
+
+fn warn_of_ignored_paths(project: &Project, backlog: &mut Backlog) -> Result<()> {
+    let open = || backlog.entries.iter().filter(|entry| !entry.ticket.done);
+    let paths: BTreeSet<_> = open().flat_map(|entry| entry.ticket.paths.clone()).collect();
+    for (path, rule) in project.repo.ignored(&Vec::from_iter(paths)).map_err(woodward_coordinator::Error::from)? {
+        for entry in open().filter(|entry| entry.ticket.paths.contains(&path)) {
+            let message = format!("{} names {path}, which is ignored by {rule} and so cannot land", entry.ticket.id);
+            let hint = "change that rule, or take the path out of the ticket";
+            backlog.problems.push(Problem::warning(&entry.file, entry.line, message).with_hint(hint));
+        }
+    }
+    Ok(())
 }
 
 /// The tickets that the log or the target shows to be done. What `add` would find wrong joins the backlog's problems.

@@ -14,6 +14,7 @@ mod decisions;
 mod deleted;
 mod demo;
 mod document;
+mod dropped_work;
 mod encodings;
 mod external;
 mod gates;

@@ -37,7 +37,9 @@ pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
     attempt.pulse.touch();
     attempt.is_now("saving the work");
     let artifacts = std::mem::take(&mut done.artifacts);
-    match with_workspace("save the work", &workspace, move |workspace| workspace.save(&artifacts)).await {
+    let briefing = attempt.assignment.briefing.as_ref();
+    let named = briefing.map(|briefing| briefing.packet.ticket.named_paths()).unwrap_or_default();
+    match with_workspace("save the work", &workspace, move |workspace| workspace.save(&artifacts, &named)).await {
         Ok(snapshot) => (Outcome { snapshot: Some(snapshot), ..conclude(attempt, done) }, Some(workspace)),
         Err(ending) => (conclude(attempt, Done { ending, ..done }), None),
     }
@@ -48,7 +50,7 @@ fn prepare(assignment: &Assignment) -> Result<Workspace, GitError> {
     let start = match &assignment.job {
         Job::Author { rebase, .. } => Start::Author { ticket, work, rebase: *rebase },
         Job::WriteMemory { .. } | Job::WriteReports { .. } => Start::Author { ticket, work, rebase: false },
-        Job::Rebase => Start::Author { ticket, work, rebase: true },
+        Job::Rebase => Start::Rebase { ticket, work },
         Job::Reader { .. } => Start::Read { work },
         Job::Checks { commit, .. } | Job::Command { commit, .. } => Start::Check { commit },
     };

@@ -9,6 +9,7 @@ use crate::{
     Engine,
     conclude::{Judged, Setback, no_report},
     engine::Answer,
+    left_out,
     need::Need,
     progress::MAX_FEEDBACK_BYTES,
     queue::conflict_feedback,
@@ -55,7 +56,9 @@ impl Engine {
         // Every fault is named at once: each rework costs an agent's run.
         let mut faults = Vec::new();
 
-        let refused = if is_implementer { self.refused_changes(self.known(&worker.ticket)) } else { Vec::new() };
+        let ticket = self.known(&worker.ticket);
+        let mut refused = if is_implementer { self.refused_changes(ticket) } else { Vec::new() };
+        refused.retain(|path| !ticket.taken_in.contains(path));
         if !refused.is_empty() {
             let files = refused.join(", ");
             if !worker.heard.has_strayed {
@@ -137,10 +140,15 @@ impl Engine {
 
     /// Work that passed its gates, and that a person must look at all the same.
     pub(crate) fn judgement_need(&self, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
-        let files = self.unapproved_protected_files(ticket);
-        let mut reasons = Vec::new();
+        let mut files = self.unapproved_protected_files(ticket);
+        let mut reasons: Vec<_> = ticket.left_out.iter().map(left_out::reason).collect();
         if !files.is_empty() {
             reasons.push(format!("it changes protected files: {}", files.join(", ")));
+        }
+        let outside: Vec<_> = ticket.unapproved_outside_files().filter(|path| !files.contains(path)).collect();
+        if !outside.is_empty() {
+            reasons.push(format!("commits on its branch change files outside its paths: {}", outside.join(", ")));
+            files.extend(outside);
         }
         let mockup = ticket.has_mockup.then(|| ticket.ticket.mockup_path());
         let reports = self.report_files(ticket);
@@ -149,7 +157,8 @@ impl Engine {
             let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
             (JOURNAL_FILES.contains(&path) || is_report || mockup.as_deref() == Some(path)) && !is_asked_for
         };
-        let is_empty = index == 0 && ticket.changes.iter().all(|change| is_by_product(&change.path));
+        let is_empty =
+            index == 0 && ticket.left_out.is_empty() && ticket.changes.iter().all(|change| is_by_product(&change.path));
         if is_empty && !ticket.round.may_be_empty {
             reasons.push("its agent changed nothing".to_owned());
         }

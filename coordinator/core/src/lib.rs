@@ -18,6 +18,7 @@ mod health;
 mod input;
 mod intake;
 mod issues;
+mod left_out;
 mod locks;
 mod need;
 mod notes;

@@ -14,7 +14,8 @@ impl Engine {
         let stage = ticket.state.clone();
         let slot = match (&job, ticket.slot) {
             (Job::Checks { .. } | Job::Command { .. }, _) => self.free_slot(Slot::Check),
-            (_, Some(own)) if job.writes() => own,
+            // Files that no snapshot has are taken over where they are.
+            (_, Some(own)) if job.writes() && (ticket.has_unsaved || !self.state.abandoned_slots.contains(&own)) => own,
             _ => self.free_slot(Slot::Work),
         };
         let agent = job.task().and_then(|_| self.policy.agent(&role));
@@ -60,8 +61,9 @@ impl Engine {
         self.state.workers.values().filter(|worker| worker.role == *role).count() as u32
     }
 
+    /// Woodward cannot end an `external` agent, so the worktree of one that was cut off is never given out again.
     fn free_slot(&self, kind: fn(u32) -> Slot) -> Slot {
-        let taken = self.state.slots.range(kind(1)..=kind(u32::MAX));
-        kind(1 + taken.zip(1..).take_while(|(slot, number)| **slot == kind(*number)).count() as u32)
+        let is_taken = |slot: &Slot| self.state.slots.contains(slot) || self.state.abandoned_slots.contains(slot);
+        kind(1 + (1..).map(kind).take_while(is_taken).count() as u32)
     }
 }

@@ -11,6 +11,11 @@ impl Engine {
         self.policy.delivery.lands_by_pull_request && !ticket.is_repairing
     }
 
+    /// Whether the ticket's candidate is its own work, and no revert or repair.
+    pub fn lands_own_work(&self, id: &TicketId) -> bool {
+        self.state.tickets.get(id).is_some_and(|ticket| !ticket.lands_a_chore())
+    }
+
     pub(crate) fn may_land(&self) -> bool {
         !self.state.stop_all && !self.state.is_paused && self.stopping != Some(Stopping::Now)
     }
@@ -80,6 +85,15 @@ impl Engine {
                 self.rework(id, Counter::Conflicts, vec![format!("later commits have changed {}", files.join(", "))]);
             }
             Built::Conflict { files, .. } => self.rework(id, Counter::Conflicts, vec![conflict_feedback(&files)]),
+            Built::BranchMoved { commit } => {
+                let feedback = format!(
+                    "Somebody committed {} to {} after the work was saved. The worktree now holds that change too. See \
+                     that the two fit together.",
+                    commit.short(),
+                    id.branch()
+                );
+                self.rework(id, Counter::Conflicts, vec![feedback]);
+            }
             Built::Empty { base } if order.reverts.is_some() => {
                 self.dequeue(id, "somebody has reverted it already");
                 self.finish_revert(id, &base);
@@ -105,7 +119,11 @@ impl Engine {
             return;
         }
         match result {
-            Advanced::Landed => self.land(id, &candidate.commit),
+            Advanced::Landed => {
+                // A survey may have ended since the build, with news from before somebody moved the target to this base.
+                self.surroundings.is_history_known &= self.surroundings.tip.as_ref() == Some(&candidate.base);
+                self.land(id, &candidate.commit);
+            }
             Advanced::TargetMoved => {
                 self.drop_candidates(0, "the target has moved");
                 if !self.known(id).pauses.is_empty() {

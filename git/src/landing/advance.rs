@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use woodward_proto::{Advanced, Candidate, Oid};
+use woodward_proto::{Advanced, Candidate, Oid, TicketId};
 
 use super::{Landing, checkout::UserCheckout, transaction::Transaction};
 use crate::{
@@ -34,14 +34,19 @@ struct Position {
 impl Landing {
     /// Moves the target from the candidate's base to its commit, and brings along any checkout of the target.
     pub fn advance(&self, candidate: &Candidate) -> Advanced {
+        self.advance_work(candidate, None)
+    }
+
+    /// As [`Self::advance`], unless somebody has committed to this ticket's branch meanwhile.
+    pub fn advance_work(&self, candidate: &Candidate, ticket: Option<&TicketId>) -> Advanced {
         let advance = || {
             let lock = Lock::take_within(&self.repo.common_dir().join("woodward-landing.flock"), ORPHAN_PATIENCE)?;
-            let mut advanced = self.try_advance(candidate, &lock);
+            let mut advanced = self.try_advance(candidate, ticket, &lock);
             for _ in 1..TRIES {
                 if !matches!(advanced, Err(GitError::Failed { .. })) {
                     break;
                 }
-                advanced = self.try_advance(candidate, &lock);
+                advanced = self.try_advance(candidate, ticket, &lock);
             }
             advanced
         };
@@ -77,7 +82,7 @@ impl Landing {
         })
     }
 
-    fn try_advance(&self, candidate: &Candidate, lock: &Lock) -> Result<Advanced> {
+    fn try_advance(&self, candidate: &Candidate, ticket: Option<&TicketId>, lock: &Lock) -> Result<Advanced> {
         let name = branch_ref(&self.site.target);
         // A try that outlived its coordinator may be about to write the ref.
         let has_ended = files::wait_until(LOCK_PATIENCE, || self.locked_for(candidate).is_none());
@@ -92,6 +97,9 @@ impl Landing {
                 return Ok(Advanced::TargetMoved);
             }
             return self.repo.sync_ref(&name).map(|()| Advanced::Landed);
+        }
+        if ticket.is_some_and(|ticket| self.outside_commit(ticket).is_some()) {
+            return Ok(Advanced::TargetMoved);
         }
         files::wait_until(LOCK_PATIENCE, || self.held_lock(&position).is_none());
         if let Some(reason) = self.operation_in_progress(&position).or_else(|| self.held_lock(&position)) {

@@ -7,7 +7,7 @@ mod remote;
 mod torn;
 mod transaction;
 
-use woodward_proto::{Built, Candidate, Oid, Site, Work};
+use woodward_proto::{Built, Candidate, Oid, Site, TicketId, Work};
 
 use crate::{GitError, Repo, Result, merge::merge, objects::Commit};
 
@@ -26,6 +26,11 @@ struct Customs {
 impl Landing {
     pub fn new(repo: Repo, site: Site) -> Self {
         Self { repo, site }
+    }
+
+    /// A commit on the ticket's branch that its work lacks. If git cannot tell, the branch is not deleted either.
+    pub fn outside_commit(&self, ticket: &TicketId) -> Option<Oid> {
+        self.repo.outside_commit(ticket, &self.site.target).ok().flatten()
     }
 
     /// The work as one commit on `onto`, or on the target's tip, under the user's identity, hooks and signing.

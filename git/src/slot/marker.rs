@@ -29,7 +29,10 @@ pub(crate) struct Attempt {
     /// What the worktree held at its start, after any rebase.
     pub start_tree: Oid,
     pub conflicts: Vec<String>,
-    /// Where Woodward last saw or put the ticket's branch.
+    /// The files that somebody else's commits on the ticket's branch added to its start.
+    #[serde(default)]
+    pub taken_in: Vec<String>,
+    /// Where Woodward last saw or put the ticket's branch. It may move the branch from there, and lose nothing.
     pub branch_at: Option<Oid>,
     /// The tree that Woodward last put on that branch.
     pub saved_tree: Option<Oid>,

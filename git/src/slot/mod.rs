@@ -4,6 +4,7 @@
 //! index of its own beside the one that the agent sees.
 
 mod copy;
+mod left_out;
 mod leftovers;
 mod marker;
 mod reset;

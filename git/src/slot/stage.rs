@@ -16,6 +16,7 @@ use crate::{
     Result,
     command::{as_path, fields, path_text},
     files,
+    objects::ScratchIndex,
 };
 
 /// The untracked files that belong to the worktree and not to any ticket, whatever `.gitignore` says.
@@ -38,7 +39,8 @@ impl Worktree {
         Ok(Furniture { root: self.path(), copied: self.place.marker()?.copied, set_up: self.place.setup_leftovers()? })
     }
 
-    /// The files that differ from Woodward's index and may be committed. It takes no lock and writes nothing.
+    /// The files that differ from Woodward's index and may be committed. It takes no lock, and changes nothing in
+    /// the worktree.
     pub fn changed_files(&self) -> Result<BTreeSet<PathBuf>> {
         let listing =
             self.git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"]).bytes()?;
@@ -49,15 +51,39 @@ impl Worktree {
             return Ok(changed);
         }
         let furniture = self.furniture()?;
-        for path in untracked.into_iter().map(without_tag).filter(|path| !furniture.includes(path)) {
+        let mut pending: Vec<_> = untracked.into_iter().map(without_tag).map(Path::to_owned).collect();
+        while let Some(path) = pending.pop() {
+            if furniture.includes(&path) {
+                continue;
+            }
             match path.as_os_str().as_bytes().strip_suffix(b"/").map(as_path) {
-                Some(repository) if self.is_new_submodule(repository) => changed.insert(repository.to_owned()),
-                // Git would record any other nested repository as a pointer to a commit that nobody else has.
-                Some(_) => continue,
-                None => changed.insert(path.to_owned()),
-            };
+                Some(repository) if self.is_new_submodule(repository) => drop(changed.insert(repository.to_owned())),
+                Some(repository)
+                    if furniture.includes(&repository.join(".git/HEAD")) || self.is_sibling(repository) => {}
+                Some(repository) => pending.extend(self.files_in(repository)?),
+                None => drop(changed.insert(path)),
+            }
         }
         Ok(changed)
+    }
+
+    /// Whether it is another worktree of this very repository, as agents make for their helpers.
+    fn is_sibling(&self, repository: &Path) -> bool {
+        let git_dir = files::read_pointer(&self.path().join(repository).join(".git"), "gitdir: ");
+        git_dir.is_some_and(|git_dir| git_dir.parent() == self.git_dir.parent())
+    }
+
+    /// The files of a nested repository, such as a scaffolder makes, as if it were a plain folder. Git would record it as
+    /// a pointer to a commit that nobody else has, and looks inside only if the index has a file there.
+    fn files_in(&self, repository: &Path) -> Result<Vec<PathBuf>> {
+        let (index, stand_in) = (ScratchIndex::new(&self.place.repo)?, self.place.repo.write_file(Vec::new())?);
+        let git = || self.git().env("GIT_INDEX_FILE", &index.0);
+        let add = ["update-index", "--add", "--cacheinfo", &stand_in.mode, stand_in.id.as_str()];
+        git().args(add).arg(repository.join(".woodward-stand-in")).run()?;
+        let mut paths =
+            git().args(["ls-files", "-z", "--others", "--exclude-standard", "--"]).arg(repository).paths()?;
+        paths.retain(|path| path != repository);
+        Ok(paths)
     }
 
     fn is_new_submodule(&self, repository: &Path) -> bool {
@@ -72,6 +98,9 @@ impl Worktree {
             files::blocking_parent(self.path(), path).is_none()
                 && kind.ok().is_none_or(|kind| kind.is_file() || kind.is_dir() || kind.is_symlink())
         });
+        // A nested repository has become a plain folder. Its `.git` would mislead the slot's next agent.
+        let folders: BTreeSet<_> = readable.iter().flat_map(|path| files::parents(path)).collect();
+        folders.into_iter().try_for_each(|folder| files::remove(&self.path().join(folder).join(".git")))?;
         for (options, paths) in [(&["--force-remove"][..], gone), (&["--add", "--remove", "--replace"], readable)] {
             if !paths.is_empty() {
                 self.git().arg("update-index").args(options).args(["-z", "--stdin"]).input_paths(paths).run()?;

@@ -43,6 +43,11 @@ impl Worktree {
         git()?.args(["submodule", "--quiet", "foreach", "--recursive", clean]).within(limit).map(drop)
     }
 
+    /// Moves the submodules to the commits that Woodward's index names.
+    pub fn follow_submodules(&self, lock: &Lock) -> Result<()> {
+        self.fill_submodules(&self.place.setup_leftovers()?, lock)
+    }
+
     /// The path of each submodule that `.gitmodules` declares, by its name.
     pub(super) fn submodule_paths(&self) -> Result<BTreeMap<String, String>> {
         if !self.path().join(".gitmodules").is_file() {

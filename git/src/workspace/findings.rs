@@ -53,12 +53,14 @@ pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claim
             && file.metadata().is_ok_and(|metadata| metadata.len() <= MAX_TEXT_BYTES)
             && fs::read(&file).is_ok_and(|text| has_markers(&text))
     });
-    let roots = [root.to_owned(), worktree.place.site.worktree_dir.join(root.file_name().unwrap_or_default())];
+    let roots = roots(worktree);
     Ok(Snapshot {
         conflicts: attempt.conflicts.clone(),
         unresolved: unresolved.map(|difference| path_text(&difference.path)).collect(),
         has_memory_entry: has_memory_entry(worktree, &work, &attempt.ticket)?,
         missing_artifacts: claimed.iter().filter(|claim| !is_real_artifact(claim, &roots, &changes)).cloned().collect(),
+        left_out: Vec::new(),
+        taken_in: attempt.taken_in.clone(),
         work,
         changes,
     })
@@ -110,13 +112,30 @@ fn escapes(root: &Path, link: &Path) -> bool {
 
 /// Whether the claim, or the claim less a note at its end, names something that exists or that the change deleted.
 fn is_real_artifact(claim: &str, roots: &[PathBuf; 2], changes: &[Change]) -> bool {
+    claimed_paths(claim, roots).any(|pattern| {
+        files::exists(&roots[0].join(pattern.as_str())) || changes.iter().any(|change| pattern.covers(&change.path))
+    })
+}
+
+/// The plain files that the claims name.
+pub(super) fn claimed_files(worktree: &Worktree, claimed: &[String]) -> Vec<PathPattern> {
+    let roots = roots(worktree);
+    let paths = claimed.iter().flat_map(|claim| claimed_paths(claim, &roots));
+    paths.filter(|path| roots[0].join(path.as_str()).is_file()).collect()
+}
+
+/// The worktree's real path, and the one that its agent was given.
+fn roots(worktree: &Worktree) -> [PathBuf; 2] {
+    let root = worktree.path();
+    [root.to_owned(), worktree.place.site.worktree_dir.join(root.file_name().unwrap_or_default())]
+}
+
+fn claimed_paths(claim: &str, roots: &[PathBuf; 2]) -> impl Iterator<Item = PathPattern> {
     let claim = claim.trim();
     let notes = [" (", " [", " - ", " — ", " – ", " #", ":"].into_iter().filter_map(|mark| claim.find(mark));
-    notes.chain([claim.len()]).any(|end| {
+    notes.chain([claim.len()]).filter_map(|end| {
         let path = Path::new(claim[..end].trim().trim_matches(['`', '"', '\'']));
         let path = roots.iter().find_map(|root| path.strip_prefix(root).ok()).unwrap_or(path);
-        PathPattern::parse(&path_text(path)).is_ok_and(|pattern| {
-            files::exists(&roots[0].join(pattern.as_str())) || changes.iter().any(|change| pattern.covers(&change.path))
-        })
+        PathPattern::parse(&path_text(path)).ok()
     })
 }

@@ -2,6 +2,7 @@
 
 mod branch;
 mod findings;
+mod outside;
 mod package;
 mod salvage;
 
@@ -11,13 +12,14 @@ use std::{
 };
 
 pub use salvage::{remove_worktrees, salvage};
-use woodward_proto::{Oid, Site, Slot, Snapshot, TicketId, Work};
+use woodward_proto::{Oid, PathPattern, Site, Slot, Snapshot, TicketId, Work};
 
 use crate::{
     GitError, Repo, Result,
     command::path_text,
     files::{self, Lock},
     merge::merge,
+    repo::kept_ref,
     slot::{Attempt, Contents, Place, Recipe, Worktree},
 };
 
@@ -25,8 +27,11 @@ use crate::{
 #[derive(Debug, Clone, Copy)]
 pub enum Start<'a> {
     /// HEAD is the base, and the work so far shows as uncommitted changes. With no work, it is the target's tip; with
-    /// `rebase`, the work is merged onto that tip. Files that a crashed attempt on the same work left are kept.
+    /// `rebase`, the work is merged onto that tip, and with it what others committed on the ticket's branch. Files that a
+    /// crashed attempt on the same work left are kept.
     Author { ticket: &'a TicketId, work: Option<&'a Work>, rebase: bool },
+    /// As for an author, but only the base changes: no gate and no review follows.
+    Rebase { ticket: &'a TicketId, work: Option<&'a Work> },
     /// As for an author, but what is changed is thrown away.
     Read { work: Option<&'a Work> },
     /// HEAD is the commit.
@@ -53,10 +58,11 @@ impl Workspace {
         let place = Place::new(repo, site, &slot.to_string())?;
         let lock = place.lock()?;
         let unsaved = place.marker()?.attempt.filter(|attempt| !attempt.awaits_setup);
-        let is_resumed = |attempt: &Attempt| matches!(start, Start::Author { ticket, work, .. } if *ticket == attempt.ticket && work == attempt.from.as_ref());
+        let is_resumed = |attempt: &Attempt| matches!(start, Start::Author { ticket, work, .. } | Start::Rebase { ticket, work } if *ticket == attempt.ticket && work == attempt.from.as_ref());
         let (worktree, recipe, contents) = match unsaved {
             Some(attempt) if is_resumed(&attempt) => {
                 let worktree = place.open(&attempt.base)?;
+                branch::claim(&worktree, &attempt.ticket)?;
                 worktree.take_over(&attempt)?;
                 (worktree, None, Contents::of(attempt))
             }
@@ -91,6 +97,11 @@ impl Workspace {
     /// The files that were in conflict at the start of this attempt.
     pub fn conflicts(&self) -> &[String] {
         &self.conflicts
+    }
+
+    /// The files that others changed on the ticket's branch, and that this attempt has taken in.
+    pub fn taken_in(&self) -> &[String] {
+        self.attempt.as_ref().map_or(&[], |attempt| &attempt.taken_in)
     }
 
     /// The files that were copied from the user's checkout, such as `.env`.
@@ -130,19 +141,24 @@ impl Workspace {
 
     /// [`Self::save`], then [`Self::release`].
     pub fn snapshot(&self, claimed_artifacts: &[String]) -> Result<Snapshot> {
-        let snapshot = self.save(claimed_artifacts)?;
+        let snapshot = self.save(claimed_artifacts, &[])?;
         self.release()?;
         Ok(snapshot)
     }
 
     /// Makes the worktree's files one commit on the base, and moves the ticket's branch to it. Until
-    /// [`Self::release`], a crash still leaves the files for the next attempt.
-    pub fn save(&self, claimed_artifacts: &[String]) -> Result<Snapshot> {
+    /// [`Self::release`], a crash still leaves the files for the next attempt. `named` are the ticket's paths: what git
+    /// ignores of those, or of the claimed files, is reported as left out.
+    pub fn save(&self, claimed_artifacts: &[String], named: &[PathPattern]) -> Result<Snapshot> {
         let (worktree, attempt, _lock) = self.reopen()?;
-        let work = attempt.commit(&worktree.place.repo, &worktree.write_tree()?)?;
-        branch::move_to(&worktree.place, &attempt.ticket, &work)?;
+        let mut wanted = [named, &findings::claimed_files(&worktree, claimed_artifacts)].concat();
+        wanted.sort();
+        wanted.dedup();
+        let (tree, left_out) = worktree.write_work(attempt, &wanted)?;
+        let work = attempt.commit(&worktree.place.repo, &tree)?;
+        branch::move_to(&worktree, &attempt.ticket, &work)?;
         worktree.set_head(&attempt.base)?;
-        findings::describe(&worktree, attempt, work, claimed_artifacts)
+        Ok(Snapshot { left_out, ..findings::describe(&worktree, attempt, work, claimed_artifacts)? })
     }
 
     /// Says that the saved snapshot is on record, so that the slot's next user may overwrite its files.
@@ -166,7 +182,10 @@ impl Workspace {
 
 fn contents_for(repo: &Repo, site: &Site, start: Start) -> Result<Contents> {
     let (head, tree) = match start {
-        Start::Author { ticket, work, rebase } => return begin(repo, site, ticket, work, rebase).map(Contents::of),
+        Start::Author { ticket, work, rebase } => {
+            return begin(repo, site, ticket, work, rebase, rebase).map(Contents::of);
+        }
+        Start::Rebase { ticket, work } => return begin(repo, site, ticket, work, true, false).map(Contents::of),
         Start::Read { work: Some(work) } => (work.base.clone(), work.tree.clone()),
         Start::Read { work: None } => repo.target_tip(&site.target).map(|tip| (tip.id, tip.tree))?,
         // A commit stands for its tree wherever the slot needs one.
@@ -175,7 +194,14 @@ fn contents_for(repo: &Repo, site: &Site, start: Start) -> Result<Contents> {
     Ok(Contents { head, tree, attempt: None })
 }
 
-fn begin(repo: &Repo, site: &Site, ticket: &TicketId, work: Option<&Work>, rebase: bool) -> Result<Attempt> {
+fn begin(
+    repo: &Repo,
+    site: &Site,
+    ticket: &TicketId,
+    work: Option<&Work>,
+    rebase: bool,
+    takes_in: bool,
+) -> Result<Attempt> {
     let [tip, branch] = repo.tips([&site.target, &ticket.branch()])?;
     let tip = tip.ok_or_else(|| GitError::NoBranch(site.target.clone()))?;
     let mut conflicts = work.map_or(Ok(Vec::new()), |work| findings::unresolved_in(repo, work))?;
@@ -188,16 +214,27 @@ fn begin(repo: &Repo, site: &Site, ticket: &TicketId, work: Option<&Work>, rebas
             (tip.id, merged.tree)
         }
     };
-    conflicts.sort();
-    conflicts.dedup();
-    Ok(Attempt {
+    let mut attempt = Attempt {
         ticket: ticket.clone(),
         from: work.cloned(),
         base,
         start_tree,
         conflicts,
+        taken_in: Vec::new(),
         branch_at: branch.map(|commit| commit.id),
         saved_tree: None,
         awaits_setup: false,
-    })
+    };
+    let has_moved = attempt.branch_at.as_ref().is_some_and(|at| work.is_none_or(|work| work.commit != *at));
+    match has_moved.then(|| repo.outside_commit(ticket, &site.target)).transpose()?.flatten() {
+        Some(commit) if takes_in => attempt.take_in(repo, commit)?,
+        Some(commit) => {
+            repo.set_ref(&kept_ref(ticket, &commit), &commit)?;
+            attempt.branch_at = None;
+        }
+        None => {}
+    }
+    attempt.conflicts.sort();
+    attempt.conflicts.dedup();
+    Ok(attempt)
 }

@@ -7,7 +7,7 @@ use woodward_proto::{Site, Slot};
 use crate::{
     Repo, Result,
     files::{self, Lock},
-    repo::branch_ref,
+    repo::{branch_ref, kept_ref},
     slot::{LANDING, Place, is_slot},
 };
 
@@ -53,7 +53,7 @@ pub(super) fn save_unsaved(place: &Place, _lock: &Lock) -> Result<()> {
     let Some(attempt) = place.marker()?.attempt.filter(|attempt| !attempt.awaits_setup) else { return Ok(()) };
     let worktree = place.open(&attempt.base)?;
     worktree.rewind_index(&attempt.start_tree)?;
-    let tree = worktree.write_tree()?;
+    let (tree, _) = worktree.write_work(&attempt, &[])?;
     if tree != attempt.start_tree && Some(&tree) != attempt.saved_tree.as_ref() {
         let work = attempt.commit(&place.repo, &tree)?;
         let branch = attempt.ticket.branch();
@@ -61,7 +61,7 @@ pub(super) fn save_unsaved(place: &Place, _lock: &Lock) -> Result<()> {
         let name = if place.repo.tip(&branch)? == attempt.branch_at {
             branch_ref(&branch)
         } else {
-            format!("refs/woodward/salvaged/{}/{}", attempt.ticket.slug(), tree.short())
+            kept_ref(&attempt.ticket, &tree)
         };
         place.repo.set_ref(&name, &work.commit)?;
     }

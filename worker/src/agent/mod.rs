@@ -101,6 +101,12 @@ fn on_site(briefing: &Briefing, workspace: &Workspace) -> Briefing {
         packet.feedback.push(notice.clone());
         tell(&mut briefing, "Conflicts", &notice);
     }
+    if !workspace.taken_in().is_empty() {
+        let files = workspace.taken_in().join(", ");
+        let notice = format!("A person has committed to the ticket's branch. Keep their changes to: {files}.");
+        tell(&mut briefing, "A person's changes", &notice);
+        briefing.packet.feedback.push(notice);
+    }
     briefing
 }
 

@@ -123,13 +123,18 @@ impl State {
                 self.slots.insert(*slot);
                 ticket.facts.live_workers.push(worker_id.clone());
                 ticket.facts.all_workers.push(worker_id.clone());
-                if job.writes() {
-                    ticket.facts.slot = Some(*slot);
+                if job.writes()
+                    && let Some(former) = ticket.facts.slot.replace(*slot).filter(|former| former != slot)
+                {
+                    self.slots.remove(&former);
                 }
             }
             (Event::WorkerTerminated { left_unsaved, conversation, .. }, Some(worker_id)) => {
                 let Some(worker) = self.workers.remove(worker_id) else { return };
                 ticket.facts.live_workers.retain(|live| live != worker_id);
+                if worker.heard.offered.is_some() && (worker.fence.is_some() || worker.heard.report.is_none()) {
+                    self.abandoned_slots.insert(worker.slot);
+                }
                 if worker.job.writes() {
                     ticket.facts.has_unsaved = *left_unsaved;
                 } else {

@@ -64,6 +64,7 @@ fn free(ticket: &mut TicketState) {
     match facts.hold.take().map(|held| held.hold) {
         Some(Hold::CancelledDependency { ticket }) => drop(facts.waived.insert(ticket)),
         Some(Hold::BrokenTarget { .. }) => (facts.stage.failure, facts.stage.needs_rebase) = (None, true),
+        Some(Hold::Judgement { .. }) => facts.left_out.clear(),
         Some(Hold::Stuck) if !has_started => facts.missing = None,
         _ => {}
     }
@@ -79,6 +80,14 @@ fn apply_to_work(facts: &mut Facts, state: &StateName, record: &Record) {
         Event::WorkSaved { snapshot, out_of_scope } => {
             facts.work = Some(snapshot.work.clone());
             facts.unresolved = snapshot.unresolved.clone();
+            facts.taken_in.extend(snapshot.taken_in.iter().cloned());
+            // The next attempt's worktree may lack what an earlier one left out, so that is remembered until it lands.
+            facts.left_out.retain(|earlier| {
+                snapshot.left_out.iter().all(|again| again.path != earlier.path)
+                    && snapshot.changes.iter().all(|change| change.path != earlier.path)
+            });
+            let unseen = snapshot.left_out.iter().filter(|left_out| !facts.forgone.contains(&left_out.path));
+            facts.left_out.extend(unseen.cloned());
             facts.has_memory_entry = snapshot.has_memory_entry;
             (facts.stage.needs_rebase, facts.stage.failure) = (false, None);
             if !facts.is_repairing {
@@ -127,6 +136,7 @@ fn apply_to_work(facts: &mut Facts, state: &StateName, record: &Record) {
             facts.stage.is_approved = true;
             let hold = facts.hold.as_ref().map(|held| &held.hold);
             facts.round.may_be_empty |= matches!(hold, Some(Hold::Judgement { is_empty: true, .. }));
+            facts.forgone.extend(facts.left_out.drain(..).map(|left_out| left_out.path));
             let covered = facts.changes.iter().filter(|change| files.contains(&change.path));
             facts.approved_files.extend(covered.map(|change| (change.path.clone(), change.blob.clone())));
         }

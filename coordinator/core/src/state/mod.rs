@@ -45,6 +45,8 @@ pub struct State {
     pub(crate) workers: BTreeMap<WorkerId, Worker>,
     pub(crate) lock_holders: BTreeSet<TicketId>,
     pub(crate) slots: BTreeSet<Slot>,
+    /// Worktrees of `external` agents that were cut off, and may be writing there still.
+    pub(crate) abandoned_slots: BTreeSet<Slot>,
     pub(crate) merge_queue: VecDeque<TicketId>,
     /// Who is in each lane.
     pub(crate) lanes: BTreeMap<String, TicketId>,
@@ -82,7 +84,7 @@ pub(crate) struct Outage {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 8;
+    pub const VERSION: u32 = 9;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    AgentEvent, Candidate, Change, CommandOutcome, Hold, Oid, PathPattern, Role, Seq, Slot, StateName, Ticket,
+    AgentEvent, Candidate, Change, CommandOutcome, Hold, LeftOut, Oid, PathPattern, Role, Seq, Slot, StateName, Ticket,
     TicketId, Timestamp, Usage, Verdict, Work, WorkerId, state,
 };
 
@@ -91,6 +91,12 @@ sparse! {
         out_of_scope: Vec<String>,
         /// The files of its work that hold conflict markers.
         unresolved: Vec<String>,
+        /// Work that its commit lacks, and that no person has been shown.
+        left_out: Vec<LeftOut>,
+        /// The paths without which a person let it go on.
+        forgone: BTreeSet<String>,
+        /// The files that others changed on its branch.
+        taken_in: BTreeSet<String>,
         has_memory_entry: bool,
         /// Protected files as a person approved them.
         approved_files: BTreeMap<String, Option<Oid>>,

@@ -232,7 +232,8 @@ impl Attempt {
             if order.job.writes() {
                 let start = Start::Author { ticket: &order.ticket_id, work: order.work.as_ref(), rebase: false };
                 let workspace = Workspace::prepare(&project.repo, &site, order.slot, start)?;
-                outcome.snapshot = Some(workspace.save(&[])?);
+                let named = order.packet.map(|packet| packet.ticket.named_paths()).unwrap_or_default();
+                outcome.snapshot = Some(workspace.save(&[], &named)?);
                 files::replace_durably(&file, &serde_json::to_vec(&outcome).unwrap_or_default())?;
                 workspace.release()?;
             }

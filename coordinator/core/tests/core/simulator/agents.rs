@@ -100,6 +100,8 @@ impl Process {
             unresolved: with_markers(&tree).collect(),
             has_memory_entry: tree.contains_key(&memory_entry(&order.ticket_id)),
             missing_artifacts,
+            left_out: Vec::new(),
+            taken_in: Vec::new(),
             work: git.commit(&base, tree, "Work"),
         });
         let unsent = signals.into_iter().zip(1..).map(|(signal, number)| Numbered { number, signal }).collect();

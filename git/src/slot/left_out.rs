@@ -1,0 +1,175 @@
+//! An agent's work that the ticket's commit cannot hold: ignored files that were asked for, and edits in submodules.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use woodward_proto::{LeftOut, Obstacle, Oid, PathPattern};
+
+use super::{Attempt, Worktree};
+use crate::{
+    Result,
+    command::{Git, as_path, fields, lossy, path_text},
+    error::At,
+    files,
+    ignored::ignore_rules,
+    objects::{Entry, ScratchIndex},
+    repo::kept_ref,
+};
+
+/// How an index stores the mode of a submodule.
+const SUBMODULE_MODE: [u8; 4] = 0o160000_u32.to_be_bytes();
+
+struct Finding {
+    path: String,
+    obstacle: Obstacle,
+    files: Vec<PathBuf>,
+}
+
+impl Worktree {
+    /// The tree of the worktree's files, and what it had to leave out, which is kept under a ref of its own. Ignored
+    /// files count only where `wanted` names them.
+    pub fn write_work(&self, attempt: &Attempt, wanted: &[PathPattern]) -> Result<(Oid, Vec<LeftOut>)> {
+        let repo = &self.place.repo;
+        let (before, mut tree) = (self.submodule_commits()?, self.write_tree()?);
+        let mut findings = self.ignored_work(wanted)?;
+        for (path, commit) in self.submodule_commits()? {
+            let start = before.iter().find(|(known, _)| *known == path).map(|(_, start)| start);
+            let is_shared = start == Some(&commit) || self.is_published(&path, &commit)?;
+            let files = self.edits_in_submodule(&path, if is_shared { Some(&commit) } else { start })?;
+            if !is_shared {
+                // No clone could check out a pointer to a commit that only this worktree has.
+                let entry = start.map(|id| Entry { mode: "160000".to_owned(), id: id.clone() });
+                tree = repo.edit_tree(&tree, &[(path.clone(), entry)])?;
+                self.rewind_index(&tree)?;
+            }
+            if !is_shared || !files.is_empty() {
+                findings.push(Finding { path: path_text(&path), obstacle: Obstacle::Submodule, files });
+            }
+        }
+        let kept_on = self.keep(attempt, &findings)?;
+        let left_out = findings.into_iter().map(|Finding { path, obstacle, files }| LeftOut {
+            path,
+            obstacle,
+            kept_on: kept_on.clone().filter(|_| !files.is_empty()),
+        });
+        Ok((tree, left_out.collect()))
+    }
+
+    fn ignored_work(&self, wanted: &[PathPattern]) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for (pattern, rule) in ignore_rules(self.git(), self.path(), wanted)? {
+            let folder: PathBuf = pattern.as_str().split('/').take_while(|name| !name.contains('*')).collect();
+            let list = self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
+            let mut found = list.arg(Path::new(".").join(folder)).paths()?;
+            found.retain(|file| pattern.covers(&path_text(file)));
+            let (furniture, copied) = (self.furniture()?, self.place.marker()?.copied);
+            let is_edited_copy = |file: &PathBuf| {
+                let read = |root: &Path| fs::read(root.join(file)).ok();
+                copied.contains(&path_text(file)) && read(self.path()) != read(&self.place.site.checkout)
+            };
+            // A copy may hold the user's secrets, so it is on no ref either.
+            if found.iter().any(is_edited_copy) {
+                findings.push(Finding { path: pattern.to_string(), obstacle: Obstacle::Copied, files: Vec::new() });
+            }
+            found.retain(|file| !furniture.includes(file));
+            if !found.is_empty() {
+                findings.push(Finding {
+                    path: pattern.to_string(),
+                    obstacle: Obstacle::Ignored { rule },
+                    files: found,
+                });
+            }
+        }
+        Ok(findings)
+    }
+
+    /// Where Woodward's index has each submodule.
+    fn submodule_commits(&self) -> Result<Vec<(PathBuf, Oid)>> {
+        // Most projects have none, and this look costs less than a process.
+        let index = fs::read(self.own_index()).at(&self.own_index())?;
+        if !index.windows(SUBMODULE_MODE.len()).any(|bytes| bytes == SUBMODULE_MODE) {
+            return Ok(Vec::new());
+        }
+        let listing = self.git().args(["ls-files", "-z", "--stage"]).bytes()?;
+        let submodules = fields(&listing).filter_map(|record| {
+            let (header, path) = record.split_at(record.iter().position(|&byte| byte == b'\t')?);
+            let commit = Oid::parse(lossy(header).strip_prefix("160000 ")?.split(' ').next()?).ok()?;
+            Some((as_path(&path[1..]).to_owned(), commit))
+        });
+        Ok(submodules.collect())
+    }
+
+    /// Whether the submodule's own remote has the commit, on a branch or under a tag.
+    fn is_published(&self, submodule: &Path, commit: &Oid) -> Result<bool> {
+        let git = || Git::plumbing(&self.path().join(submodule));
+        if git().args(["rev-list", "-n1", commit.as_str(), "--not", "--remotes", "--"]).bytes()?.is_empty() {
+            return Ok(true);
+        }
+        // A tag may be the agent's own, so the remote is asked.
+        let tags =
+            git().args(["for-each-ref", "--format=%(refname)", "--contains", commit.as_str(), "refs/tags"]).text()?;
+        let ask = git().args(["ls-remote", "--exit-code", "origin"]).args(tags.lines());
+        Ok(!tags.is_empty() && ask.within(self.place.site.command_timeout).is_ok())
+    }
+
+    /// The files that differ from the commit, the deleted ones too, less those that `setup` left.
+    fn edits_in_submodule(&self, submodule: &Path, commit: Option<&Oid>) -> Result<Vec<PathBuf>> {
+        let folder = self.path().join(submodule);
+        let git = || Git::plumbing(&folder);
+        let mut pending = if files::exists(&folder.join(".git")) {
+            let tracked = match commit {
+                Some(commit) => git()
+                    .args(["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"])
+                    .args([commit.as_str(), "--"]),
+                None => git().args(["ls-files", "-z"]),
+            };
+            [tracked.paths()?, git().args(["ls-files", "-z", "--others", "--exclude-standard"]).paths()?].concat()
+        } else {
+            files::children(&folder, Path::new(""))
+        };
+        let furniture = self.furniture()?;
+        let changed_at = |file: &Path| file.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()));
+        let set_up_at = changed_at(&self.place.setup_listing());
+        let mut edits = Vec::new();
+        while let Some(path) = pending.pop() {
+            let file = folder.join(&path);
+            let is_setups = changed_at(&file).is_some_and(|time| Some(time) < set_up_at);
+            if path.iter().any(|name| name == ".git" || name == "__pycache__")
+                || furniture.includes(&submodule.join(&path))
+            {
+                continue;
+            }
+            if files::is_folder(&file) {
+                pending.extend(files::children(&folder, &path));
+            } else if !is_setups {
+                edits.push(submodule.join(path));
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Commits the files, and nothing else, under a ref that never lands. Gives its name.
+    fn keep(&self, attempt: &Attempt, findings: &[Finding]) -> Result<Option<String>> {
+        let is_storable = |file: &&PathBuf| {
+            files::blocking_parent(self.path(), file).is_none()
+                && self.path().join(file).symlink_metadata().is_ok_and(|found| found.is_file() || found.is_symlink())
+        };
+        let files: BTreeSet<_> = findings.iter().flat_map(|finding| &finding.files).filter(is_storable).collect();
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let repo = &self.place.repo;
+        let index = ScratchIndex::new(repo)?;
+        let git = || self.git().env("GIT_INDEX_FILE", &index.0);
+        git().args(["update-index", "--add", "-z", "--stdin"]).input_paths(files).run()?;
+        let tree = git().arg("write-tree").oid()?;
+        let name = kept_ref(&attempt.ticket, &tree);
+        let subject = format!("Files of {} that cannot land", attempt.ticket);
+        repo.set_ref(&name, &repo.commit_work(&attempt.base, &tree, &subject)?.commit)?;
+        Ok(Some(name))
+    }
+}
