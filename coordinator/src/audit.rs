@@ -45,9 +45,14 @@ impl Verification {
             self.faults.push(format!("the log says that tickets landed on {target}, but there is no such branch"));
             return Ok(());
         }
-        for ((id, commit), fate) in landed.iter().zip(repo.fates(target, landed)?) {
+        let fates = repo.fates(target, landed)?;
+        let erased = repo.erased(target, landed, &fates)?;
+        for ((id, commit), fate) in landed.iter().zip(fates) {
             let short = commit.short();
             match fate {
+                _ if let Some(by) = erased.get(id) => {
+                    self.faults.push(format!("{id} landed as {short}, but {} took its whole change back", by.short()));
+                }
                 Fate::Kept => {}
                 Fate::Reverted => self.notes.push(format!("{id} landed as {short}, and was reverted")),
                 Fate::Rewritten(copy) => {

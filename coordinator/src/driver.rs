@@ -9,7 +9,7 @@ use tokio::{
     task::JoinSet,
     time::Instant,
 };
-use woodward_core::{Input, Survey};
+use woodward_core::{Input, Survey, SurveyOrder};
 use woodward_proto::{Query, Reply, Timestamp};
 
 use crate::{
@@ -95,6 +95,7 @@ impl Driver {
         loop {
             if self.is_over() {
                 self.remove_worktrees_if_all_done();
+                self.look_at_target_again().await?;
                 // That took a while, and more work may have come in.
                 self.turn(None, None).await?;
                 if self.is_over() {
@@ -210,6 +211,18 @@ impl Driver {
         let survey = survey::take(&self.shell, &self.ledger.engine().survey_order(), self.stop_all);
         self.decide(Input::Surveyed(Box::new(survey)));
         self.is_survey_stale = true;
+    }
+
+    /// The report must not call a ticket done whose commit has left the target since the last survey. The first look
+    /// shows that the target has moved, and the second reads its history. Neither starts new work.
+    async fn look_at_target_again(&mut self) -> Result<()> {
+        for _ in 0..2 {
+            let landed = self.ledger.engine().survey_order().landed;
+            let order = SurveyOrder { landed, memory_entries: Vec::new(), obstructed: Vec::new() };
+            self.decide(Input::Surveyed(Box::new(survey::take(&self.shell, &order, self.stop_all))));
+        }
+        self.is_survey_stale = true;
+        self.settle().await
     }
 
     fn survey_if_due(&mut self) {

@@ -84,12 +84,13 @@ fn undone(shell: &Shell, target: &str, landed: &[(TicketId, Oid)]) -> Option<BTr
         return None;
     }
     let fates = if landed.is_empty() { Vec::new() } else { shell.project.repo.fates(shell.branch(), landed).ok()? };
+    let erased = shell.project.repo.erased(shell.branch(), landed, &fates).ok()?;
     let undone = landed.iter().zip(fates).filter_map(|((id, _), fate)| match fate {
         Fate::Reverted => Some((id.clone(), Undone::Reverted)),
         Fate::Dropped => Some((id.clone(), Undone::Dropped)),
         Fate::Kept | Fate::Doubled(_) | Fate::Rewritten(_) => None,
     });
-    Some(undone.collect())
+    Some(undone.chain(erased.into_iter().map(|(id, by)| (id, Undone::Erased(by)))).collect())
 }
 
 fn missing_memory(shell: &Shell, tip: &Oid, tickets: &[TicketId]) -> Vec<TicketId> {

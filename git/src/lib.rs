@@ -3,6 +3,7 @@
 
 mod command;
 mod delta;
+mod erased;
 mod error;
 mod files;
 mod history;

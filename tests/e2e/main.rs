@@ -5,6 +5,7 @@ mod support;
 
 mod architecture;
 mod bad_input;
+mod busy_user;
 mod campaign;
 mod cluster;
 mod crashes;

@@ -145,11 +145,13 @@ pub struct Survey {
     pub unreadable_instructions: Vec<woodward_proto::Problem>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Undone {
     Reverted,
     /// Neither the commit nor a rewritten copy of it is on the target.
     Dropped,
+    /// This commit took its whole change back, and does not say so.
+    Erased(Oid),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

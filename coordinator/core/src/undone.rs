@@ -37,6 +37,7 @@ impl Engine {
             let reason = match how {
                 Undone::Reverted => format!("it landed as {commit}, which was reverted on {target}"),
                 Undone::Dropped => format!("it landed as {commit}, which {target} no longer holds"),
+                Undone::Erased(by) => format!("it landed as {commit}, but {} took its whole change back", by.short()),
             };
             if self.known(id).is_repairing {
                 self.abandon_repair(id, &reason);

@@ -3,12 +3,17 @@
 use std::{
     fs,
     path::PathBuf,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use woodward_proto::{Advanced, Candidate, Oid, TicketId};
 
-use super::{Landing, checkout::UserCheckout, transaction::Transaction};
+use super::{
+    Landing,
+    checkout::UserCheckout,
+    hold::{self, Hold},
+    transaction::Transaction,
+};
 use crate::{
     GitError, Result,
     files::{self, Lock},
@@ -67,7 +72,7 @@ impl Landing {
             if self.locked_for(candidate).is_some() {
                 return None;
             }
-            if let Some(reason) = self.held_lock(&position) {
+            if let Some(reason) = self.command_under_way(&position, candidate) {
                 return Some(reason);
             }
             // What is in the way may be Woodward's own, and the next try clears that.
@@ -90,6 +95,9 @@ impl Landing {
         if !has_ended {
             self.clear_up_after_kill(&position, candidate)?;
         }
+        // No other landing runs, so such a lock is from before a reboot.
+        let locks = self.user_worktrees().into_iter().map(|worktree| worktree.index_lock());
+        locks.filter(|lock| hold::is_own_lock(lock)).try_for_each(|lock| files::remove(&lock))?;
         if position.tip != candidate.base {
             if position.tip == candidate.commit {
                 self.catch_up(&position, candidate, lock)?;
@@ -101,10 +109,19 @@ impl Landing {
         if ticket.is_some_and(|ticket| self.outside_commit(ticket).is_some()) {
             return Ok(Advanced::TargetMoved);
         }
-        files::wait_until(LOCK_PATIENCE, || self.held_lock(&position).is_none());
-        if let Some(reason) = self.operation_in_progress(&position).or_else(|| self.held_lock(&position)) {
+        let hold = match self.hold_worktrees(candidate, lock)? {
+            Ok(hold) => hold,
+            Err(reason) => return Ok(Advanced::Obstructed { reason }),
+        };
+        // Only now does the user's HEAD stand still.
+        let position = self.position()?;
+        if position.tip != candidate.base {
+            return Ok(Advanced::TargetMoved);
+        }
+        if let Some(reason) = self.operation_in_progress(&position) {
             return Ok(Advanced::Obstructed { reason });
         }
+        let may_meet_commands = self.is_user_active() || self.user_worktrees().len() > position.checkouts.len();
         self.take_back_torn_files(&position.checkouts)?;
         if !position.checkouts.is_empty() {
             let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
@@ -114,11 +131,52 @@ impl Landing {
                 }
             }
         }
-        let roots: Vec<_> = position.checkouts.iter().map(|checkout| checkout.root.as_path()).collect();
-        let dir = roots.first().copied().unwrap_or(self.repo.root());
+        let dir = position.checkouts.first().map_or(self.repo.root(), |checkout| &checkout.root);
         let transaction = Transaction::prepare(dir, &name, candidate, self.site.command_timeout)?;
-        self.noting_update(candidate, || transaction.commit(&roots, candidate, lock))?;
+        self.noting_update(candidate, || transaction.commit(&position.checkouts, candidate, &hold))?;
+        let _ = fs::write(self.last_landing(), candidate.commit.as_str());
+        if may_meet_commands {
+            hold.wait_out_commands();
+        }
         self.repo.sync_ref(&name).map(|()| Advanced::Landed)
+    }
+
+    /// Takes the locks at a moment when no command of the user's is under way, or gives the reason why none came.
+    fn hold_worktrees(&self, candidate: &Candidate, lock: &Lock) -> Result<Result<Hold, String>> {
+        let start = Instant::now();
+        loop {
+            let worktrees = self.user_worktrees();
+            let is_free = worktrees.iter().all(|worktree| !files::exists(&worktree.index_lock()));
+            let hold = is_free.then(|| Hold::take(&worktrees, self.repo.root(), &self.target_lock(), lock));
+            let hold = hold.transpose()?.flatten();
+            if let Some(hold) = hold.as_ref().filter(|_| self.is_user_active()) {
+                hold.wait_out_commands();
+            }
+            match (hold, self.command_under_way(&self.position()?, candidate)) {
+                (Some(hold), None) => return Ok(Ok(hold)),
+                (_, Some(reason)) if start.elapsed() >= LOCK_PATIENCE => return Ok(Err(reason)),
+                _ => {}
+            }
+            std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(2), Duration::from_millis(100)));
+        }
+    }
+
+    /// Its time tells the indexes that a landing wrote from those that the user has written since.
+    fn last_landing(&self) -> PathBuf {
+        self.repo.common_dir().join("woodward-last-landing")
+    }
+
+    fn is_user_active(&self) -> bool {
+        let landed = files::modified(&self.last_landing());
+        let mut written = self.user_worktrees().into_iter().filter_map(|worktree| files::modified(&worktree.index()));
+        written.any(|time| Some(time) > landed && hold::is_recent(time))
+    }
+
+    /// All of them, whatever their branch.
+    fn user_worktrees(&self) -> Vec<UserCheckout> {
+        let main = (self.repo.common_dir().to_owned(), self.repo.main_root().to_owned());
+        let linked = self.repo.linked_worktrees().into_iter().filter(|(_, root)| !is_slot(root) && root.exists());
+        linked.chain([main]).map(|(git_dir, root)| UserCheckout { root, git_dir }).collect()
     }
 
     fn position(&self) -> Result<Position> {
@@ -161,7 +219,7 @@ impl Landing {
         let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
         for checkout in &position.checkouts {
             let [index, head] = checkout.lock_files();
-            if is_ours(&index) {
+            if is_ours(&index) || hold::is_own_lock(&index) {
                 checkout.restore_missing(&differences)?;
             }
             [index, head].into_iter().filter(is_ours).try_for_each(|lock| files::remove(&lock))?;
@@ -169,18 +227,22 @@ impl Landing {
         files::remove(&self.target_lock())
     }
 
-    fn held_lock(&self, position: &Position) -> Option<String> {
-        let of_checkouts = position.checkouts.iter().flat_map(UserCheckout::lock_files);
-        let held = of_checkouts.chain([self.target_lock()]).find(|lock| files::exists(lock))?;
-        Some(format!("{} exists; if no git command is running, delete it", held.display()))
+    fn command_under_way(&self, position: &Position, candidate: &Candidate) -> Option<String> {
+        let worktrees = self.user_worktrees();
+        let mut locks = worktrees.iter().flat_map(UserCheckout::lock_files).chain([self.target_lock()]);
+        if let Some(held) = locks.find(|lock| files::exists(lock) && !hold::is_own_lock(lock)) {
+            return Some(format!("{} exists; if no git command is running, delete it", held.display()));
+        }
+        let is_elsewhere = |worktree: &&UserCheckout| position.checkouts.iter().all(|on| on.root != worktree.root);
+        let switching =
+            worktrees.iter().filter(is_elsewhere).find(|worktree| worktree.is_switching_to(&candidate.base))?;
+        Some(format!("{} is switching to {}", switching.root.display(), self.site.target))
     }
 
     /// A rebase or a bisection detaches HEAD, so every worktree is asked, not only those on the target.
     fn operation_in_progress(&self, position: &Position) -> Option<String> {
         let target = &self.site.target;
-        let main: (PathBuf, PathBuf) = (self.repo.common_dir().to_owned(), self.repo.main_root().to_owned());
-        let linked = self.repo.linked_worktrees().into_iter().filter(|(_, root)| !is_slot(root) && root.exists());
-        for (git_dir, root) in linked.chain([main]) {
+        for UserCheckout { root, git_dir } in self.user_worktrees() {
             let names_target = |file: &str| {
                 let text = fs::read_to_string(git_dir.join(file)).unwrap_or_default();
                 text.lines().any(|line| line.strip_prefix("refs/heads/").unwrap_or(line) == target)

@@ -6,8 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use woodward_proto::{Candidate, one_line};
+use woodward_proto::{Candidate, Oid, one_line};
 
+use super::hold;
 use crate::{
     GitError, Repo, Result,
     command::{Git, as_path, fields, lossy, path_text},
@@ -21,7 +22,7 @@ const MAX_FILES_NAMED: usize = 5;
 
 pub(super) struct UserCheckout {
     pub root: PathBuf,
-    git_dir: PathBuf,
+    pub git_dir: PathBuf,
 }
 
 /// The tracked files that differ from HEAD.
@@ -55,6 +56,25 @@ impl UserCheckout {
         Git::plumbing(&self.root)
     }
 
+    pub fn index(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
+    /// The copy of the index on which a landing works while it holds the index's lock.
+    pub fn draft_index(&self) -> PathBuf {
+        self.git_dir.join("woodward-draft.index")
+    }
+
+    pub fn index_lock(&self) -> PathBuf {
+        self.git_dir.join("index.lock")
+    }
+
+    /// Whether the index has just become that of the commit, while HEAD is still elsewhere.
+    pub fn is_switching_to(&self, commit: &Oid) -> bool {
+        let matches = |rev: &str| self.git().args(["diff-index", "--cached", "--quiet", rev, "--"]).run().is_ok();
+        files::modified(&self.index()).is_some_and(hold::is_recent) && matches(commit.as_str()) && !matches("HEAD")
+    }
+
     pub fn lock_files(&self) -> [PathBuf; 2] {
         ["index.lock", "HEAD.lock"].map(|name| self.git_dir.join(name))
     }
@@ -67,14 +87,19 @@ impl UserCheckout {
         self.git().args(["checkout-index", "--quiet", "-z", "--stdin"]).input_paths(missing).answer().map(drop)
     }
 
-    /// Gives the reason why the checkout cannot follow, or refreshes its index so that it can.
+    /// Gives the reason why the checkout cannot follow, or drafts an index with which it can.
     pub fn make_ready(
         &self,
         target: &str,
         candidate: &Candidate,
         differences: &[Difference],
     ) -> Result<Option<String>> {
-        let git = || self.git().env("GIT_OPTIONAL_LOCKS", "1");
+        let draft = self.draft_index();
+        [&draft, &draft.with_added_extension("lock")].into_iter().try_for_each(|stale| files::remove(stale))?;
+        if files::exists(&self.index()) {
+            files::copy_index(&self.index(), &draft)?;
+        }
+        let git = || self.git().env("GIT_INDEX_FILE", &draft).env("GIT_OPTIONAL_LOCKS", "1");
         let status = status(git(), differences)?;
         if status.branch != target {
             let output =
@@ -87,7 +112,7 @@ impl UserCheckout {
     /// Tries the whole update on a copy of the index, and writes no file.
     pub fn rehearse(&self, repo: &Repo, candidate: &Candidate, differences: &[Difference]) -> Result<Option<String>> {
         let index = ScratchIndex::new(repo)?;
-        files::copy_index(&self.git_dir.join("index"), &index.0)?;
+        files::copy_index(&self.index(), &index.0)?;
         let git = || {
             self.git().config("core.splitIndex=false").env("GIT_INDEX_FILE", &index.0).env("GIT_OPTIONAL_LOCKS", "1")
         };

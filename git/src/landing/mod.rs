@@ -2,6 +2,7 @@
 
 mod advance;
 mod checkout;
+mod hold;
 mod hooks;
 mod remote;
 mod torn;

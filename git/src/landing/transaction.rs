@@ -14,16 +14,20 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process_group};
 use woodward_proto::{Candidate, MAX_OUTPUT_BYTES};
 
+use super::{checkout::UserCheckout, hold::Hold};
 use crate::{
     GitError, Result,
     command::{Git, failure, lossy, unattended},
-    files::Lock,
 };
 
 /// Updates each checkout, then tells the waiting `update-ref` to commit. It is a process of its own so that, once
 /// begun, the landing ends even if Woodward is killed.
 const UPDATE_THEN_COMMIT: &str = r#"base=$1 commit=$2; shift 2
-for root; do git -C "$root" -c core.fsync=index read-tree -m -u --no-recurse-submodules "$base" "$commit" >&2 || exit; done
+while [ $# -gt 0 ]; do
+    GIT_INDEX_FILE=$2 git -C "$1" -c core.fsync=index read-tree -m -u --no-recurse-submodules "$base" "$commit" >&2 || exit
+    mv -f "$2" "$3" || exit
+    shift 3
+done
 echo commit"#;
 
 const NAME: &str = "git update-ref";
@@ -60,14 +64,14 @@ impl Transaction {
         Ok(transaction)
     }
 
-    pub fn commit(mut self, checkouts: &[&Path], candidate: &Candidate, lock: &Lock) -> Result<()> {
+    pub fn commit(mut self, checkouts: &[UserCheckout], candidate: &Candidate, hold: &Hold) -> Result<()> {
         match (self.orders.take(), checkouts.first()) {
-            (Some(orders), Some(dir)) => {
-                let mut shell = unattended("sh", dir);
+            (Some(orders), Some(first)) => {
+                let mut shell = unattended("sh", &first.root);
                 shell
                     .args(["-c", UPDATE_THEN_COMMIT, "sh", candidate.base.as_str(), candidate.commit.as_str()])
-                    .args(checkouts);
-                let output = shell.stdin(lock.share()?).stdout(orders).output().map_err(GitError::Start)?;
+                    .args(checkouts.iter().flat_map(|one| [one.root.clone(), one.draft_index(), one.index()]));
+                let output = shell.stdin(hold.share()?).stdout(orders).output().map_err(GitError::Start)?;
                 if !output.status.success() {
                     return Err(failure("git read-tree".to_owned(), &output));
                 }

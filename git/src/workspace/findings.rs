@@ -132,8 +132,8 @@ fn roots(worktree: &Worktree) -> [PathBuf; 2] {
 
 fn claimed_paths(claim: &str, roots: &[PathBuf; 2]) -> impl Iterator<Item = PathPattern> {
     let claim = claim.trim();
-    let notes = [" (", " [", " - ", " — ", " – ", " #", ":"].into_iter().filter_map(|mark| claim.find(mark));
-    notes.chain([claim.len()]).filter_map(|end| {
+    let notes = [" (", " [", " - ", " — ", " – ", " #", ":"].into_iter().filter_map(move |mark| claim.find(mark));
+    notes.chain([claim.len()]).filter_map(move |end| {
         let path = Path::new(claim[..end].trim().trim_matches(['`', '"', '\'']));
         let path = roots.iter().find_map(|root| path.strip_prefix(root).ok()).unwrap_or(path);
         PathPattern::parse(&path_text(path)).ok()
