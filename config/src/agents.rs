@@ -156,9 +156,10 @@ fn read_command(field: &Field, kind: AgentKind, root: &Path) -> Option<Vec<Strin
             line = format!("'{}'/{script}", root.to_string_lossy().replace('\'', r"'\''"));
         }
         // Woodward appends arguments for these two, which the shell must hand on.
+        let shell = woodward_process::shell();
         return Some(match kind {
-            AgentKind::Claude | AgentKind::Codex => vec!["sh".into(), "-c".into(), line + " \"$@\"", "sh".into()],
-            AgentKind::Command | AgentKind::External => vec!["sh".into(), "-c".into(), line],
+            AgentKind::Claude | AgentKind::Codex => vec![shell.into(), "-c".into(), line + " \"$@\"", shell.into()],
+            AgentKind::Command | AgentKind::External => vec![shell.into(), "-c".into(), line],
         });
     }
     let mut command = field.list(Field::any_text)?;

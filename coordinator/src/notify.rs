@@ -57,7 +57,7 @@ fn run(script: &str, root: &Path, news: &Value) -> io::Result<Bounded> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(format!("{news}\n").as_bytes())?;
     stdin.rewind()?;
-    let mut command = Command::new("sh");
+    let mut command = Command::new(woodward_process::shell());
     command.args(["-c", script]).current_dir(root).stdin(stdin);
     run_bounded(command, TIME_LIMIT, MAX_OUTPUT_BYTES)
 }

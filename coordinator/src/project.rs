@@ -68,7 +68,7 @@ impl Project {
         }
     }
 
-    pub(crate) fn site(&self, settings: &Settings, branch: &str) -> Site {
+    pub fn site(&self, settings: &Settings, branch: &str) -> Site {
         Site {
             checkout: self.root.clone(),
             worktree_dir: self.worktree_dir.clone(),

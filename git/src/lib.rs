@@ -26,4 +26,5 @@ pub use landing::Landing;
 pub use remote::{MIRROR, Remote};
 pub use repo::Repo;
 pub use repo::branch_ref;
+pub use slot::SetUp;
 pub use workspace::{Start, Workspace, remove_worktrees, salvage};

@@ -148,11 +148,15 @@ impl Repo {
         Ok(self.blobs(&[format!("{rev}:{path}")])?.pop().flatten())
     }
 
+    /// The paths of the files that the branch or commit holds.
+    pub fn files(&self, rev: impl Display) -> Result<Vec<String>> {
+        let list = ["ls-tree", "-r", "-z", "--name-only", "--end-of-options"];
+        Ok(fields(&self.git().args(list).arg(rev.to_string()).bytes()?).map(lossy).collect())
+    }
+
     /// The patterns that cover no file of the branch or commit.
     pub fn missing(&self, rev: impl Display, patterns: &[PathPattern]) -> Result<Vec<PathPattern>> {
-        let list = ["ls-tree", "-r", "-z", "--name-only", "--end-of-options"];
-        let listing = self.git().args(list).arg(rev.to_string()).bytes()?;
-        let files: Vec<_> = fields(&listing).map(String::from_utf8_lossy).collect();
+        let files = self.files(rev)?;
         Ok(patterns.iter().filter(|pattern| !files.iter().any(|file| pattern.covers(file))).cloned().collect())
     }
 

@@ -43,6 +43,9 @@ const GIT_LOCATIONS: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
+/// With one of these, Poetry or uv installs a worktree into the user's own environment.
+const PYTHON_LOCATIONS: &[&str] = &["POETRY_ACTIVE", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"];
+
 const SERVICE_SECRETS: &[&str] = &[
     "LINEAR_API_KEY",
     "NATS_CREDS",
@@ -70,7 +73,7 @@ pub fn withheld_variables() -> Vec<OsString> {
 fn is_withheld(name: &str) -> bool {
     name.starts_with("WOODWARD_")
         || OWN_SECRET.get() == Some(&name)
-        || [NESTING_MARKERS, GIT_LOCATIONS, SERVICE_SECRETS].iter().any(|names| names.contains(&name))
+        || [NESTING_MARKERS, GIT_LOCATIONS, PYTHON_LOCATIONS, SERVICE_SECRETS].iter().any(|names| names.contains(&name))
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ mod document;
 mod dropped_work;
 mod encodings;
 mod external;
+mod fresh_clone;
 mod gates;
 mod governance;
 mod history;

@@ -1,6 +1,6 @@
 //! What agents, `setup` and checks find in their environment, and what they must not.
 
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, path::Path};
 
 use woodward_process::withheld_variables;
 use woodward_proto::{Address, Assignment, AttemptDir};
@@ -50,6 +50,11 @@ pub(crate) fn common(assignment: &Assignment) -> Variables {
     ];
     let trace = assignment.traceparent.clone().map(|parent| ("TRACEPARENT", parent));
     always.into_iter().chain(trace).map(|(name, value)| (name.to_owned(), value.into())).collect()
+}
+
+/// Activates the worktree's own Python environment.
+pub(crate) fn activation(worktree: &Path) -> Variables {
+    woodward_process::python::activation(worktree).into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// This program's path, for others to start it by. After an upgrade in place, that is the new program.

@@ -5,7 +5,12 @@ use std::rc::Rc;
 use woodward_git::{GitError, Repo, Start, Workspace};
 use woodward_proto::{Assignment, Ending, Job, Outcome, Signal};
 
-use crate::{agent, attach, attempt::Attempt, expect, memory, reports, shell};
+use crate::{
+    agent, attach,
+    attempt::Attempt,
+    expect, memory, reports, setup,
+    shell::{self, Failure},
+};
 
 /// What the work itself gives to the outcome.
 pub(crate) struct Done {
@@ -74,8 +79,11 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
             reports::write(attempt, worktree, files)
         }
         Job::Checks { checks, verify, expects, probes, .. } => {
-            set_up(attempt, workspace).await?;
+            let broken_setup = setup::run(attempt, workspace).await?;
             announce(attempt, workspace);
+            if let Some(Failure { command, output }) = broken_setup {
+                return Ok(Ending::CheckFailed { command, output, is_verify: false }.into());
+            }
             // A command may build what is expected, so the commands come first.
             let mut ending = shell::check(attempt, worktree, checks, verify).await;
             if ending == Ending::Finished {
@@ -87,15 +95,15 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
             ending
         }
         Job::Command { name, command, .. } => {
-            set_up(attempt, workspace).await?;
+            setup::run(attempt, workspace).await?;
             announce(attempt, workspace);
             shell::run_once(attempt, worktree, name, command).await
         }
         Job::Author { .. } | Job::Reader { .. } => {
             let no_agent = || broken(format!("no agent serves the role {}; add one to woodward.toml", assignment.role));
             let briefing = assignment.briefing.as_ref().ok_or_else(no_agent)?;
-            set_up(attempt, workspace).await?;
-            return agent::run(attempt, workspace, briefing).await;
+            let broken_setup = setup::run(attempt, workspace).await?;
+            return agent::run(attempt, workspace, briefing, broken_setup).await;
         }
     };
     Ok(ending.into())
@@ -111,15 +119,6 @@ fn learn_secrets(attempt: &Attempt, workspace: &Workspace) {
     for file in workspace.copied_files().unwrap_or_default() {
         secrets.learn_file(&workspace.path().join(file));
     }
-}
-
-async fn set_up(attempt: &Attempt, workspace: &Workspace) -> Result<(), Ending> {
-    if !workspace.needs_setup() {
-        return Ok(());
-    }
-    let result = shell::set_up(attempt, workspace.path()).await;
-    let mark = if result.is_ok() { Workspace::mark_set_up } else { Workspace::mark_setup_failed };
-    result.and(with_workspace("record the setup", workspace, mark).await)
 }
 
 fn conclude(attempt: &Attempt, done: Done) -> Outcome {

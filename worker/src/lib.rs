@@ -21,6 +21,7 @@ mod program;
 mod pulse;
 mod reports;
 mod secrets;
+mod setup;
 mod shell;
 mod supervise;
 mod transcript;

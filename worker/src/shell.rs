@@ -8,6 +8,7 @@ use woodward_proto::Ending;
 
 use crate::{
     attempt::Attempt,
+    environment,
     excerpt::Excerpt,
     guard::Exit,
     supervise::{End, Launch, Listener, Stream, deadline_after, supervise},
@@ -22,18 +23,22 @@ enum Fault {
     Other(Ending),
 }
 
-pub(crate) async fn set_up(attempt: &Attempt, worktree: &Path) -> Result<(), Ending> {
+/// A command that failed by itself, and the end of its output.
+pub(crate) struct Failure {
+    pub command: String,
+    pub output: String,
+}
+
+/// Stops at the first failure, and gives it.
+pub(crate) async fn set_up(attempt: &Attempt, worktree: &Path) -> Result<Option<Failure>, Ending> {
     for command in &attempt.assignment.site.setup {
-        run(attempt, worktree, "setup", command).await.map_err(|fault| match fault {
-            Fault::Failed(output) => Ending::Broken {
-                reason: format!(
-                    "the setup command `{command}` failed; mend it, or `setup` in woodward.toml:\n{output}"
-                ),
-            },
-            Fault::Other(ending) => ending,
-        })?;
+        match run(attempt, worktree, "setup", command).await {
+            Ok(_) => {}
+            Err(Fault::Failed(output)) => return Ok(Some(Failure { command: command.clone(), output })),
+            Err(Fault::Other(ending)) => return Err(ending),
+        }
     }
-    Ok(())
+    Ok(None)
 }
 
 /// Stops at the first failure.
@@ -88,9 +93,9 @@ async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> R
     attempt.is_now(&format!("{kind}: {command}"));
     attempt.show_line(&format!("$ {command}"));
     let launch = Launch {
-        command: &["sh", "-c", "--", command].map(str::to_owned),
+        command: &[woodward_process::shell(), "-c", "--", command].map(str::to_owned),
         folder: worktree,
-        variables: &Vec::new(),
+        variables: &environment::activation(worktree),
         input: "",
         merges_output: true,
         interrupts_first: false,
@@ -110,7 +115,7 @@ async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> R
         }
         End::ByItself(Exit::Signal(signal)) => format!("It crashed with signal {signal}."),
         End::ByItself(Exit::Unstartable(error)) => {
-            return broken(format!("cannot start `sh` in {} for `{command}`: {error}", worktree.display()));
+            return broken(format!("cannot start a shell in {} for `{command}`: {error}", worktree.display()));
         }
         End::TimedOut => {
             format!("It timed out after {}. If it needs longer, raise `check_timeout` in woodward.toml.", spoken(limit))

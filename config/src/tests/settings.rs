@@ -146,7 +146,7 @@ fn a_command_line_finds_its_program_in_the_checkout() {
     let text = "[agents.default]\ncommand = './agent.sh \"$WOODWARD_TICKET\"'";
     let settings = Settings::parse(text, Path::new("/no/it's here")).unwrap().settings;
     let line = r#"'/no/it'\''s here'/./agent.sh "$WOODWARD_TICKET""#;
-    assert_eq!(settings.agent(&Role::default()).unwrap().command, ["sh", "-c", line]);
+    assert_eq!(settings.agent(&Role::default()).unwrap().command, [woodward_process::shell(), "-c", line]);
 }
 
 #[test]

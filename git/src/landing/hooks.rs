@@ -9,11 +9,12 @@ use std::{
 };
 
 use serde::Deserialize;
+use woodward_process::python;
 use woodward_proto::{Built, Candidate, Oid};
 
 use super::Landing;
 use crate::{
-    GitError, Repo, Result,
+    GitError, Repo, Result, SetUp,
     command::{Git, run_within, unattended},
     error::At,
     files::{self, Lock},
@@ -79,15 +80,15 @@ impl Landing {
     ) -> Result<Built> {
         let place = Place::new(&self.repo, &self.site, LANDING)?;
         let lock = place.lock()?;
-        let (worktree, recipe) =
-            place.reset(&Contents { head: base.clone(), tree: tree.clone(), attempt: None }, &lock)?;
-        if let Some(recipe) = recipe {
+        let contents = Contents { head: base.clone(), tree: tree.clone(), attempt: None, needs_own_setup: false };
+        let (worktree, due_setup) = place.reset(&contents, &lock)?;
+        if let Some(due) = due_setup {
             for line in &self.site.setup {
-                let mut shell = unattended("sh", worktree.path());
-                shell.args(["-c", line]).stdin(lock.share()?);
+                let mut shell = unattended(woodward_process::shell(), worktree.path());
+                shell.args(["-c", "--", line]).envs(python::activation(worktree.path())).stdin(lock.share()?);
                 run_within(shell, line.clone(), self.site.command_timeout)?;
             }
-            worktree.record_setup(Some(&recipe), tree, &lock)?;
+            worktree.record_setup(&due.recipe, SetUp::Whole, tree, &lock)?;
         }
         let mut refusal = self.run_commit(hooks, &worktree, message, &lock)?;
         if matches!(refusal, Some(Refusal::SaidNo(_))) && self.stage_rewrites(&worktree, base, tree)? {
@@ -105,7 +106,9 @@ impl Landing {
             (worktree.git_dir.join("woodward-message"), worktree.git_dir.join("woodward-trace"));
         fs::write(&message_file, message).at(&message_file)?;
         files::remove(&trace)?;
-        let committed = Git::with_hooks(worktree.path())
+        let committed = python::activation(worktree.path())
+            .into_iter()
+            .fold(Git::with_hooks(worktree.path()), |git, (name, value)| git.env(name, value))
             .config(hooks.setting(&self.site.checkout, worktree.path()))
             .config("core.fsmonitor=false")
             .env("GIT_TRACE2_EVENT", &trace)

@@ -1,12 +1,12 @@
 //! Untracked files: which of them may stay for the slot's next user.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
-use super::Worktree;
+use super::{Worktree, packages::is_reusable};
 use crate::{
     Result,
     command::{as_path, fields, lossy, path_text},
@@ -37,6 +37,15 @@ impl Listing {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Takes out all but the installed packages, and gives the outermost paths of what it took.
+    pub fn keep_only_packages(&mut self, root: &Path) -> Vec<PathBuf> {
+        let stores: HashSet<PathBuf> = self.0.keys().filter(|path| is_reusable(&root.join(path))).cloned().collect();
+        let leading: HashSet<_> = stores.iter().flat_map(|store| store.ancestors()).collect();
+        let is_built = |path: &Path| !leading.contains(path) && !path.ancestors().any(|above| stores.contains(above));
+        let built: HashSet<_> = self.0.extract_if(|path, _| is_built(path)).map(|(path, _)| path).collect();
+        built.iter().filter(|path| !path.parent().is_some_and(|parent| built.contains(parent))).cloned().collect()
     }
 
     /// Whether nothing has been deleted or edited, as one ticket's patch to an installed package would be.

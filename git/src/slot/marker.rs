@@ -16,6 +16,8 @@ pub(crate) struct Marker {
     pub attempt: Option<Attempt>,
     /// What the last whole setup was made from.
     pub setup: Option<Recipe>,
+    /// The tree on which that setup ran.
+    pub set_up_on: Option<Oid>,
     /// The files that were copied from the user's checkout.
     pub copied: BTreeSet<String>,
 }

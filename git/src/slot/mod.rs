@@ -7,6 +7,7 @@ mod copy;
 mod left_out;
 mod leftovers;
 mod marker;
+mod packages;
 mod reset;
 mod setup;
 mod stage;
@@ -21,7 +22,8 @@ use std::{
 
 pub(crate) use marker::Attempt;
 pub(crate) use reset::Contents;
-pub(crate) use setup::Recipe;
+pub(crate) use setup::DueSetup;
+pub use setup::SetUp;
 use woodward_proto::{Oid, Site};
 
 use crate::{

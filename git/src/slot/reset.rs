@@ -2,7 +2,11 @@
 
 use woodward_proto::{Oid, TicketId};
 
-use super::{Attempt, Place, Worktree, leftovers::Listing, setup::Recipe};
+use super::{
+    Attempt, Place, Worktree,
+    leftovers::Listing,
+    setup::{DueSetup, Recipe},
+};
 use crate::{
     Result,
     files::{self, Lock},
@@ -29,17 +33,20 @@ pub(crate) struct Contents {
     pub tree: Oid,
     /// For an author. It is recorded once the files are in place.
     pub attempt: Option<Attempt>,
+    /// For checks and deploys, which must not meet anything that setup built from another tree.
+    pub needs_own_setup: bool,
 }
 
 impl Contents {
     pub fn of(attempt: Attempt) -> Self {
-        Self { head: attempt.base.clone(), tree: attempt.start_tree.clone(), attempt: Some(attempt) }
+        let (head, tree) = (attempt.base.clone(), attempt.start_tree.clone());
+        Self { head, tree, attempt: Some(attempt), needs_own_setup: false }
     }
 }
 
 impl Place {
-    /// Throws away what the slot holds. Gives the worktree, and the recipe to record if setup has to run.
-    pub fn reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<Recipe>)> {
+    /// Throws away what the slot holds. Gives the worktree, and the setup if it has to run.
+    pub fn reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<DueSetup>)> {
         let is_new = !files::is_folder(&self.path);
         self.try_reset(contents, lock).or_else(|error| {
             if is_new {
@@ -51,20 +58,26 @@ impl Place {
         })
     }
 
-    fn try_reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<Recipe>)> {
+    fn try_reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<DueSetup>)> {
         let is_new = !files::is_folder(&self.path);
         let worktree = self.open(&contents.head)?;
         let recipe = Recipe::of(&self.repo, &self.site, &contents.tree)?;
         let mut kept = self.setup_leftovers()?;
+        let (mut removed_products, nothing) = (None, Listing::default());
+        let has_commands = !self.site.setup.is_empty();
         let before = self.update_marker(|marker| {
             marker.attempt = None;
             if marker.setup.as_ref() != Some(&recipe) || !kept.is_intact(&self.path) {
                 (marker.setup, marker.ticket, kept) = (None, None, Listing::default());
+            } else if has_commands && contents.needs_own_setup && marker.set_up_on.as_ref() != Some(&contents.tree) {
+                marker.setup = None;
+                removed_products = Some(kept.keep_only_packages(&self.path)).filter(|_| !kept.is_empty());
             }
         })?;
         let needs_setup = before.setup.is_none();
         if needs_setup {
             files::remove(&self.setup_listing())?;
+            worktree.remove_python_manifests(&recipe)?;
         }
         let ticket: Option<&TicketId> = contents.attempt.as_ref().map(|attempt| &attempt.ticket);
 
@@ -77,10 +90,9 @@ impl Place {
             let keeps_ignored = ticket.is_some() && ticket == before.ticket.as_ref();
             worktree.remove_leftovers(&kept, keeps_ignored)?;
         }
-        worktree.fill_submodules(&kept, lock)?;
+        worktree.fill_submodules(if needs_setup { &nothing } else { &kept }, lock)?;
 
         let copies = worktree.files_to_copy()?;
-        let has_commands = !self.site.setup.is_empty();
         self.update_marker(|marker| {
             marker.ticket = ticket.cloned();
             marker.copied = copies.names();
@@ -93,7 +105,7 @@ impl Place {
             }
         })?;
         worktree.copy_in(&copies, &before.copied)?;
-        Ok((worktree, needs_setup.then_some(recipe)))
+        Ok((worktree, needs_setup.then_some(DueSetup { recipe, removed_products })))
     }
 }
 

@@ -51,7 +51,24 @@ const MANIFESTS: [&str; 30] = [
 ];
 const MANIFEST_ENDINGS: [&str; 7] = [".lock", ".lockb", ".lockfile", "-lock.json", "-lock.yaml", ".csproj", ".gemspec"];
 
-/// Everything that the result of setup is taken to depend on.
+/// A setup that has yet to run.
+#[derive(Debug, Clone)]
+pub(crate) struct DueSetup {
+    pub recipe: Recipe,
+    /// Present where an earlier setup's packages are still there: what else it had made, which was removed.
+    pub removed_products: Option<Vec<PathBuf>>,
+}
+
+/// How a setup ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SetUp {
+    Whole,
+    /// It passed only without the ticket's work. An agent may begin, and setup is due again next time.
+    FromBase,
+    Failed,
+}
+
+/// What the packages that setup installs are taken to depend on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Recipe {
     commands: Vec<String>,
@@ -108,9 +125,8 @@ impl Place {
 
 impl Worktree {
     /// Takes every untracked file for the setup's, so that it is kept and never committed. What setup did to tracked
-    /// files is undone: it is no ticket's change, and checks must see the exact tree. With no recipe setup failed, and
-    /// runs again next time.
-    pub fn record_setup(&self, recipe: Option<&Recipe>, tree: &Oid, lock: &Lock) -> Result<()> {
+    /// files is undone: it is no ticket's change, and checks must see the exact tree.
+    pub fn record_setup(&self, recipe: &Recipe, how: SetUp, tree: &Oid, lock: &Lock) -> Result<()> {
         let place = &self.place;
         if place.site.setup.is_empty() {
             return Ok(());
@@ -119,11 +135,28 @@ impl Worktree {
         let listing = self.list_untracked(&place.marker()?.copied)?;
         files::write_durably(&place.setup_listing(), &listing.to_bytes())?;
         place.update_marker(|marker| {
-            marker.setup = recipe.cloned();
+            marker.setup = (how == SetUp::Whole).then(|| recipe.clone());
+            marker.set_up_on = Some(tree.clone());
             if let Some(attempt) = &mut marker.attempt {
-                attempt.awaits_setup = recipe.is_none();
+                attempt.awaits_setup = how == SetUp::Failed;
             }
         })?;
         Ok(())
+    }
+
+    /// Leaves the tree's files and the copied ones, and nothing of any setup.
+    pub fn clear(&self, tree: &Oid, lock: &Lock) -> Result<()> {
+        self.check_out(tree, lock)?;
+        self.remove_leftovers(&Listing::default(), false)?;
+        self.fill_submodules(&Listing::default(), lock)?;
+        self.copy_in(&self.files_to_copy()?, &Default::default())
+    }
+
+    /// Has the next checkout write them anew: uv builds a project again only if its manifest is newer than the wheel
+    /// in the user's cache.
+    pub(super) fn remove_python_manifests(&self, recipe: &Recipe) -> Result<()> {
+        let manifests = recipe.inputs.keys().map(Path::new).filter(|path| path.ends_with("pyproject.toml"));
+        let mut inside = manifests.filter(|path| files::blocking_parent(self.path(), path).is_none());
+        inside.try_for_each(|path| files::remove(&self.path().join(path)))
     }
 }

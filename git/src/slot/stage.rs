@@ -11,6 +11,7 @@ use woodward_proto::Oid;
 use super::{
     Worktree,
     leftovers::{Listing, is_cache},
+    packages::is_package_store,
 };
 use crate::{
     Result,
@@ -30,7 +31,10 @@ impl Furniture<'_> {
     pub fn includes(&self, path: &Path) -> bool {
         self.copied.contains(&path_text(path))
             || self.set_up.contains(path) && !files::is_folder(&self.root.join(path))
-            || files::parents(path).into_iter().any(|parent| is_cache(&self.root.join(parent)))
+            || files::parents(path).into_iter().any(|parent| {
+                let folder = self.root.join(parent);
+                is_cache(&folder) || self.set_up.contains(parent) && is_package_store(&folder)
+            })
     }
 }
 

@@ -5,6 +5,7 @@ mod findings;
 mod outside;
 mod package;
 mod salvage;
+mod setup;
 
 use std::{
     path::{Path, PathBuf},
@@ -20,7 +21,7 @@ use crate::{
     files::{self, Lock},
     merge::merge,
     repo::kept_ref,
-    slot::{Attempt, Contents, Place, Recipe, Worktree},
+    slot::{Attempt, Contents, DueSetup, Place, Worktree},
 };
 
 /// What a worktree is wanted for.
@@ -47,7 +48,9 @@ pub struct Workspace {
     start_tree: Oid,
     conflicts: Vec<String>,
     /// Present when setup was due at the start.
-    recipe: Option<Recipe>,
+    due_setup: Option<DueSetup>,
+    /// The worktree holds one commit, as for checks.
+    is_commit: bool,
     has_been_set_up: Arc<OnceLock<()>>,
     /// An author's attempt as it began.
     attempt: Option<Attempt>,
@@ -59,7 +62,7 @@ impl Workspace {
         let lock = place.lock()?;
         let unsaved = place.marker()?.attempt.filter(|attempt| !attempt.awaits_setup);
         let is_resumed = |attempt: &Attempt| matches!(start, Start::Author { ticket, work, .. } | Start::Rebase { ticket, work } if *ticket == attempt.ticket && work == attempt.from.as_ref());
-        let (worktree, recipe, contents) = match unsaved {
+        let (worktree, due_setup, contents) = match unsaved {
             Some(attempt) if is_resumed(&attempt) => {
                 let worktree = place.open(&attempt.base)?;
                 branch::claim(&worktree, &attempt.ticket)?;
@@ -69,8 +72,8 @@ impl Workspace {
             _ => {
                 salvage::save_unsaved(&place, &lock)?;
                 let contents = contents_for(repo, site, start)?;
-                let (worktree, recipe) = place.reset(&contents, &lock)?;
-                (worktree, recipe, contents)
+                let (worktree, due_setup) = place.reset(&contents, &lock)?;
+                (worktree, due_setup, contents)
             }
         };
         Ok(Self {
@@ -79,7 +82,8 @@ impl Workspace {
             base: contents.head,
             start_tree: contents.tree,
             conflicts: contents.attempt.as_ref().map(|attempt| attempt.conflicts.clone()).unwrap_or_default(),
-            recipe,
+            due_setup,
+            is_commit: matches!(start, Start::Check { .. }),
             has_been_set_up: Arc::default(),
             attempt: contents.attempt,
         })
@@ -107,31 +111,6 @@ impl Workspace {
     /// The files that were copied from the user's checkout, such as `.env`.
     pub fn copied_files(&self) -> Result<Vec<String>> {
         Ok(self.worktree.place.marker()?.copied.into_iter().collect())
-    }
-
-    /// Whether the caller must run `site.setup`, then call [`Self::mark_set_up`], before an agent or a check begins.
-    /// Until then the slot's files do not count as work that a crash must keep.
-    pub fn needs_setup(&self) -> bool {
-        self.recipe.is_some() && self.has_been_set_up.get().is_none()
-    }
-
-    /// Setup succeeded. What it left stays in the slot, and out of every snapshot.
-    pub fn mark_set_up(&self) -> Result<()> {
-        self.record_setup(self.recipe.as_ref())?;
-        self.has_been_set_up.get_or_init(|| ());
-        Ok(())
-    }
-
-    /// Setup failed or was stopped. What it left stays out of the snapshot, and it is due again next time.
-    pub fn mark_setup_failed(&self) -> Result<()> {
-        self.record_setup(None)
-    }
-
-    fn record_setup(&self, recipe: Option<&Recipe>) -> Result<()> {
-        if !self.needs_setup() {
-            return Ok(());
-        }
-        self.worktree.record_setup(recipe, &self.start_tree, &self.worktree.place.lock()?)
     }
 
     /// The files that this attempt has changed so far. It takes no lock, so it never gets in the agent's way.
@@ -188,10 +167,11 @@ fn contents_for(repo: &Repo, site: &Site, start: Start) -> Result<Contents> {
         Start::Rebase { ticket, work } => return begin(repo, site, ticket, work, true, false).map(Contents::of),
         Start::Read { work: Some(work) } => (work.base.clone(), work.tree.clone()),
         Start::Read { work: None } => repo.target_tip(&site.target).map(|tip| (tip.id, tip.tree))?,
-        // A commit stands for its tree wherever the slot needs one.
-        Start::Check { commit } => (commit.clone(), commit.clone()),
+        // Only setup compares trees. Without it the commit stands for its tree, which saves a process.
+        Start::Check { commit } if site.setup.is_empty() => (commit.clone(), commit.clone()),
+        Start::Check { commit } => (commit.clone(), repo.commit(commit)?.tree),
     };
-    Ok(Contents { head, tree, attempt: None })
+    Ok(Contents { head, tree, attempt: None, needs_own_setup: matches!(start, Start::Check { .. }) })
 }
 
 fn begin(

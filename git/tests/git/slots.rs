@@ -1,4 +1,4 @@
-use woodward_git::{GitError, Start, Workspace, remove_worktrees, salvage};
+use woodward_git::{GitError, SetUp, Start, Workspace, remove_worktrees, salvage};
 use woodward_proto::Slot;
 
 use crate::support::{Project, act, id, paths, sh};
@@ -10,7 +10,7 @@ fn set_up(project: &Project, workspace: &Workspace) -> bool {
     let was_due = workspace.needs_setup();
     if was_due {
         sh(workspace.path(), &project.site.setup.join("\n"));
-        workspace.mark_set_up().unwrap();
+        workspace.record_setup(SetUp::Whole).unwrap();
     }
     was_due
 }
@@ -84,13 +84,56 @@ fn setup_runs_again_only_when_its_inputs_or_products_change() {
 }
 
 #[test]
+fn checks_meet_only_the_packages_of_a_setup_on_another_tree() {
+    let mut project = Project::new();
+    project.site.setup =
+        vec!["mkdir -p web/node_modules dist; echo x >>web/node_modules/lib; cp *.txt dist".to_owned()];
+    let check = |expected_files: &str| {
+        let workspace = project.prepare(Slot::Check(0), Start::Check { commit: &project.tip() });
+        assert_eq!(sh(workspace.path(), &format!("{FILES} -n1 | grep / | xargs")), expected_files);
+        let was_due = set_up(&project, &workspace);
+        assert!(workspace.has_rebuilt_products());
+        was_due
+    };
+    project.commit("git rm -rq .; echo a >a.txt");
+    assert!(check("./a.txt"));
+    assert!(!check("./a.txt ./dist/a.txt ./web/node_modules/lib"));
+    project.commit("git mv a.txt b.txt");
+    assert!(check("./b.txt ./web/node_modules/lib"));
+}
+
+#[test]
+fn a_python_environment_is_kept_unless_it_holds_a_copy_of_the_sources() {
+    for (origin, is_kept) in [(r#"{"editable": true}"#, true), ("{}", false)] {
+        let mut project = Project::new();
+        let package = "env/lib/python3.12/site-packages/shop-1.dist-info";
+        let json = format!(r#"{{"url": "file:///shop", "dir_info": {origin}}}"#);
+        project.site.setup =
+            vec![format!("mkdir -p {package}; : >env/pyvenv.cfg; echo '{json}' >{package}/direct_url.json")];
+        set_up(&project, &project.prepare(Slot::Check(0), Start::Check { commit: &project.tip() }));
+        project.commit("echo 2 >a.txt");
+        let next = project.prepare(Slot::Check(0), Start::Check { commit: &project.tip() });
+        assert_eq!((next.has_kept_packages(), next.path().join("env").exists()), (is_kept, is_kept));
+    }
+}
+
+#[test]
+fn what_an_agent_installs_beside_the_packages_of_setup_is_no_work() {
+    let mut project = Project::new();
+    project.site.setup = vec!["mkdir .venv; : >.venv/pyvenv.cfg".to_owned()];
+    let workspace = project.author("A-1", None);
+    set_up(&project, &workspace);
+    assert_eq!(paths(&act(&workspace, "echo x >.venv/tool; echo 1 >a.txt")), ["a.txt"]);
+}
+
+#[test]
 fn an_unfinished_setup_is_no_work() {
     let mut project = Project::new();
     project.site.setup = vec!["echo x >generated".to_owned()];
     sh(project.author("A-1", None).path(), "echo x >half");
     let workspace = project.author("A-1", None);
     sh(workspace.path(), "test ! -e half; echo x >half");
-    workspace.mark_setup_failed().unwrap();
+    workspace.record_setup(SetUp::Failed).unwrap();
     assert_eq!(workspace.snapshot(&[]).unwrap().changes, []);
     assert!(project.author("A-1", None).needs_setup());
 }

@@ -68,7 +68,8 @@ fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
     };
     // Starting the user's own program could cost money.
     if spec.kind == AgentKind::Command {
-        if let ("sh", [flag, line]) = (program, args)
+        if let [flag, line] = args
+            && program == woodward_process::shell()
             && flag == "-c"
         {
             let remedy = format!("mend `command` under [agents.{name}]");
@@ -77,7 +78,7 @@ fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
         return Finding::Fine(format!("{name}: {} is there; it was not started", path.display()));
     }
     let ask = |words: &[&str], limit| {
-        let mut command = super::as_under_worker(&path, project);
+        let mut command = crate::trial::as_under_worker(&path, project);
         command.args(args).args(words).envs(&spec.env).current_dir(&project.root).stdin(Stdio::null());
         run_bounded(command, PATIENCE, limit)
     };

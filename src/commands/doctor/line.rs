@@ -1,4 +1,4 @@
-//! What can be learnt about a line for `sh` without running it.
+//! What can be learnt about a shell command without running it.
 
 use std::{
     collections::BTreeMap,
@@ -13,12 +13,12 @@ const FIND: &str = r#"case $0 in */*) [ -f "$0" ] && [ -x "$0" ] ;; *) command -
 
 pub fn examine(name: &str, line: &str, env: &BTreeMap<String, String>, root: &Path, remedy: &str) -> Finding {
     let passes = |args: &[&str]| {
-        let mut shell = Command::new("/bin/sh");
+        let mut shell = Command::new(woodward_process::shell());
         shell.args(args).envs(env).current_dir(root).stdin(Stdio::null());
         shell.output().is_ok_and(|output| output.status.success())
     };
     if !passes(&["-n", "-c", line]) {
-        return Finding::failed(format!("{name}: `sh` cannot read `{}`", text::line(line)), remedy);
+        return Finding::failed(format!("{name}: the shell cannot read `{}`", text::line(line)), remedy);
     }
     let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
     match line.split_whitespace().next().filter(is_plain) {
@@ -27,6 +27,6 @@ pub fn examine(name: &str, line: &str, env: &BTreeMap<String, String>, root: &Pa
             format!("install it and make it executable, or {remedy}"),
         ),
         Some(program) => Finding::Fine(format!("{name}: `{program}` is there; it was not started")),
-        None => Finding::Fine(format!("{name}: `sh` can read its command; it was not started")),
+        None => Finding::Fine(format!("{name}: the shell can read its command; it was not started")),
     }
 }

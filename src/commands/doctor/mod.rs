@@ -75,7 +75,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     delivery::examine(&project, target.as_deref(), &mut findings).await;
     if let Some(target) = target.filter(|_| !args.quick) {
-        trial::run(&project, target, &mut findings);
+        trial::run(&project, &target, &mut findings);
     }
 
     output::result(&match (findings.failures, findings.doubts) {
@@ -151,14 +151,4 @@ fn machine(project: &Project, findings: &mut Findings) {
         let is_low = free < MEMORY_FOR_ONE_WORKER;
         findings.add("memory", if is_low { Finding::doubtful(found, remedy) } else { Finding::Fine(found) });
     }
-}
-
-/// The program, without the variables that a run withholds from it.
-fn as_under_worker(program: impl AsRef<std::ffi::OsStr>, project: &Project) -> std::process::Command {
-    let keys = project.settings.policy.delivery.services.keys().map(|service| service.key_variable().into());
-    let mut command = std::process::Command::new(program);
-    for name in woodward_process::withheld_variables().into_iter().chain(keys) {
-        command.env_remove(name);
-    }
-    command
 }

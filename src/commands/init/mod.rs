@@ -1,5 +1,6 @@
 //! `woodward init`.
 
+mod python;
 mod stack;
 
 use std::{collections::BTreeSet, fs::File, io::Write, path::Path};
@@ -94,7 +95,7 @@ impl Found {
 workflow = \"sdlc\"
 max_workers = 4
 
-# Woodward runs the checks itself, on the very tree that lands. Setup runs in each new worktree.
+# Woodward runs the checks itself, on the very tree that lands. Setup installs and builds what they need.
 {}
 {}
 

@@ -2,35 +2,29 @@
 
 use std::{fs, path::Path};
 
+use super::python;
+
 #[derive(Debug, Default)]
 pub struct Stack {
     pub names: Vec<&'static str>,
     pub checks: Vec<String>,
-    pub setup: Vec<&'static str>,
+    pub setup: Vec<String>,
     pub always_in_scope: Vec<&'static str>,
     pub protected: Vec<&'static str>,
 }
 
 const TEST_FOLDERS: [&str; 4] = ["tests/", "test/", "spec/", "__tests__/"];
-const PYTHON_MANIFESTS: [&str; 5] =
-    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt"];
 
 #[derive(Clone, Copy)]
-struct Root<'a>(&'a Path);
+pub(super) struct Root<'a>(pub &'a Path);
 
 impl Root<'_> {
-    fn has(self, name: &str) -> bool {
+    pub fn has(self, name: &str) -> bool {
         self.0.join(name).exists()
     }
 
-    fn text(self, name: &str) -> String {
-        fs::read(self.0.join(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
-    }
-
-    fn python_files_in(self, folder: &str) -> impl Iterator<Item = String> {
-        let entries = fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
-        let names = entries.map(move |entry| format!("{folder}/{}", entry.file_name().to_string_lossy()));
-        names.filter(|name| name.ends_with(".py"))
+    pub fn text(self, name: &str) -> String {
+        woodward_proto::decode_text(name, &fs::read(self.0.join(name)).unwrap_or_default()).unwrap_or_default()
     }
 }
 
@@ -38,7 +32,7 @@ impl Stack {
     /// A project in several languages gets the checks of each.
     pub fn of(root: &Path) -> Self {
         let mut stack = Self::default();
-        for recognise in [Self::cargo, Self::node, Self::python, Self::go, Self::make] {
+        for recognise in [Self::cargo, Self::node, python::recognise, Self::go, Self::make] {
             recognise(&mut stack, Root(root));
         }
         stack.open(TEST_FOLDERS.into_iter().filter(|folder| Root(root).has(folder)));
@@ -48,7 +42,7 @@ impl Stack {
         stack
     }
 
-    fn open(&mut self, patterns: impl IntoIterator<Item = &'static str>) {
+    pub(super) fn open(&mut self, patterns: impl IntoIterator<Item = &'static str>) {
         for pattern in patterns {
             if !self.always_in_scope.iter().any(|known| known.trim_start_matches("**/") == pattern) {
                 self.always_in_scope.push(pattern);
@@ -81,45 +75,19 @@ impl Stack {
             () => ("npm", "package-lock.json", "npm install --no-package-lock"),
         };
         self.names.push(manager);
-        self.setup.push(install);
+        self.setup.push(install.into());
         // `npm init` writes a test script that only fails.
         if manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified")) {
             self.checks.push(format!("{manager} test"));
+        } else if root.has("pnpm-workspace.yaml") {
+            self.checks.push("pnpm --recursive test".into());
+        } else if !manifest["workspaces"].is_null() {
+            self.checks.push(match manager {
+                "yarn" if root.has(".yarnrc.yml") => "yarn workspaces foreach --all run test".into(),
+                _ => "npm test --workspaces --if-present".into(),
+            });
         }
         self.open(["**/*.test.*", "**/*.spec.*", "**/__tests__/", "**/package.json", lock_file]);
-    }
-
-    fn python(&mut self, root: Root) {
-        let test_folder = ["tests", "test"].into_iter().find(|folder| root.python_files_in(folder).next().is_some());
-        let has_manifest = PYTHON_MANIFESTS.iter().any(|name| root.has(name));
-        // Projects in other languages keep a few Python scripts too.
-        if !has_manifest && (test_folder.is_none() || !self.names.is_empty()) {
-            return;
-        }
-        let python = match () {
-            () if root.has("uv.lock") => "uv run python",
-            () if root.has("poetry.lock") => "poetry run python",
-            () => "python3",
-        };
-        self.setup.extend(python.starts_with("poetry").then_some("poetry install"));
-        // unittest would find none of these tests, and pass.
-        let needs_pytest =
-            |line: &str| ["def test", "import pytest", "from pytest"].iter().any(|start| line.starts_with(start));
-        let mut test_files = test_folder.into_iter().flat_map(|folder| root.python_files_in(folder));
-        let uses_pytest =
-            ["pytest.ini", ".pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|name| root.has(name))
-                || test_files.any(|name| root.text(&name).lines().any(needs_pytest))
-                || PYTHON_MANIFESTS.iter().chain(&["tox.ini"]).any(|name| root.text(name).contains("pytest"));
-        self.names.push("Python");
-        self.checks.push(match test_folder {
-            _ if uses_pytest => format!("{python} -m pytest"),
-            Some(folder) if !root.has(&format!("{folder}/__init__.py")) => {
-                format!("{python} -m unittest discover -s {folder}")
-            }
-            _ => format!("{python} -m unittest"),
-        });
-        self.open(["tests/", "**/test_*.py"]);
-        self.open(PYTHON_MANIFESTS.into_iter().chain(["uv.lock", "poetry.lock"]).filter(|name| root.has(name)));
     }
 
     fn go(&mut self, root: Root) {
@@ -168,10 +136,11 @@ mod tests {
             (&[package, ("package-lock.json", "")], "npm test", "package-lock.json"),
             (&[package, ("pnpm-lock.yaml", "")], "pnpm test", "pnpm-lock.yaml"),
             (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], "", "**/package.json"),
-            (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], "uv run python -m pytest", "uv.lock"),
+            (&[("package.json", r#"{"workspaces": ["*"]}"#)], "npm test --workspaces --if-present", "**/package.json"),
+            (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], ".venv/bin/python -m pytest", "uv.lock"),
             (&[("test/test_a.py", "")], "python3 -m unittest discover -s test", "test/"),
             (&[("tests/test_a.py", "def test_a():\n    pass\n")], "python3 -m pytest", "tests/"),
-            (&[("setup.py", ""), ("tests/__init__.py", "")], "python3 -m unittest", "setup.py"),
+            (&[("setup.py", ""), ("tests/__init__.py", "")], ".venv/bin/python -m unittest", "setup.py"),
             (&[("go.mod", ""), package], "npm test; go test ./...", "**/*_test.go"),
             (&[("Makefile", "test := 1\n.PHONY: test\nlint check: all\n"), ("spec/a", "")], "make check", "spec/"),
             (&[], "", "tests/"),

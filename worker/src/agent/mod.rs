@@ -31,7 +31,7 @@ use crate::{
     files,
     guard::Exit,
     job::{self, Done, broken},
-    shell::spoken,
+    shell::{Failure, spoken},
     supervise::{Launch, deadline_after},
 };
 
@@ -44,8 +44,20 @@ struct Stage<'a> {
     deadline: Instant,
 }
 
-pub(crate) async fn run(attempt: &Rc<Attempt>, workspace: &Workspace, briefing: &Briefing) -> Result<Done, Ending> {
+pub(crate) async fn run(
+    attempt: &Rc<Attempt>,
+    workspace: &Workspace,
+    briefing: &Briefing,
+    broken_setup: Option<Failure>,
+) -> Result<Done, Ending> {
     let mut briefing = on_site(briefing, workspace);
+    if let Some(Failure { command, output }) = broken_setup {
+        let notice = format!(
+            "The setup command `{command}` fails on this work and passes without it, so the worktree was set up from \
+             the base. The work cannot land until the command passes.\n\n{output}"
+        );
+        tell(&mut briefing, "Setup", &notice);
+    }
     delta::add(attempt, &mut briefing).await;
     let unwritable = |error: io::Error| broken(format!("cannot start the agent: {error}"));
     files::replace(&attempt.dir.packet(), &briefing.packet).map_err(unwritable)?;
@@ -130,8 +142,12 @@ fn variables(attempt: &Attempt, briefing: &Briefing, socket: &Path) -> Variables
         ("WOODWARD_BIN", environment::own_program().into()),
         (environment::SOCKET, socket.into()),
     ];
+    // A user's own program may be Python too, and needs the packages that it was installed with.
+    let is_own_program = briefing.spec.kind == AgentKind::Command;
+    let activation = environment::activation(&briefing.packet.worktree);
+    let activation = activation.into_iter().filter(|(name, _)| !(is_own_program && name == "PATH"));
     let settings = briefing.spec.env.iter().map(|(name, value)| (name.clone(), value.into()));
-    settings.chain(own.map(|(name, value)| (name.to_owned(), value))).collect()
+    activation.chain(settings).chain(own.map(|(name, value)| (name.to_owned(), value))).collect()
 }
 
 fn artifacts(report: Payload) -> Vec<String> {

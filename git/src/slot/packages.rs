@@ -1,0 +1,29 @@
+//! The folders into which `setup` installs other people's code. They depend on the manifests, not on the sources.
+
+use std::{fs, path::Path};
+
+use serde_json::Value;
+
+use crate::files;
+
+/// What an agent adds to such a folder is no part of its work, whatever `.gitignore` says.
+pub(super) fn is_package_store(folder: &Path) -> bool {
+    ["node_modules", "vendor/bundle"].iter().any(|name| folder.ends_with(name))
+        || files::exists(&folder.join("pyvenv.cfg"))
+}
+
+/// Whether the folder serves another tree with the same manifests.
+pub(super) fn is_reusable(folder: &Path) -> bool {
+    files::is_folder(folder) && is_package_store(folder) && !holds_copy_of_sources(folder)
+}
+
+/// `pip install .` copies the sources into the environment, and says so in `direct_url.json`.
+fn holds_copy_of_sources(environment: &Path) -> bool {
+    let pythons = files::children(environment, Path::new("lib"));
+    let mut packages = pythons.iter().flat_map(|python| files::children(environment, &python.join("site-packages")));
+    packages.any(|package| {
+        let json = fs::read(environment.join(package).join("direct_url.json")).unwrap_or_default();
+        let origin: Value = serde_json::from_slice(&json).unwrap_or_default();
+        origin["url"].as_str().is_some_and(|url| url.starts_with("file:")) && origin["dir_info"]["editable"] != true
+    })
+}

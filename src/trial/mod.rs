@@ -1,0 +1,84 @@
+//! Runs `setup` and the checks as a run would, before any agent is paid: in a fresh worktree of the target.
+
+mod python;
+mod routes;
+pub mod sight;
+mod sources;
+
+use std::{
+    ffi::OsStr,
+    io,
+    net::{Ipv4Addr, TcpListener},
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use woodward_coordinator::Project;
+use woodward_git::{GitError, Start, Workspace, remove_worktrees};
+use woodward_process::{Bounded, run_bounded};
+use woodward_proto::{Site, Slot};
+
+use crate::{error::Result, output, render::text};
+
+const MAX_OUTPUT_BYTES: usize = 1000;
+
+pub struct Trial<'a> {
+    pub project: &'a Project,
+    pub site: Site,
+}
+
+/// A worktree that lacks the user's ignored files, and is thrown away afterwards.
+pub struct Fresh<'a> {
+    trial: &'a Trial<'a>,
+    pub path: &'a Path,
+}
+
+impl<'a> Trial<'a> {
+    /// Each command's trials have a folder of their own, clear of a coordinator's slots. The next trial clears what
+    /// Ctrl-C left there.
+    pub fn new(project: &'a Project, target: &str, command: &str) -> Self {
+        let worktree_dir = project.worktree_dir.with_added_extension(command);
+        Self { project, site: Site { worktree_dir, ..project.site(&project.settings, target) } }
+    }
+
+    pub fn in_fresh_worktree<T>(&self, work: impl FnOnce(&Fresh) -> Result<T>) -> Result<T> {
+        let (repo, site) = (&self.project.repo, &self.site);
+        let commit = repo.tip(&site.target)?.ok_or_else(|| GitError::NoBranch(site.target.clone()))?;
+        let result = Workspace::prepare(repo, site, Slot::Check(0), Start::Check { commit: &commit })
+            .map_err(Into::into)
+            .and_then(|workspace| work(&Fresh { trial: self, path: workspace.path() }));
+        let removed = remove_worktrees(repo, site, &[]);
+        result.and_then(|value| Ok(removed.map(|()| value)?))
+    }
+}
+
+impl Fresh<'_> {
+    pub fn run(&self, script: &str) -> io::Result<Bounded> {
+        let mut shell = as_under_worker(woodward_process::shell(), self.trial.project);
+        shell.args(["-c", "--", script]).current_dir(self.path).env("PWD", self.path).stdin(Stdio::null());
+        shell.envs(woodward_process::python::activation(self.path));
+        if let Ok(free) = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr()) {
+            shell.env("WOODWARD_PORT", free.port().to_string());
+        }
+        let _waiting = output::waiting(&format!("running `{}` in a fresh worktree", text::line(script)));
+        run_bounded(shell, self.trial.site.command_timeout, MAX_OUTPUT_BYTES)
+    }
+
+    fn passes(&self, script: &str) -> bool {
+        self.run(script).is_ok_and(|ran| ran.status.is_some_and(|status| status.success()))
+    }
+
+    fn sets_up(&self) -> bool {
+        self.trial.site.setup.iter().all(|command| self.passes(command))
+    }
+}
+
+/// The program, without the variables that a run withholds from it.
+pub fn as_under_worker(program: impl AsRef<OsStr>, project: &Project) -> Command {
+    let keys = project.settings.policy.delivery.services.keys().map(|service| service.key_variable().into());
+    let mut command = Command::new(program);
+    for name in woodward_process::withheld_variables().into_iter().chain(keys) {
+        command.env_remove(name);
+    }
+    command
+}
