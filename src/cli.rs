@@ -69,6 +69,8 @@ pub enum Command {
     Pause,
     /// Go on after `pause`
     Resume,
+    /// Take up edited settings, workflows and prompts, and say what changed
+    Reload,
     /// Let the running stages finish, then end the coordinator
     Stop(stop::Args),
     /// Show what is spent and what is left

@@ -22,22 +22,32 @@ pub fn context(project: &Project) -> Context<'_> {
 }
 
 /// Reads the paths given or, with none, those of the settings. None if neither names any.
-pub fn read(given: &[PathBuf], project: &Project) -> Option<Backlog> {
-    let paths = if given.is_empty() { &project.settings.backlog } else { given };
-    (!paths.is_empty()).then(|| woodward_backlog::read_paths(paths, &context(project)))
+pub fn read(given: &[PathBuf], project: &Project) -> Result<Option<Backlog>> {
+    read_those(given, project, |_| true)
+}
+
+fn read_those(given: &[PathBuf], project: &Project, is_wanted: impl Fn(&PathBuf) -> bool) -> Result<Option<Backlog>> {
+    let own = given.is_empty().then(|| project.backlog_files()).transpose()?;
+    let (root, paths) = own.as_ref().map_or((&project.root, given), |own| (&own.root, &own.paths));
+    let paths: Vec<_> = paths.iter().filter(|path| is_wanted(path)).cloned().collect();
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let mut backlog = woodward_backlog::read_paths(&paths, &Context { root, ..context(project) });
+    let branch = own.and_then(|own| own.branch);
+    backlog.entries.iter_mut().for_each(|entry| entry.provenance.branch.clone_from(&branch));
+    Ok(Some(backlog.at_home_in(&project.root)))
 }
 
 /// As [`read`], but a blank file is no error: the work may be in the log already, or come later.
-pub fn read_to_run(given: &[PathBuf], project: &Project) -> Option<Backlog> {
+pub fn read_to_run(given: &[PathBuf], project: &Project) -> Result<Option<Backlog>> {
     let is_small =
         |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES as u64);
     let is_blank = |path: &PathBuf| {
         is_small(path)
             && fs::read(path).is_ok_and(|bytes| decode_text("", &bytes).is_ok_and(|text| text.trim().is_empty()))
     };
-    let mut paths = if given.is_empty() { &project.settings.backlog } else { given }.to_vec();
-    paths.retain(|path| !is_blank(path));
-    if paths.is_empty() { None } else { read(&paths, project) }
+    read_those(given, project, |path| !is_blank(path))
 }
 
 /// Checks a backlog against the tickets that the log knows, and prints its problems. An error refuses all of it,

@@ -112,6 +112,11 @@ impl Contents {
 }
 
 impl Backlog {
+    /// For a backlog that was read from a copy of this repository's files.
+    pub fn at_home_in(self, root: &Path) -> Self {
+        Self { root: root.to_owned(), ..self }
+    }
+
     pub fn has_errors(&self) -> bool {
         self.problems.iter().any(Problem::is_error)
     }

@@ -8,14 +8,17 @@ use std::{
 };
 
 use woodward_proto::{
-    AgentKind, AgentSpec, Autonomy, Budget, Health, Packet, Policy, Problem, Role, SETTINGS_FILE, Subjects, Workflow,
+    AgentKind, AgentSpec, Autonomy, Budget, Health, Packet, PathPattern, Policy, Problem, Role, SETTINGS_FILE,
+    Subjects, Workflow,
 };
 
 use crate::{
     agents::{self, Agents, listed_role},
     file::read_text,
+    program::own_program,
     prompt,
     reader::{Field, Source, Table},
+    revision::Occasion,
     services::{self, Services},
     team, workflow,
 };
@@ -49,9 +52,13 @@ pub struct Settings {
     pub min_free_disk: u64,
     pub policy: Policy,
     pub services: Services,
-    root: PathBuf,
-    agents: Agents,
-    role_prompts: BTreeMap<Role, String>,
+    pub(crate) root: PathBuf,
+    /// Where the files were read: the root, or a copy of another branch's.
+    pub(crate) folder: PathBuf,
+    pub(crate) agents: Agents,
+    pub(crate) role_prompts: BTreeMap<Role, String>,
+    /// By name, as they were when the settings were read.
+    pub(crate) workflows: BTreeMap<String, Result<workflow::Text, Vec<Problem>>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -68,15 +75,24 @@ impl Settings {
     /// Reads the settings and the user's role prompts. A missing file gives the defaults, with no agents. If any
     /// problem is an error, all problems are returned, warnings included.
     pub fn load(root: &Path) -> Result<Loaded, Vec<Problem>> {
-        let text = read_text(&root.join(SETTINGS_FILE), SETTINGS_FILE).map_err(|problem| vec![problem])?;
-        Self::parse(&text.unwrap_or_default(), root)
+        Self::load_from(root, root)
+    }
+
+    /// As [`Settings::load`], with the files in `folder` in place of the root's.
+    pub fn load_from(folder: &Path, root: &Path) -> Result<Loaded, Vec<Problem>> {
+        let text = read_text(&folder.join(SETTINGS_FILE), SETTINGS_FILE).map_err(|problem| vec![problem])?;
+        Self::parse_in(&text.unwrap_or_default(), folder, root)
     }
 
     /// As [`Settings::load`], with this text in place of the file's.
     pub fn parse(text: &str, root: &Path) -> Result<Loaded, Vec<Problem>> {
+        Self::parse_in(text, root, root)
+    }
+
+    fn parse_in(text: &str, folder: &Path, root: &Path) -> Result<Loaded, Vec<Problem>> {
         let source = Source::new(SETTINGS_FILE, text);
         let document = source.parse().map_err(|problem| vec![problem])?;
-        let settings = read_settings(&source, Table::top(&source, &document), root);
+        let settings = read_settings(&source, Table::top(&source, &document), folder, root);
         let problems = source.take_problems();
         if problems.iter().any(Problem::is_error) { Err(problems) } else { Ok(Loaded { settings, warnings: problems }) }
     }
@@ -98,17 +114,43 @@ impl Settings {
 
     /// A built-in workflow or the user's own file. With no name, the settings' own.
     pub fn workflow(&self, name: Option<&str>) -> Result<Arc<Workflow>, Vec<Problem>> {
-        workflow::load(name.unwrap_or(&self.workflow), 1, &self.root, &self.policy.own_roles)
+        let name = name.unwrap_or(&self.workflow);
+        workflow::load(name, self.workflow_text(name)?, &self.policy.own_roles)
+    }
+
+    /// The workflow, if it was read with the settings, and is sound.
+    pub fn workflow_as_read(&self, name: Option<&str>) -> Option<Arc<Workflow>> {
+        self.workflows.get(name.unwrap_or(&self.workflow)).and(self.workflow(name).ok())
     }
 
     /// The built-in workflows, those in the repository's own folder, and the settings' own.
     pub fn workflow_names(&self) -> Vec<String> {
-        workflow::names(&self.root, &self.workflow)
+        workflow::names(&self.folder, &self.workflow)
     }
 
     /// The workflow's file as it was written, and its name. A built-in one has no name.
     pub fn workflow_text(&self, name: &str) -> Result<(String, Option<String>), Vec<Problem>> {
-        workflow::find(name, 1, &self.root)
+        self.workflows.get(name).cloned().unwrap_or_else(|| self.find_workflow(name, 1))
+    }
+
+    fn find_workflow(&self, name: &str, line: usize) -> Result<workflow::Text, Vec<Problem>> {
+        // A copy holds nothing from outside the repository.
+        let is_elsewhere = name.contains("..") || (name.contains(['/', '.']) && !resolve(&self.folder, name).exists());
+        workflow::find(name, line, if is_elsewhere { &self.root } else { &self.folder })
+    }
+
+    /// Fills in the parts of the policy that follow from other settings.
+    pub(crate) fn complete_policy(&mut self) {
+        let pattern =
+            |path: &Path| PathPattern::parse(Path::new(".").join(path.strip_prefix(&self.root).ok()?).to_str()?).ok();
+        let workflow = self.workflows.get(&self.workflow).and_then(|found| found.as_ref().ok()?.1.clone());
+        let files = self.agents().filter_map(|(_, spec)| own_program(spec, &self.root)).chain(workflow);
+        self.policy.rule_files = files.filter_map(|file| pattern(&resolve(&self.root, &file))).collect();
+        self.policy.backlog = self.backlog.iter().filter_map(|path| pattern(path)).collect();
+        self.policy.notifies = self.notify.is_some();
+        self.policy.default_agent = self.agents.default.as_ref().map(|agent| agent.profile.clone());
+        self.policy.agents =
+            self.agents.by_role.iter().map(|(role, agent)| (role.clone(), agent.profile.clone())).collect();
     }
 
     /// What would go wrong with this workflow under these settings.
@@ -138,7 +180,7 @@ pub(crate) fn resolve(root: &Path, text: &str) -> PathBuf {
     in_home.unwrap_or_else(|| root.join(text)).components().collect()
 }
 
-fn read_settings(source: &Source, mut top: Table, root: &Path) -> Settings {
+fn read_settings(source: &Source, mut top: Table, folder: &Path, root: &Path) -> Settings {
     let path = |field: &Field| Some(resolve(root, field.text()?.trim()));
     let folder_name = || root.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let workflow = top.get("workflow");
@@ -161,19 +203,26 @@ fn read_settings(source: &Source, mut top: Table, root: &Path) -> Settings {
         policy: read_policy(source, &mut top),
         services: Services::default(),
         root: root.to_owned(),
+        folder: folder.to_owned(),
         agents: Agents::default(),
         role_prompts: BTreeMap::new(),
+        workflows: BTreeMap::new(),
     };
-    settings.policy.notifies = settings.notify.is_some();
     (settings.services, settings.policy.delivery) = services::read(&mut top);
 
     read_sections(top, &mut settings);
     warn_of_missing_prices(source, &settings);
     let own_roles = &settings.policy.own_roles;
-    let (role_prompts, prompt_problems) = prompt::read_overrides(root, own_roles);
-    let workflow = workflow::load(&settings.workflow, workflow.map_or(1, |field| field.line()), root, own_roles);
+    let (role_prompts, prompt_problems) = prompt::read_overrides(folder, own_roles);
+    let workflow = settings.find_workflow(&settings.workflow, workflow.map_or(1, |field| field.line()));
+    let workflow = workflow.and_then(|text| workflow::load(&settings.workflow, text, own_roles));
     prompt_problems.into_iter().chain(workflow.err().unwrap_or_default()).for_each(|problem| source.report(problem));
-    Settings { role_prompts, ..settings }
+    let names = settings.workflow_names().into_iter().chain([settings.workflow.clone()]);
+    let workflows = names.map(|name| (name.clone(), settings.find_workflow(&name, 1))).collect();
+    let mut settings = Settings { role_prompts, workflows, ..settings };
+    // A revision works out what follows from the settings, and how the log shows them.
+    settings.revise(settings.clone(), Occasion::Reload);
+    settings
 }
 
 fn read_policy(source: &Source, top: &mut Table) -> Policy {
@@ -215,8 +264,6 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
     let policy = &mut settings.policy;
     if let Some(sections) = top.read("agents", Field::table) {
         settings.agents = Agents::read(&sections, &mut policy.own_roles, &settings.root, &homes);
-        policy.default_agent = settings.agents.default.as_ref().map(|agent| agent.profile.clone());
-        policy.agents.extend(settings.agents.by_role.iter().map(|(role, agent)| (role.clone(), agent.profile.clone())));
     }
     if let Some(mut table) = top.read("budget", Field::table) {
         policy.budget = Budget {

@@ -38,19 +38,15 @@ pub fn parse_workflow(text: &str, file: &str) -> Result<Workflow, Vec<Problem>> 
     parse(text, file, &BTreeSet::new())
 }
 
-/// A built-in workflow or a file. A name that is neither is blamed on `line` of the settings.
-pub(crate) fn load(
-    name: &str,
-    line: usize,
-    root: &Path,
-    own_roles: &BTreeSet<Role>,
-) -> Result<Arc<Workflow>, Vec<Problem>> {
-    let (text, file) = find(name, line, root)?;
+/// A workflow's text and, unless it is built in, its file.
+pub(crate) type Text = (String, Option<String>);
+
+pub(crate) fn load(name: &str, (text, file): Text, own_roles: &BTreeSet<Role>) -> Result<Arc<Workflow>, Vec<Problem>> {
     parse(&text, file.as_deref().unwrap_or(name), own_roles).map(Arc::new)
 }
 
-/// The workflow's text and, unless it is built in, its file.
-pub(crate) fn find(name: &str, line: usize, root: &Path) -> Result<(String, Option<String>), Vec<Problem>> {
+/// A built-in workflow or a file. A name that is neither is blamed on `line` of the settings.
+pub(crate) fn find(name: &str, line: usize, root: &Path) -> Result<Text, Vec<Problem>> {
     let is_bare_name = !name.contains(['/', '\\', '.']);
     let read = |file: String| match read_text(&resolve(root, &file), &file) {
         Ok(text) => Ok(text.map(|text| (text, Some(file)))),

@@ -10,7 +10,7 @@ use tokio::{
     time::Instant,
 };
 use woodward_core::{Input, Survey, SurveyOrder};
-use woodward_proto::{Query, Reply, Timestamp};
+use woodward_proto::{Command, Query, Reply, Timestamp};
 
 use crate::{
     Finished, Mode, Result,
@@ -21,7 +21,7 @@ use crate::{
     handle::{Ask, Errand},
     ledger::Ledger,
     nats::Nats,
-    reload::SettingsWatch,
+    reload::{self, SettingsWatch},
     shell::Shell,
     survey,
 };
@@ -83,6 +83,9 @@ impl Driver {
     /// Recovery is the ordinary path: the effects that the state lists are simply started.
     pub async fn take_over(&mut self) -> Result<()> {
         self.effects.recall(&self.ledger)?;
+        if let Some(policy) = reload::catch_up(&self.shell, self.ledger.engine().state().reloaded_at()) {
+            self.decide(Input::PolicyChanged(Box::new(policy)));
+        }
         self.survey_now();
         self.look_for_deletions();
         self.hear_of_hosts();
@@ -124,6 +127,13 @@ impl Driver {
         for Errand { ask, reply } in errands {
             match ask {
                 Ask::View(query) => self.views.push((reply, query)),
+                Ask::Reload(settings) => {
+                    let (policy, notes) = reload::take_up(&self.shell, *settings);
+                    self.decide(Input::PolicyChanged(Box::new(policy)));
+                    let answer = self.decide(Input::Command(Command::Reload)).with_notes(notes);
+                    self.replies.push((reply, answer));
+                    has_news = true;
+                }
                 Ask::Decide(input) => {
                     let answer = self.decide(input);
                     self.replies.push((reply, answer));
@@ -148,6 +158,9 @@ impl Driver {
     fn decide(&mut self, input: Input) -> Reply {
         self.is_survey_stale |= matches!(input, Input::Advanced { .. } | Input::Pulled { .. })
             || matches!(&input, Input::Polled { poll, .. } if poll.tip.is_some());
+        if let Input::Surveyed(survey) = &input {
+            self.settings.target_tip.clone_from(&survey.target);
+        }
         self.ledger.decide(input)
     }
 
@@ -162,7 +175,7 @@ impl Driver {
         Ok(())
     }
 
-    /// The settings and STOP_ALL are looked at before every decision, so that an edit holds from the moment it is saved.
+    /// The settings and STOP_ALL are looked at before every decision, so that a tighter rule holds as soon as it is saved.
     fn look_around(&mut self) -> bool {
         let gap = std::mem::replace(&mut self.last_turn, Instant::now()).elapsed().min(LONGEST_COUNTED_GAP);
         if self.shell.is_listening() {

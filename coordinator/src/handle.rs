@@ -5,14 +5,17 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{FutureExt, future::BoxFuture};
 use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
+use woodward_config::Settings;
 use woodward_core::Input;
 use woodward_proto::{
-    Claim, MAX_EVENT_BYTES, Query, Refusal, Reply, Request, Seq, TOKEN_HEADER, WorkerCall, WorkerId, clip, parse,
+    Claim, Command, MAX_EVENT_BYTES, Query, Refusal, Reply, Request, Seq, TOKEN_HEADER, WorkerCall, WorkerId, clip,
+    parse,
 };
 
 use crate::{
-    Error, Follower, Result,
+    Error, Follower, Result, blocking,
     history::History,
+    reload,
     shell::Shell,
     token::{self, Bearer},
 };
@@ -31,6 +34,8 @@ pub(crate) struct Errand {
 pub(crate) enum Ask {
     Decide(Input),
     View(Query),
+    /// A person wants these settings in force.
+    Reload(Box<Settings>),
 }
 
 #[derive(Clone)]
@@ -50,6 +55,11 @@ impl Handle {
     /// A [`Request::Command`] is taken as a person's. A carrier must know who sent it before it calls this.
     pub async fn call(&self, request: Request) -> Result<Reply> {
         match request {
+            Request::Command(Command::Reload) => self.reload().await,
+            Request::Command(Command::Add(mut submissions)) => {
+                let note = reload::pin_workflows(&self.shell.settings(), &mut submissions);
+                Ok(self.decide(Input::Command(Command::Add(submissions))).await?.with_notes(note))
+            }
             Request::Command(command) => self.decide(Input::Command(command)).await,
             Request::Query(query) => self.query(query).await,
             Request::Worker { worker, token, call } => self.worker_call(worker, &token, call).await,
@@ -75,6 +85,17 @@ impl Handle {
 
     pub(crate) fn stall(&self) -> Option<Error> {
         self.shell.cluster.as_ref()?.stall()
+    }
+
+    async fn reload(&self) -> Result<Reply> {
+        let shell = self.shell.clone();
+        match blocking(move || reload::fetch_and_read(&shell.project, &shell.target)).await {
+            Ok(settings) => self.ask(Ask::Reload(Box::new(settings))).await,
+            Err(error) => {
+                let reason = format!("the earlier settings stay in force: {}", error.in_full());
+                Ok(Reply::Refused(Refusal { reason, hint: None, is_usage: error.is_usage }))
+            }
+        }
     }
 
     async fn query(&self, query: Query) -> Result<Reply> {

@@ -92,7 +92,8 @@ fn prepare(
         };
         let namesakes = commits.get(entry.ticket.id.as_str()).map_or(&[][..], Vec::as_slice);
         let landed = namesakes.iter().find(|commit| as_landed(commit).is_work_of(entry)).map(|own| own.commit.clone());
-        let provenance = Some(Box::new(Provenance { branch: branch.clone(), ..entry.provenance.clone() }));
+        let branch = entry.provenance.branch.clone().or_else(|| branch.clone());
+        let provenance = Some(Box::new(Provenance { branch, ..entry.provenance.clone() }));
         submissions.extend(workflow.map(|workflow| Submission {
             ticket: Ticket { provenance, ..with_test_plan(&entry.ticket, &workflow) },
             workflow,

@@ -23,10 +23,12 @@ use woodward_core::WorkOrder;
 use woodward_process::{ProcessId, Signal, kill_marked};
 use woodward_proto::{Address, Assignment, AttemptDir, Briefing, Ending, Outcome, Site, Slot, WorkerId};
 
-use crate::{Result, blocking, crash, error::IoContext, files, locks::try_lock};
+use crate::{Project, Result, blocking, crash, error::IoContext, files, locks::try_lock};
 
 /// Every process under a worker has the worker's id in this variable.
 const MARK: &str = "WOODWARD_WORKER";
+/// In an attempt's folder: the target's version of the agent's program.
+const PROGRAM_FOLDER: &str = "program";
 const POLL: Duration = Duration::from_millis(25);
 /// How long a killed worker's agent may hold the lock before the launcher ends it.
 const LEFTOVER_GRACE: Duration = Duration::from_secs(5);
@@ -34,6 +36,8 @@ const LEFTOVER_GRACE: Duration = Duration::from_secs(5);
 /// All that a worker is started with.
 pub(crate) struct Launch {
     pub order: WorkOrder,
+    pub project: Project,
+    pub target: String,
     pub site: Site,
     pub settings: Arc<Settings>,
     pub coordinator: Address,
@@ -64,6 +68,7 @@ pub(crate) async fn run(
     }
     let (dir, worker) = (dir.clone(), worker.clone());
     Ok(blocking(move || {
+        let _ = std::fs::remove_dir_all(dir.0.join(PROGRAM_FOLDER));
         let outcome = files::read_json(&dir.outcome());
         if outcome.is_none() {
             kill_marked(MARK, worker.as_str());
@@ -119,7 +124,7 @@ async fn wait_for_lock(dir: &AttemptDir, worker: &WorkerId) -> Result<File> {
 
 /// The outer error is the coordinator's trouble, such as a full disk. The inner one fails only this attempt.
 fn start(dir: &AttemptDir, worker: &WorkerId, launch: &Launch, lock: File) -> Result<Result<Child, String>> {
-    let assignment = match assignment(worker, launch) {
+    let assignment = match assignment(dir, worker, launch) {
         Ok(assignment) => assignment,
         Err(reason) => return Ok(Err(reason)),
     };
@@ -148,7 +153,7 @@ fn own_program() -> io::Result<PathBuf> {
     if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
 }
 
-fn assignment(worker: &WorkerId, launch: &Launch) -> Result<Assignment, String> {
+fn assignment(dir: &AttemptDir, worker: &WorkerId, launch: &Launch) -> Result<Assignment, String> {
     let (order, settings, site) = (launch.order.clone(), &launch.settings, launch.site.clone());
     let briefing = match order.packet {
         None => None,
@@ -156,9 +161,10 @@ fn assignment(worker: &WorkerId, launch: &Launch) -> Result<Assignment, String> 
             let role = &order.role;
             let spec =
                 settings.agent(role).ok_or_else(|| format!("no agent is set for {role}; add [agents.{role}]"))?;
+            let spec = launch.project.target(&launch.target).agent(spec, &dir.0.join(PROGRAM_FOLDER));
             packet.worktree = site.worktree(order.slot);
             Some(Briefing {
-                spec: spec.clone(),
+                spec: spec.map_err(|error| error.in_full())?,
                 prompt: settings.prompt(&packet),
                 follow_up: settings.follow_up(&packet),
                 packet,

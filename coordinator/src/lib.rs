@@ -39,6 +39,7 @@ mod session;
 mod shell;
 mod socket;
 mod survey;
+mod target_files;
 mod telemetry;
 mod token;
 
@@ -55,6 +56,7 @@ pub use output::add_document;
 pub use preflight::{check_remote, check_service};
 pub use project::Project;
 pub use session::Session;
+pub use target_files::BacklogFiles;
 
 /// Runs git, or other work that blocks, beside the runtime's own threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

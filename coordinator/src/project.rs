@@ -4,14 +4,18 @@ use std::{
     env, fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use sha2::{Digest, Sha256};
+use tempfile::TempDir;
 use woodward_config::{Loaded, Settings};
 use woodward_git::{GitError, LandedCommit, MIRROR, Repo};
-use woodward_proto::{Address, AgentKind, Problem, SETTINGS_FILE, Site};
+use woodward_proto::{Address, AgentKind, Problem, SETTINGS_FILE, Site, Timestamp};
 
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, target_files::Target};
+
+const SPARE_TARGET_NOTE: &str = "woodward-target";
 
 #[derive(Debug, Clone)]
 pub struct Project {
@@ -24,22 +28,26 @@ pub struct Project {
     pub warnings: Vec<Problem>,
     pub state_dir: PathBuf,
     pub worktree_dir: PathBuf,
+    pub(crate) opened_at: Timestamp,
+    /// The target's own files, if the settings were read from those.
+    _copy: Option<Arc<TempDir>>,
 }
 
 impl Project {
-    /// Finds the project that holds this folder, and changes nothing. The settings are the main checkout's, from any
-    /// worktree: a clone has one log, and an agent's copy of the settings must never count.
+    /// Finds the project that holds this folder, and changes nothing. The settings are the main checkout's or the
+    /// target's, from any worktree: a clone has one log, and an agent's copy of the settings must never count.
     pub fn open(folder: &Path) -> Result<Self> {
         let repo = Repo::discover(folder)?;
         let root = repo.main_root().to_owned();
-        let Loaded { mut settings, warnings } = load_settings(&root)?;
+        let opened_at = Timestamp::now();
+        let (Loaded { mut settings, warnings }, copy) = settings_that_count(&repo)?;
         // Each machine of a cluster has a login of its own, and the settings are the same for all.
         let own_url =
             env::var(Address::NATS_URL_VARIABLE).ok().filter(|url| settings.cluster.is_some() && !url.is_empty());
         settings.nats_url = own_url.or(settings.nats_url);
         let state_dir = settings.state_dir.clone().unwrap_or_else(|| repo.common_dir().join("woodward"));
         let worktree_dir = settings.worktree_dir.clone().unwrap_or_else(|| default_worktree_dir(&repo));
-        Ok(Self { repo, root, settings, warnings, state_dir, worktree_dir })
+        Ok(Self { repo, root, settings, warnings, state_dir, worktree_dir, opened_at, _copy: copy.map(Arc::new) })
     }
 
     pub fn log_dir(&self) -> PathBuf {
@@ -48,10 +56,7 @@ impl Project {
 
     /// The branch that tickets land on, unless that is still open: the settings' or the last coordinator's.
     pub fn known_target(&self) -> Option<String> {
-        self.settings
-            .target
-            .clone()
-            .or_else(|| fs::read_to_string(self.target_file()).ok().filter(|name| !name.is_empty()))
+        self.settings.target.clone().or_else(|| noted_target(&self.state_dir))
     }
 
     /// What stands for the target in this clone. In a cluster that is its copy of the remote's.
@@ -94,11 +99,11 @@ impl Project {
 
     /// Copies the log's target to where commands can read it without opening the log.
     pub(crate) fn note_target(&self, target: &str) -> Result<()> {
-        files::replace(&self.target_file(), target.as_bytes())
-    }
-
-    fn target_file(&self) -> PathBuf {
-        self.state_dir.join("target")
+        // Another branch's settings may not know of `state_dir`.
+        if self.settings.state_dir.is_some() {
+            files::replace(&self.repo.common_dir().join(SPARE_TARGET_NOTE), target.as_bytes())?;
+        }
+        files::replace(&self.state_dir.join("target"), target.as_bytes())
     }
 
     pub(crate) fn socket(&self) -> Result<PathBuf> {
@@ -112,6 +117,29 @@ pub(crate) fn landed_commits(repo: &Repo, branch: &str) -> Result<Vec<LandedComm
         Err(GitError::NoBranch(_)) => Ok(Vec::new()),
         landed => Ok(landed?),
     }
+}
+
+fn noted_target(state_dir: &Path) -> Option<String> {
+    fs::read_to_string(state_dir.join("target")).ok().filter(|name| !name.is_empty())
+}
+
+/// The checkout says which branch is the target. If that is another one, its own files say the rest.
+fn settings_that_count(repo: &Repo) -> Result<(Loaded, Option<TempDir>)> {
+    let own = load_settings(repo.main_root());
+    let settings = own.as_ref().ok().map(|own| &own.settings);
+    let named = settings.and_then(|settings| settings.target.clone());
+    let noted = || match settings.and_then(|settings| settings.state_dir.as_ref()) {
+        Some(state_dir) => noted_target(state_dir),
+        None => noted_target(&repo.common_dir().join("woodward"))
+            .or_else(|| fs::read_to_string(repo.common_dir().join(SPARE_TARGET_NOTE)).ok()),
+    };
+    let is_cluster = settings.is_some_and(|settings| settings.cluster.is_some());
+    let Some(name) = named.clone().or_else(noted) else { return Ok((own?, None)) };
+    let Some((mut loaded, copy)) = (Target { repo, name: &name, is_cluster }).settings()? else {
+        return Ok((own?, None));
+    };
+    loaded.settings.target = named.or(loaded.settings.target);
+    Ok((loaded, Some(copy)))
 }
 
 pub(crate) fn load_settings(root: &Path) -> Result<Loaded> {

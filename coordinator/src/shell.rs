@@ -87,6 +87,8 @@ impl Shell {
 
     pub fn launch(&self, worker: &WorkerId, order: WorkOrder) -> Launch {
         Launch {
+            project: self.project.clone(),
+            target: self.target.clone(),
             site: self.site(),
             settings: self.settings(),
             coordinator: self.address.clone(),

@@ -5,6 +5,7 @@ mod command;
 mod delta;
 mod erased;
 mod error;
+mod export;
 mod files;
 mod history;
 mod identity;

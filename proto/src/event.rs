@@ -47,6 +47,13 @@ pub enum Event {
     ChecksChanged {
         checks: Vec<String>,
     },
+    /// The settings that the project began with.
+    RulesRecorded {
+        rules: std::collections::BTreeMap<String, String>,
+    },
+    RuleChanged(crate::RuleChange),
+    /// A person had the settings read again.
+    RulesReloaded,
     Paused,
     Resumed,
     /// The STOP_ALL file began, or ceased, to say STOP.

@@ -1,4 +1,4 @@
-//! The settings that the rules read. They are not stored: the log holds what was decided, not why.
+//! The settings that the rules read. The log holds what was decided and how they changed, and no replay needs them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -35,6 +35,27 @@ pub struct Policy {
     /// Whether there is a `notify` command to call.
     pub notifies: bool,
     pub delivery: DeliveryPolicy,
+    /// The settings' backlog, as far as it lies in the repository.
+    pub backlog: Vec<PathPattern>,
+    /// The workflow file and the agents' programs that the settings name.
+    pub rule_files: Vec<PathPattern>,
+    /// Each setting that is set, by name, with its value as the log shows it.
+    pub rules: BTreeMap<String, String>,
+}
+
+/// A value is none while the setting is not set.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RuleChange {
+    pub setting: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+impl std::fmt::Display for RuleChange {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [from, to] = [&self.from, &self.to].map(|value| value.as_deref().unwrap_or("none"));
+        write!(f, "{}: {from} → {to}", self.setting)
+    }
 }
 
 impl Policy {
@@ -63,6 +84,9 @@ impl Default for Policy {
             own_roles: BTreeSet::new(),
             notifies: false,
             delivery: DeliveryPolicy::default(),
+            backlog: Vec::new(),
+            rule_files: Vec::new(),
+            rules: BTreeMap::new(),
         }
     }
 }

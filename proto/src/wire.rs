@@ -105,6 +105,8 @@ pub enum Command {
         now: bool,
     },
     ResetBudget,
+    /// Takes up the settings as the files now have them.
+    Reload,
 }
 
 /// A ticket, ready for the log.
@@ -160,6 +162,18 @@ pub enum Reply {
     Budget(BudgetView),
     Tickets(Vec<Ticket>),
     Log(Vec<Record>),
+}
+
+impl Reply {
+    /// Adds lines to what an accepted request says.
+    pub fn with_notes(self, notes: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        match self {
+            Self::Accepted(text) => {
+                Self::Accepted(notes.into_iter().fold(text, |text, note| text + "\n" + note.as_ref()))
+            }
+            other => other,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         let made = backlog.entries.first().map(|entry| entry.ticket.subject());
         (backlog, made)
     } else {
-        (intake::read(&args.paths, &project).ok_or_else(intake::no_backlog)?, None)
+        (intake::read(&args.paths, &project)?.ok_or_else(intake::no_backlog)?, None)
     };
     let submissions = intake::admit(&project, backlog, &known, args.keep_going).await?;
 
@@ -85,7 +85,7 @@ fn one_ticket(mut ticket: OneTicket, project: &Project, known: &[Ticket]) -> Res
     }
     if ticket.id.is_none() {
         // The backlog's files and the history of another clone may hold ids that this log has not seen.
-        let filed = intake::read(&[], project).unwrap_or_default().entries;
+        let filed = intake::read(&[], project)?.unwrap_or_default().entries;
         let landed = project.landed_commits()?;
         let tickets = known.iter().chain(filed.iter().map(|entry| &entry.ticket));
         let landed = landed.iter().map(|commit| commit.id.as_str());

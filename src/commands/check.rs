@@ -35,7 +35,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         project => project?,
     };
     output::problems(&project.warnings);
-    let mut backlog = intake::read(&args.paths, &project).ok_or_else(intake::no_backlog)?;
+    let mut backlog = intake::read(&args.paths, &project)?.ok_or_else(intake::no_backlog)?;
     let known = access::known_tickets(&project).await?;
     woodward_coordinator::validate(&mut backlog, &known, &project.landed_commits()?);
     let done = find_done(&project, &known, &mut backlog).await?;

@@ -16,6 +16,7 @@ pub mod import;
 mod init;
 pub mod log;
 pub mod man;
+mod reload;
 pub mod report;
 pub mod run;
 pub mod show;
@@ -83,6 +84,7 @@ pub fn dispatch(command: Command) -> ExitCode {
         Command::Cancel(Subject { id }) => ask(decide::run(Decision::Cancel { id })),
         Command::Pause => ask(decide::run(Decision::Pause)),
         Command::Resume => ask(decide::run(Decision::Resume)),
+        Command::Reload => ask(reload::run()),
     };
     result.unwrap_or_else(Error::report).into()
 }

@@ -45,7 +45,7 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
     project.settings.nats_url = args.nats.or(project.settings.nats_url);
     let default_http = (mode == Mode::Serve).then(|| DEFAULT_HTTP_ADDRESS.to_owned());
     project.settings.http_listen = args.http.or(project.settings.http_listen).or(default_http);
-    let backlog = Intake { backlog: intake::read_to_run(&args.paths, &project), keep_going: args.keep_going };
+    let backlog = Intake { backlog: intake::read_to_run(&args.paths, &project)?, keep_going: args.keep_going };
 
     let interrupts;
     let finished = if project.settings.cluster.is_some() {

@@ -30,6 +30,7 @@ fn describe(event: &Event) -> (String, String) {
     let summary = match event {
         Event::StateChanged { from, to } => text::line(format!("{from} → {to}")),
         Event::TicketAdded { ticket, .. } | Event::TicketUpdated { ticket, .. } => text::line(&ticket.title),
+        Event::RuleChanged(change) => text::line(change),
         Event::WorkflowPinned { workflow, .. } => text::line(&workflow.name),
         Event::WorkerSpawned { job, slot, .. } => format!("{} in {slot}", job_words(job)),
         Event::WorkSaved { snapshot, out_of_scope } if out_of_scope.is_empty() => {

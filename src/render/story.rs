@@ -121,6 +121,7 @@ fn project_news(event: &Event) -> Option<Sentence> {
             let checks = text::list(checks.iter().map(|check| format!("`{check}`")));
             ("ready", Tone::Active, format!("lands on {target} what passes {checks}"))
         }
+        Event::RuleChanged(change) => ("changed", Tone::Warning, change.to_string()),
         Event::Paused => ("paused", Tone::Warning, "nothing new starts until `woodward resume`".into()),
         Event::Resumed => ("resumed", Tone::Active, "new work may start".into()),
         Event::StopAllChanged { engaged: true } => {

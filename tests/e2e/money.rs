@@ -66,6 +66,7 @@ fn m2_a_raised_or_reset_budget_lets_the_work_go_on() {
 
     assert_eq!(agents_when_blocked("A-1", "A-2"), 1, "work that was paid for still lands");
     project.git().commit("woodward.toml", &project.read("woodward.toml").replace("tokens = 500", "tokens = 1500"));
+    project.woodward(&["reload"]).ok();
     assert_eq!(agents_when_blocked("A-2", "A-3"), 2);
     project.woodward(&["budget", "reset"]).ok();
 

@@ -175,3 +175,41 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_edit_applies_only_if_it_tightens_and_a_reload_applies_either() {
+    let settings = |text: &str| parse(text).unwrap().settings;
+    for (name, loose, tight) in [
+        ("checks", "checks = ['a']", "checks = ['b', 'a']"),
+        ("autonomy", "", "autonomy = 'L2'"),
+        ("budget.total_usd", "", "budget.total_usd = 5"),
+        ("budget.ticket_tokens", "budget.ticket_tokens = 9", "budget.ticket_tokens = 8"),
+        ("budget.window", "budget.window = '7d'", ""),
+        ("budget.window", "budget.window = '1d'", "budget.window = '7d'"),
+        ("protected", "", "protected = ['a']"),
+        ("always_in_scope", "always_in_scope = ['a']", ""),
+        ("scope", "scope = 'advisory'", "scope = 'hard'"),
+        ("release", "release.auto_promote = true", ""),
+        ("max_workers", "max_workers = 20", "max_workers = 10"),
+    ] {
+        let mut in_force = settings(loose);
+        assert_eq!(in_force.revise(settings(tight), crate::Occasion::Edit), crate::Deferred::default());
+        assert_eq!(in_force.revise(settings(loose), crate::Occasion::Edit).until_reload, [name]);
+        assert_eq!(in_force, settings(tight));
+        in_force.revise(settings(loose), crate::Occasion::Reload);
+        assert_eq!(in_force, settings(loose));
+    }
+    let deferred = settings("").revise(settings("target = 'next'"), crate::Occasion::Reload);
+    assert_eq!(deferred.until_restart, ["target"]);
+}
+
+#[test]
+fn a_program_of_the_repository_can_be_taken_from_a_copy() {
+    let (root, copy) = (Path::new("/no/it's here"), Path::new("/copy"));
+    for (command, moved) in [("'./tools/x -v'", "'/copy'/./tools/x -v"), ("['./tools/x']", "/copy/tools/x")] {
+        let settings = Settings::parse(&format!("agents.default.command = {command}"), root).unwrap().settings;
+        let spec = settings.agent(&Role::default()).unwrap();
+        assert_eq!(crate::own_program(spec, root).as_deref(), Some("tools/x"));
+        assert_eq!(crate::with_program_in(spec, root, copy).command.last().unwrap(), moved);
+    }
+}

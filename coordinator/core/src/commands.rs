@@ -62,6 +62,7 @@ impl Engine {
                 Ok(self.halt().map_or_else(|| "resumed".into(), |halt| format!("resumed, but {}", halt.reason)))
             }
             Command::Stop { now } => self.stop(now),
+            Command::Reload => self.reload(),
             Command::ResetBudget => {
                 self.log_project(Event::BudgetReset);
                 Ok("the total budget counts from now".into())

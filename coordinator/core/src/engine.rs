@@ -118,6 +118,7 @@ impl Engine {
 
     fn start(&mut self, host: String, target: String) {
         (self.host, self.started, self.agenda) = (Some(host.clone()), self.now, Agenda::new(&self.state));
+        self.log_rules();
         self.log_project(Event::CoordinatorStarted { host, target, checks: self.policy.checks.clone() });
         // Whoever starts Woodward again has had the chance to mend a key.
         self.resume_providers(|pause| pause.until.is_none());
@@ -126,6 +127,7 @@ impl Engine {
     fn change_policy(&mut self, policy: Policy) {
         self.policy = policy;
         if self.host.is_some() {
+            self.log_rules();
             if self.policy.checks != self.state.checks {
                 self.log_project(Event::ChecksChanged { checks: self.policy.checks.clone() });
             }

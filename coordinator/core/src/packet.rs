@@ -20,6 +20,9 @@ pub struct WorkOrder {
     pub packet: Option<Packet>,
     pub conversation: Option<String>,
     pub budget_usd: Option<f64>,
+    /// A host whose settings are older reads them again.
+    #[serde(default)]
+    pub reloaded_at: Option<Timestamp>,
 }
 
 impl Engine {
@@ -39,6 +42,7 @@ impl Engine {
             packet: self.packet_for(ticket, id, &worker.role, &worker.stage, &worker.job),
             conversation: ticket.conversations.get(&worker.role).filter(|_| goes_on).cloned(),
             budget_usd: worker.budget_usd.or_else(|| self.remaining_usd(ticket, now)),
+            reloaded_at: self.state.reloaded_at(),
         })
     }
 

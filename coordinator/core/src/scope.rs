@@ -11,6 +11,7 @@ use crate::{
     Engine,
     engine::Answer,
     progress::brief,
+    protected::{may_set_rules, sets_rules},
     state::{Locks, TicketState, Worker},
 };
 
@@ -18,6 +19,8 @@ const MAX_GRANTED_PATHS: usize = 200;
 /// Programs whose first argument is the script that they run.
 const INTERPRETERS: [&str; 9] = ["sh", "bash", "dash", "zsh", "python", "python3", "node", "ruby", "perl"];
 const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+/// The endings of files that are only read by people.
+const PROSE_ENDINGS: [&str; 5] = [".md", ".mdx", ".markdown", ".rst", ".adoc"];
 
 impl Engine {
     pub(crate) fn scope(&self, ticket: &TicketState, job: &Job, author: Option<&Author>) -> Scope {
@@ -30,8 +33,10 @@ impl Engine {
                 if own.is_empty() {
                     return Scope::Anything;
                 }
-                let granted = ticket.granted.iter().map(|(path, _)| path);
-                let paths = own.iter().chain(granted).chain(&self.policy.always_in_scope).cloned();
+                let is_confined = self.is_confined(ticket, author);
+                let granted = ticket.granted.iter().map(|(path, _)| path).filter(|path| !is_confined || is_prose(path));
+                let open = if is_confined { &[] } else { self.policy.always_in_scope.as_slice() };
+                let paths = own.iter().chain(granted).chain(open).cloned();
                 // The implementer could not meet a requirement on a file that it may not touch.
                 let required = ticket.ticket.expects.iter().map(|expected| expected.path.clone());
                 let required = required.filter(|path| author.paths.is_empty() && !own.contains(path));
@@ -43,6 +48,12 @@ impl Engine {
             _ if job.writes() => Scope::Paths(Vec::new()),
             _ => Scope::Nothing,
         }
+    }
+
+    /// A later author with paths of its own, such as the documenter, must leave the reviewed code and tests alone.
+    fn is_confined(&self, ticket: &TicketState, author: &Author) -> bool {
+        let implementer = self.state.workflow(ticket).stages.first().and_then(|stage| stage.author.as_ref());
+        !author.paths.is_empty() && implementer != Some(author)
     }
 
     pub(crate) fn scope_of(&self, worker: &Worker) -> Scope {
@@ -84,7 +95,7 @@ impl Engine {
             strayed.clear();
         }
         let is_tolerated = self.scope_mode(ticket) == ScopeMode::Advisory
-            && self.author_of(worker).is_some()
+            && self.author_of(worker).is_some_and(|(_, author)| !self.is_confined(ticket, author))
             && !out_of_scope.iter().any(|change| change.escapes);
         if is_tolerated {
             strayed.clear();
@@ -97,7 +108,8 @@ impl Engine {
         strayed
     }
 
-    /// The implementer's changes that send the work back. A person judges those to protected files instead.
+    /// The implementer's changes that send the work back. A person judges those to protected files instead, other than the
+    /// backlog's, which no work needs.
     pub(crate) fn refused_changes(&self, ticket: &TicketState) -> Vec<String> {
         let is_hard = self.scope_mode(ticket) == ScopeMode::Hard;
         let outside: HashSet<&String> = ticket.out_of_scope.iter().collect();
@@ -108,24 +120,29 @@ impl Engine {
     }
 
     fn is_protected(&self, file: &str) -> bool {
-        [SETTINGS_FILE, STOP_FILE].contains(&file) || any_covers(&self.policy.protected, file)
+        sets_rules(file) || self.is_protected_by_settings(file)
+    }
+
+    fn is_protected_by_settings(&self, file: &str) -> bool {
+        [SETTINGS_FILE, STOP_FILE].contains(&file)
+            || any_covers(self.policy.protected.iter().chain(&self.policy.rule_files), file)
     }
 
     /// Whether any file under this path could be protected.
     fn may_be_protected(&self, path: &PathPattern) -> bool {
         [SETTINGS_FILE, STOP_FILE].iter().any(|file| path.covers(file))
+            || may_set_rules(path)
+            || self.may_be_backlog(path)
+            || self.policy.rule_files.iter().any(|file| path.covers(file.as_str()))
             || self.policy.protected.iter().any(|protected| protected.overlaps(path))
             || self.policy.checks.iter().flat_map(|check| scripts_run_by(check)).any(|script| path.covers(script))
     }
 
-    /// Whether a ticket with these Verify commands could, by naming the path, get past
-    /// [`Self::unapproved_protected_files`].
-    pub(crate) fn is_exempted_by_name(&self, path: &PathPattern, verify: &[String]) -> bool {
+    /// Whether a ticket could, by naming the path, get past [`Self::unapproved_protected_files`].
+    pub(crate) fn is_exempted_by_name(&self, path: &PathPattern) -> bool {
         let uses_package_manager = |check: &String| words_of(check).any(|word| PACKAGE_MANAGERS.contains(&word));
         let is_manifest = path.as_str().rsplit('/').next() == Some("package.json");
-        self.may_be_protected(path)
-            || (is_manifest && self.policy.checks.iter().chain(verify).any(uses_package_manager))
-            || verify.iter().flat_map(|check| scripts_run_by(check)).any(|script| path.is_exactly(script))
+        self.may_be_protected(path) || (is_manifest && self.policy.checks.iter().any(uses_package_manager))
     }
 
     /// The scripts that the checks run are protected too: whoever edits one decides what passes.
@@ -137,8 +154,14 @@ impl Engine {
             let is_script = change.kind != ChangeKind::Added && scripts.contains(&change.path.as_str());
             let is_named =
                 || change.path != SETTINGS_FILE && ticket.ticket.paths.iter().any(|path| path.is_exactly(&change.path));
-            (is_script || change.edited_scripts.iter().any(is_run) || self.is_protected(&change.path))
-                && !is_named()
+            // A ticket that is to set up CI names `.github/workflows/`, and cannot know the files that it will add.
+            let is_invited = change.kind == ChangeKind::Added
+                && ticket.ticket.paths.iter().any(|path| sets_rules(path.as_str()) && path.covers(&change.path));
+            let is_protected = is_script
+                || change.edited_scripts.iter().any(is_run)
+                || self.is_protected_by_settings(&change.path)
+                || (sets_rules(&change.path) && !is_invited);
+            ((is_protected && !is_named()) || self.is_barred_backlog(ticket, &change.path))
                 && ticket.approved_files.get(&change.path) != Some(&change.blob)
         };
         ticket.changes.iter().filter(needs_person).map(|change| change.path.clone()).collect()
@@ -162,9 +185,9 @@ impl Engine {
     /// The paths that are not in scope yet; all of them, or why none is given.
     fn grantable(&self, worker: &Worker, asked: &[String]) -> Result<Vec<PathPattern>, String> {
         let ticket = self.known(&worker.ticket);
-        if self.author_of(worker).is_none() {
+        let Some((_, author)) = self.author_of(worker) else {
             return Err(format!("the scope of {} cannot be widened in this task", worker.role));
-        }
+        };
         if asked.is_empty() || asked.len() + ticket.granted.len() > MAX_GRANTED_PATHS {
             return Err(format!("name at least one path, and at most {MAX_GRANTED_PATHS} for one ticket"));
         }
@@ -178,12 +201,23 @@ impl Engine {
         }
         let scope = self.scope_of(worker);
         paths.retain(|path| !scope.allows(path.as_str()));
+        if let Some(path) = paths.iter().find(|path| self.is_confined(ticket, author) && !is_prose(path)) {
+            let endings = PROSE_ENDINGS.join(", ");
+            return Err(format!(
+                "{path} is no document; {} can be given only files that end in {endings}",
+                worker.role
+            ));
+        }
         let wanted = Locks { paths: paths.clone(), resources: Vec::new(), since: 0, is_stale: false };
         match self.holders(ticket.id(), &wanted).next() {
             Some((holder, path)) => Err(format!("{path} is locked by {}", holder.id())),
             None => Ok(paths),
         }
     }
+}
+
+fn is_prose(path: &PathPattern) -> bool {
+    PROSE_ENDINGS.iter().any(|ending| path.as_str().ends_with(ending))
 }
 
 fn words_of(command: &str) -> impl Iterator<Item = &str> {

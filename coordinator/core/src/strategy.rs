@@ -14,7 +14,7 @@ use crate::{
     state::{AUTOMATIC_APPROVER, TicketState, Worker, affected, cited_ids},
 };
 
-/// The most tickets that Woodward lets a decision affect without a person.
+/// The most tickets that Woodward lets a decision add without a person.
 const MAX_AUTOMATIC: usize = 5;
 /// How many decisions in a row it approves by itself.
 const MAX_DECISIONS_WITHOUT_PERSON: u32 = 10;
@@ -28,7 +28,19 @@ pub(crate) fn consequences(proposal: &Proposal) -> String {
                 names if names.is_empty() => " with no limit of scope".to_owned(),
                 names => format!(" on {}", names.join(", ")),
             });
-        format!("{verb} {}{}{}", patch.id, title.unwrap_or_default(), paths.unwrap_or_default())
+        let criteria = patch.acceptance_criteria.as_ref().map(|criteria| match criteria.join("; ") {
+            text if text.is_empty() => ", with no criteria".to_owned(),
+            text => format!(", with the criteria \"{}\"", clip(&one_line(&text), 200)),
+        });
+        let others = [
+            ("description", patch.description.is_some()),
+            ("owner", patch.owner.is_some()),
+            ("priority", patch.priority.is_some()),
+            ("dependencies", patch.dependencies.is_some()),
+        ];
+        let others: Vec<_> = others.iter().filter(|(_, is_set)| *is_set).map(|(name, _)| *name).collect();
+        let others = (!others.is_empty()).then(|| format!(", and sets its {}", others.join(", ")));
+        format!("{verb} {}{}", patch.id, String::from_iter([title, paths, criteria, others].into_iter().flatten()))
     };
     let mut parts: Vec<_> = proposal.cancel.iter().map(|id| format!("cancels {id}")).collect();
     parts.extend(proposal.edit.iter().map(|patch| patched("edits", patch)));
@@ -161,26 +173,18 @@ impl Engine {
         format!("{by} waits for a person, and pauses {} tickets", paused.len())
     }
 
+    /// Woodward lets an agent add a little work. Only a person changes or cancels the work that there is.
     fn may_approve(&self, proposal: &Proposal) -> bool {
-        let is_past_review = |ticket: &TicketState| {
-            let first_review = self.state.workflow(ticket).stages.iter().position(|stage| !stage.reviewers.is_empty());
-            ticket.is_done()
-                || ticket.landing.is_some()
-                || self.state.stage_index(ticket) > Some(first_review.unwrap_or(0))
-        };
         // A ticket that names a protected file may change it, so an agent must not be the one to name it.
-        let names_protected = |patch: &TicketPatch| {
-            let verify = self.state.tickets.get(&patch.id).map_or(&[][..], |known| &known.ticket.verify);
-            patch.file_paths.iter().flatten().any(|path| self.is_exempted_by_name(path, verify))
-        };
-        let affected = affected(proposal);
+        let mut paths = proposal.add.iter().flat_map(|patch| patch.file_paths.iter().flatten());
         // Added tickets may propose in turn, so the chain needs an end.
         let is_within_limit = self.state.unattended_decisions < MAX_DECISIONS_WITHOUT_PERSON;
         self.policy.autonomy == Autonomy::L3
             && is_within_limit
-            && affected.len() <= MAX_AUTOMATIC
-            && !affected.iter().filter_map(|id| self.state.tickets.get(id)).any(|ticket| is_past_review(ticket))
-            && !proposal.add.iter().chain(&proposal.edit).any(names_protected)
+            && proposal.edit.is_empty()
+            && proposal.cancel.is_empty()
+            && proposal.add.len() <= MAX_AUTOMATIC
+            && !paths.any(|path| self.is_exempted_by_name(path))
     }
 
     pub(crate) fn approve_decision(&mut self, sdr_id: &str, approver: &str) -> Answer {

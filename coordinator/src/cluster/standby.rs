@@ -9,7 +9,7 @@ use tokio::{
 };
 use woodward_core::Input;
 use woodward_link::Party;
-use woodward_proto::{Query, Refusal, Reply, Request};
+use woodward_proto::{Command, Query, Refusal, Reply, Request};
 
 use super::{
     Cluster, LogStream,
@@ -109,6 +109,7 @@ impl Standby {
             Ask::Decide(Input::Command(command)) => {
                 drop(self.tasks.spawn(forward(bus, Request::Command(command), reply)))
             }
+            Ask::Reload(_) => drop(self.tasks.spawn(forward(bus, Request::Command(Command::Reload), reply))),
             Ask::Decide(_) => {}
         }
     }

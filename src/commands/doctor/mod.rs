@@ -87,7 +87,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 fn settings(project: &Project, findings: &mut Findings) {
-    if !project.root.join(SETTINGS_FILE).exists() {
+    if !project.root.join(SETTINGS_FILE).exists() && !project.settings.has_agents() {
         return findings
             .add("settings", Finding::failed(format!("there is no {SETTINGS_FILE}"), "run `woodward init`"));
     }
@@ -120,7 +120,10 @@ async fn log(project: &Project, findings: &mut Findings) {
 /// Gives the owners of the tickets that are still to do.
 async fn backlog(project: &Project, findings: &mut Findings) -> BTreeSet<Role> {
     let known = access::known_tickets(project).await.unwrap_or_default();
-    let Some(mut backlog) = intake::read(&[], project) else {
+    let Ok(read) = intake::read(&[], project).map_err(|error| findings.add("backlog", failure(error))) else {
+        return BTreeSet::new();
+    };
+    let Some(mut backlog) = read else {
         if known.is_empty() {
             let remedy = "set `backlog` in woodward.toml, name one as in `woodward run PATH`, or use `woodward add`";
             findings.add("backlog", Finding::doubtful("there are no tickets yet", remedy));

@@ -11,6 +11,8 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         self.apply_to_project(record);
+        self.rules.apply(record);
+        self.backlog_files.apply(&record.event);
         self.apply_to_strategy(record);
         if let Some(ticket) = record.ticket_id.as_ref().and_then(|id| self.tickets.get_mut(id)) {
             let worker = record.worker_id.as_ref().and_then(|id| self.workers.get(id));

@@ -2,9 +2,11 @@
 
 mod apply;
 mod apply_ticket;
+mod backlog_files;
 mod delivery;
 mod ledger;
 mod recent;
+mod rules;
 mod strategy;
 mod team;
 mod ticket;
@@ -35,6 +37,7 @@ pub struct State {
     pub(crate) target: Option<String>,
     /// The checks that every remembered result refers to.
     pub(crate) checks: Vec<String>,
+    pub(crate) rules: rules::Rules,
     pub(crate) is_paused: bool,
     pub(crate) stop_all: bool,
     pub(crate) paused_providers: BTreeMap<String, ProviderPause>,
@@ -43,6 +46,7 @@ pub struct State {
     pub(crate) tickets: BTreeMap<TicketId, Box<TicketState>>,
     /// Those that have not ended, fenced ones included.
     pub(crate) workers: BTreeMap<WorkerId, Worker>,
+    pub(crate) backlog_files: backlog_files::BacklogFiles,
     pub(crate) lock_holders: BTreeSet<TicketId>,
     pub(crate) slots: BTreeSet<Slot>,
     /// Worktrees of `external` agents that were cut off, and may be writing there still.
@@ -84,7 +88,7 @@ pub(crate) struct Outage {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 9;
+    pub const VERSION: u32 = 10;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {
@@ -93,6 +97,11 @@ impl State {
 
     pub fn target(&self) -> Option<&str> {
         self.target.as_deref()
+    }
+
+    /// When a person last had the settings read again.
+    pub fn reloaded_at(&self) -> Option<Timestamp> {
+        self.rules.reloaded_at
     }
 
     /// The workers that have not ended, each with its ticket.

@@ -22,7 +22,7 @@ use crate::{
     },
     files,
     launcher::{self, Launch, without_work},
-    reload::usable_settings,
+    reload::HostSettings,
     retry::Retry,
 };
 
@@ -36,6 +36,7 @@ const LIVE_BYTES: u64 = 4 << 20;
 /// What all of a host's attempts share.
 pub(super) struct Ground {
     pub project: Project,
+    pub settings: HostSettings,
     pub cluster: Cluster,
     /// There is progress to report.
     pub news: Notify,
@@ -76,14 +77,9 @@ pub(super) async fn run(
     wanted: watch::Receiver<Wanted>,
     progress: watch::Sender<Progress>,
 ) -> WorkerId {
-    let project = ground.project.clone();
-    let dir = AttemptDir::new(&project.state_dir, &receipt.worker);
-    let settings = blocking(move || {
-        usable_settings(&project.root, &project.settings).unwrap_or_else(|error| {
-            tracing::warn!("the settings from this host's start stay in force: {}", error.in_full());
-            project.settings
-        })
-    });
+    let dir = AttemptDir::new(&ground.project.state_dir, &receipt.worker);
+    let (own, target, reloaded_at) = (ground.clone(), receipt.target.clone(), receipt.order.reloaded_at);
+    let settings = blocking(move || own.settings.for_attempt(&own.project, &target, reloaded_at));
     let attempt = Attempt { ground, receipt, dir, settings: Arc::new(settings.await), wanted, progress };
 
     let mut sent = 0;
@@ -182,6 +178,8 @@ impl Attempt {
         let Ground { project, cluster, .. } = &*self.ground;
         Launch {
             order: self.receipt.order.clone(),
+            project: project.clone(),
+            target: self.receipt.target.clone(),
             site: project.site(&self.settings, MIRROR),
             settings: self.settings.clone(),
             coordinator: Address::Nats(cluster.bus.subjects.clone()),

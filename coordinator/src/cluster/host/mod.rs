@@ -103,7 +103,13 @@ impl Host {
         // Two clones must never pass for one host: each would start the other's workers.
         let id = format!("{}-{}", options.name.unwrap_or_else(host_name), &project.clone_id("host")?[..6]);
         let receipts = Receipt::all(&project)?;
-        let ground = Arc::new(Ground { project, cluster, news: Notify::new(), stranded: Default::default() });
+        let ground = Arc::new(Ground {
+            project,
+            settings: Default::default(),
+            cluster,
+            news: Notify::new(),
+            stranded: Default::default(),
+        });
         let (attempts, tenants, tasks, refused) = Default::default();
         let mut host =
             Self { id, offer, ground, attempts, tenants, tasks, refused, is_member: false, seen: 0, _lock: lock };

@@ -22,33 +22,32 @@ fn proposal(changes: Value) -> Value {
 #[test]
 fn a_small_decision_is_approved_and_applied_by_woodward() {
     let mut scene = scene(policy());
-    let changes =
-        json!({"add": [{"id": "C-1", "title": "New"}], "edit": [{"id": "A-1", "title": "Edited"}], "cancel": ["B-1"]});
-    strategise(&mut scene, proposal(changes));
+    strategise(&mut scene, proposal(json!({"add": [{"id": "C-1", "title": "New"}], "affected_tickets": ["A-1"]})));
     assert_eq!(scene.only("SDR_APPROVED")["approver"], "Woodward");
     let applied = scene.only("SDR_APPLIED");
     assert_eq!([&applied["roadmap_version_before"], &applied["roadmap_version_after"]], ["1.0", "1.1"]);
-    assert_eq!([scene.row("C-1").title, scene.row("A-1").title], ["New", "Edited"]);
-    assert_eq!(scene.row("B-1").status, Status::Cancelled);
+    assert_eq!(scene.row("C-1").title, "New");
 }
 
 #[test]
 fn any_other_decision_pauses_its_tickets_for_a_person() {
-    let six: Vec<_> = (1..=5).map(|number| json!({"id": format!("N-{number}")})).collect();
-    let protected = json!([{"id": "N-1", "file_paths": ["woodward.toml"]}]);
-    for (autonomy, add, state) in [
-        (Autonomy::L2, json!([]), "IMPLEMENTING"),
-        (Autonomy::L3, json!(six), "IMPLEMENTING"),
-        (Autonomy::L3, protected, "IMPLEMENTING"),
-        (Autonomy::L3, json!([]), "DOCUMENTATION"),
+    let six: Vec<_> = (1..=6).map(|number| json!({"id": format!("N-{number}")})).collect();
+    for (autonomy, mut changes) in [
+        (Autonomy::L2, json!({"add": [{"id": "N-1"}]})),
+        (Autonomy::L3, json!({"add": six})),
+        (Autonomy::L3, json!({"add": [{"id": "N-1", "file_paths": ["woodward.toml"]}]})),
+        (Autonomy::L3, json!({"edit": [{"id": "A-1", "title": "Edited"}]})),
+        (Autonomy::L3, json!({"cancel": ["A-1"]})),
     ] {
         let mut scene = scene(Policy { autonomy, ..policy() });
-        scene.advance_to("A-1", state);
-        strategise(&mut scene, proposal(json!({"add": add, "cancel": ["A-1"]})));
+        changes["affected_tickets"] = json!(["A-1"]);
+        strategise(&mut scene, proposal(changes.clone()));
         assert_eq!(scene.only("TICKET_PAUSED")["ticket_id"], "A-1");
-        assert!(scene.events("SDR_APPROVED").is_empty());
+        assert!(scene.events("SDR_APPROVED").is_empty(), "{changes}");
         scene.command(Command::Approve { id: "SDR-1".into() });
-        assert_eq!(scene.row("A-1").status, Status::Cancelled);
+        scene.only("SDR_APPLIED");
+        assert_eq!(scene.row("A-1").status == Status::Cancelled, changes.get("cancel").is_some());
+        assert_eq!(scene.row("A-1").title == "Edited", changes.get("edit").is_some());
     }
 }
 
@@ -83,11 +82,11 @@ fn a_risk_or_a_scope_conflict_pauses_only_what_it_affects() {
 
 #[test]
 fn no_decision_frees_what_the_checks_run_without_a_person() {
-    for (path, is_approved) in [("package.json", false), ("verify.sh", false), ("cart.js", true)] {
-        let verified = Ticket { verify: vec!["sh verify.sh".into()], ..ticket("A-1") };
-        let policy = Policy { checks: vec!["npm test".into()], ..policy() };
-        let mut scene = Scene::new("sdlc", policy, [owned_by("Architect", "PLAN-1"), verified]);
-        strategise(&mut scene, proposal(json!({"edit": [{"id": "A-1", "file_paths": [path]}]})));
+    let refused = ["package.json", "check.sh", "TODO.md", "api/CLAUDE.md", ".github/workflows/ci.yml", ".github/"];
+    for (path, is_approved) in refused.map(|path| (path, false)).into_iter().chain([("cart.js", true)]) {
+        let (checks, backlog) = (vec!["npm test".into(), "sh check.sh".into()], vec!["TODO.md".parse().unwrap()]);
+        let mut scene = scene(Policy { checks, backlog, ..policy() });
+        strategise(&mut scene, proposal(json!({"add": [{"id": "N-1", "file_paths": [path]}]})));
         assert_eq!(scene.events("SDR_APPROVED").len(), usize::from(is_approved), "{path}");
     }
 }
@@ -97,6 +96,7 @@ fn a_decisions_edit_outlasts_the_same_backlog_but_not_an_edited_one() {
     let waiting = Ticket { depends_on: vec!["PLAN-1".parse().unwrap()], ..ticket("A-1") };
     let mut scene = Scene::sdlc([owned_by("Architect", "PLAN-1"), waiting.clone()]);
     strategise(&mut scene, proposal(json!({"edit": [{"id": "A-1", "title": "Decided"}]})));
+    scene.command(Command::Approve { id: "SDR-1".into() });
     scene.restart();
     let mut title_after = |ticket: Ticket| {
         scene.add("sdlc", [ticket]);
