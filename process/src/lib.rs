@@ -5,6 +5,7 @@ mod environment;
 mod identity;
 mod machine;
 pub mod python;
+pub mod sandbox;
 mod shell;
 mod table;
 mod tree;

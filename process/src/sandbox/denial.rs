@@ -1,0 +1,136 @@
+//! Finds in a failed command's output what the sandbox denied it. The kernel tells only the command itself.
+
+use std::{
+    env, fmt,
+    os::unix::fs::FileTypeExt,
+    path::{Path, PathBuf},
+};
+
+use rustix::fs::{Access, access};
+
+use super::{Sandbox, TEMP_PREFIX, is_under};
+
+const SIGNS: [&str; 5] = ["permission denied", "operation not permitted", "eacces", "eperm", "permissionerror"];
+/// Cargo and npm name the path a few lines away from the error.
+const NEARBY_LINES: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Denial {
+    Read(PathBuf),
+    Write(PathBuf),
+    Socket(PathBuf),
+    /// A withheld variable that the output names.
+    Variable(String),
+}
+
+impl Sandbox {
+    /// A path counts only if this sandbox forbids it and the user's own rights do not.
+    pub fn denial_in(&self, output: &str) -> Option<Denial> {
+        let lines: Vec<_> = output.lines().collect();
+        let signs = || (0..lines.len()).filter(|&at| SIGNS.iter().any(|sign| lines[at].to_lowercase().contains(sign)));
+        // Where the error's own line names no file, the one that is meant stands just above it.
+        let around = |at: usize| match lines[at].contains(['/', '\'', '"']) {
+            true => &lines[at..=at],
+            false => &lines[at.saturating_sub(NEARBY_LINES)..at],
+        };
+        let sandbox = self.resolved(Path::new(""));
+        let suspects = signs().flat_map(|at| around(at).iter().rev().find_map(|line| paths_in(line).last()));
+        suspects.filter_map(|path| sandbox.forbids(&path)).next().or_else(|| self.missed_variable(output))
+    }
+
+    fn missed_variable(&self, output: &str) -> Option<Denial> {
+        let mut names = self.withheld().into_iter().filter_map(|name| name.into_string().ok());
+        let words = || output.split(|c: char| !c.is_alphanumeric() && c != '_');
+        names.find(|name| words().any(|word| word == name)).map(Denial::Variable)
+    }
+
+    fn forbids(&self, path: &Path) -> Option<Denial> {
+        // A path that exists in no part is more likely a route of the program under test.
+        let mut above = path.ancestors().filter(|above| above.parent().is_some());
+        let (existing, real) = above.find_map(|above| Some((above, above.canonicalize().ok()?)))?;
+        // A private `TMPDIR` is gone by now.
+        let is_temporary = path.iter().any(|name| name.to_string_lossy().starts_with(TEMP_PREFIX));
+        if is_under(&real, &self.write) || is_temporary {
+            return None;
+        }
+        if is_under(&real, &self.hide) && !is_under(&real, &self.read) {
+            return Some(Denial::Read(path.to_owned()));
+        }
+        access(&real, Access::WRITE_OK).ok()?;
+        match real.metadata().ok()?.file_type() {
+            kind if kind.is_socket() => Some(Denial::Socket(path.to_owned())),
+            kind if kind.is_dir() && existing != path => {
+                // The outermost missing part is what the command tried to make.
+                let made = path.ancestors().take_while(|above| *above != existing).last()?;
+                Some(Denial::Write(made.to_owned()))
+            }
+            _ => Some(Denial::Write(path.to_owned())),
+        }
+    }
+}
+
+/// The absolute paths that a line names after its speaker, as in `/bin/sh: 1: cannot create /a/b: Permission denied`.
+fn paths_in(line: &str) -> impl Iterator<Item = PathBuf> {
+    let starts = line.match_indices('/').map(|(at, _)| at).filter(|&at| {
+        let before = &line[..at];
+        before.is_empty() || before.ends_with([' ', '\'', '"', '`', '‘', '(', '=']) || before.ends_with("unix://")
+    });
+    let path_at = |at: usize| {
+        let ends: &[char] = match line[..at].chars().next_back() {
+            Some('\'') => &['\''],
+            Some('"') => &['"'],
+            Some('`') => &['`', '\''],
+            Some('‘') => &['’'],
+            _ => &[':', ',', '(', ')'],
+        };
+        line[at..].split(ends).next().unwrap_or_default().trim_end()
+    };
+    let is_speaker = move |at: usize| at == 0 && line.matches(": ").count() > 1;
+    starts.filter(move |&at| !is_speaker(at)).map(path_at).map(PathBuf::from)
+}
+
+impl fmt::Display for Denial {
+    /// The cause, and the setting that would allow it.
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |path: &Path| match env::home_dir().and_then(|home| path.strip_prefix(home).ok()) {
+            Some(inside) => format!("~/{}", inside.display()),
+            None => path.display().to_string(),
+        };
+        let (what, key, value) = match self {
+            Self::Read(path) => ("denied reading", "read", shown(path)),
+            Self::Write(path) => ("denied writing", "write", shown(path)),
+            Self::Socket(path) => ("denied a call to the socket", "write", shown(path)),
+            Self::Variable(name) => ("withheld the variable", "env", name.clone()),
+        };
+        write!(out, "the sandbox {what} {value}; to allow it, add `{key} = [{value:?}]` under [sandbox] in woodward.toml")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_is_found_in_the_words_of_the_usual_tools() {
+        let root = tempfile::tempdir().unwrap();
+        let root = root.path().canonicalize().unwrap();
+        ["work", "keys", "my cache"].iter().for_each(|name| std::fs::create_dir(root.join(name)).unwrap());
+        let sandbox = Sandbox { write: vec![root.join("work")], hide: vec![root.join("keys")], ..Sandbox::default() };
+        let (write, read) = (Some(Denial::Write(root.join("my cache/a"))), Some(Denial::Read(root.join("keys/id"))));
+        for (output, expected) in [
+            ("/bin/sh: 1: cannot create ROOT/my cache/a: Permission denied", &write),
+            ("mkdir: cannot create directory ‘ROOT/my cache/a/b’: Permission denied", &write),
+            ("  File \"/usr/lib/os.py\"\nPermissionError: [Errno 13] Permission denied: 'ROOT/my cache/a'", &write),
+            ("Error: EACCES: permission denied, open 'ROOT/my cache/a'", &write),
+            ("error: failed to open `ROOT/my cache/a`\n\nCaused by:\n  Permission denied (os error 13)", &write),
+            ("open ROOT/keys/id: permission denied", &read),
+            ("/bin/sh: 1: ROOT/work/run.sh: Permission denied", &None),
+            ("/bin/sh: 1: ./run.sh: Permission denied", &None),
+            ("  File \"/usr/lib/os.py\"\nPermissionError: [Errno 13] Permission denied: 'data.txt'", &None),
+            ("FAILED test_admin: GET /admin/users: permission denied", &None),
+            ("cannot find ROOT/my cache/a", &None),
+        ] {
+            assert_eq!(&sandbox.denial_in(&output.replace("ROOT", root.to_str().unwrap())), expected, "{output}");
+        }
+    }
+}

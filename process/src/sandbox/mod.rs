@@ -1,0 +1,111 @@
+//! Confines somebody else's command: Landlock on Linux, and a Seatbelt profile from the same lists on macOS.
+//!
+//! A confined command may read whatever is not hidden, and write only where it is told. Its network stays open.
+
+mod caches;
+mod denial;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod logins;
+mod probe;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
+pub mod variables;
+
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+pub use self::{
+    denial::Denial,
+    probe::{Strength, probe},
+};
+
+const TEMP_PREFIX: &str = "woodward.";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// Where the command may do anything, even to what is hidden.
+    pub write: Vec<PathBuf>,
+    /// What it may not read.
+    pub hide: Vec<PathBuf>,
+    /// What it may read even so.
+    pub read: Vec<PathBuf>,
+    /// The Unix sockets that it may call, besides those where it may write.
+    pub sockets: Vec<PathBuf>,
+    /// The variables that it gets although they look like secrets.
+    pub env: Vec<String>,
+}
+
+impl Sandbox {
+    /// What every command needs: the usual build caches are writable, and the user's keys and logins are hidden.
+    pub fn standard() -> Self {
+        Self { write: caches::find(), hide: logins::find(), ..Self::default() }
+    }
+
+    /// A command that starts confined and without the secrets among our variables. Its `TMPDIR` lasts as long as the
+    /// folder that comes with it.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<(Command, TempDir)> {
+        let temp = tempfile::Builder::new().prefix(TEMP_PREFIX).tempdir()?;
+        let mut command = self.resolved(temp.path()).confine(program.as_ref())?;
+        for name in self.withheld() {
+            command.env_remove(name);
+        }
+        command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temp.path())));
+        command.envs(caches::SETTINGS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        Ok((command, temp))
+    }
+
+    /// Those of our variables that the command does not get.
+    pub fn withheld(&self) -> Vec<OsString> {
+        let is_allowed = |name: &OsStr| self.env.iter().any(|allowed| name == OsStr::new(allowed));
+        let secrets = env::vars_os().filter(|(name, value)| variables::is_secret(name, value));
+        secrets.map(|(name, _)| name).filter(|name| !is_allowed(name)).collect()
+    }
+
+    /// The lists as the kernel sees them: only what exists, and by its real path.
+    fn resolved(&self, temp: &Path) -> Self {
+        let real = |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>();
+        Self {
+            write: real(&[&self.write[..], &[temp.to_owned()]].concat()),
+            hide: real(&self.hide),
+            read: real(&self.read),
+            sockets: real(&self.sockets),
+            env: Vec::new(),
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn confine(&self, program: &OsStr) -> io::Result<Command> {
+        landlock::command(self, program)
+    }
+
+    #[cfg(target_os = "macos")]
+    fn confine(&self, program: &OsStr) -> io::Result<Command> {
+        let mut command = Command::new("/usr/bin/sandbox-exec");
+        command.args(seatbelt::arguments(self)).arg("--").arg(program);
+        Ok(command)
+    }
+
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    fn confine(&self, _: &OsStr) -> io::Result<Command> {
+        Err(io::Error::other("only Linux and macOS have a sandbox"))
+    }
+}
+
+/// The folder that a variable names, or else the one at this place in the user's home.
+fn folder(variable: &str, in_home: &str) -> Option<PathBuf> {
+    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    named.or_else(|| Some(env::home_dir()?.join(in_home)))
+}
+
+fn is_under(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
+}
