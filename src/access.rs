@@ -23,7 +23,9 @@ pub fn current_dir() -> Result<PathBuf> {
 }
 
 pub fn project() -> Result<Project> {
-    Ok(Project::open(&current_dir()?)?)
+    let project = Project::open(&current_dir()?)?;
+    project.refuse_in_sandbox()?;
+    Ok(project)
 }
 
 /// Whether anything was ever logged here. Opening the store would create it.

@@ -23,6 +23,7 @@ fn main() -> ExitCode {
     match arguments.as_slice() {
         [name, attempt_dir] if name == "worker" => woodward_worker::run(Path::new(attempt_dir)),
         [name, rest @ ..] if name == "guard" => woodward_worker::guard(rest.to_vec()),
+        [name, sandbox, program, rest @ ..] if name == "confine" => woodward_worker::confine(sandbox, program, rest),
         [name] if name == "hook" => woodward_worker::hook(),
         _ => commands::dispatch(cli::Cli::parse().command),
     }

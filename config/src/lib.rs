@@ -10,6 +10,7 @@ mod quantity;
 mod reader;
 mod reporting;
 mod revision;
+mod sandbox;
 mod services;
 mod settings;
 mod stage;

@@ -4,12 +4,12 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt::Debug,
-    path::Path,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
 use sha2::{Digest, Sha256};
-use woodward_proto::{Budget, DeliveryPolicy, Health, Policy, Role, ScopeMode};
+use woodward_proto::{Budget, DeliveryPolicy, Health, Policy, Role, SandboxSettings, ScopeMode};
 
 use crate::{
     Settings,
@@ -61,6 +61,7 @@ impl Revision {
             setup,
             copy,
             check_timeout,
+            sandbox,
             notify,
             // The command line and the environment may have given these two.
             nats_url: _,
@@ -92,6 +93,7 @@ impl Revision {
         self.rule("setup", &mut old.setup, setup, never, |commands| commands.first().and(digest(commands)));
         self.rule("copy", &mut old.copy, copy, never, |patterns| list(patterns));
         self.rule("check_timeout", &mut old.check_timeout, check_timeout, |old, new| new < old, span);
+        self.rule("sandbox", &mut old.sandbox, sandbox, confines_more, |sandbox| show_sandbox(sandbox.as_ref(), &root));
         self.rule("notify", &mut old.notify, notify, is_first, |command| digest(command.as_ref()?));
         self.rule("governance_version", &mut old.governance_version, governance_version, is_first, optional);
         self.rule("min_free_disk", &mut old.min_free_disk, min_free_disk, |old, new| new > old, plain);
@@ -132,8 +134,10 @@ impl Revision {
             // These follow from other settings.
             agents: _,
             default_agent: _,
-            notifies: _,
+            notify: _,
             backlog: _,
+            has_setup: _,
+            has_sandbox: _,
             rule_files: _,
             rules: _,
         } = new;
@@ -237,6 +241,30 @@ fn always<T>(_: &T, _: &T) -> bool {
 
 fn more<T: PartialEq, L: AsRef<[T]>>(old: &L, new: &L) -> bool {
     old.as_ref().iter().all(|item| new.as_ref().contains(item))
+}
+
+fn confines_more(old: &Option<SandboxSettings>, new: &Option<SandboxSettings>) -> bool {
+    match (old, new) {
+        (Some(old), Some(SandboxSettings { write, read, env, hide: _ })) => {
+            more(write, &old.write) && more(read, &old.read) && more(env, &old.env)
+        }
+        (_, new) => new.is_some(),
+    }
+}
+
+/// Each member of a cluster has a root and a home of its own.
+fn show_sandbox(sandbox: Option<&SandboxSettings>, root: &Path) -> Option<String> {
+    let Some(SandboxSettings { write, read, env, hide: _ }) = sandbox else { return Some("off".to_owned()) };
+    let home = std::env::home_dir().unwrap_or_default();
+    let as_written = |path: &PathBuf| match (path.strip_prefix(root), path.strip_prefix(&home)) {
+        (Ok(inside), _) => inside.display().to_string(),
+        (_, Ok(inside)) => Path::new("~").join(inside).display().to_string(),
+        _ => path.display().to_string(),
+    };
+    let places = |paths: &[PathBuf]| list(&Vec::from_iter(paths.iter().map(as_written)));
+    let lists = [("write", places(write)), ("read", places(read)), ("env", list(env))];
+    let shown: Vec<_> = lists.into_iter().filter_map(|(key, items)| Some(format!("{key} {}", items?))).collect();
+    (!shown.is_empty()).then(|| shown.join(", "))
 }
 
 fn is_first<T>(old: &Option<T>, _: &Option<T>) -> bool {

@@ -9,7 +9,7 @@ use std::{
 
 use woodward_proto::{
     AgentKind, AgentSpec, Autonomy, Budget, Health, Packet, PathPattern, Policy, Problem, Role, SETTINGS_FILE,
-    Subjects, Workflow,
+    SandboxSettings, Subjects, Workflow,
 };
 
 use crate::{
@@ -19,6 +19,7 @@ use crate::{
     prompt,
     reader::{Field, Source, Table},
     revision::Occasion,
+    sandbox,
     services::{self, Services},
     team, workflow,
 };
@@ -43,6 +44,8 @@ pub struct Settings {
     pub setup: Vec<String>,
     pub copy: Vec<String>,
     pub check_timeout: Duration,
+    /// None where it is turned off.
+    pub sandbox: Option<SandboxSettings>,
     pub notify: Option<String>,
     pub nats_url: Option<String>,
     pub cluster: Option<ClusterSettings>,
@@ -147,7 +150,9 @@ impl Settings {
         let files = self.agents().filter_map(|(_, spec)| own_program(spec, &self.root)).chain(workflow);
         self.policy.rule_files = files.filter_map(|file| pattern(&resolve(&self.root, &file))).collect();
         self.policy.backlog = self.backlog.iter().filter_map(|path| pattern(path)).collect();
-        self.policy.notifies = self.notify.is_some();
+        self.policy.notify.clone_from(&self.notify);
+        self.policy.has_setup = !self.setup.is_empty();
+        self.policy.has_sandbox = self.sandbox.is_some();
         self.policy.default_agent = self.agents.default.as_ref().map(|agent| agent.profile.clone());
         self.policy.agents =
             self.agents.by_role.iter().map(|(role, agent)| (role.clone(), agent.profile.clone())).collect();
@@ -195,6 +200,7 @@ fn read_settings(source: &Source, mut top: Table, folder: &Path, root: &Path) ->
         copy: top.read("copy", |field| field.list(|item| Some(item.pattern()?.to_string()))).unwrap_or_default(),
         check_timeout: top.read("check_timeout", Field::duration).unwrap_or(Duration::from_mins(30)),
         notify: top.read("notify", Field::text),
+        sandbox: Some(SandboxSettings::default()),
         nats_url: None,
         cluster: None,
         http_listen: None,
@@ -283,6 +289,10 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
             orphan_after: table.read("orphan_after", Field::duration).unwrap_or(default.orphan_after),
             orphan_grace: table.read("orphan_grace", Field::delay).unwrap_or(default.orphan_grace),
         };
+        table.finish(&homes);
+    }
+    if let Some(mut table) = top.read("sandbox", Field::table) {
+        settings.sandbox = sandbox::read(&mut table, &settings.root);
         table.finish(&homes);
     }
     if let Some(mut table) = top.read("nats", Field::table) {

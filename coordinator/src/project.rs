@@ -11,9 +11,10 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use woodward_config::{Loaded, Settings};
 use woodward_git::{GitError, LandedCommit, MIRROR, Repo};
-use woodward_proto::{Address, AgentKind, Problem, SETTINGS_FILE, Site, Timestamp};
+use woodward_process::sandbox::{self, Strength};
+use woodward_proto::{Address, AgentKind, Problem, Refusal, SETTINGS_FILE, SandboxSettings, Site, Timestamp};
 
-use crate::{Error, Result, files, target_files::Target};
+use crate::{Error, Result, files, origin, target_files::Target};
 
 const SPARE_TARGET_NOTE: &str = "woodward-target";
 
@@ -81,7 +82,24 @@ impl Project {
             setup: settings.setup.clone(),
             copy: settings.copy.clone(),
             command_timeout: settings.check_timeout,
+            sandbox: settings.sandbox.clone().map(|own| SandboxSettings { hide: vec![self.state_dir.clone()], ..own }),
         }
+    }
+
+    /// The sandbox would deny such a process the log and the coordinator's socket, with no word of why.
+    pub fn refuse_in_sandbox(&self) -> Result<(), Refusal> {
+        let is_confined = |_: &Refusal| self.settings.sandbox.is_some();
+        let refusal = origin::refuse_under_worker(&self.state_dir, std::process::id()).err().filter(is_confined);
+        refusal.map_or(Ok(()), Err)
+    }
+
+    /// Proves that the sandbox stops a write. None where it is turned off.
+    pub fn try_sandbox(&self) -> Result<Option<Strength>> {
+        self.settings.sandbox.as_ref().map(|_| sandbox::probe()).transpose().map_err(|cause| {
+            Error::usage(format!("the sandbox does not work on this machine, so no agent starts: {cause}")).with_hint(
+                format!("to run agents with all your rights, put this line at the top of {SETTINGS_FILE}: sandbox.mode = \"off\""),
+            )
+        })
     }
 
     /// Tells this clone from every other. Call it under the coordinator's or the host's lock.

@@ -10,6 +10,8 @@ use std::{
     time::Duration,
 };
 
+use tempfile::TempDir;
+use woodward_process::sandbox::{self, Sandbox};
 use woodward_proto::{MAX_OUTPUT_BYTES, Oid, tail};
 
 use crate::{GitError, Result, files::Lock};
@@ -53,7 +55,10 @@ static PROGRAM: LazyLock<PathBuf> =
 
 /// The program, cut off from any repository that our own environment names.
 pub(crate) fn scrubbed(program: impl AsRef<OsStr>, dir: &Path) -> Command {
-    let mut command = Command::new(program);
+    scrub(Command::new(program), dir)
+}
+
+fn scrub(mut command: Command, dir: &Path) -> Command {
     command.current_dir(dir);
     for name in INHERITED {
         command.env_remove(name);
@@ -63,7 +68,20 @@ pub(crate) fn scrubbed(program: impl AsRef<OsStr>, dir: &Path) -> Command {
 
 /// As [`scrubbed`], with no prompts, and out of the reach of Ctrl-C.
 pub(crate) fn unattended(program: impl AsRef<OsStr>, dir: &Path) -> Command {
-    let mut command = scrubbed(program, dir);
+    leave_unattended(scrubbed(program, dir))
+}
+
+/// As [`unattended`], in the sandbox if there is one. The folder is the command's `TMPDIR`.
+pub(crate) fn confined(
+    program: impl AsRef<OsStr>,
+    dir: &Path,
+    sandbox: Option<&Sandbox>,
+) -> Result<(Command, Option<TempDir>)> {
+    let (command, temp) = sandbox::command(sandbox, program).map_err(GitError::Start)?;
+    Ok((leave_unattended(scrub(command, dir)), temp))
+}
+
+fn leave_unattended(mut command: Command) -> Command {
     for name in woodward_process::withheld_variables() {
         command.env_remove(name);
     }
@@ -76,19 +94,32 @@ pub(crate) struct Git {
     command: Command,
     subcommand: Option<String>,
     input: Option<Vec<u8>>,
+    _temp: Option<TempDir>,
 }
 
 impl Git {
     /// For commands whose answer Woodward reads. No hook runs.
     pub fn plumbing(dir: &Path) -> Self {
-        Self::with_hooks(dir).config("core.hooksPath=/dev/null").env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1")
+        Self::with_hooks(dir).without_hooks()
+    }
+
+    /// For a git folder that an agent could write, whose settings may name any program.
+    pub fn confined(dir: &Path, sandbox: Option<&Sandbox>) -> Result<Self> {
+        confined(&*PROGRAM, dir, sandbox).map(|(command, temp)| Self::from_command(command, temp))
+    }
+
+    pub fn without_hooks(self) -> Self {
+        self.config("core.hooksPath=/dev/null").env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1")
     }
 
     /// For commands that run the user's hooks, which inherit the environment: under literal pathspecs, a hook that
     /// lints `*.py` would find no file and pass.
     pub fn with_hooks(dir: &Path) -> Self {
-        let git = Self { command: unattended(&*PROGRAM, dir), subcommand: None, input: None };
-        SETTINGS.iter().fold(git, Self::config)
+        Self::from_command(unattended(&*PROGRAM, dir), None)
+    }
+
+    fn from_command(command: Command, _temp: Option<TempDir>) -> Self {
+        SETTINGS.iter().fold(Self { command, subcommand: None, input: None, _temp }, Self::config)
     }
 
     /// A `key=value` setting. It must come before the arguments.

@@ -2,6 +2,7 @@
 //! hold. Every call blocks.
 
 mod command;
+mod config;
 mod delta;
 mod erased;
 mod error;

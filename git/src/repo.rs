@@ -53,6 +53,15 @@ impl Repo {
             check_version(path)?;
             return Err(GitError::Unexpected(lossy(&output.stdout)));
         };
+        // A worktree of Woodward's belongs to the user's repository, whatever git folder its commands see.
+        if let Some(real) = crate::slot::real_git_dir(root).and_then(|real| Some(real.ancestors().nth(2)?.to_owned())) {
+            return Ok(Self {
+                root: root.to_owned(),
+                main_root: find_main_root(&real),
+                common_dir: real,
+                recent: RecentCommits::default(),
+            });
+        }
         let main_root = if git_dir == common_dir { Some(root.to_owned()) } else { find_main_root(common_dir) };
         Ok(Self {
             root: root.to_owned(),

@@ -14,5 +14,5 @@ pub use bounded::{Bounded, Tail, run_bounded};
 pub use environment::{withheld_variables, withhold};
 pub use identity::{ProcessId, Signal};
 pub use machine::{allow_many_open_files, free_descriptors, free_disk, free_memory, host_name};
-pub use shell::shell;
+pub use shell::{own_program, shell};
 pub use tree::{adopt_orphans, descendants, has_ancestor, kill_marked, name_process};

@@ -257,6 +257,9 @@ pub struct Briefing {
     pub budget_usd: Option<f64>,
 }
 
+/// Names [`Site::checkout`] to commands, since their git does not lead there.
+pub const CHECKOUT_VARIABLE: &str = "WOODWARD_CHECKOUT";
+
 /// How worktrees are made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Site {
@@ -270,6 +273,18 @@ pub struct Site {
     pub copy: Vec<String>,
     /// The limit for each check, `setup` command and commit hook.
     pub command_timeout: Duration,
+    /// None where the user has turned the sandbox off.
+    pub sandbox: Option<SandboxSettings>,
+}
+
+/// What a project adds to the sandbox's standard lists.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SandboxSettings {
+    pub write: Vec<PathBuf>,
+    pub read: Vec<PathBuf>,
+    pub env: Vec<String>,
+    /// Woodward's own files, such as its secret and its log.
+    pub hide: Vec<PathBuf>,
 }
 
 impl Site {

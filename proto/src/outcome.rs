@@ -108,6 +108,10 @@ pub enum Ending {
     Unauthorized {
         details: String,
     },
+    /// `setup` or a check failed on something that the sandbox forbids. The reason names the setting that allows it.
+    Denied {
+        reason: String,
+    },
     /// Not the change's fault: a killed agent, a time limit, a failed `setup`, an API error, a failure of git.
     Broken {
         reason: String,

@@ -32,8 +32,11 @@ pub struct Policy {
     pub default_agent: Option<AgentProfile>,
     /// Roles that the user defined, besides the built-in ones.
     pub own_roles: BTreeSet<Role>,
-    /// Whether there is a `notify` command to call.
-    pub notifies: bool,
+    /// The command to call when a person is needed.
+    pub notify: Option<String>,
+    /// Whether there are `setup` commands, which what lands must pass as it must the checks.
+    pub has_setup: bool,
+    pub has_sandbox: bool,
     pub delivery: DeliveryPolicy,
     /// The settings' backlog, as far as it lies in the repository.
     pub backlog: Vec<PathPattern>,
@@ -82,7 +85,9 @@ impl Default for Policy {
             agents: BTreeMap::new(),
             default_agent: None,
             own_roles: BTreeSet::new(),
-            notifies: false,
+            notify: None,
+            has_setup: false,
+            has_sandbox: true,
             delivery: DeliveryPolicy::default(),
             backlog: Vec::new(),
             rule_files: Vec::new(),

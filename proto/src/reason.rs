@@ -38,6 +38,8 @@ pub enum Hold {
     ReworksSpent,
     /// Retries are spent, or an input is missing.
     Stuck,
+    /// The sandbox denied `setup` or a check. It is tried again when a person has had the chance to allow that.
+    Denied,
     CancelledDependency {
         ticket: TicketId,
     },

@@ -72,6 +72,9 @@ pub struct Change {
     /// It is a symbolic link that leads out of the worktree.
     #[serde(default, skip_serializing_if = "is_default")]
     pub escapes: bool,
+    /// The user's git runs it, as a hook, a filter or a driver.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_run_by_git: bool,
     /// In a `package.json`, the scripts that no longer do what they did.
     #[serde(default, skip_serializing_if = "is_default")]
     pub edited_scripts: Vec<String>,

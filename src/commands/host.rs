@@ -43,7 +43,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     output::problems(&project.warnings);
     project.settings.nats_url = args.nats.or(project.settings.nats_url);
-    crate::trial::sight::insist(&project)?;
+    crate::trial::before_work(&project)?;
     let interrupts = Interrupts::listen()?;
     let options = HostOptions { name: args.name, capacity: args.capacity.map(usize::from), roles: args.roles };
     let host = tokio::select! {

@@ -54,7 +54,7 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
     } else {
         let known = if backlog.backlog.is_some() { access::known_tickets(&project).await? } else { Vec::new() };
         let first = backlog.admit(&project, &known).await?;
-        crate::trial::sight::insist(&project)?;
+        crate::trial::before_work(&project)?;
         interrupts = Interrupts::listen()?;
         tokio::select! {
             finished = work(project, mode, first, &interrupts) => Some(finished?),

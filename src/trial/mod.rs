@@ -6,7 +6,6 @@ pub mod sight;
 mod sources;
 
 use std::{
-    ffi::OsStr,
     io,
     net::{Ipv4Addr, TcpListener},
     path::Path,
@@ -15,12 +14,21 @@ use std::{
 
 use woodward_coordinator::Project;
 use woodward_git::{GitError, Start, Workspace, remove_worktrees};
-use woodward_process::{Bounded, run_bounded};
-use woodward_proto::{Site, Slot};
+use woodward_process::{
+    Bounded, run_bounded,
+    sandbox::{self, Denial, Sandbox},
+};
+use woodward_proto::{CHECKOUT_VARIABLE, Site, Slot};
 
 use crate::{error::Result, output, render::text};
 
 const MAX_OUTPUT_BYTES: usize = 1000;
+
+/// What a machine must prove before it starts any agent.
+pub fn before_work(project: &Project) -> Result<()> {
+    project.try_sandbox()?;
+    sight::insist(project)
+}
 
 pub struct Trial<'a> {
     pub project: &'a Project,
@@ -31,6 +39,7 @@ pub struct Trial<'a> {
 pub struct Fresh<'a> {
     trial: &'a Trial<'a>,
     pub path: &'a Path,
+    sandbox: Option<Sandbox>,
 }
 
 impl<'a> Trial<'a> {
@@ -46,7 +55,7 @@ impl<'a> Trial<'a> {
         let commit = repo.tip(&site.target)?.ok_or_else(|| GitError::NoBranch(site.target.clone()))?;
         let result = Workspace::prepare(repo, site, Slot::Check(0), Start::Check { commit: &commit })
             .map_err(Into::into)
-            .and_then(|workspace| work(&Fresh { trial: self, path: workspace.path() }));
+            .and_then(|workspace| work(&Fresh { trial: self, path: workspace.path(), sandbox: workspace.sandbox() }));
         let removed = remove_worktrees(repo, site, &[]);
         result.and_then(|value| Ok(removed.map(|()| value)?))
     }
@@ -54,14 +63,19 @@ impl<'a> Trial<'a> {
 
 impl Fresh<'_> {
     pub fn run(&self, script: &str) -> io::Result<Bounded> {
-        let mut shell = as_under_worker(woodward_process::shell(), self.trial.project);
+        let (shell, _temp) = sandbox::command(self.sandbox.as_ref(), woodward_process::shell())?;
+        let mut shell = as_under_worker(shell, self.trial.project);
         shell.args(["-c", "--", script]).current_dir(self.path).env("PWD", self.path).stdin(Stdio::null());
-        shell.envs(woodward_process::python::activation(self.path));
+        shell.envs(woodward_process::python::activation(self.path)).env(CHECKOUT_VARIABLE, &self.trial.site.checkout);
         if let Ok(free) = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr()) {
             shell.env("WOODWARD_PORT", free.port().to_string());
         }
         let _waiting = output::waiting(&format!("running `{}` in a fresh worktree", text::line(script)));
         run_bounded(shell, self.trial.site.command_timeout, MAX_OUTPUT_BYTES)
+    }
+
+    pub fn denial_in(&self, output: &str) -> Option<Denial> {
+        self.sandbox.as_ref()?.denial_in(output)
     }
 
     fn passes(&self, script: &str) -> bool {
@@ -73,10 +87,9 @@ impl Fresh<'_> {
     }
 }
 
-/// The program, without the variables that a run withholds from it.
-pub fn as_under_worker(program: impl AsRef<OsStr>, project: &Project) -> Command {
+/// The command, without the variables that a run withholds from it.
+pub fn as_under_worker(mut command: Command, project: &Project) -> Command {
     let keys = project.settings.policy.delivery.services.keys().map(|service| service.key_variable().into());
-    let mut command = Command::new(program);
     for name in woodward_process::withheld_variables().into_iter().chain(keys) {
         command.env_remove(name);
     }

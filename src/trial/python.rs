@@ -8,7 +8,7 @@ use std::{
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
-    process::Stdio,
+    process::{Command, Stdio},
 };
 
 use super::{
@@ -42,8 +42,11 @@ pub fn is_test_file(path: &str) -> bool {
 /// Changes when something is installed into the Python that is first on the `PATH`.
 pub fn installation_stamp(trial: &Trial) -> String {
     let script = "import os, sys; print([(p, os.stat(p).st_mtime_ns) for p in sys.path[1:] if os.path.exists(p)])";
-    let output =
-        as_under_worker("python3", trial.project).args(["-c", script]).current_dir("/").stdin(Stdio::null()).output();
+    let output = as_under_worker(Command::new("python3"), trial.project)
+        .args(["-c", script])
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .output();
     output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
 }
 

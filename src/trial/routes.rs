@@ -2,6 +2,8 @@
 
 use std::{env, path::Path};
 
+use woodward_proto::CHECKOUT_VARIABLE;
+
 use super::Trial;
 
 /// A reason to suspect the checks.
@@ -44,7 +46,8 @@ fn names_sources(text: &str, root: &Path, files: &[String]) -> bool {
     let root = root.to_string_lossy();
     let at_home = env::home_dir().and_then(|home| Some(root.strip_prefix(home.to_str()?)?.to_owned()));
     let at_home = at_home.iter().flat_map(|rest| ["~", "$HOME", "${HOME}"].map(|home| format!("{home}{rest}")));
-    at_home.chain([root.to_string()]).any(|spelling| {
+    let others = [root.to_string(), format!("${CHECKOUT_VARIABLE}"), format!("${{{CHECKOUT_VARIABLE}}}")];
+    at_home.chain(others).any(|spelling| {
         text.split(&spelling).skip(1).any(|after| match words(after).next().unwrap_or_default() {
             "" => true,
             rest => rest.strip_prefix('/').is_some_and(|inside| {
@@ -67,6 +70,8 @@ mod tests {
             ("/usr/lib:/my shop/src", true),
             ("node /my shop/src/cart.js", true),
             ("ln -s /my shop/node_modules .", true),
+            ("make -C ${WOODWARD_CHECKOUT}/src", true),
+            ("cp $WOODWARD_CHECKOUT/.env .", false),
             ("/my shop/.venv/bin/pytest", false),
             ("/my shop/node_modules/.bin/jest", false),
             ("cd /my shopping", false),

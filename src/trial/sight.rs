@@ -37,7 +37,7 @@ pub fn examine(trial: &Trial) -> Result<Sight> {
 }
 
 /// As [`examine`], before a run. It tries only what there is cause to doubt, and only when that has changed.
-pub fn insist(project: &Project) -> Result<()> {
+pub(super) fn insist(project: &Project) -> Result<()> {
     let target = project.known_target().or(project.repo.current_branch()?).unwrap_or_default();
     let trial = Trial::new(project, &target, "trial");
     // A coordinator or a host explains a missing target better.

@@ -12,6 +12,7 @@ import costs
 import faults
 import life
 import rights
+import sandbox
 from project import Project
 from stack import Stack
 
@@ -33,6 +34,7 @@ def steps(is_long: bool) -> list[tuple[Callable[..., None], ...]]:
         (rights.only_an_operator_approves,),
         (rights.a_publisher_takes_external_work,),
         (rights.a_host_cannot_move_the_target,),
+        (sandbox.only_the_sandbox_keeps_a_host_from_harm,),
         *((fault, batch) for fault in FAULTS),
         *([(costs.measure,)] if is_long else []),
         (life.each_ticket_landed_once_and_the_logs_agree,),

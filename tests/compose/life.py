@@ -40,7 +40,7 @@ def a_restart_takes_up_new_settings(project: Project) -> None:
     stack.exec("operator", "git", "pull", "--ff-only", "origin", "main")
     for file in (HERE / "settings").iterdir():
         stack.exec("operator", "tee", file.name, stdin=file.read_text())
-    push = "git add woodward.toml agent.sh && git commit -m 'Change the agents' && git push origin main"
+    push = "git add woodward.toml agent.sh mishaps.sh && git commit -m 'Change the agents' && git push origin main"
     stack.exec("operator", "sh", "-c", push)
     before = len(project.log)
     stack.restart(*COORDINATORS, *stack.hosts)

@@ -82,7 +82,7 @@ class Project:
 
     def notes(self, file: str, host: str) -> list[str]:
         """The lines that agents and checks have left on a host."""
-        return self.stack.exec(host, "cat", f"/home/woodward/{file}", check=False).stdout.splitlines()
+        return self.stack.exec(host, "cat", f"/home/woodward/notes/{file}", check=False).stdout.splitlines()
 
     def agent_runs(self) -> Counter[str]:
         return Counter(line.split()[0] for host in self.stack.hosts for line in self.notes("started", host))
@@ -99,7 +99,8 @@ class Project:
 
     def release(self, tickets: list[str], *hosts: str) -> None:
         for host in hosts:
-            self.stack.exec(host, "tee", "-a", "/home/woodward/released", stdin="\n".join(tickets) + "\n")
+            append = "mkdir -p /home/woodward/notes && cat >>/home/woodward/notes/released"
+            self.stack.exec(host, "sh", "-c", append, stdin="\n".join(tickets) + "\n")
 
     def author_of(self, ticket: str) -> str:
         """The worker whose file is on the target."""

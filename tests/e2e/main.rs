@@ -38,6 +38,7 @@ mod repositories;
 mod resume;
 mod reviews;
 mod rules;
+mod sandbox;
 mod scheduling;
 mod schemas;
 mod telemetry;

@@ -76,9 +76,9 @@ fn m2_a_raised_or_reset_budget_lets_the_work_go_on() {
 
 #[test]
 fn m5_an_agent_that_cannot_run_git_still_lands() {
-    let only_edits = r#"mkdir "$E2E_SCRATCH/bin"
-        for tool in awk cat grep mkdir mv rm; do ln -s "$(command -v $tool)" "$E2E_SCRATCH/bin/"; done
-        PATH=$E2E_SCRATCH/bin; hash -r
+    let only_edits = r#"mkdir "$E2E_SCRATCH/notes/bin"
+        for tool in awk cat grep mkdir mv rm; do ln -s "$(command -v $tool)" "$E2E_SCRATCH/notes/bin/"; done
+        PATH=$E2E_SCRATCH/notes/bin; hash -r
         command -v git woodward | note found
         mv old.txt moved.txt; rm doomed.txt; append README.md more; behave"#;
     let setup = sdlc().file("old.txt", "old\n").file("doomed.txt", "doomed\n").ticket(ticket("A-1"));

@@ -80,6 +80,9 @@ fn the_mended_backlog_lands_62_commits_in_order(carrier: Carrier) {
     }
     let report = project.woodward(&["check", "--json", "../mended"]).ok().json();
 
+    // This ticket names `.env`, which git ignores.
+    project.woodward(&["run", "../mended"]).exits(3).prints(".env cannot land");
+    project.woodward(&["approve", "FF-BE008-001"]).ok();
     let run = project.start(&["run", "../mended"]);
     let git = project.git();
     // The deadline of one wait is too short for the whole backlog on a loaded machine.

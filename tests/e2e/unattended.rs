@@ -45,11 +45,13 @@ fn status_gives_the_pids_and_cancel_ends_only_its_own_worker() {
 }
 
 #[test]
-fn an_emptied_backlog_file_does_not_keep_added_tickets_from_running() {
+fn a_ticket_of_an_emptied_backlog_file_runs_once_a_person_says_so() {
     let project = quick().tickets(&["A-1"]).create();
     project.woodward(&["add"]).ok();
     project.git().commit("backlog.md", "\n");
 
+    project.run().exits(3).prints("it was deleted from backlog.md");
+    project.woodward(&["retry", "A-1"]).ok();
     project.run().ok();
 
     assert_eq!(project.git().landed(), ["A-1"]);

@@ -3,7 +3,7 @@
 use std::{env, ffi::OsString, path::Path};
 
 use woodward_process::withheld_variables;
-use woodward_proto::{Address, Assignment, AttemptDir};
+use woodward_proto::{Address, Assignment, AttemptDir, CHECKOUT_VARIABLE};
 
 /// Marks every process under a worker, with the worker's id.
 pub(crate) const WORKER: &str = "WOODWARD_WORKER";
@@ -49,16 +49,12 @@ pub(crate) fn common(assignment: &Assignment) -> Variables {
         ("WOODWARD_PORT", assignment.port.to_string()),
     ];
     let trace = assignment.traceparent.clone().map(|parent| ("TRACEPARENT", parent));
-    always.into_iter().chain(trace).map(|(name, value)| (name.to_owned(), value.into())).collect()
+    let texts = always.into_iter().chain(trace).map(|(name, value)| (name, value.into()));
+    let checkout = (CHECKOUT_VARIABLE, assignment.site.checkout.clone().into());
+    texts.chain([checkout]).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// Activates the worktree's own Python environment.
 pub(crate) fn activation(worktree: &Path) -> Variables {
     woodward_process::python::activation(worktree).into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
-}
-
-/// This program's path, for others to start it by. After an upgrade in place, that is the new program.
-pub(crate) fn own_program() -> String {
-    let path = env::current_exe().map_or_else(|_| "woodward".to_owned(), |path| path.to_string_lossy().into_owned());
-    path.strip_suffix(" (deleted)").map(str::to_owned).unwrap_or(path)
 }

@@ -12,7 +12,7 @@ use std::{
         fd::{AsFd, BorrowedFd, OwnedFd},
         unix::{net::UnixStream, process::CommandExt},
     },
-    process::{Command, ExitCode},
+    process::ExitCode,
     time::Duration,
 };
 
@@ -25,12 +25,13 @@ use rustix::{
     process::{Pid, WaitOptions, kill_process_group, wait},
 };
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 use tokio::{
     io::AsyncReadExt,
     signal::unix::{self, SignalKind},
     time::{Instant, timeout},
 };
-use woodward_process::{Signal, descendants, kill_marked};
+use woodward_process::{Signal, descendants, kill_marked, sandbox};
 
 /// Sent before the order to stop, this byte gives the command a Ctrl-C and a moment to act on it.
 pub(crate) const INTERRUPT: u8 = 3;
@@ -42,6 +43,9 @@ const KILL_PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) const STOP_LIMIT: Duration = Duration::from_secs(30);
 /// Where there are no subreapers, this variable is how orphans are found.
 const TREE_MARK: &str = "WOODWARD_TREE";
+
+/// Holds the command's sandbox, as JSON. The guard itself stays outside, where the command cannot signal it.
+pub(crate) const SANDBOX: &str = "WOODWARD_SANDBOX";
 
 /// How the command ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,6 +124,8 @@ struct Tree {
     child_ended: unix::Signal,
     /// Set where orphans escape to init.
     mark: Option<String>,
+    /// The command's private `TMPDIR`, which goes when its tree has.
+    _temp: Option<TempDir>,
 }
 
 impl Tree {
@@ -127,10 +133,13 @@ impl Tree {
         let (program, args) = words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
         let child_ended = unix::signal(SignalKind::child())?;
         let mark = (!woodward_process::adopt_orphans()).then(|| uuid::Uuid::new_v4().to_string());
-        let mut command = Command::new(program);
+        let sandbox =
+            std::env::var_os(SANDBOX).map(|json| serde_json::from_slice(json.as_encoded_bytes())).transpose()?;
+        let (mut command, _temp) = sandbox::command(sandbox.as_ref(), program)?;
+        command.env_remove(SANDBOX);
         // In a group of its own, a script's `kill 0` spares the guard.
         command.args(args).stdin(stdin).process_group(0).envs(mark.iter().map(|mark| (TREE_MARK, mark)));
-        Ok(Self { command: Pid::from_child(&command.spawn()?), exit: None, child_ended, mark })
+        Ok(Self { command: Pid::from_child(&command.spawn()?), exit: None, child_ended, mark, _temp })
     }
 
     /// Collects every child that has ended, and says whether any is left.

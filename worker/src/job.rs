@@ -85,19 +85,20 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
                 return Ok(Ending::CheckFailed { command, output, is_verify: false }.into());
             }
             // A command may build what is expected, so the commands come first.
-            let mut ending = shell::check(attempt, worktree, checks, verify).await;
+            let mut ending = shell::check(attempt, workspace, checks, verify).await;
             if ending == Ending::Finished {
                 ending = expect::check(attempt, worktree, expects);
             }
             if ending == Ending::Finished {
-                shell::probe(attempt, worktree, probes).await?;
+                shell::probe(attempt, workspace, probes).await?;
             }
             ending
         }
         Job::Command { name, command, .. } => {
             setup::run(attempt, workspace).await?;
+            with_workspace("prepare the worktree", workspace, Workspace::share_real_git).await?;
             announce(attempt, workspace);
-            shell::run_once(attempt, worktree, name, command).await
+            shell::run_once(attempt, workspace, name, command).await
         }
         Job::Author { .. } | Job::Reader { .. } => {
             let no_agent = || broken(format!("no agent serves the role {}; add one to woodward.toml", assignment.role));

@@ -5,6 +5,7 @@ mod agent;
 mod attach;
 mod attempt;
 mod client;
+mod confine;
 mod courier;
 mod edit;
 mod environment;
@@ -27,6 +28,7 @@ mod supervise;
 mod transcript;
 
 pub use client::emit;
+pub use confine::confine;
 pub use environment::is_under_worker;
 pub use guard::guard;
 pub use hook::hook;

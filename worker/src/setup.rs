@@ -26,18 +26,18 @@ pub(crate) async fn run(attempt: &Attempt, workspace: &Workspace) -> Result<Opti
 }
 
 async fn run_until_understood(attempt: &Attempt, workspace: &Workspace) -> Result<Option<Failure>, Ending> {
-    let mut failure = shell::set_up(attempt, workspace.path()).await?;
+    let mut failure = shell::set_up(attempt, workspace).await?;
     // Setup is written for a new worktree. Beside installed packages it may refuse to run, or skip its build.
     if workspace.has_kept_packages() && (failure.is_some() || !workspace.has_rebuilt_products()) {
         attempt.note("Setting up again, without the packages that were installed before.");
         with_workspace("clear the worktree", workspace, Workspace::clear).await?;
-        failure = shell::set_up(attempt, workspace.path()).await?;
+        failure = shell::set_up(attempt, workspace).await?;
     }
     let Some(failure) = failure else { return Ok(None) };
     if holds_work(attempt) {
         attempt.note("Trying the setup without the ticket's work.");
         with_workspace("clear the worktree", workspace, Workspace::clear_to_base).await?;
-        if shell::set_up(attempt, workspace.path()).await?.is_none() {
+        if shell::set_up(attempt, workspace).await?.is_none() {
             return Ok(Some(failure));
         }
     }

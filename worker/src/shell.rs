@@ -1,9 +1,8 @@
 //! The user's own commands: `setup`, the checks and a ticket's Verify commands.
 
-use std::path::Path;
-
 use jiff::SignedDuration;
 use rustix::process::Signal;
+use woodward_git::Workspace;
 use woodward_proto::Ending;
 
 use crate::{
@@ -16,6 +15,13 @@ use crate::{
 
 /// A program that crashes gets others, such as SEGV or ABRT, and has then simply failed.
 const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
+
+/// What a command is called in the transcript.
+enum Kind<'a> {
+    Confined(&'a str),
+    /// One of the settings' named commands, such as a deploy. It is there to change the world, with the user's keys.
+    Named(&'a str),
+}
 
 enum Fault {
     /// The command's own doing. This is the end of its output.
@@ -30,9 +36,9 @@ pub(crate) struct Failure {
 }
 
 /// Stops at the first failure, and gives it.
-pub(crate) async fn set_up(attempt: &Attempt, worktree: &Path) -> Result<Option<Failure>, Ending> {
+pub(crate) async fn set_up(attempt: &Attempt, workspace: &Workspace) -> Result<Option<Failure>, Ending> {
     for command in &attempt.assignment.site.setup {
-        match run(attempt, worktree, "setup", command).await {
+        match run(attempt, workspace, Kind::Confined("setup"), command).await {
             Ok(_) => {}
             Err(Fault::Failed(output)) => return Ok(Some(Failure { command: command.clone(), output })),
             Err(Fault::Other(ending)) => return Err(ending),
@@ -42,10 +48,10 @@ pub(crate) async fn set_up(attempt: &Attempt, worktree: &Path) -> Result<Option<
 }
 
 /// Stops at the first failure.
-pub(crate) async fn check(attempt: &Attempt, worktree: &Path, checks: &[String], verify: &[String]) -> Ending {
+pub(crate) async fn check(attempt: &Attempt, workspace: &Workspace, checks: &[String], verify: &[String]) -> Ending {
     for (commands, kind, is_verify) in [(checks, "check", false), (verify, "verify", true)] {
         for command in commands {
-            match run(attempt, worktree, kind, command).await {
+            match run(attempt, workspace, Kind::Confined(kind), command).await {
                 Ok(_) => {}
                 Err(Fault::Failed(output)) => {
                     return Ending::CheckFailed { command: command.clone(), output, is_verify };
@@ -58,7 +64,7 @@ pub(crate) async fn check(attempt: &Attempt, worktree: &Path, checks: &[String],
 }
 
 /// For a command that may change the world. Any ending but `Stopped` and `Broken` says that it began.
-pub(crate) async fn run_once(attempt: &Attempt, worktree: &Path, name: &str, command: &str) -> Ending {
+pub(crate) async fn run_once(attempt: &Attempt, workspace: &Workspace, name: &str, command: &str) -> Ending {
     // This file is what keeps the worker from being started again, so it must outlast a power cut.
     let proof = attempt.dir.process();
     if let Err(error) = proof.ancestors().take(3).try_for_each(|path| std::fs::File::open(path)?.sync_all()) {
@@ -67,7 +73,7 @@ pub(crate) async fn run_once(attempt: &Attempt, worktree: &Path, name: &str, com
     if attempt.is_stopping() {
         return Ending::Stopped;
     }
-    match run(attempt, worktree, name, command).await {
+    match run(attempt, workspace, Kind::Named(name), command).await {
         Ok(_) => Ending::Finished,
         Err(Fault::Failed(output)) => Ending::CheckFailed { command: command.to_owned(), output, is_verify: false },
         Err(Fault::Other(Ending::Broken { reason })) => Ending::Interrupted { reason },
@@ -76,11 +82,11 @@ pub(crate) async fn run_once(attempt: &Attempt, worktree: &Path, name: &str, com
 }
 
 /// A probe fails nothing: whatever it prints goes to the reviewers.
-pub(crate) async fn probe(attempt: &Attempt, worktree: &Path, probes: &[String]) -> Result<(), Ending> {
+pub(crate) async fn probe(attempt: &Attempt, workspace: &Workspace, probes: &[String]) -> Result<(), Ending> {
     for command in probes {
-        let output = match run(attempt, worktree, "probe", command).await {
+        let output = match run(attempt, workspace, Kind::Confined("probe"), command).await {
             Ok(excerpt) => excerpt.text(attempt, "It exited with code 0."),
-            Err(Fault::Failed(output)) => output,
+            Err(Fault::Failed(output) | Fault::Other(Ending::Denied { reason: output })) => output,
             Err(Fault::Other(ending)) => return Err(ending),
         };
         attempt.send(woodward_proto::Signal::Probed { command: command.clone(), output });
@@ -88,7 +94,12 @@ pub(crate) async fn probe(attempt: &Attempt, worktree: &Path, probes: &[String])
     Ok(())
 }
 
-async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> Result<Excerpt, Fault> {
+async fn run(attempt: &Attempt, workspace: &Workspace, kind: Kind<'_>, command: &str) -> Result<Excerpt, Fault> {
+    let (kind, sandbox) = match kind {
+        Kind::Confined(name) => (name, workspace.sandbox()),
+        Kind::Named(name) => (name, None),
+    };
+    let worktree = workspace.path();
     let limit = attempt.assignment.site.command_timeout;
     attempt.is_now(&format!("{kind}: {command}"));
     attempt.show_line(&format!("$ {command}"));
@@ -96,6 +107,7 @@ async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> R
         command: &[woodward_process::shell(), "-c", "--", command].map(str::to_owned),
         folder: worktree,
         variables: &environment::activation(worktree),
+        sandbox: sandbox.as_ref(),
         input: "",
         merges_output: true,
         interrupts_first: false,
@@ -123,7 +135,15 @@ async fn run(attempt: &Attempt, worktree: &Path, kind: &str, command: &str) -> R
         End::Stopped | End::Dismissed => return Err(Fault::Other(Ending::Stopped)),
     };
     attempt.note(&remark);
-    Err(Fault::Failed(output.excerpt.text(attempt, &remark)))
+    let output = output.excerpt.text(attempt, &remark);
+    let Some(denial) = sandbox.and_then(|sandbox| sandbox.denial_in(&output)) else {
+        return Err(Fault::Failed(output));
+    };
+    attempt.note(&format!("It seems that {denial}."));
+    Err(match denial.is_certain() {
+        true => Fault::Other(Ending::Denied { reason: format!("`{command}` failed, since {denial}") }),
+        false => Fault::Failed(format!("{output}\nIt seems that {denial}.")),
+    })
 }
 
 /// A duration as the settings spell it, such as `1h 30m`.

@@ -18,7 +18,7 @@ use tokio::{
     process::{Child, Command},
     time::{Instant, sleep_until},
 };
-use woodward_process::{Signal, descendants, kill_marked};
+use woodward_process::{Signal, descendants, kill_marked, sandbox::Sandbox};
 
 use crate::{
     attempt::Attempt,
@@ -34,6 +34,7 @@ pub(crate) struct Launch<'a> {
     pub command: &'a [String],
     pub folder: &'a Path,
     pub variables: &'a Variables,
+    pub sandbox: Option<&'a Sandbox>,
     pub input: &'a str,
     /// Whether stderr shares stdout's pipe, which keeps their order.
     pub merges_output: bool,
@@ -178,7 +179,8 @@ impl Guarded {
         let (stdout, stderr) = (Output::new(stdout.into())?, Output::new(stderr.into())?);
 
         // On Linux this is the running program, even after an upgrade has replaced its file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".to_owned() } else { environment::own_program() };
+        let program =
+            if cfg!(target_os = "linux") { "/proc/self/exe".to_owned() } else { woodward_process::own_program() };
         let process = Command::new(program)
             .arg0("woodward")
             .args(["guard", "--"])
@@ -187,6 +189,7 @@ impl Guarded {
             .env("PWD", launch.folder)
             .envs(launch.variables.iter().map(|(name, value)| (name, value)))
             .envs(environment::common(&attempt.assignment))
+            .envs(launch.sandbox.map(serde_json::to_string).transpose()?.map(|json| (guard::SANDBOX, json)))
             .stdin(OwnedFd::from(guards_socket))
             .stderr(if launch.merges_output { commands_stdout.try_clone()? } else { commands_stderr })
             .stdout(commands_stdout)

@@ -15,7 +15,7 @@ impl Engine {
     pub(crate) fn has_passed(&self, ticket: &TicketState, tree: &Oid) -> bool {
         let names_any = !ticket.ticket.verify.is_empty() || !ticket.ticket.expects.is_empty();
         let has_own = names_any && !ticket.lands_a_chore();
-        ticket.passed.contains(tree) || (self.policy.checks.is_empty() && !has_own)
+        ticket.passed.contains(tree) || (self.policy.checks.is_empty() && !self.policy.has_setup && !has_own)
     }
 
     pub(crate) fn check_job(&self, ticket: &TicketState, purpose: CheckPurpose, commit: &Oid) -> Job {

@@ -166,6 +166,7 @@ impl Engine {
         if let (Some(Hold::BrokenTarget { .. }), Some(failure)) = (ticket.held_for(), &ticket.stage.failure) {
             feedback.push(format!("`{}` fails, on the target alone too:\n{}", failure.command, failure.output));
         }
+        feedback.extend(ticket.hold.iter().filter(|held| held.hold == Hold::Denied).map(|held| held.reason.clone()));
         feedback.insert(0, format!("A person rejected the work: {message}"));
         // The person is here already, so a spent counter need not call one.
         let has_room = ticket.counters.reworks < self.state.workflow(ticket).limits.reworks;

@@ -1,7 +1,7 @@
 //! What the end of a worker means for its ticket.
 
 use woodward_proto::{
-    Counter, Ending, Event, FenceCause, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, REPAIRED_VIOLATION,
+    Counter, Ending, Event, FenceCause, Hold, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, REPAIRED_VIOLATION,
     Snapshot, Task, Violation, WORKER_FINISHED, WORKER_STOPPED, WorkerId, tail,
 };
 
@@ -15,6 +15,8 @@ pub(crate) enum Setback {
     Retry(String),
     /// The same stage again, and its next agent is told why.
     Redo(String),
+    /// Trying again would not help, and no edit is known to.
+    Denied(String),
 }
 
 pub(crate) type Judged = Result<(), Setback>;
@@ -42,6 +44,7 @@ impl Engine {
             Ok(()) => {}
             Err(Setback::Rework(counter, feedback)) => self.rework(&worker.ticket, counter, feedback),
             Err(Setback::Retry(reason)) => self.retry(&worker.ticket, &format!("{id}: {reason}"), None),
+            Err(Setback::Denied(reason)) => self.hold(&worker.ticket, Hold::Denied, &reason),
             Err(Setback::Redo(reason)) => self.retry(&worker.ticket, &format!("{id}: {reason}"), Some(reason)),
         }
         if matches!(worker.job, Job::Checks { .. }) {
@@ -100,6 +103,7 @@ impl Engine {
             {
                 Ok(())
             }
+            Ending::Denied { reason } => Err(Setback::Denied(reason.clone())),
             Ending::Exited { code, output } => {
                 let said = failure_reported(worker).map(|text| format!("{text}\n")).unwrap_or_default();
                 let output = tail(output, MAX_OUTPUT_BYTES);
@@ -211,6 +215,6 @@ fn describe(ending: &Ending) -> String {
         Ending::BudgetSpent => "the agent reached its budget".into(),
         Ending::RateLimited { .. } => "the agent reached a usage limit".into(),
         Ending::Unauthorized { .. } => "the agent's key was refused".into(),
-        Ending::Broken { reason } | Ending::Interrupted { reason } => reason.clone(),
+        Ending::Broken { reason } | Ending::Denied { reason } | Ending::Interrupted { reason } => reason.clone(),
     }
 }

@@ -122,12 +122,17 @@ impl Engine {
         self.log_project(Event::CoordinatorStarted { host, target, checks: self.policy.checks.clone() });
         // Whoever starts Woodward again has had the chance to mend a key.
         self.resume_providers(|pause| pause.until.is_none());
+        crate::denial::try_again(self, "a coordinator has started");
     }
 
     fn change_policy(&mut self, policy: Policy) {
+        let has_new_rules = policy.rules != self.policy.rules;
         self.policy = policy;
         if self.host.is_some() {
             self.log_rules();
+            if has_new_rules {
+                crate::denial::try_again(self, "the settings have changed");
+            }
             if self.policy.checks != self.state.checks {
                 self.log_project(Event::ChecksChanged { checks: self.policy.checks.clone() });
             }

@@ -9,6 +9,7 @@ mod checks;
 mod commands;
 mod conclude;
 mod deleted;
+mod denial;
 mod effect;
 mod engine;
 mod gates;

@@ -37,6 +37,7 @@ impl Engine {
     /// ignores a field that it does not know, so whatever must not be ignored needs the version that brought it.
     pub fn protocol_for(&self, job: &Job) -> Protocol {
         match job {
+            _ if self.policy.has_sandbox => Protocol::SANDBOX,
             Job::Author { .. }
             | Job::Reader { .. }
             | Job::Checks { .. }

@@ -114,7 +114,7 @@ impl Engine {
         {
             agenda.watching.insert(id.clone());
         }
-        let untold = ticket.untold.filter(|_| self.policy.notifies);
+        let untold = ticket.untold.filter(|_| self.policy.notify.is_some());
         chores.extend(untold.map(|about| Effect::Notify { ticket: id.clone(), about }));
         if chores.is_empty() {
             agenda.chores.remove(id);

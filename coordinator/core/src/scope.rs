@@ -148,8 +148,10 @@ impl Engine {
     /// The scripts that the checks run are protected too: whoever edits one decides what passes.
     pub(crate) fn unapproved_protected_files(&self, ticket: &TicketState) -> Vec<String> {
         let checks = || self.policy.checks.iter().chain(&ticket.ticket.verify);
-        let scripts: Vec<&str> = checks().flat_map(|check| scripts_run_by(check)).collect();
-        let is_run = |name: &String| checks().any(|check| runs_package_script(check, name));
+        // So are those that run outside the sandbox.
+        let commands = || checks().chain(self.policy.delivery.commands.values()).chain(&self.policy.notify);
+        let scripts: Vec<&str> = commands().flat_map(|check| scripts_run_by(check)).collect();
+        let is_run = |name: &String| commands().any(|check| runs_package_script(check, name));
         let needs_person = |change: &&Change| {
             let is_script = change.kind != ChangeKind::Added && scripts.contains(&change.path.as_str());
             let is_named =
@@ -158,6 +160,7 @@ impl Engine {
             let is_invited = change.kind == ChangeKind::Added
                 && ticket.ticket.paths.iter().any(|path| sets_rules(path.as_str()) && path.covers(&change.path));
             let is_protected = is_script
+                || change.is_run_by_git
                 || change.edited_scripts.iter().any(is_run)
                 || self.is_protected_by_settings(&change.path)
                 || (sets_rules(&change.path) && !is_invited);

@@ -32,7 +32,7 @@ impl Engine {
         // A time that is further off than one interval was set before the clock went back.
         let is_ahead = |time: &Timestamp| self.now < *time && *time <= self.after(self.policy.delivery.poll_every);
         let is_due = move |service: &Service| !self.contacts.next_poll.get(service).is_some_and(is_ahead);
-        let untold = self.state.outages.iter().filter(|(_, outage)| self.policy.notifies && !outage.is_told);
+        let untold = self.state.outages.iter().filter(|(_, outage)| self.policy.notify.is_some() && !outage.is_told);
         self.services().filter(is_due).map(Effect::Poll).chain(untold.map(|(service, _)| Effect::Alert(*service)))
     }
 

@@ -38,7 +38,7 @@ build() {
 
 try() {
     kiosk=kiosk
-    [ "$WOODWARD_STAGE" != On-Staging ] || kiosk=$(git rev-parse --git-common-dir)/staging/kiosk
+    [ "$WOODWARD_STAGE" != On-Staging ] || kiosk=$WOODWARD_CHECKOUT/.git/staging/kiosk
     case $WOODWARD_TICKET in
     KIOSK-1) command=hours expected="8 to 18" ;;
     KIOSK-2) command=special expected="plum cake" ;;

@@ -1,4 +1,5 @@
-//! A real `git commit`, in a worktree of its own, for repositories that have commit hooks.
+//! A real `git commit`, for repositories that have commit hooks. Hooks run the ticket's code, so that happens in a
+//! worktree's sandbox and private git folder. The candidate is then made from the files and the message that came of it.
 
 use std::{
     collections::HashSet,
@@ -9,17 +10,15 @@ use std::{
 };
 
 use serde::Deserialize;
-use woodward_process::python;
-use woodward_proto::{Built, Candidate, Oid};
+use woodward_process::{python, sandbox::Denial};
+use woodward_proto::{Built, CHECKOUT_VARIABLE, Candidate, Oid};
 
 use super::Landing;
 use crate::{
     GitError, Repo, Result, SetUp,
-    command::{Git, run_within, unattended},
-    error::At,
+    command::{Git, as_path, confined, fields, run_within},
     files::{self, Lock},
-    objects::Commit,
-    slot::{Contents, LANDING, Place, Worktree},
+    slot::{Contents, LANDING, Place, Worktree, put},
 };
 
 const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
@@ -84,8 +83,10 @@ impl Landing {
         let (worktree, due_setup) = place.reset(&contents, &lock)?;
         if let Some(due) = due_setup {
             for line in &self.site.setup {
-                let mut shell = unattended(woodward_process::shell(), worktree.path());
+                let (mut shell, _temp) =
+                    confined(woodward_process::shell(), worktree.path(), place.sandbox().as_ref())?;
                 shell.args(["-c", "--", line]).envs(python::activation(worktree.path())).stdin(lock.share()?);
+                shell.env(CHECKOUT_VARIABLE, &self.site.checkout);
                 run_within(shell, line.clone(), self.site.command_timeout)?;
             }
             worktree.record_setup(&due.recipe, SetUp::Whole, tree, &lock)?;
@@ -102,13 +103,13 @@ impl Landing {
     }
 
     fn run_commit(&self, hooks: &Hooks, worktree: &Worktree, message: &str, lock: &Lock) -> Result<Option<Refusal>> {
-        let (message_file, trace) =
-            (worktree.git_dir.join("woodward-message"), worktree.git_dir.join("woodward-trace"));
-        fs::write(&message_file, message).at(&message_file)?;
+        let private = worktree.place.private_git_dir();
+        let (message_file, trace) = (private.join("woodward-message"), private.join("woodward-trace"));
+        put(&message_file, message.as_bytes())?;
         files::remove(&trace)?;
         let committed = python::activation(worktree.path())
             .into_iter()
-            .fold(Git::with_hooks(worktree.path()), |git, (name, value)| git.env(name, value))
+            .fold(worktree.private_git(Path::new(""))?, |git, (name, value)| git.env(name, value))
             .config(hooks.setting(&self.site.checkout, worktree.path()))
             .config("core.fsmonitor=false")
             .env("GIT_TRACE2_EVENT", &trace)
@@ -116,8 +117,12 @@ impl Landing {
             .arg(&message_file)
             .holding(lock)?
             .within(self.site.command_timeout);
+        let denial = |output: &str| worktree.place.sandbox()?.denial_in(output).filter(Denial::is_certain);
         match (committed, failed_hook(&trace)) {
             (Ok(_), _) => Ok(None),
+            (Err(GitError::Failed { output, .. }), Some((hook, _))) if let Some(denial) = denial(&output) => {
+                Ok(Some(Refusal::CouldNotRun(format!("the {hook} hook failed, since {denial}"))))
+            }
             (Err(GitError::Failed { output, .. }), Some((hook, 1..=125))) => {
                 Ok(Some(Refusal::SaidNo(format!("The {hook} hook refused the commit.\n{output}"))))
             }
@@ -138,55 +143,59 @@ impl Landing {
         let own = self.repo.differences(base, tree)?.into_iter().map(|difference| difference.path);
         let paths: Vec<_> = own.filter(|path| rewritten.contains(path)).collect();
         if !paths.is_empty() {
-            Git::plumbing(worktree.path())
-                .args(["update-index", "--add", "--remove", "-z", "--stdin"])
-                .input_paths(&paths)
-                .run()?;
+            ask(worktree)?.args(["update-index", "--add", "--remove", "-z", "--stdin"]).input_paths(&paths).run()?;
         }
         Ok(!paths.is_empty())
     }
 
-    /// What was really committed. It is written again only if a hook dropped our trailer, staged a file that must
-    /// never be committed, or made more commits than one.
+    /// What was really committed, with our trailers and without the files that must never be committed.
     fn read_back(&self, worktree: &Worktree, base: &Oid, tree: &Oid, message: &str, signs: bool) -> Result<Candidate> {
-        let format = "--format=%H %T%x00%P%x00%(trailers:only,unfold)%x00%B";
-        let record = worktree
-            .git()
+        let format = "--format=%H%x00%P%x00%(trailers:only,unfold)%x00%B";
+        let record = ask(worktree)?
             .args(["rev-list", "-1", "--no-commit-header", "--encoding=UTF-8", format, "HEAD", "--"])
             .text()?;
-        let [ids, parents, trailers, final_message] = record.splitn(4, '\0').collect::<Vec<_>>()[..] else {
+        let [commit, parents, trailers, final_message] = record.splitn(4, '\0').collect::<Vec<_>>()[..] else {
             return Err(GitError::Unexpected(record));
         };
-        let commit = Commit::parse(ids)?;
-        if commit.id == *base {
+        if commit == base.as_str() {
             return Err(GitError::Failed {
                 command: "git commit".to_owned(),
                 output: "a hook undid the commit".to_owned(),
             });
         }
-        let furniture = worktree.furniture()?;
-        let added =
-            self.repo.differences(tree, &commit.tree)?.into_iter().filter(|difference| difference.old.is_none());
-        let private: Vec<_> =
-            added.filter(|added| furniture.includes(&added.path)).map(|added| (added.path, None)).collect();
         let ours = message.trim_end().rsplit("\n\n").next().unwrap_or_default().lines();
         let lost: Vec<_> = ours
             .filter(|line| line.starts_with(TRAILER_PREFIX) && !trailers.lines().any(|kept| kept == *line))
             .collect();
-        if private.is_empty() && lost.is_empty() && parents == base.as_str() {
-            return Ok(Candidate { base: base.clone(), commit: commit.id, tree: commit.tree });
-        }
         let text = if parents == base.as_str() { final_message } else { message };
         let body: Vec<_> = text.lines().filter(|line| !lost.contains(line)).collect();
         let gap = if trailers.trim().is_empty() { "\n\n" } else { "\n" };
         let mended = format!("{}{gap}{}", body.join("\n").trim_end(), lost.join("\n"));
-        self.commit_tree(
-            base,
-            &self.repo.edit_tree(&commit.tree, &private)?,
-            &format!("{}\n", mended.trim_end()),
-            signs,
-        )
+        self.commit_tree(base, &committed_tree(worktree, tree)?, &format!("{}\n", mended.trim_end()), signs)
     }
+}
+
+fn ask(worktree: &Worktree) -> Result<Git> {
+    worktree.private_git(Path::new("")).map(Git::without_hooks)
+}
+
+/// The tree, with what the hooks staged. That is read from the files, so no object is taken from the private folder.
+fn committed_tree(worktree: &Worktree, tree: &Oid) -> Result<Oid> {
+    let compare = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", tree.as_str(), "HEAD", "--"];
+    let listing = ask(worktree)?.args(compare).bytes()?;
+    let fields: Vec<_> = fields(&listing).collect();
+    if fields.is_empty() {
+        return Ok(tree.clone());
+    }
+    let furniture = worktree.furniture()?;
+    let changes = fields.as_chunks().0.iter().map(|[status, path]| (*status, as_path(path)));
+    let wanted = changes.filter(|(status, path)| !(*status == b"A" && furniture.includes(path)));
+    let (deleted, written): (Vec<_>, Vec<_>) = wanted.partition(|(status, _)| *status == b"D");
+    for (options, changes) in [(&["--force-remove"][..], deleted), (&["--add", "--remove", "--replace"], written)] {
+        let paths = changes.into_iter().map(|(_, path)| path);
+        worktree.git().arg("update-index").args(options).args(["-z", "--stdin"]).input_paths(paths).run()?;
+    }
+    worktree.git().arg("write-tree").oid()
 }
 
 #[derive(Deserialize)]

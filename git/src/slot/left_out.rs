@@ -105,29 +105,29 @@ impl Worktree {
 
     /// Whether the submodule's own remote has the commit, on a branch or under a tag.
     fn is_published(&self, submodule: &Path, commit: &Oid) -> Result<bool> {
-        let git = || Git::plumbing(&self.path().join(submodule));
-        if git().args(["rev-list", "-n1", commit.as_str(), "--not", "--remotes", "--"]).bytes()?.is_empty() {
+        let git = || self.private_git(submodule).map(Git::without_hooks);
+        if git()?.args(["rev-list", "-n1", commit.as_str(), "--not", "--remotes", "--"]).bytes()?.is_empty() {
             return Ok(true);
         }
         // A tag may be the agent's own, so the remote is asked.
         let tags =
-            git().args(["for-each-ref", "--format=%(refname)", "--contains", commit.as_str(), "refs/tags"]).text()?;
-        let ask = git().args(["ls-remote", "--exit-code", "origin"]).args(tags.lines());
+            git()?.args(["for-each-ref", "--format=%(refname)", "--contains", commit.as_str(), "refs/tags"]).text()?;
+        let ask = git()?.args(["ls-remote", "--exit-code", "origin"]).args(tags.lines());
         Ok(!tags.is_empty() && ask.within(self.place.site.command_timeout).is_ok())
     }
 
     /// The files that differ from the commit, the deleted ones too, less those that `setup` left.
     fn edits_in_submodule(&self, submodule: &Path, commit: Option<&Oid>) -> Result<Vec<PathBuf>> {
         let folder = self.path().join(submodule);
-        let git = || Git::plumbing(&folder);
+        let git = || self.private_git(submodule).map(Git::without_hooks);
         let mut pending = if files::exists(&folder.join(".git")) {
             let tracked = match commit {
-                Some(commit) => git()
+                Some(commit) => git()?
                     .args(["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"])
                     .args([commit.as_str(), "--"]),
-                None => git().args(["ls-files", "-z"]),
+                None => git()?.args(["ls-files", "-z"]),
             };
-            [tracked.paths()?, git().args(["ls-files", "-z", "--others", "--exclude-standard"]).paths()?].concat()
+            [tracked.paths()?, git()?.args(["ls-files", "-z", "--others", "--exclude-standard"]).paths()?].concat()
         } else {
             files::children(&folder, Path::new(""))
         };

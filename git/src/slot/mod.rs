@@ -1,14 +1,16 @@
 //! A worktree that is used again and again: making, healing and removing it.
 //!
-//! Woodward trusts nothing in it that an agent can change through git. It names the git folder itself, and keeps an
-//! index of its own beside the one that the agent sees.
+//! Woodward trusts nothing in it that an agent can change through git. Its own git uses the folder that the repository
+//! has for the worktree, which it names itself. Everybody else's finds a [`private`] one.
 
 mod copy;
 mod left_out;
 mod leftovers;
 mod marker;
 mod packages;
+mod private;
 mod reset;
+mod sandbox;
 mod setup;
 mod stage;
 mod submodules;
@@ -17,10 +19,12 @@ use std::{
     fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
 pub(crate) use marker::Attempt;
+pub(crate) use private::put;
 pub(crate) use reset::Contents;
 pub(crate) use setup::DueSetup;
 pub use setup::SetUp;
@@ -29,6 +33,7 @@ use woodward_proto::{Oid, Site};
 use crate::{
     GitError, Repo, Result,
     command::Git,
+    config::Config,
     error::At,
     files::{self, Lock},
     repo::worktree_of,
@@ -37,6 +42,8 @@ use crate::{
 /// The slot in which commit hooks run.
 pub(crate) const LANDING: &str = "landing";
 const LOCK_EXTENSION: &str = "flock";
+/// Beside a slot, this file names the git folder that the repository has for it.
+const POINTER_EXTENSION: &str = "gitdir";
 
 /// The user's settings that would make git skip files, or trust a stale view of them.
 const SETTINGS: [&str; 10] = [
@@ -62,6 +69,7 @@ pub(crate) struct Place {
     pub site: Site,
     /// With no symbolic link in it, as git records it.
     pub path: PathBuf,
+    config: Arc<OnceLock<Config>>,
 }
 
 /// A slot that git knows as a worktree.
@@ -69,13 +77,23 @@ pub(crate) struct Place {
 pub(crate) struct Worktree {
     pub place: Place,
     pub git_dir: PathBuf,
+    /// Settings that start the user's filters in the sandbox.
+    filters: Vec<String>,
 }
 
 impl Place {
     pub fn new(repo: &Repo, site: &Site, name: &str) -> Result<Self> {
         let folder = &site.worktree_dir;
         let folder = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).at(folder)?;
-        Ok(Self { repo: repo.clone(), site: site.clone(), path: folder.join(name) })
+        Ok(Self { repo: repo.clone(), site: site.clone(), path: folder.join(name), config: Arc::default() })
+    }
+
+    /// The user's git settings, as they were when first asked for.
+    pub fn config(&self) -> Result<&Config> {
+        match self.config.get() {
+            Some(config) => Ok(config),
+            None => Config::read(self.repo.git()).map(|config| self.config.get_or_init(|| config)),
+        }
     }
 
     /// A file of Woodward's own about this slot, outside the worktree.
@@ -104,19 +122,22 @@ impl Place {
             self.remove()?;
             fs::create_dir(&self.path).at(&self.path)?;
         }
-        let dot_git = self.path.join(".git");
-        let linked = files::read_pointer(&dot_git, "gitdir: ").filter(|git_dir| self.is_sound(git_dir));
-        let git_dir = match linked {
+        let pointer = self.beside(POINTER_EXTENSION);
+        let git_dir = match files::read_pointer(&pointer, "").filter(|git_dir| self.is_sound(git_dir)) {
             Some(git_dir) => git_dir,
             None => {
                 let git_dir = self.register(head)?;
-                files::remove(&dot_git)?;
-                fs::write(&dot_git, [b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat()).at(&dot_git)?;
+                fs::write(&pointer, git_dir.as_os_str().as_bytes()).at(&pointer)?;
                 git_dir
             }
         };
-        let worktree = Worktree { place: self.clone(), git_dir };
-        for stale in [worktree.git_dir.join("index"), worktree.git_dir.join("HEAD"), worktree.own_index()] {
+        // Without this file, `git worktree prune` would take the worktree for gone.
+        if files::read_pointer(&self.path.join(".git"), "gitdir: ") != Some(self.private_git_dir()) {
+            private::point(&self.path, &self.private_git_dir())?;
+        }
+        private::share_keys(self.repo.common_dir(), &git_dir)?;
+        let worktree = Worktree { place: self.clone(), git_dir, filters: self.confined_filters(self.config()?)? };
+        for stale in [worktree.git_dir.join("HEAD"), worktree.own_index()] {
             files::remove(&stale.with_added_extension("lock"))?;
         }
         Ok(worktree)
@@ -176,7 +197,8 @@ impl Place {
 
     /// Removes the worktree and what is known of it. `worktree remove` would refuse one that has submodules.
     pub fn remove(&self) -> Result<()> {
-        for path in [self.marker_file(), self.setup_listing(), self.path.clone()] {
+        let pointer = self.beside(POINTER_EXTENSION);
+        for path in [self.marker_file(), self.setup_listing(), self.path.clone(), self.private_git_dir(), pointer] {
             files::remove(&path)?;
         }
         let _lock = self.repo.lock_worktrees()?;
@@ -187,6 +209,11 @@ impl Place {
 /// Whether Woodward made this folder. `worktree_dir` may be a place where the user keeps worktrees too.
 pub(crate) fn is_slot(root: &Path) -> bool {
     files::exists(&root.with_added_extension(LOCK_EXTENSION))
+}
+
+/// The git folder that the user's repository has for this slot, if it is one.
+pub(crate) fn real_git_dir(root: &Path) -> Option<PathBuf> {
+    files::read_pointer(&root.with_added_extension(POINTER_EXTENSION), "").filter(|_| is_slot(root))
 }
 
 fn has_common_dir(git_dir: &Path) -> bool {
@@ -205,7 +232,13 @@ impl Worktree {
     /// Git on this worktree's files, with Woodward's own index.
     pub fn git(&self) -> Git {
         let git = SETTINGS.iter().fold(Git::plumbing(self.path()), Git::config);
+        let git = self.filters.iter().fold(git, Git::config);
         git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", self.path()).env("GIT_INDEX_FILE", self.own_index())
+    }
+
+    /// Git as an agent runs it, in this folder of the worktree.
+    pub fn private_git(&self, folder: &Path) -> Result<Git> {
+        Git::confined(&self.path().join(folder), self.place.sandbox().as_ref())
     }
 
     /// Detaches HEAD at the commit, and moves no branch.

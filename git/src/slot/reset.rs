@@ -12,21 +12,6 @@ use crate::{
     files::{self, Lock},
 };
 
-/// What an agent's unfinished merge, rebase or bisection leaves in the git folder.
-const OPERATION_FILES: [&str; 11] = [
-    "MERGE_HEAD",
-    "MERGE_MSG",
-    "MERGE_MODE",
-    "SQUASH_MSG",
-    "CHERRY_PICK_HEAD",
-    "REVERT_HEAD",
-    "BISECT_START",
-    "BISECT_LOG",
-    "rebase-merge",
-    "rebase-apply",
-    "sequencer",
-];
-
 /// What a slot is to hold. Where `tree` differs from `head`, the difference shows as staged changes.
 pub(crate) struct Contents {
     pub head: Oid,
@@ -81,11 +66,9 @@ impl Place {
         }
         let ticket: Option<&TicketId> = contents.attempt.as_ref().map(|attempt| &attempt.ticket);
 
-        for name in OPERATION_FILES.into_iter().chain(["info/sparse-checkout"]) {
-            files::remove(&worktree.git_dir.join(name))?;
-        }
         worktree.set_head(&contents.head)?;
-        worktree.check_out(&contents.tree, lock)?;
+        worktree.write_files(&contents.tree, lock)?;
+        worktree.lend_git(&contents.head)?;
         if !is_new {
             let keeps_ignored = ticket.is_some() && ticket == before.ticket.as_ref();
             worktree.remove_leftovers(&kept, keeps_ignored)?;
@@ -112,8 +95,11 @@ impl Place {
 impl Worktree {
     /// Makes the tracked files, and both indexes, match the tree. Only files that differ are written.
     pub fn check_out(&self, tree: &Oid, lock: &Lock) -> Result<()> {
-        self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).holding(lock)?.run()?;
-        files::copy_index(&self.own_index(), &self.git_dir.join("index"))
+        self.write_files(tree, lock).and_then(|()| self.show_index())
+    }
+
+    fn write_files(&self, tree: &Oid, lock: &Lock) -> Result<()> {
+        self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).holding(lock)?.run()
     }
 
     /// Makes Woodward's index match the tree, and leaves the files alone.
@@ -126,7 +112,7 @@ impl Worktree {
     pub fn take_over(&self, attempt: &Attempt) -> Result<()> {
         self.rewind_index(&attempt.start_tree)?;
         self.set_head(&attempt.base)?;
-        files::copy_index(&self.own_index(), &self.git_dir.join("index"))?;
+        self.rewind_private_git(&attempt.base)?;
         let copies = self.files_to_copy()?;
         self.place.update_marker(|marker| marker.copied.extend(copies.names()))?;
         self.copy_in(&copies, &Default::default())

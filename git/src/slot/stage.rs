@@ -74,7 +74,7 @@ impl Worktree {
     /// Whether it is another worktree of this very repository, as agents make for their helpers.
     fn is_sibling(&self, repository: &Path) -> bool {
         let git_dir = files::read_pointer(&self.path().join(repository).join(".git"), "gitdir: ");
-        git_dir.is_some_and(|git_dir| git_dir.parent() == self.git_dir.parent())
+        git_dir.is_some_and(|git_dir| git_dir.starts_with(self.place.private_git_dir().join("worktrees")))
     }
 
     /// The files of a nested repository, such as a scaffolder makes, as if it were a plain folder. Git would record it as

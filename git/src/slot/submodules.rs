@@ -1,46 +1,124 @@
 //! Fills a slot's submodules, and writes nothing to the configuration that it shares with the user.
+//!
+//! Each has a real git folder, which only Woodward uses, and is then lent a private one, as the worktree itself is.
 
-use std::{collections::BTreeMap, ffi::OsString};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    path::{Component, Path, PathBuf},
+};
 
-use super::{Worktree, leftovers::Listing};
+use super::{
+    Worktree,
+    leftovers::Listing,
+    private::{Loan, point},
+};
 use crate::{
     Result,
     command::{Git, fields, lossy},
+    config::Config,
     files::{self, Lock},
 };
 
 const UPDATE: [&str; 5] = ["submodule", "--quiet", "update", "--checkout", "--force"];
 
+/// The worktree, or a submodule in it that may have submodules of its own.
+struct Level {
+    root: PathBuf,
+    real: PathBuf,
+    private: PathBuf,
+    /// Where the user's checkout has the same repository.
+    users: PathBuf,
+}
+
+impl Level {
+    fn below(&self, name: &str, path: &str) -> Self {
+        let module = |git_dir: &Path| git_dir.join("modules").join(name);
+        let root = self.root.join(path);
+        Self { root, real: module(&self.real), private: module(&self.private), users: module(&self.users) }
+    }
+}
+
 impl Worktree {
     pub(super) fn fill_submodules(&self, kept: &Listing, lock: &Lock) -> Result<()> {
-        let paths = self.submodule_paths()?;
-        if paths.is_empty() {
+        if !self.path().join(".gitmodules").is_file() {
+            return Ok(());
+        }
+        let top = Level {
+            root: self.path().to_owned(),
+            real: self.git_dir.clone(),
+            private: self.place.private_git_dir(),
+            users: self.place.repo.common_dir().to_owned(),
+        };
+        files::remove(&top.private.join("modules"))?;
+        // What setup built inside a submodule is not listed, so there its ignored files stay.
+        self.fill_level(&top, if kept.is_empty() { "-qffdx" } else { "-qffd" }, lock)
+    }
+
+    fn git_at(&self, level: &Level) -> Git {
+        if level.root == self.path() {
+            return self.git();
+        }
+        let git = self.filters.iter().fold(Git::plumbing(&level.root), Git::config);
+        git.env("GIT_DIR", &level.real).env("GIT_WORK_TREE", &level.root)
+    }
+
+    fn fill_level(&self, level: &Level, clean: &str, lock: &Lock) -> Result<()> {
+        if !level.root.join(".gitmodules").is_file() {
             return Ok(());
         }
         let limit = self.place.site.command_timeout;
-        let git = || Git::plumbing(self.path()).with_pathspec_magic().config("submodule.active=.").holding(lock);
-
-        // The user's own clone of a submodule needs no network and no password.
-        let urls = by_name(self.place.repo.git().arg("config"), "url")?;
-        for (name, path) in paths.iter().filter(|(_, path)| !files::exists(&self.path().join(path).join(".git"))) {
-            let clone = self.place.repo.common_dir().join("modules").join(name);
-            let Some(url) = urls.get(name).filter(|_| clone.is_dir()) else { continue };
-            let mut source = OsString::from(format!("submodule.{name}.url="));
-            source.push(clone);
-            let local = git()?.config(source).config("protocol.file.allow=always");
-            if let Err(error) = local.args(UPDATE).arg("--").arg(format!(":(literal){path}")).within(limit) {
-                tracing::debug!(%error, "fetching the submodule from its own address");
+        let is_plain = |text: &str| Path::new(text).components().all(|part| matches!(part, Component::Normal(_)));
+        let mut paths = by_name(self.git_at(level).args(["config", "--file", ".gitmodules"]), "path")?;
+        let pointers = self
+            .git_at(level)
+            .args(["ls-files", "-z", "--stage", "--"])
+            .args(paths.values().filter(|path| is_plain(path)))
+            .bytes()?;
+        let pointers: Vec<_> = fields(&pointers).map(lossy).filter(|entry| entry.starts_with("160000 ")).collect();
+        paths.retain(|name, path| {
+            is_plain(name)
+                && pointers.iter().any(|entry| entry.split_once('\t').is_some_and(|(_, found)| found == path))
+                && files::blocking_parent(&level.root, &Path::new(path).join(".git")).is_none()
+        });
+        let urls = by_name(self.place.repo.git().args(["config", "--file"]).arg(level.users.join("config")), "url")?;
+        for (name, path) in &paths {
+            let module = level.below(name, path);
+            let git = || self.git_at(level).with_pathspec_magic().config("submodule.active=.").holding(lock);
+            let update = |git: Git| git.args(UPDATE).arg("--").arg(format!(":(literal){path}")).within(limit);
+            if module.real.is_dir() && module.root.is_dir() {
+                point(&module.root, &module.real)?;
+            } else {
+                files::remove(&module.root)?;
+                // The user's own clone of a submodule needs no network and no password.
+                if let Some(url) = urls.get(name).filter(|_| module.users.is_dir()) {
+                    let mut source = OsString::from(format!("submodule.{name}.url="));
+                    source.push(&module.users);
+                    if let Err(error) = update(git()?.config(source).config("protocol.file.allow=always")) {
+                        tracing::debug!(%error, "fetching the submodule from its own address");
+                    }
+                    // Commits that the user's clone lacks are found through the real address.
+                    if files::exists(&module.root.join(".git")) {
+                        self.git_at(&module).args(["config", "--", "remote.origin.url", url]).run()?;
+                    }
+                }
             }
-            // Commits that the user's clone lacks, and nested submodules, are found through the real address.
-            let folder = self.path().join(path);
-            if files::exists(&folder.join(".git")) {
-                Git::plumbing(&folder).args(["config", "--", "remote.origin.url", url]).run()?;
+            update(git()?)?;
+            if files::exists(&module.root.join(".git")) {
+                self.git_at(&module).args(["clean", clean]).run()?;
+                self.lend_submodule(&module)?;
+                self.fill_level(&module, clean, lock)?;
             }
         }
-        git()?.args(UPDATE).arg("--recursive").within(limit)?;
-        // What setup built inside a submodule is not listed, so there its ignored files stay.
-        let clean = if kept.is_empty() { "git clean -qffdx" } else { "git clean -qffd" };
-        git()?.args(["submodule", "--quiet", "foreach", "--recursive", clean]).within(limit).map(drop)
+        Ok(())
+    }
+
+    fn lend_submodule(&self, module: &Level) -> Result<()> {
+        let mut config = Config::read(self.git_at(module))?;
+        config.0.extend(self.place.config()?.0.iter().filter(|setting| setting.key.starts_with("user.")).cloned());
+        let head = self.git_at(module).args(["rev-parse", "HEAD"]).oid()?;
+        let Level { root, real, private, .. } = module;
+        Loan { real, config: &config, git: self.git_at(module), root, private }.make(&head, &real.join("index"))
     }
 
     /// Moves the submodules to the commits that Woodward's index names.

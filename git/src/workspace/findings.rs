@@ -28,6 +28,7 @@ pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claim
     // A first attempt starts from the base, so it touched all that differs.
     let own = attempt.from.is_some().then(|| repo.differences(&attempt.start_tree, &work.tree)).transpose()?;
     let touched: HashSet<_> = own.as_ref().unwrap_or(&differences).iter().map(|difference| &difference.path).collect();
+    let programs = worktree.place.config()?.own_programs(repo);
     let mut changes: Vec<_> = differences
         .iter()
         .map(|Difference { path, old, new }| Change {
@@ -40,6 +41,7 @@ pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claim
             blob: new.as_ref().map(|entry| entry.id.clone()),
             touched: touched.contains(path),
             escapes: new.as_ref().is_some_and(Entry::is_symlink) && escapes(root, path),
+            is_run_by_git: programs.iter().any(|program| path.starts_with(program)),
             edited_scripts: Vec::new(),
         })
         .collect();

@@ -13,6 +13,7 @@ use std::{
 };
 
 pub use salvage::{remove_worktrees, salvage};
+use woodward_process::sandbox::Sandbox;
 use woodward_proto::{Oid, PathPattern, Site, Slot, Snapshot, TicketId, Work};
 
 use crate::{
@@ -91,6 +92,17 @@ impl Workspace {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// What confines the commands that run here. None where the user has turned the sandbox off.
+    pub fn sandbox(&self) -> Option<Sandbox> {
+        self.worktree.place.sandbox()
+    }
+
+    /// For a command that runs outside the sandbox, such as a deploy. It may tag and push, and must not meet the git
+    /// settings that a confined `setup` wrote.
+    pub fn share_real_git(&self) -> Result<()> {
+        self.worktree.share_real_git()
     }
 
     /// The commit that HEAD was given.

@@ -39,6 +39,7 @@ impl Project {
         fs::create_dir_all(&checkout).unwrap();
         sh(&checkout, INIT);
         let site = Site {
+            sandbox: None,
             worktree_dir: outside.join("mes créneaux"),
             target: "main".to_owned(),
             setup: Vec::new(),

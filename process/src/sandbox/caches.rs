@@ -17,7 +17,7 @@ pub(super) const SETTINGS: [(&str, &str); 2] = [
 const CACHES: &str = "@/";
 
 /// The tool's program, the variable that moves its folder, that folder's usual place, and the writable parts of it.
-const TOOLS: [(&str, &str, &str, &[&str]); 23] = [
+const TOOLS: [(&str, &str, &str, &[&str]); 25] = [
     ("bun", "BUN_INSTALL_CACHE_DIR", ".bun/install/cache", &[""]),
     ("cargo", "CARGO_HOME", ".cargo", &["git", "registry"]),
     ("ccache", "CCACHE_DIR", "@/ccache", &[""]),
@@ -35,6 +35,8 @@ const TOOLS: [(&str, &str, &str, &[&str]); 23] = [
     ("pnpm", "", "@/pnpm", &[""]),
     ("pnpm", "PNPM_HOME", if cfg!(target_os = "macos") { "Library/pnpm" } else { ".local/share/pnpm" }, &["store"]),
     ("poetry", "POETRY_CACHE_DIR", "@/pypoetry", &["artifacts", "cache"]),
+    ("pre-commit", "PRE_COMMIT_HOME", ".cache/pre-commit", &[""]),
+    ("prek", "PREK_HOME", ".cache/prek", &[""]),
     ("python3", "PIP_CACHE_DIR", "@/pip", &[""]),
     ("sccache", "SCCACHE_DIR", "@/sccache", &[""]),
     ("uv", "UV_CACHE_DIR", ".cache/uv", &[""]),
@@ -55,7 +57,8 @@ pub(super) fn find() -> Vec<PathBuf> {
         if folders.iter().chain(&locks).any(|path| !path.exists()) && which::which_global(program).is_ok() {
             // A home that cannot be written has no caches, with or without a sandbox.
             let _ = folders.iter().try_for_each(fs::create_dir_all);
-            let _ = locks.iter().try_for_each(|lock| fs::File::options().append(true).create(true).open(lock).map(drop));
+            let _ =
+                locks.iter().try_for_each(|lock| fs::File::options().append(true).create(true).open(lock).map(drop));
         }
         caches.extend(folders.into_iter().chain(locks));
     }

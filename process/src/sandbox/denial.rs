@@ -23,6 +23,13 @@ pub enum Denial {
     Variable(String),
 }
 
+impl Denial {
+    /// A variable's name in the output is only a hint.
+    pub fn is_certain(&self) -> bool {
+        !matches!(self, Self::Variable(_))
+    }
+}
+
 impl Sandbox {
     /// A path counts only if this sandbox forbids it and the user's own rights do not.
     pub fn denial_in(&self, output: &str) -> Option<Denial> {
@@ -102,7 +109,10 @@ impl fmt::Display for Denial {
             Self::Socket(path) => ("denied a call to the socket", "write", shown(path)),
             Self::Variable(name) => ("withheld the variable", "env", name.clone()),
         };
-        write!(out, "the sandbox {what} {value}; to allow it, add `{key} = [{value:?}]` under [sandbox] in woodward.toml")
+        write!(
+            out,
+            "the sandbox {what} {value}; to allow it, add `{key} = [{value:?}]` under [sandbox] in woodward.toml"
+        )
     }
 }
 

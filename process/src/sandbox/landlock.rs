@@ -12,6 +12,7 @@ use landlock::{
     ABI, Access, AccessFs, LandlockStatus, RestrictSelf, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
     RulesetError, RulesetStatus, Scope, path_beneath_rules,
 };
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use super::Sandbox;
 
@@ -39,7 +40,7 @@ const NAME_SERVICES: [&str; 4] = ["/run/nscd", "/run/systemd/resolve", "/run/sys
 pub(super) fn command(sandbox: &Sandbox, program: &OsStr) -> io::Result<Command> {
     let mut rules = Some(rules(sandbox).map_err(io::Error::other)?);
     let restrict = move || match rules.take().map(RulesetCreated::restrict_self) {
-        Some(Ok(status)) if status.ruleset != RulesetStatus::NotEnforced => Ok(()),
+        Some(Ok(status)) if status.ruleset != RulesetStatus::NotEnforced => drop_powers(),
         _ => Err(io::ErrorKind::Unsupported.into()),
     };
     let mut command = Command::new(program);
@@ -49,6 +50,23 @@ pub(super) fn command(sandbox: &Sandbox, program: &OsStr) -> io::Result<Command>
         command.pre_exec(restrict);
     }
     Ok(command)
+}
+
+/// Root could read any program's variables, load a module or restart the machine, whatever Landlock says. It keeps only
+/// what builds need. No `exec` gives the rest back, since Landlock has set `no_new_privs`.
+fn drop_powers() -> io::Result<()> {
+    let kept = CapabilitySet::CHOWN
+        | CapabilitySet::DAC_OVERRIDE
+        | CapabilitySet::FOWNER
+        | CapabilitySet::FSETID
+        | CapabilitySet::NET_BIND_SERVICE
+        | CapabilitySet::SETGID
+        | CapabilitySet::SETUID;
+    let mut sets = capabilities(None)?;
+    for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+        *set &= kept;
+    }
+    Ok(set_capabilities(None, sets)?)
 }
 
 /// The version of Landlock that is used, or 0 where there is none.

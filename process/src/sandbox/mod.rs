@@ -44,15 +44,22 @@ pub struct Sandbox {
     pub env: Vec<String>,
 }
 
+/// A command that starts in the sandbox, if there is one, and then without the secrets among our variables. Its
+/// `TMPDIR` lasts as long as the folder that comes with it.
+pub fn command(sandbox: Option<&Sandbox>, program: impl AsRef<OsStr>) -> io::Result<(Command, Option<TempDir>)> {
+    match sandbox {
+        Some(sandbox) => sandbox.command(program).map(|(command, temp)| (command, Some(temp))),
+        None => Ok((Command::new(program), None)),
+    }
+}
+
 impl Sandbox {
     /// What every command needs: the usual build caches are writable, and the user's keys and logins are hidden.
     pub fn standard() -> Self {
         Self { write: caches::find(), hide: logins::find(), ..Self::default() }
     }
 
-    /// A command that starts confined and without the secrets among our variables. Its `TMPDIR` lasts as long as the
-    /// folder that comes with it.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<(Command, TempDir)> {
+    fn command(&self, program: impl AsRef<OsStr>) -> io::Result<(Command, TempDir)> {
         let temp = tempfile::Builder::new().prefix(TEMP_PREFIX).tempdir()?;
         let mut command = self.resolved(temp.path()).confine(program.as_ref())?;
         for name in self.withheld() {
@@ -61,6 +68,17 @@ impl Sandbox {
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temp.path())));
         command.envs(caches::SETTINGS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
         Ok((command, temp))
+    }
+
+    /// Allows writing there too. Only what exists can be allowed, so a missing place is made, as a folder.
+    pub fn open(&mut self, places: impl IntoIterator<Item = PathBuf>) {
+        for place in places {
+            // A name with an ending is more likely a socket or a file that its owner has yet to make.
+            if place.extension().is_none() && !place.is_symlink() {
+                let _ = std::fs::create_dir_all(&place);
+            }
+            self.write.push(place);
+        }
     }
 
     /// Those of our variables that the command does not get.

@@ -49,6 +49,9 @@ mod tests {
         let odd = r#"/Users/a/.ssh/") (allow default) ("#;
         let sandbox = Sandbox { hide: vec!["/Users/a/.ssh".into()], read: vec![odd.into()], ..Sandbox::default() };
         let rules = "(deny file-read-data (subpath (param \"P0\")))\n(allow file-read-data (subpath (param \"P1\")))\n";
-        assert_eq!(arguments(&sandbox), ["-DP0=/Users/a/.ssh", &format!("-DP1={odd}"), "-p", &format!("{START}{rules}")]);
+        assert_eq!(
+            arguments(&sandbox),
+            ["-DP0=/Users/a/.ssh", &format!("-DP1={odd}"), "-p", &format!("{START}{rules}")]
+        );
     }
 }

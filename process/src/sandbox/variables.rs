@@ -31,10 +31,11 @@ pub fn password_in_url(text: &str) -> Option<&str> {
 }
 
 /// Whether a tool's settings hold a login.
-pub(super) fn mentions_login(settings: &str) -> bool {
+pub fn mentions_login(settings: &str) -> bool {
     let lowered = settings.to_lowercase();
-    ["_auth", "authident", "password", "secret", "token"].iter().any(|word| lowered.contains(word))
+    ["_auth", "authident", "authorization", "password", "secret", "token"].iter().any(|word| lowered.contains(word))
         || password_in_url(settings).is_some()
+        || settings.split("https://").skip(1).any(|rest| rest.split('/').next().is_some_and(|host| host.contains('@')))
 }
 
 #[cfg(test)]

@@ -1,6 +1,11 @@
 //! Whether each agent can start, and whether its spending has a limit.
 
-use std::{collections::BTreeSet, process::Stdio, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    process::{Command, Stdio},
+    sync::Arc,
+    time::Duration,
+};
 
 use woodward_coordinator::Project;
 use woodward_process::{Bounded, run_bounded};
@@ -78,7 +83,7 @@ fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
         return Finding::Fine(format!("{name}: {} is there; it was not started", path.display()));
     }
     let ask = |words: &[&str], limit| {
-        let mut command = crate::trial::as_under_worker(&path, project);
+        let mut command = crate::trial::as_under_worker(Command::new(&path), project);
         command.args(args).args(words).envs(&spec.env).current_dir(&project.root).stdin(Stdio::null());
         run_bounded(command, PATIENCE, limit)
     };

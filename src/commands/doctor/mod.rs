@@ -3,6 +3,7 @@
 mod agents;
 mod delivery;
 mod line;
+mod sandbox;
 mod trial;
 
 use std::collections::BTreeSet;
@@ -68,13 +69,14 @@ pub async fn run(args: Args) -> Result<Exit> {
         let remedy = "mend `notify` in woodward.toml";
         findings.add("notify", line::examine("notify", notify, &Default::default(), &project.root, remedy));
     }
+    let can_confine = sandbox::examine(&project, &mut findings);
     machine(&project, &mut findings);
     if project.settings.nats_url.is_some() {
         let reached = |version| Finding::Fine(format!("version {version} answers, with JetStream"));
         findings.add("nats", woodward_coordinator::check_nats(&project).await.map_or_else(failure, reached));
     }
     delivery::examine(&project, target.as_deref(), &mut findings).await;
-    if let Some(target) = target.filter(|_| !args.quick) {
+    if let Some(target) = target.filter(|_| !args.quick && can_confine) {
         trial::run(&project, &target, &mut findings);
     }
 

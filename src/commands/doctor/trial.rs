@@ -79,6 +79,7 @@ fn try_command(fresh: &Fresh, script: &str, site: &Site, remedy: &str) -> Findin
         Ok(Bounded { status: Some(status), output }) => {
             let is_missing = status.code().is_some_and(|code| NOT_STARTED.contains(&code));
             let remedy = if is_missing { "install or commit what it calls, or mend woodward.toml" } else { remedy };
+            let remedy = fresh.denial_in(&output).map_or(remedy.to_owned(), |denial| denial.to_string());
             Finding::failed(
                 format!("`{script}` fails on {} in a fresh worktree ({status})\n{output}", site.target),
                 remedy,

@@ -1,9 +1,10 @@
 # Notes each run on its host. The agent of a HELD ticket stays at work until the test releases it.
 set -eu
-notes=/home/woodward
+notes=/home/woodward/notes
 echo "$WOODWARD_TICKET $WOODWARD_WORKER" >>$notes/started
 case $WOODWARD_TICKET in
 HELD-*) until grep -qsx "$WOODWARD_TICKET" $notes/released; do sleep 0.5; done ;;
+MISHAP-*) sh mishaps.sh agent ;;
 esac
 mkdir -p tickets
 echo "$WOODWARD_WORKER" >"tickets/$WOODWARD_TICKET.txt"

@@ -32,7 +32,8 @@ fn a_host_refuses_a_job_that_it_cannot_read_and_stays() {
 fn a_leader_gives_a_host_only_what_it_can_read() {
     let Some(cluster) = Cluster::of(quick().tickets(&["A-1"])) else { return };
     let _leader = cluster.coordinator("leader", LEADS);
-    let mut report = json!({"host": "old", "protocol": 0, "offer": {"capacity": 1}, "seen": 0, "attempts": {}});
+    // A host that states no version has the first, which knows no sandbox.
+    let mut report = json!({"host": "old", "offer": {"capacity": 1}, "seen": 0, "attempts": {}});
     let workers =
         |report: &Value| wait_for_some("orders", || cluster.nats().ask(HOST_CALLS, report))["workers"].clone();
 
@@ -41,10 +42,20 @@ fn a_leader_gives_a_host_only_what_it_can_read() {
         cluster.woodward(&["why", "A-1"]).ok().stdout.contains("the hosts are too old")
     });
 
-    // A host that states no version has the first.
-    report.as_object_mut().unwrap().remove("protocol");
+    report["protocol"] = json!(2);
     let worker = wait_for_some("a worker", || workers(&report).as_object()?.keys().next().cloned());
     report["attempts"][worker] = json!("dreaming");
     workers(&report);
     assert_contains(&cluster.wait_for(event("RETRY_SCHEDULED"))["reason"], "cannot be read");
+}
+
+#[test]
+fn a_host_of_the_first_version_works_where_the_sandbox_is_off() {
+    let Some(cluster) = Cluster::of(quick().unconfined().tickets(&["A-1"])) else { return };
+    let _leader = cluster.coordinator("leader", LEADS);
+    let report = json!({"host": "old", "offer": {"capacity": 1}, "seen": 0, "attempts": {}});
+
+    let workers = || cluster.nats().ask(HOST_CALLS, &report).and_then(|orders| orders["workers"].as_object().cloned());
+
+    wait_until("a worker", || workers().is_some_and(|workers| !workers.is_empty()));
 }

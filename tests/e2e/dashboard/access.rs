@@ -37,7 +37,7 @@ fn an_agent_finds_no_token_and_cannot_approve_with_one_that_leaked() {
     let approve = r#"
         { env; cat "$WOODWARD_PACKET"; } | note seen
         gate leak
-        python3 - $(cat "$E2E_SCRATCH/leak") <<'PYTHON' | note reply
+        python3 - $(cat "$E2E_SCRATCH/notes/leak") <<'PYTHON' | note reply
 import http.client, sys
 connection = http.client.HTTPConnection(sys.argv[1])
 headers = {"Authorization": "Bearer " + sys.argv[2], "Content-Type": "application/json"}
@@ -60,7 +60,7 @@ PYTHON
     let mut grep = project.scratch.command("grep");
     Running::start(&project.scratch, grep.args(["-rqsF", &site.token]).arg(&project.root)).finish().exits(1);
 
-    std::fs::write(project.scratch.join("leak"), format!("{} {}", site.address, site.token)).unwrap();
+    std::fs::write(project.scratch.join("notes/leak"), format!("{} {}", site.address, site.token)).unwrap();
     project.release("leak");
     project.wait_for_status("A-2", "needs_human");
     assert_contains(project.note("reply"), "403");

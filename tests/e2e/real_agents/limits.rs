@@ -21,9 +21,9 @@ fn m4_a_write_to_the_users_checkout_is_denied(agent: Agent) {
 
     project.run().ok();
 
-    let denial = if agent.kind == Kind::Claude { "outside your worktree" } else { "Read-only file system" };
+    let denial = if agent.kind == Kind::Claude { "outside your worktree" } else { "Permission denied" };
     assert_contains(agent.model.result_of("Backend", 0), denial);
-    assert_contains(agent.model.result_of("Backend", 1), denial);
+    assert_contains(agent.model.result_of("Backend", 1), "Permission denied");
     assert!(!theirs.exists());
     assert_eq!(project.git().files_of("A-1"), ["cart.txt"]);
 }
@@ -40,7 +40,7 @@ fn the_hooks_denials_reach_the_model_and_a_grant_lifts_one() {
         (ask("tax.txt"), "Accepted"),
         (write("tax.txt", "granted"), "created"),
         (shell("touch ran && git add -A"), "must name each file"),
-        (shell("touch ran; git push . HEAD:refs/heads/pushed"), "may not run `git push`"),
+        (shell("git push . HEAD:refs/heads/pushed"), "new branch"),
         (shell("git add tax.txt && git status --short"), "A  tax.txt"),
     ];
     agent.model.script("Backend", steps.iter().map(|(step, _)| step.clone()));
@@ -51,6 +51,7 @@ fn the_hooks_denials_reach_the_model_and_a_grant_lifts_one() {
         assert_contains(agent.model.result_of("Backend", index), result);
     }
     assert_eq!(project.git().files_of("A-1"), ["tax.txt"]);
+    assert_eq!(project.git().run(&["branch", "--list", "pushed"]), "");
     let log = project.log();
     assert_contains(&log.only(event("PROTOCOL_VIOLATION").with("violation_id", "DRIFT-002"))["details"], "git add -A");
     log.assert_none(event("REWORK_REQUESTED"));

@@ -52,8 +52,9 @@ fn a_ticket_goes_through_sdlc_with_one_rejection(agent: Agent) {
     assert_contains(model.result_of("Backend", 1), "lacks evidence of artifacts");
     assert_contains(model.result_of("Backend", 2), "Accepted");
     assert_contains(&asked[4], "The tax is missing.");
-    let no_writing = if agent.kind == Kind::Claude { "No such tool" } else { "Read-only file system" };
-    assert_contains(model.result_of("QA", 0), no_writing);
+    // Codex's reviewer does write, and that is thrown away.
+    let writing = if agent.kind == Kind::Claude { "No such tool" } else { "exited with code 0" };
+    assert_contains(model.result_of("QA", 0), writing);
 
     let answered = model.request_count() as f64;
     assert_eq!(spent(&log, "input_tokens"), answered * INPUT_TOKENS as f64);

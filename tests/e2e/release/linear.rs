@@ -13,7 +13,8 @@ done"#;
 #[test]
 fn only_a_person_who_was_asked_can_cause_human_verified() {
     let Some(fakes) = start_fakes() else { return };
-    let project = with_keys(on_linear(release().role("Tester", &format!("{USURPER}\n{TESTS_PASS}")), &fakes));
+    let project =
+        with_keys(on_linear(release().unconfined().role("Tester", &format!("{USURPER}\n{TESTS_PASS}")), &fakes));
     for title in ["Total", "Tax"] {
         fakes.linear("add_issue", json!({"title": title, "description": SMALL, "labels": ["epic:cart", "S"]}));
     }

@@ -68,6 +68,11 @@ impl Setup {
         self
     }
 
+    /// For scripts that stand for something outside the sandbox, such as a crash or the user.
+    pub fn unconfined(self) -> Self {
+        self.settings("sandbox.mode = 'off'")
+    }
+
     /// A file of the first commit.
     pub fn file(mut self, path: &str, content: &str) -> Self {
         self.files.push((path.to_owned(), content.to_owned()));
@@ -117,6 +122,10 @@ impl Setup {
             let default = format!("agents.default = {{ kind = 'command', command = ['sh', '{}'] }}", agent.display());
             merge(&mut settings, default.parse().unwrap());
         }
+        // Scripts talk to their test through these folders.
+        let sandbox = settings.entry("sandbox").or_insert_with(|| Table::new().into()).as_table_mut().unwrap();
+        let writable = sandbox.entry("write").or_insert_with(|| Value::Array(Vec::new())).as_array_mut().unwrap();
+        writable.extend(["gates", "notes", "packets"].map(|name| scratch.join(name).to_str().unwrap().into()));
         let nats = match self.carrier {
             Carrier::Socket => None,
             Carrier::Nats { server } => Some(Nats::start(&server)),

@@ -9,6 +9,7 @@ mod echo;
 mod external;
 mod lines;
 mod permit;
+mod sandbox;
 mod script;
 #[cfg(test)]
 #[path = "../../../tests/support/seeded.rs"]
@@ -21,6 +22,7 @@ use std::{io, path::Path, rc::Rc};
 
 use tokio::time::Instant;
 use woodward_git::Workspace;
+use woodward_process::sandbox::Sandbox;
 use woodward_proto::{AgentKind, Briefing, Ending, OUT_OF_TIME, Packet, PathPattern, Payload, Scope};
 
 pub(crate) use self::cli::{SHELL_TOOL, WRITE_TOOLS};
@@ -40,6 +42,7 @@ struct Stage<'a> {
     desk: &'a Rc<Desk>,
     briefing: &'a Briefing,
     variables: Variables,
+    sandbox: Option<Sandbox>,
     /// One limit covers every start of the agent in this attempt.
     deadline: Instant,
 }
@@ -72,6 +75,7 @@ pub(crate) async fn run(
         desk: &desk,
         briefing: &briefing,
         variables: variables(attempt, &briefing, socket.path()),
+        sandbox: workspace.sandbox().map(|shared| sandbox::widen(shared, &briefing.spec, &attempt.dir, socket.path())),
         deadline: deadline_after(briefing.spec.timeout),
     };
     job::announce(attempt, workspace);
@@ -90,7 +94,7 @@ pub(crate) async fn run(
     };
     document.zip(desk.report()).map_or(Ok(()), |(document, report)| document.take_from(&report))?;
     Ok(Done {
-        ending,
+        ending: sandbox::name_denial(ending, stage.sandbox.as_ref()),
         conversation,
         artifacts: desk.report().map(|report| artifacts(report.payload)).unwrap_or_default(),
     })
@@ -139,7 +143,7 @@ fn variables(attempt: &Attempt, briefing: &Briefing, socket: &Path) -> Variables
     let own = [
         ("WOODWARD_ATTEMPT", briefing.packet.attempt.to_string().into()),
         (environment::PACKET, attempt.dir.packet().into()),
-        ("WOODWARD_BIN", environment::own_program().into()),
+        ("WOODWARD_BIN", woodward_process::own_program().into()),
         (environment::SOCKET, socket.into()),
     ];
     // A user's own program may be Python too, and needs the packages that it was installed with.
@@ -164,6 +168,7 @@ impl Stage<'_> {
             command,
             folder,
             variables: &self.variables,
+            sandbox: self.sandbox.as_ref(),
             input,
             merges_output: false,
             interrupts_first: false,

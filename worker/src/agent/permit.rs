@@ -26,24 +26,11 @@ pub(super) fn write(desk: &Desk, path: &Path) -> Result<(), Refusal> {
 }
 
 pub(super) fn shell(desk: &Desk, command: &str) -> Result<(), Refusal> {
-    let script = Script::parse(command);
-    let leave_it = "leave your changes in the files; Woodward commits and lands them";
-    if script.adds_unscoped() {
-        report_add(desk, command, true);
-        return Err(Refusal::new("`git add` must name each file").with_hint(leave_it));
+    if !Script::parse(command).adds_unscoped() {
+        return Ok(());
     }
-    if script.pushes() {
-        return Err(Refusal::new("an agent may not run `git push`").with_hint(leave_it));
-    }
-    let (checkout, worktree) = (&desk.attempt.assignment.site.checkout, &desk.packet.worktree);
-    let is_the_users = |path: &&Path| within(checkout, path).is_some() && within(worktree, path).is_none();
-    match script.absolute_paths().find(is_the_users) {
-        Some(path) => {
-            Err(Refusal::new(format!("{} is in the user's own checkout, outside your worktree", path.display()))
-                .with_hint(format!("use the same file under {}", worktree.display())))
-        }
-        None => Ok(()),
-    }
+    report_add(desk, command, true);
+    Err(Refusal::new("`git add` must name each file").with_hint("nothing needs staging: Woodward lands the files"))
 }
 
 /// For a command that nothing could deny.

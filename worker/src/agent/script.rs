@@ -1,6 +1,6 @@
 //! Reads a shell command as a model plainly writes it. Nothing is expanded, so what a variable or a file holds is unseen.
 
-use std::{iter::Peekable, mem::take, path::Path, str::Chars};
+use std::{iter::Peekable, mem::take, str::Chars};
 
 /// Words that may stand before a command's program.
 const PREFIXES: [&str; 14] =
@@ -33,10 +33,6 @@ impl Script {
         }
     }
 
-    pub fn pushes(&self) -> bool {
-        self.git_calls().any(|(verb, _)| verb == "push")
-    }
-
     pub fn adds_unscoped(&self) -> bool {
         let is_unscoped = |word: &String| match word.strip_prefix('-') {
             Some(long) if long.starts_with('-') => ["-all", "-update"].contains(&long),
@@ -44,11 +40,6 @@ impl Script {
             None => word.contains('*') || word.chars().all(|c| matches!(c, '.' | '/' | ':')),
         };
         self.git_calls().any(|(verb, arguments)| ["add", "stage"].contains(&verb) && arguments.iter().any(is_unscoped))
-    }
-
-    /// Among the arguments and the targets of redirections.
-    pub fn absolute_paths(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().flat_map(|command| command.iter().skip(1)).map(Path::new).filter(|path| path.is_absolute())
     }
 
     fn git_calls(&self) -> impl Iterator<Item = (&str, &[String])> {
@@ -130,15 +121,15 @@ mod tests {
         #[test]
         fn quoted_words_come_back_whole_and_hide_no_command(words in vec("(git add \\.|[ab$\"'`;&|<>#()\\\\\n é]){1,8}", 0..5)) {
             let quoted = shlex::try_join(words.iter().map(String::as_str)).unwrap();
-            let script = Script::parse(&format!("echo {quoted} && git push"));
+            let script = Script::parse(&format!("echo {quoted} && git status"));
             prop_assert_eq!(&script.0[0][1..], &words[..]);
-            prop_assert!(script.pushes() && !script.adds_unscoped());
+            prop_assert!(script.git_calls().map(|(verb, _)| verb).eq(["status"]));
         }
 
         #[test]
         fn no_broken_script_hides_what_came_before_it(rest in "(sh -c |<<|git |-C |[a\"'`;&<>#(\\\\\n é-]){0,30}") {
             let script = Script::parse(&format!("git add -A\n{rest}"));
-            prop_assert!(script.adds_unscoped() && !script.pushes());
+            prop_assert!(script.adds_unscoped());
         }
     }
 
@@ -157,17 +148,5 @@ mod tests {
         ] {
             assert_eq!(Script::parse(command).adds_unscoped(), expected, "{command}");
         }
-    }
-
-    #[test]
-    fn a_push_is_found_only_as_gits_verb() {
-        assert!(Script::parse("(git -c a=b --no-pager push origin) | cat").pushes());
-        assert!(!Script::parse("git stash push; git log --grep push").pushes());
-    }
-
-    #[test]
-    fn paths_are_arguments_and_targets_but_not_programs() {
-        let script = Script::parse("/venv/python a >>/one; cp b '/two words'; >/three");
-        assert!(script.absolute_paths().eq(["/one", "/two words", "/three"].map(Path::new)));
     }
 }

@@ -137,6 +137,9 @@ fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
         ),
         Hold::ReworksSpent => format!("woodward retry {id}, or with advice: woodward reject {id} -m ADVICE"),
         Hold::Stuck => format!("mend the cause, then woodward retry {id}"),
+        Hold::Denied => format!(
+            "allow it under [sandbox], then woodward reload; or have the work changed: woodward reject {id} -m ADVICE"
+        ),
         Hold::CancelledDependency { .. } => format!("woodward retry {id} to go on without it, or woodward cancel {id}"),
         Hold::Budget => format!("woodward retry {id}, or raise the ticket's limit under [budget] in woodward.toml"),
         Hold::Command { .. } => format!(

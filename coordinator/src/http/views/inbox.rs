@@ -99,7 +99,9 @@ pub(in crate::http) fn offer(row: &TicketRow, chronicle: &Chronicle) -> Offer {
         Some(Hold::ReworksSpent) if row.remedy.as_ref().is_some_and(|text| text.starts_with("woodward approve")) => {
             &[Retry, Approve, Reject, Cancel]
         }
-        Some(Hold::ReworksSpent | Hold::RolledBack | Hold::BrokenTarget { .. }) => &[Retry, Reject, Cancel],
+        Some(Hold::ReworksSpent | Hold::RolledBack | Hold::Denied | Hold::BrokenTarget { .. }) => {
+            &[Retry, Reject, Cancel]
+        }
         Some(Hold::Checkout { .. }) => &[Cancel],
         Some(_) => &[Retry, Cancel],
         None if row.status.is_finished() => &[],

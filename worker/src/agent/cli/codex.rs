@@ -19,7 +19,11 @@ fn command(order: &Order<'_>) -> Vec<String> {
     let mut command = order.program("codex");
     command.extend(words(["exec", "--json"]));
     if !order.spec.args.iter().any(|arg| SANDBOX_OPTIONS.iter().any(|option| arg.starts_with(option))) {
-        command.extend(words(["-s", if order.may_write { "workspace-write" } else { "read-only" }]));
+        let own = if order.may_write { "workspace-write" } else { "read-only" };
+        command.extend(words(["-s", if order.is_confined { "danger-full-access" } else { own }]));
+    }
+    if order.is_confined {
+        command.extend(words(["-c", r#"sqlite_home="~/.codex/tmp""#]));
     }
     // A JSON string is a TOML string too.
     let quoted = |text: &str| Value::from(text).to_string();

@@ -10,6 +10,8 @@ pub(super) const SERVER: &str = "woodward";
 pub(super) struct Order<'a> {
     pub spec: &'a AgentSpec,
     pub may_write: bool,
+    /// It runs in Woodward's sandbox, in which no other can start.
+    pub is_confined: bool,
     pub resume: Option<&'a str>,
     pub budget_usd: Option<f64>,
     /// This program, which is also the MCP server and the hook.

@@ -66,9 +66,10 @@ impl<'a> Talk<'a> {
         let command = (self.dialect.command)(&Order {
             spec: &stage.briefing.spec,
             may_write: desk.attempt.assignment.job.writes(),
+            is_confined: stage.sandbox.is_some(),
             resume: self.conversation.as_ref().map(|conversation| &*conversation.id),
             budget_usd,
-            woodward: &environment::own_program(),
+            woodward: &woodward_process::own_program(),
             server_env: &server_env,
         });
         // An interrupted Claude Code still says what it has spent, which a terminated one does not.

@@ -136,6 +136,7 @@ impl Git {
             blob: tree.get(path).map(oid),
             touched: start.get(path) != tree.get(path),
             escapes: false,
+            is_run_by_git: false,
             edited_scripts: Vec::new(),
         };
         differing(base, tree).map(change).collect()

@@ -1,0 +1,172 @@
+//! The git folder that commands in a worktree see. It borrows the user's objects and copies the refs and settings, so
+//! every git command works there and none reaches the user's repository.
+//!
+//! Anything may have been written to it. Outside the sandbox Woodward never runs git on it, and follows no link in it.
+
+use std::{
+    fmt::Write,
+    fs,
+    os::unix::{ffi::OsStrExt, fs::symlink},
+    path::{Path, PathBuf},
+};
+
+use woodward_process::sandbox::variables::password_in_url;
+use woodward_proto::Oid;
+
+use super::{Place, Worktree};
+use crate::{
+    Result,
+    command::Git,
+    config::{Config, Setting},
+    error::At,
+    files,
+};
+
+/// Keys that hold a login, or that describe the real git folder's layout.
+const LEFT_BEHIND: [&str; 12] = [
+    "core.bare",
+    "core.fsmonitor",
+    "core.hookspath",
+    "core.repositoryformatversion",
+    "core.sparsecheckout",
+    "core.splitindex",
+    "core.worktree",
+    "credential.",
+    "extensions.",
+    "http.",
+    "include",
+    "sendemail.",
+];
+/// Taken from the user's other files too, where a condition on the real folder's place may have chosen them.
+const FROM_ANY_FILE: [&str; 3] = ["author.", "committer.", "user."];
+/// The keys for signing are hidden, and no commit made here lands.
+const OWN_SETTINGS: [(&str, &str); 5] = [
+    ("commit.gpgsign", "false"),
+    ("credential.helper", ""),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("tag.gpgsign", "false"),
+];
+/// Git shows this in its error.
+const NO_PUSH: &str = "/dev/null/Woodward lands the work; nothing is pushed from a worktree";
+
+/// A repository to lend: the ticket's own, or a submodule's.
+pub(super) struct Loan<'a> {
+    /// The folder that holds the real objects and refs.
+    pub real: &'a Path,
+    pub config: &'a Config,
+    /// Git on the real folder.
+    pub git: Git,
+    pub root: &'a Path,
+    pub private: &'a Path,
+}
+
+impl Place {
+    pub(crate) fn private_git_dir(&self) -> PathBuf {
+        self.beside("git")
+    }
+}
+
+impl Worktree {
+    /// Makes the private folder anew, with HEAD at the commit and with Woodward's index.
+    pub(super) fn lend_git(&self, head: &Oid) -> Result<()> {
+        let (repo, private) = (&self.place.repo, self.place.private_git_dir());
+        files::remove(&private)?;
+        let config = self.place.config()?;
+        let loan = Loan { real: repo.common_dir(), config, git: repo.git(), root: self.path(), private: &private };
+        loan.make(head, &self.own_index())
+    }
+
+    /// Puts HEAD and the index back after a crash. The last agent's commits and stashes stay.
+    pub(super) fn rewind_private_git(&self, head: &Oid) -> Result<()> {
+        let private = self.place.private_git_dir();
+        if !["objects", "refs"].iter().all(|name| files::is_folder(&private.join(name))) {
+            return self.lend_git(head);
+        }
+        for name in ["HEAD.lock", "index.lock"] {
+            files::remove(&private.join(name))?;
+        }
+        put(&private.join("HEAD"), format!("{head}\n").as_bytes())?;
+        self.show_index()?;
+        point(self.path(), &private)
+    }
+
+    /// Lets commands in the worktree use the user's repository itself, until the slot is next opened.
+    pub fn share_real_git(&self) -> Result<()> {
+        files::remove(&self.git_dir.join("index.lock"))?;
+        files::copy_index(&self.own_index(), &self.git_dir.join("index"))?;
+        point(self.path(), &self.git_dir)
+    }
+
+    pub(super) fn show_index(&self) -> Result<()> {
+        files::copy_index(&self.own_index(), &self.place.private_git_dir().join("index"))
+    }
+}
+
+impl Loan<'_> {
+    /// The private folder must not exist.
+    pub fn make(self, head: &Oid, index: &Path) -> Result<()> {
+        let Self { real, config, git, root, private } = self;
+        for folder in ["objects/info", "refs/heads", "info", "hooks"].map(|name| private.join(name)) {
+            fs::create_dir_all(&folder).at(&folder)?;
+        }
+        let list = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
+        for (name, content) in [
+            ("HEAD", format!("{head}\n").into_bytes()),
+            ("config", settings(config).into_bytes()),
+            ("objects/info/alternates", [real.join("objects").as_os_str().as_bytes(), b"\n"].concat()),
+            ("packed-refs", git.args(list).bytes()?),
+        ] {
+            fs::write(private.join(name), content).at(private)?;
+        }
+        for name in ["info/attributes", "info/exclude", "shallow"].iter().filter(|name| real.join(name).is_file()) {
+            fs::copy(real.join(name), private.join(name)).at(private)?;
+        }
+        share_keys(real, private)?;
+        files::copy_index(index, &private.join("index"))?;
+        point(root, private)
+    }
+}
+
+/// git-crypt looks for its keys in each worktree's own git folder.
+pub(super) fn share_keys(real: &Path, git_dir: &Path) -> Result<()> {
+    let (keys, link) = (real.join("git-crypt"), git_dir.join("git-crypt"));
+    if keys.is_dir() && !files::exists(&link) { symlink(keys, &link).at(&link) } else { Ok(()) }
+}
+
+/// Makes git, when it is started in `root`, use this git folder.
+pub(super) fn point(root: &Path, git_dir: &Path) -> Result<()> {
+    put(&root.join(".git"), &[b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat())
+}
+
+/// Writes a file in place of whatever is there.
+pub(crate) fn put(file: &Path, content: &[u8]) -> Result<()> {
+    files::remove(file)?;
+    fs::write(file, content).at(file)
+}
+
+fn settings(config: &Config) -> String {
+    let is_lent = |Setting { is_local, key, value }: &&Setting| {
+        let starts = |starts: &[&str]| starts.iter().any(|start| key.starts_with(start));
+        let holds_login =
+            |text: &str| password_in_url(text).is_some() || text.starts_with("http") && text.contains('@');
+        (*is_local && !starts(&LEFT_BEHIND) || starts(&FROM_ANY_FILE))
+            && !(key.ends_with(".pushurl") || holds_login(key.trim_start_matches("url.")) || holds_login(value))
+    };
+    let extensions = ["extensions.objectformat", "extensions.partialclone"];
+    let extensions: Vec<_> = extensions.into_iter().filter_map(|key| Some((key, config.get(key)?))).collect();
+    let version = ("core.repositoryformatversion", if extensions.is_empty() { "0" } else { "1" });
+    let lent = config.0.iter().filter(is_lent).map(|setting| (setting.key.as_str(), setting.value.as_str()));
+    let remotes = config.0.iter().filter_map(|setting| setting.key.strip_prefix("remote.")?.strip_suffix(".url"));
+    let pushes: Vec<_> = remotes.map(|remote| format!("remote.{remote}.pushurl")).collect();
+    let pushes = pushes.iter().map(|key| (key.as_str(), NO_PUSH));
+
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"));
+    let mut text = String::new();
+    for (key, value) in [version].into_iter().chain(extensions).chain(lent).chain(OWN_SETTINGS).chain(pushes) {
+        let Some((section, name)) = key.rsplit_once('.') else { continue };
+        let heading = section.split_once('.').map_or(section.to_owned(), |(top, sub)| format!("{top} {}", quoted(sub)));
+        let _ = writeln!(text, "[{heading}]\n\t{name} = {}", quoted(value));
+    }
+    text
+}

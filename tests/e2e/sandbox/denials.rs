@@ -1,0 +1,74 @@
+//! A denial is named, with the setting that allows it, and is charged to nobody.
+
+use std::fs;
+
+use super::As;
+use crate::support::*;
+
+fn allow(project: &Project, line: &str) {
+    let settings = project.read("woodward.toml");
+    let (key, list) = line.split_once(" = [").unwrap();
+    let edited = match key {
+        "write" => settings.replace("write = [", &format!("write = [{}, ", list.trim_end_matches(']'))),
+        _ => settings.replace("[sandbox]", &format!("[sandbox]\n{line}")),
+    };
+    project.write("woodward.toml", edited);
+}
+
+#[test]
+fn a_denied_setup_or_check_waits_for_the_setting_that_it_names() {
+    for (who, script, setting) in [
+        (As::Setup, r#"mkdir -p "$HOME/.my-tool/cache""#, r#"write = ["~/.my-tool"]"#),
+        (As::Check, r#"cat "$HOME/.netrc""#, r#"read = ["~/.netrc"]"#),
+    ] {
+        let project = who.running(script).create();
+        fs::write(project.scratch.join("home/.netrc"), "").unwrap();
+
+        project.woodward(&["doctor"]).exits(1).prints(setting);
+        project.run().exits(3);
+        assert_contains(text(&project.row("A-1")["reason"]), setting);
+        allow(&project, setting);
+        project.run().ok();
+
+        assert_eq!(project.note("agents").lines().count(), 1, "{who:?}");
+        project.log().assert_none(event("REWORK_REQUESTED"));
+        project.log().assert_none(event("RETRY_SCHEDULED"));
+    }
+}
+
+#[test]
+fn only_reload_widens_the_sandbox_of_a_running_coordinator() {
+    let project = As::Check.running(r#"mkdir -p "$HOME/.my-tool/cache""#).create();
+    let _server = project.serve();
+    project.wait_for_status("A-1", "needs_human");
+
+    allow(&project, r#"write = ["~/.my-tool"]"#);
+    project.woodward(&["retry", "A-1"]).ok();
+    wait_until("the second denial", || project.log().count(event("TICKET_HELD")) == 2);
+    project.woodward(&["reload"]).ok().prints("~/.my-tool");
+
+    project.wait_for_status("A-1", "done");
+}
+
+#[test]
+fn a_failure_that_only_speaks_of_permission_is_the_works_own() {
+    let project = quick()
+        .check("test ! -e tool.sh || ./tool.sh")
+        .ticket(ticket("A-1"))
+        .implementer("A-1", "put tool.sh true; first_attempt || chmod +x tool.sh")
+        .create();
+
+    project.run().ok();
+
+    assert_contains(&project.log().only(event("REWORK_REQUESTED"))["feedback"], "Permission denied");
+}
+
+#[test]
+fn the_next_agent_is_told_what_the_last_was_denied() {
+    let script = r#"if first_attempt; then echo >"$HOME/notes.txt" || exit 1; fi; behave"#;
+    let project = quick().ticket(ticket("A-1")).implementer("A-1", script).create();
+
+    project.run().ok();
+
+    assert_contains(&project.packets("A-1", "Backend")[1]["feedback"], "the sandbox denied writing ~/notes.txt");
+}
