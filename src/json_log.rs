@@ -16,7 +16,14 @@ pub fn is_on() -> bool {
 
 pub fn start() {
     let filter = EnvFilter::try_from_env("WOODWARD_LOG").unwrap_or_else(|_| EnvFilter::new("woodward=info"));
-    tracing_subscriber::fmt().json().flatten_event(true).with_env_filter(filter).with_writer(io::stderr).init();
+    // A failed write would be reported with `eprintln!`, which panics once the terminal is gone.
+    tracing_subscriber::fmt()
+        .log_internal_errors(false)
+        .json()
+        .flatten_event(true)
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .init();
 }
 
 /// What a person would have read. No filter applies, since it may be the error that ends the program.

@@ -188,6 +188,8 @@ fn read_price(field: &Field) -> Option<Price> {
     let mut table = field.table()?;
     let input = table.need("input_usd_per_mtok", "input_usd_per_mtok = 1.25, with your model's price", Field::dollars);
     let output = table.need("output_usd_per_mtok", "output_usd_per_mtok = 10, with your model's price", Field::dollars);
+    let cached = table.read("cached_input_usd_per_mtok", Field::dollars);
     table.finish(&[]);
-    Some(Price { input_usd_per_mtok: input?, output_usd_per_mtok: output? })
+    let price = Price::new(input?, output?);
+    Some(Price { cached_input_usd_per_mtok: cached.unwrap_or(price.cached_input_usd_per_mtok), ..price })
 }

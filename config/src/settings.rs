@@ -317,16 +317,24 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
     top.finish(&homes);
 }
 
-/// Codex reports tokens and no cost, so without a price it would spend past a budget in dollars unseen.
+/// Only Claude Code is sure to report dollars. Without a price, any other agent may spend past a budget unseen.
 fn warn_of_missing_prices(source: &Source, settings: &Settings) {
     let Settings { agents, policy, .. } = settings;
     let has_dollar_budget = policy.budget.ticket_usd.or(policy.budget.total_usd).is_some();
-    for agent in agents.default.iter().chain(agents.by_role.values()) {
-        if has_dollar_budget && agent.spec.kind == AgentKind::Codex && agent.profile.price.is_none() {
-            let message = "this codex agent has no `price`, so the budget in dollars does not count its work";
-            let hint = "add price = { input_usd_per_mtok = …, output_usd_per_mtok = … } with your model's prices";
-            source.report(Problem::warning(SETTINGS_FILE, agent.line, message).with_hint(hint));
-        }
+    let all = agents.default.iter().chain(agents.by_role.values());
+    for agent in all.filter(|agent| has_dollar_budget && agent.profile.price.is_none()) {
+        let price = "add price = { input_usd_per_mtok = …, output_usd_per_mtok = … } with your model's prices";
+        let (message, hint) = match agent.spec.kind {
+            AgentKind::Claude => continue,
+            AgentKind::Codex => {
+                ("this codex agent has no `price`, so the budget in dollars does not count its work", price.to_owned())
+            }
+            _ => (
+                "this agent has no `price`, so the budget in dollars cannot see its spending unless it reports `cost_usd`",
+                format!("have its events report `usage`, and {price}, or with 0 if it costs nothing"),
+            ),
+        };
+        source.report(Problem::warning(SETTINGS_FILE, agent.line, message).with_hint(hint));
     }
 }
 

@@ -171,7 +171,7 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
     match effect {
         Effect::Run(worker) => {
             shell.liveness.watch(&worker);
-            let order = engine.work_order(&worker, Timestamp::now());
+            let order = engine.work_order(&worker);
             async move {
                 let launch =
                     || order.filter(|_| shell.liveness.is_live(&worker)).map(|order| shell.launch(&worker, order));
@@ -284,7 +284,7 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
 }
 
 fn offer(shell: &Shell, ledger: &Ledger, worker: &WorkerId, base: Oid) -> Option<Offer> {
-    let order = ledger.engine().work_order(worker, Timestamp::now())?;
+    let order = ledger.engine().work_order(worker)?;
     let mut packet = order.packet?;
     packet.worktree = shell.site().worktree(order.slot);
     packet.base = Some(base);

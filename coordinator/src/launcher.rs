@@ -169,7 +169,8 @@ fn assignment(dir: &AttemptDir, worker: &WorkerId, launch: &Launch) -> Result<As
                 follow_up: settings.follow_up(&packet),
                 packet,
                 conversation: order.conversation,
-                budget_usd: order.budget_usd,
+                share: order.share,
+                price: order.price,
             })
         }
     };

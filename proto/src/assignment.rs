@@ -59,7 +59,7 @@ impl Job {
     pub fn cut_short(&self, reason: impl Into<String>) -> crate::Ending {
         match self {
             Self::Command { .. } => crate::Ending::Interrupted { reason: reason.into() },
-            _ => crate::Ending::Broken { reason: reason.into() },
+            _ => crate::Ending::Lost { reason: reason.into() },
         }
     }
 
@@ -253,8 +253,9 @@ pub struct Briefing {
     /// What that conversation is told, in place of the whole prompt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub follow_up: Option<String>,
-    /// What is left of the tighter budget, for agents that can stop by themselves.
-    pub budget_usd: Option<f64>,
+    #[serde(flatten)]
+    pub share: crate::Share,
+    pub price: Option<crate::Price>,
 }
 
 /// Names [`Site::checkout`] to commands, since their git does not lead there.

@@ -70,6 +70,9 @@ pub enum Event {
     },
     UsageRecorded {
         usage: Usage,
+        /// Nobody reported this. It is what an agent that fell silent may have spent.
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_presumed: bool,
     },
     BudgetExhausted {
         reason: String,
@@ -135,9 +138,11 @@ pub enum Event {
         host: String,
         provider: Option<String>,
         is_external: bool,
-        /// The dollars set aside for an agent that tells its cost only as it ends.
+        /// The agent's [`crate::Share`] of the budgets.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         budget_usd: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        budget_tokens: Option<u64>,
     },
     WorkerAssigned {
         pool_role: Role,

@@ -37,6 +37,8 @@ pub enum Signal {
     },
     /// The running total of this attempt, for agents whose own program reports it.
     Spent(Usage),
+    /// The agent ended before it had told all that it spent.
+    Unreported,
     /// Words in the agent's own text that could be ticket ids, each sent once.
     Mentioned(Vec<String>),
     /// The pictures that the worker has kept, of those that its reviewer named.
@@ -94,6 +96,10 @@ pub enum Ending {
     },
     /// A named command began, and was ended from outside.
     Interrupted {
+        reason: String,
+    },
+    /// The worker left no word, so nobody knows what its agent did last.
+    Lost {
         reason: String,
     },
     /// The worker was told to stop.

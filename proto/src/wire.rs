@@ -14,13 +14,14 @@ use crate::{
 /// | Version | A host of it |
 /// |---|---|
 /// | 1 | States no version |
-/// | 2 | States one, checks its repository, has the sandbox, and refuses what it cannot read |
+/// | 2 | States one, checks its repository, has the sandbox, holds agents to their shares, and refuses what it cannot read |
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Protocol(pub u32);
 
 impl Protocol {
     pub const FIRST: Self = Self(1);
     pub const SANDBOX: Self = Self(2);
+    pub const SHARES: Self = Self(2);
     /// What this program speaks. Raise it with each job or setting that an older host would misread or leave out.
     pub const CURRENT: Self = Self(2);
 }

@@ -74,7 +74,10 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     output::note("\n");
-    output::result(&render::report::report(&report, Timestamp::now()))?;
+    match output::result(&render::report::report(&report, Timestamp::now())) {
+        Err(error) if !interrupts.had_hang_up() => return Err(error),
+        _ => {}
+    }
     if board.tickets.iter().all(|row| row.status.is_finished()) {
         return Ok(Exit::Success);
     }

@@ -72,6 +72,10 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
         Event::ScopeGranted { paths, .. } => ("granted", Tone::Active, text::list(paths)),
         Event::WorkOffered { .. } => ("offered", Tone::Active, "its packet waits for an external agent".into()),
         Event::ReworkRequested { feedback, .. } => ("rejected", Tone::Bad, feedback.join("\n")),
+        Event::UsageRecorded { usage, is_presumed: true } => {
+            let amount = super::report::usage(usage);
+            ("charged", Tone::Warning, format!("{amount}, which its agent may have spent without reporting it"))
+        }
         Event::RetryScheduled { reason, .. } => ("retries", Tone::Warning, reason.clone()),
         Event::StallWarning { idle_seconds } => {
             ("stalls", Tone::Warning, format!("no sign of work for {}", text::duration(*idle_seconds as f64)))

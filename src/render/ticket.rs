@@ -71,7 +71,7 @@ fn is_history(event: &Event) -> bool {
             | Event::WorkerTerminated { .. }
             | Event::PoolScaledUp { .. }
             | Event::PoolScaledDown { .. }
-            | Event::UsageRecorded { .. }
+            | Event::UsageRecorded { is_presumed: false, .. }
             | Event::WorkSaved { .. }
             | Event::WorkAccepted { .. }
             | Event::WorktreeReleased

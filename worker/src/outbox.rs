@@ -45,7 +45,7 @@ impl Outbox {
                 Some(entry) => entry.numbered.signal = signal,
                 None => self.enqueue(signal, reply),
             }
-        } else if self.has_room_for(&signal) {
+        } else if signal == Signal::Unreported || self.has_room_for(&signal) {
             if let Signal::Event(claim) = &mut signal {
                 self.add_dropped_usage(&mut claim.event);
                 self.held_back.take_if(|_| claim.event.payload.is_final());
@@ -115,6 +115,7 @@ fn is_progress(signal: &Signal) -> bool {
         Signal::Unreadable { .. } | Signal::UnscopedAdd { .. } => true,
         Signal::Ready { .. }
         | Signal::Spent(_)
+        | Signal::Unreported
         | Signal::Mentioned(_)
         | Signal::Probed { .. }
         | Signal::Attached(_) => false,

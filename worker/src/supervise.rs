@@ -57,6 +57,9 @@ pub(crate) trait Listener {
         None
     }
 
+    /// Called after each nudge, to take in what the command has left elsewhere than in its output.
+    fn look_around(&mut self) {}
+
     /// Resolves when something other than output may have changed `dismiss_at`.
     async fn nudged(&self) {
         pending().await
@@ -109,7 +112,10 @@ pub(crate) async fn supervise(attempt: &Attempt, launch: Launch<'_>, listener: &
                 Ok(1..) => None,
                 _ => break,
             },
-            () = listener.nudged() => None,
+            () = listener.nudged() => {
+                listener.look_around();
+                None
+            }
             () = &mut feed => None,
             () = &mut stopped, if order.is_none() => Some(End::Stopped),
             () = sleep_until(alarm), if !is_overdue => None,

@@ -135,7 +135,7 @@ impl Rig {
     }
 
     fn work(&mut self, worker: WorkerId) -> Outcome<Input> {
-        let order = self.engine.work_order(&worker, Timestamp::now()).ok_or("a worker has no order")?;
+        let order = self.engine.work_order(&worker).ok_or("a worker has no order")?;
         let mut outcome: woodward_proto::Outcome = from_value(json!({"signals": [], "ending": {"kind": "finished"}}))?;
         match (&order.job, &order.packet) {
             (Job::Author { .. }, Some(packet)) => {

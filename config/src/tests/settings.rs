@@ -109,6 +109,7 @@ fn what_is_allowed_but_probably_unmeant_is_a_warning() {
         ("[agents.Bakend]\nkind = \"claude\"", "misspelt `Backend`"),
         ("[agents.QA]\ncommand = \"x\"\nmodel = \"y\"", "only claude and codex"),
         ("[agents.QA]\nkind = \"codex\"\n[budget]\ntotal_usd = 5", "no `price`"),
+        ("[agents.QA]\ncommand = \"x\"\n[budget]\nticket_usd = 5", "cannot see its spending"),
     ] {
         assert_problems(&parse(&format!("{CHECKS}{text}")).unwrap().warnings, &[(2, words)]);
     }

@@ -2,53 +2,46 @@
 
 use std::time::Duration;
 
-use woodward_proto::{AgentKind, BudgetView, Event, FenceCause, Job, Role, Timestamp, Usage, WorkerId};
+use woodward_proto::{AgentKind, BudgetView, Event, FenceCause, Share, Timestamp, Usage, WorkerId};
 
 use crate::{
     Engine,
-    need::Need,
+    forecast::Unit,
     progress::brief,
     schedule::Obstacle,
     state::{ProviderPause, TicketState, Worker},
 };
 
-/// Sums of cents are not exact in binary.
-const ROUNDING_USD: f64 = 1e-9;
-/// An agent with less would be stopped before it had done anything, so others rather wait for it.
-const LEAST_SHARE_USD: f64 = 1.0;
+pub(crate) const MORE_MONEY: &str = "woodward budget reset, or raise the total under [budget] in woodward.toml";
 /// A rate limit that names no time is waited out for this many back-offs, doubled each time that it recurs.
 const RATE_LIMIT_BACKOFFS: u32 = 30;
 const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_mins(30);
 
 fn overspent(spent: Usage, usd: Option<f64>, tokens: Option<u64>) -> Option<String> {
-    let money = usd.filter(|limit| spent.cost_usd + ROUNDING_USD >= *limit);
+    let money = usd.filter(|limit| spent.cost_usd + Share::ROUNDING >= *limit);
     let money = money.map(|limit| format!("${:.2} of ${limit:.2}", spent.cost_usd));
     money.or_else(|| {
         tokens.filter(|limit| spent.tokens() >= *limit).map(|limit| format!("{} of {limit} tokens", spent.tokens()))
     })
 }
 
-/// What these workers may still spend of their shares.
-fn set_aside<'a>(workers: impl Iterator<Item = &'a Worker>) -> f64 {
-    workers.filter_map(|worker| Some((worker.budget_usd? - worker.heard.spent.cost_usd).max(0.0))).sum()
-}
-
 impl Engine {
     pub(crate) fn ticket_overspent(&self, ticket: &TicketState) -> Option<String> {
         let budget = &self.policy.budget;
         let spent = overspent(ticket.usage.since(&ticket.usage_forgiven), budget.ticket_usd, budget.ticket_tokens)?;
-        Some(format!("its budget is spent: {spent}"))
+        let note =
+            if ticket.has_presumed_usage { ", with what an agent may have spent and never reported" } else { "" };
+        Some(format!("its budget is spent: {spent}{note}"))
     }
 
     pub(crate) fn total_overspent(&self, now: Timestamp) -> Option<Obstacle> {
         let budget = &self.policy.budget;
         let spent = overspent(self.counted(now).1, budget.total_usd, budget.total_tokens)?;
-        let remedy = "woodward budget reset, or raise the total under [budget] in woodward.toml";
-        Some(Obstacle::new(format!("the total budget is spent: {spent}"), remedy))
+        Some(Obstacle::new(format!("the total budget is spent: {spent}"), MORE_MONEY))
     }
 
     /// Since when spending counts against the total, and how much does.
-    fn counted(&self, now: Timestamp) -> (Option<Timestamp>, Usage) {
+    pub(crate) fn counted(&self, now: Timestamp) -> (Option<Timestamp>, Usage) {
         let ledger = &self.state.ledger;
         let window = self.policy.budget.window.and_then(|window| now.checked_sub(window).ok());
         match (ledger.reset, window) {
@@ -60,43 +53,11 @@ impl Engine {
         }
     }
 
-    /// When a spent rolling budget next gets something back.
+    /// When a rolling budget that may hold work up next gets something back.
     pub(crate) fn budget_relief(&self) -> Option<Timestamp> {
-        let window = self.policy.budget.window.filter(|_| self.total_overspent(self.now).is_some())?;
+        let is_wanted = || !self.agenda.ready.is_empty() || !self.agenda.hungry.is_empty();
+        let window = self.policy.budget.window.filter(|_| is_wanted() || self.total_overspent(self.now).is_some())?;
         self.state.ledger.next_spending(self.now.checked_sub(window).ok()?)?.checked_add(window).ok()
-    }
-
-    /// What is left of the tighter budget.
-    pub(crate) fn remaining_usd(&self, ticket: &TicketState, now: Timestamp) -> Option<f64> {
-        let budget = &self.policy.budget;
-        let own = budget.ticket_usd.map(|limit| limit - ticket.usage.since(&ticket.usage_forgiven).cost_usd);
-        let total = budget.total_usd.map(|limit| limit - self.counted(now).1.cost_usd);
-        [own, total].into_iter().flatten().reduce(f64::min).map(|left| left.max(0.0))
-    }
-
-    fn free_total_usd(&self, now: Timestamp) -> Option<f64> {
-        Some(self.policy.budget.total_usd? - self.counted(now).1.cost_usd - set_aside(self.state.workers.values()))
-    }
-
-    /// Why the total budget lets no further agent start.
-    pub(crate) fn total_obstacle(&self, now: Timestamp) -> Option<Obstacle> {
-        let reason = || "the rest of the total budget is set aside for running agents".to_owned();
-        let is_taken = self.free_total_usd(now).is_some_and(|free| free <= ROUNDING_USD);
-        self.total_overspent(now).or_else(|| is_taken.then(|| Obstacle { reason: reason(), remedy: None }))
-    }
-
-    /// Claude Code tells its cost only as it ends, so each one is given dollars that no other agent has been given.
-    pub(crate) fn share_usd(&self, ticket: &TicketState, role: &Role, job: &Job) -> Option<f64> {
-        job.task().and(self.policy.agent(role)).filter(|agent| agent.kind == AgentKind::Claude)?;
-        let jobs = if let Need::Jobs(jobs) = self.need(ticket) { jobs.len().max(1) } else { 1 };
-        let used = ticket.usage.since(&ticket.usage_forgiven).cost_usd + set_aside(self.state.workers_of(ticket));
-        let own = self.policy.budget.ticket_usd.map(|limit| (limit - used) / jobs as f64);
-        let room = self.capacity().saturating_sub(self.state.workers.len());
-        let others = self.agenda.ready.iter().map(|(_, id)| id).chain(self.agenda.hungry.iter().map(|(_, id)| id));
-        let takers = (jobs + others.filter(|id| *id != ticket.id()).take(room).count()).min(room).max(1);
-        let total = self.free_total_usd(self.now).map(|free| (free / takers as f64).max(free.min(LEAST_SHARE_USD)));
-        let share = [own, total].into_iter().flatten().reduce(f64::min)?;
-        Some(((share - ROUNDING_USD) * 1e4).ceil().max(0.0) / 1e4)
     }
 
     pub fn budget(&self, now: Timestamp) -> BudgetView {
@@ -114,30 +75,74 @@ impl Engine {
     }
 
     pub(crate) fn priced(&self, worker: &Worker, usage: Usage) -> Usage {
-        let price = self.policy.agent(&worker.role).and_then(|agent| agent.price);
-        price.map_or(usage, |price| price.apply(usage.sane())).sane()
+        usage.priced(self.policy.agent(&worker.role).and_then(|agent| agent.price))
     }
 
     pub(crate) fn charge(&mut self, worker: &WorkerId, usage: Usage) {
         if usage != Usage::default() {
-            self.log_worker(worker, Event::UsageRecorded { usage });
+            self.log_worker(worker, Event::UsageRecorded { usage, is_presumed: false });
+        }
+    }
+
+    /// The worker is gone with what it had not delivered, which may be all of its share.
+    pub(crate) fn presume_lost(&mut self, id: &WorkerId) {
+        let worker = &self.state.workers[id];
+        // A command's cost comes with its report at the latest, and an external agent's never passes through a worker.
+        let has_reported = worker.heard.report.is_some() && worker.heard.last_refusal.is_none();
+        let is_settled = worker.is_external || (has_reported && self.is_command(worker));
+        if !is_settled {
+            self.presume(id, worker.unspent());
+        }
+    }
+
+    /// The worker saw its agent end without a last count.
+    pub(crate) fn presume_unreported(&mut self, id: &WorkerId) {
+        let worker = &self.state.workers[id];
+        let mut most = worker.unspent();
+        // No share holds back a command that reports only as it ends, so what its role has cost says more.
+        if self.is_command(worker) {
+            let dearest = |unit| Some(self.habit(&worker.role, unit).most).filter(|most| *most > 0.0);
+            most.cost_usd = dearest(Unit::Usd).map_or(most.cost_usd, |usd| usd.min(most.cost_usd));
+            most.input_tokens = dearest(Unit::Tokens).map_or(most.input_tokens, |n| most.input_tokens.min(n as u64));
+        }
+        self.presume(id, most);
+    }
+
+    fn is_command(&self, worker: &Worker) -> bool {
+        self.policy.agent(&worker.role).is_some_and(|agent| agent.kind == AgentKind::Command)
+    }
+
+    /// An agent that is not known to cost anything is charged nothing.
+    fn presume(&mut self, id: &WorkerId, most: Usage) {
+        let worker = &self.state.workers[id];
+        let pays = |unit: Unit| unit.of(worker.heard.spent) > 0.0 || self.habit(&worker.role, unit).pays;
+        let usage = Usage {
+            input_tokens: if pays(Unit::Tokens) { most.input_tokens } else { 0 },
+            cost_usd: if pays(Unit::Usd) { most.cost_usd } else { 0.0 },
+            ..Usage::default()
+        };
+        if usage != Usage::default() {
+            self.log_worker(id, Event::UsageRecorded { usage, is_presumed: true });
         }
     }
 
     /// Ends the agents that have no budget left. One that has reported is about to exit, and its work is paid for.
     pub(crate) fn enforce_budgets(&mut self) {
-        let budget = &self.policy.budget;
-        let has_ticket_limit = budget.ticket_usd.is_some() || budget.ticket_tokens.is_some();
         let total = self.total_overspent(self.now).map(|obstacle| obstacle.reason);
         if let Some(reason) = total.clone().filter(|_| !self.state.ledger.is_known_exhausted) {
             self.log_project(Event::BudgetExhausted { reason });
         }
-        if total.is_none() && !has_ticket_limit {
+        if self.policy.budget == Default::default() {
             return;
         }
         let is_spending =
             |worker: &Worker| worker.job.task().is_some() && worker.fence.is_none() && worker.heard.report.is_none();
-        let reason = |worker: &Worker| total.clone().or_else(|| self.ticket_overspent(self.known(&worker.ticket)));
+        let reason = |worker: &Worker| {
+            // Only an external agent's worker does not see what it spends.
+            let is_over = worker.is_external && worker.share.is_used_up(worker.heard.spent);
+            let spent = total.clone().or_else(|| self.ticket_overspent(self.known(&worker.ticket)));
+            spent.or_else(|| is_over.then(|| "the agent reached its budget".to_owned()))
+        };
         let spending = self.state.workers.iter().filter(|(_, worker)| is_spending(worker));
         let over: Vec<_> = spending.filter_map(|(id, worker)| Some((id.clone(), reason(worker)?))).collect();
         for (worker, reason) in over {

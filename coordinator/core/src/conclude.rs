@@ -33,6 +33,9 @@ impl Engine {
             // A refusal is in the log, and nobody is left to hear it.
             let _ = self.take_signal(id, signal);
         }
+        if matches!(ending, Ending::Lost { .. }) {
+            self.presume_lost(id);
+        }
         let worker = self.state.workers[id].clone();
         let snapshot = snapshot.filter(|_| worker.job.writes());
         let strayed = snapshot.as_ref().map(|snapshot| self.save_work(id, &worker, snapshot)).unwrap_or_default();
@@ -68,7 +71,7 @@ impl Engine {
         let is_reported = worker.heard.report.is_some()
             && match ending {
                 Ending::Exited { .. } => false,
-                Ending::Broken { .. } => !worker.job.writes(),
+                Ending::Broken { .. } | Ending::Lost { .. } => !worker.job.writes(),
                 _ => true,
             };
         match ending {
@@ -98,7 +101,7 @@ impl Engine {
             Ending::RateLimited { .. } | Ending::Unauthorized { .. } => Ok(()),
             Ending::BudgetSpent
                 if self.total_overspent(self.now).is_some()
-                    || worker.budget_usd.is_some_and(|share| worker.heard.spent.cost_usd >= share)
+                    || worker.share.is_used_up(worker.heard.spent)
                     || self.ticket_overspent(self.known(&worker.ticket)).is_some() =>
             {
                 Ok(())
@@ -215,6 +218,9 @@ fn describe(ending: &Ending) -> String {
         Ending::BudgetSpent => "the agent reached its budget".into(),
         Ending::RateLimited { .. } => "the agent reached a usage limit".into(),
         Ending::Unauthorized { .. } => "the agent's key was refused".into(),
-        Ending::Broken { reason } | Ending::Denied { reason } | Ending::Interrupted { reason } => reason.clone(),
+        Ending::Broken { reason }
+        | Ending::Denied { reason }
+        | Ending::Lost { reason }
+        | Ending::Interrupted { reason } => reason.clone(),
     }
 }

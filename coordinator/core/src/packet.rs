@@ -19,14 +19,16 @@ pub struct WorkOrder {
     /// For a job with an agent. Its `worktree` is left to the shell.
     pub packet: Option<Packet>,
     pub conversation: Option<String>,
-    pub budget_usd: Option<f64>,
+    #[serde(flatten)]
+    pub share: woodward_proto::Share,
+    pub price: Option<woodward_proto::Price>,
     /// A host whose settings are older reads them again.
     #[serde(default)]
     pub reloaded_at: Option<Timestamp>,
 }
 
 impl Engine {
-    pub fn work_order(&self, id: &WorkerId, now: Timestamp) -> Option<WorkOrder> {
+    pub fn work_order(&self, id: &WorkerId) -> Option<WorkOrder> {
         let worker = self.state.workers.get(id)?;
         let ticket = self.known(&worker.ticket);
         // Outside a team, only an agent that asked a question takes up its conversation again: a rework gets fresh eyes.
@@ -41,7 +43,8 @@ impl Engine {
             work: worker.work.clone(),
             packet: self.packet_for(ticket, id, &worker.role, &worker.stage, &worker.job),
             conversation: ticket.conversations.get(&worker.role).filter(|_| goes_on).cloned(),
-            budget_usd: worker.budget_usd.or_else(|| self.remaining_usd(ticket, now)),
+            share: worker.share,
+            price: self.policy.agent(&worker.role).and_then(|agent| agent.price),
             reloaded_at: self.state.reloaded_at(),
         })
     }
@@ -49,7 +52,7 @@ impl Engine {
     /// The packet of the ticket's running or next agent; failing that, of its implementer.
     pub fn packet(&self, id: &str) -> Result<Packet, Refusal> {
         let ticket = self.find(id)?;
-        let running = ticket.live_workers.iter().find_map(|id| self.work_order(id, self.now)?.packet);
+        let running = ticket.live_workers.iter().find_map(|id| self.work_order(id)?.packet);
         let unspawned = |role: &Role, stage: &StateName, job: &Job| {
             self.packet_for(ticket, &WorkerId::new(role, 0), role, stage, job)
         };

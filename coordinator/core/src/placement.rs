@@ -38,6 +38,7 @@ impl Engine {
     pub fn protocol_for(&self, job: &Job) -> Protocol {
         match job {
             _ if self.policy.has_sandbox => Protocol::SANDBOX,
+            _ if job.task().is_some() && self.policy.budget != Default::default() => Protocol::SHARES,
             Job::Author { .. }
             | Job::Reader { .. }
             | Job::Checks { .. }

@@ -19,13 +19,15 @@ impl Engine {
             _ => self.free_slot(Slot::Work),
         };
         let agent = job.task().and_then(|_| self.policy.agent(&role));
+        let share = self.share(ticket, &role, &job);
         let spawned = Event::WorkerSpawned {
             pool_role: role.clone(),
             slot,
             host,
             provider: agent.map(|agent| agent.provider.clone()),
             is_external: agent.is_some_and(|agent| agent.kind == AgentKind::External),
-            budget_usd: self.share_usd(ticket, &role, &job),
+            budget_usd: share.usd,
+            budget_tokens: share.tokens,
             job,
         };
         let old_count = self.pool_size(&role);

@@ -27,7 +27,7 @@ impl Engine {
         if self.halt().is_some() {
             return;
         }
-        let is_blocked = self.surroundings.low_disk.is_some() || self.total_obstacle(self.now).is_some();
+        let is_blocked = self.surroundings.low_disk.is_some() || self.total_overspent(self.now).is_some();
         if is_blocked || self.agenda.ready.is_empty() || !self.agenda.dirty.is_empty() {
             return;
         }
@@ -35,8 +35,12 @@ impl Engine {
             return;
         }
         while let Some((_, id)) = self.agenda.ready.first().cloned() {
+            let is_agentless = self.agent_obstacle(self.first_role(self.known(&id))).is_some();
+            if !is_agentless && self.admission_obstacle(self.known(&id), self.now).is_some() {
+                return;
+            }
             self.agenda.ready.remove(&id);
-            if self.agent_obstacle(self.first_role(self.known(&id))).is_some() {
+            if is_agentless {
                 self.drop_reservation(&id);
                 self.agenda.agentless.insert(id);
             } else if self.try_lock(&id) {
@@ -67,7 +71,7 @@ impl Engine {
                 if matches!(job, Job::Checks { .. }) && self.running_checks() >= self.policy.parallel_checks.max(1) {
                     awaiting_checks += usize::from(self.known(&id).landing.is_none());
                 } else if self.job_obstacle(&role, &job, self.now).is_none()
-                    && self.share_usd(self.known(&id), &role, &job) != Some(0.0)
+                    && self.share_obstacle(self.known(&id), &role, &job, self.now).is_none()
                 {
                     match self.place(&id, &role, &job) {
                         Some(host) => self.spawn(&id, role, job, host, random),
@@ -124,7 +128,7 @@ impl Engine {
     }
 
     pub(crate) fn job_obstacle(&self, role: &Role, job: &Job, now: Timestamp) -> Option<Obstacle> {
-        let of_agents = job.task().and_then(|_| self.total_obstacle(now).or_else(|| self.agent_obstacle(role)));
+        let of_agents = job.task().and_then(|_| self.total_overspent(now).or_else(|| self.agent_obstacle(role)));
         of_agents.or_else(|| self.protocol_obstacle(role, job))
     }
 

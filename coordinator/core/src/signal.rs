@@ -30,6 +30,7 @@ impl Engine {
         let worker = &self.state.workers[id];
         match signal {
             Signal::Spent(total) => self.charge(id, self.priced(worker, total).since(&worker.heard.spent)),
+            Signal::Unreported => self.presume_unreported(id),
             Signal::Event(claim) => return self.take_claim(id, *claim),
             _ if !worker.is_believed() => {}
             Signal::Ready { base } if worker.is_external && worker.heard.offered.is_none() => {

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::timeout};
 use woodward_core::{Effect, HostOffer, Input, WorkOrder};
-use woodward_proto::{AgentEvent, Oid, Outcome, Protocol, Seq, Timestamp, WorkerId};
+use woodward_proto::{AgentEvent, Oid, Outcome, Protocol, Seq, WorkerId};
 
 use super::sent::Sent;
 use crate::{Handle, launcher::without_work, ledger::Ledger, shell::Shell, token::Bearer};
@@ -182,7 +182,7 @@ impl Fleet {
             demands.map(|demands| post.demands = demands).ok_or_else(|| host.workers.retain(|id| id != worker)).is_ok()
         });
         for (worker, demands) in wanted {
-            let Some(order) = engine.work_order(worker, Timestamp::now()) else { continue };
+            let Some(order) = engine.work_order(worker) else { continue };
             let host = hosts.entry(order.host.clone()).or_default();
             host.workers.push(worker.clone());
             host.changed_at.send_replace(*seq);

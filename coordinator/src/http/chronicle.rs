@@ -112,7 +112,7 @@ impl Chronicle {
             Event::WorkflowPinned { workflow, .. } => {
                 merge_stages(&mut self.stages, workflow.stages.iter().map(|stage| &stage.name));
             }
-            Event::UsageRecorded { usage } => self.note_usage(*usage, record),
+            Event::UsageRecorded { usage, .. } => self.note_usage(*usage, record),
             Event::SdrApproved { sdr_id, .. } | Event::SdrRejected { sdr_id, .. } => drop(self.strategy.remove(sdr_id)),
             Event::Agent(event) => {
                 if let Payload::SdrProposed(proposal) = &event.payload {
@@ -179,7 +179,7 @@ impl Chronicle {
         }
         match &record.event {
             Event::WorkerAssigned { stage, .. } => self.update_span(worker, |span| span.stage = Some(stage.clone())),
-            Event::UsageRecorded { usage } => self.update_span(worker, |span| span.cost_usd += usage.cost_usd),
+            Event::UsageRecorded { usage, .. } => self.update_span(worker, |span| span.cost_usd += usage.cost_usd),
             event if is_failure(event) => self.update_span(worker, |span| span.has_failed = true),
             _ => {}
         }
@@ -283,7 +283,7 @@ mod tests {
     fn the_curve_of_spending_is_bounded_and_ends_at_the_total() {
         let mut chronicle = Chronicle::default();
         for seq in 1..=2000 {
-            let event = Event::UsageRecorded { usage: Usage { cost_usd: 0.5, ..Usage::default() } };
+            let event = Event::UsageRecorded { usage: Usage { cost_usd: 0.5, ..Usage::default() }, is_presumed: false };
             let time = Timestamp::UNIX_EPOCH;
             chronicle.note(Record { seq, time, ticket_id: None, worker_id: None, receipt: None, event });
         }

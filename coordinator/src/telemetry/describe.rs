@@ -127,7 +127,7 @@ fn of_worker(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
     }
     attributes.extend(attempt.verdict.map(|verdict| KeyValue::new("woodward.verdict", name_of(&verdict))));
     if let Some(task) = attempt.task {
-        let Usage { input_tokens, output_tokens, cost_usd } = attempt.usage;
+        let Usage { input_tokens, output_tokens, cost_usd, .. } = attempt.usage;
         attributes.extend(of_agent(shell, attempt));
         attributes.extend([
             KeyValue::new("woodward.task", name_of(&task)),

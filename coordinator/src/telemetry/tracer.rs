@@ -86,7 +86,7 @@ impl Trace {
                 Event::TicketUpdated { ticket, .. } => {
                     *summary = Summary { usage: summary.usage, reworks, ..summarise(ticket) }
                 }
-                Event::UsageRecorded { usage } => summary.usage += *usage,
+                Event::UsageRecorded { usage, .. } => summary.usage += *usage,
                 Event::TicketLanded { commit } => summary.commit = Some(commit.clone()),
                 _ => {}
             }
@@ -107,7 +107,7 @@ impl Trace {
         }
         if let Subject::Worker(attempt) = &mut span.subject {
             match &record.event {
-                Event::UsageRecorded { usage } => attempt.usage += *usage,
+                Event::UsageRecorded { usage, .. } => attempt.usage += *usage,
                 Event::VerdictRecorded { verdict, .. } => attempt.verdict = Some(*verdict),
                 event => span.outcome = setback(event).or(span.outcome),
             }

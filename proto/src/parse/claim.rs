@@ -173,8 +173,9 @@ fn usage(given: &Value) -> Option<Usage> {
         Some(number) => Some(number),
         None => value::number(text.split_once(key)?.1).map(|(number, _)| number),
     };
-    let numbers = ["input_tokens", "output_tokens", "cost_usd"].map(read);
-    let [input, output, cost_usd] = numbers.map(Option::unwrap_or_default);
-    let usage = Usage { input_tokens: input as u64, output_tokens: output as u64, cost_usd };
+    let numbers = ["input_tokens", "cached_tokens", "output_tokens", "cost_usd"].map(read);
+    let [input, cached, output, cost_usd] = numbers.map(Option::unwrap_or_default);
+    let usage =
+        Usage { input_tokens: input as u64, cached_tokens: cached as u64, output_tokens: output as u64, cost_usd };
     numbers.iter().any(Option::is_some).then(|| usage.sane())
 }

@@ -121,7 +121,7 @@ fn every_event_has_its_fields_in_both_forms() {
         json!({"event": "REPAIR_COMPLETED", "violation_id": "DRIFT-003", "repair_action": "Wrote it."}),
         json!({"event": "REPAIR_FAILED", "violation_id": "DRIFT-003", "failure_reason": "No room."}),
         json!({"event": "TASK_COMPLETED", "verdict": "FAIL", "score": 7.5, "findings": [{"text": "Bug", "severity": "high"}],
-            "usage": {"input_tokens": 10, "output_tokens": 2, "cost_usd": 1e-7}}),
+            "usage": {"input_tokens": 10, "cached_tokens": 8, "output_tokens": 2, "cost_usd": 1e-7}}),
     ] {
         let expected: Claim = serde_json::from_value(event.clone()).unwrap();
         assert_eq!(claim_from_json(&event).as_ref(), Ok(&expected));

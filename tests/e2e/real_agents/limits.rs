@@ -2,12 +2,16 @@
 
 use super::{
     Agent, Kind,
-    model::{INPUT_TOKENS, Step},
+    model::{CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, SUB_AGENT, Step},
     shell, spent, write,
 };
 use crate::support::*;
 
-with_both_agents!(m4_a_write_to_the_users_checkout_is_denied, a_token_budget_stops_an_agent_in_the_middle_of_its_stage);
+with_both_agents!(
+    m4_a_write_to_the_users_checkout_is_denied,
+    a_token_budget_stops_an_agent_in_the_middle_of_its_stage,
+    with_no_coordinator_an_agent_stops_at_its_share
+);
 
 fn cart(agent: &Agent) -> Setup {
     quick().settings(&agent.serving("default")).ticket(ticket("A-1").paths(&["cart.txt"]))
@@ -110,4 +114,79 @@ fn what_a_cancelled_claude_spent_is_counted_and_its_shell_ends() {
     let log = project.log();
     assert_eq!(spent(&log, "input_tokens"), INPUT_TOKENS as f64);
     assert!(spent(&log, "cost_usd") > 0.0);
+}
+
+/// A shell command that waits at the gate.
+fn gate(name: &str) -> Step {
+    shell(format!(r#"until [ -e "$E2E_SCRATCH/gates/{name}.open" ]; do sleep 0.05; done"#))
+}
+
+/// Requests that take as long as a real model's, and never come to an end.
+fn endless() -> impl Iterator<Item = Step> {
+    std::iter::repeat_n(shell("echo more >>cart.txt; sleep 1"), 20).chain([Step::Silence])
+}
+
+fn with_no_coordinator_an_agent_stops_at_its_share(agent: Agent) {
+    let project = cart(&agent).settings("budget.total_tokens = 2500").create();
+    agent.model.script("Backend", [gate("alone")].into_iter().chain(endless()));
+    let run = project.start(&["run"]);
+    wait_until("the first request", || agent.model.request_count() == 1);
+
+    run.kill();
+    project.release("alone");
+    project.wait_for_no_processes();
+
+    project.run().exits(3).says("of 2500 tokens");
+    assert_eq!((agent.model.request_count(), spent(&project.log(), "input_tokens")), (3, 3000.0));
+}
+
+#[test]
+fn a_claude_that_is_killed_before_it_reports_is_charged_its_share() {
+    for kills_worker in [true, false] {
+        let Some(agent) = Agent::new(Kind::Claude) else { return };
+        let project = cart(&agent).settings("budget.total_usd = 2").create();
+        agent.model.script("Backend", [shell("true"), Step::Silence]);
+        let run = project.start(&["run"]);
+        wait_until("the second request", || agent.model.request_count() == 2);
+
+        if kills_worker {
+            project.workers()[0].kill();
+        } else {
+            let is_claude = |line: &str| line.starts_with(agent.program.to_str().unwrap());
+            let (pid, _) = project.scratch.processes().into_iter().find(|(_, line)| is_claude(line)).unwrap();
+            rustix::process::kill_process(pid, Signal::KILL).unwrap();
+        }
+
+        run.finish().exits(3).says("may have spent").says("$2.00 of $2.00");
+        assert_eq!(agent.model.request_count(), 2);
+    }
+}
+
+#[test]
+fn codexs_sub_agents_are_counted_and_its_cached_input_is_cheap() {
+    let Some(agent) = Agent::new(Kind::Codex) else { return };
+    let project = cart(&agent).create();
+    agent.model.script("Backend", [shell("true"), Step::Delegate, gate("helped"), write("cart.txt", "total")]);
+    agent.model.script(SUB_AGENT, [shell("true"), shell("true")]);
+    let run = project.start(&["run"]);
+    wait_until("the sub-agent's last request", || agent.model.requests(SUB_AGENT).len() == 3);
+    project.release("helped");
+    run.finish().ok();
+
+    let (log, requests) = (project.log(), agent.model.request_count() as f64);
+    assert_eq!(spent(&log, "input_tokens"), requests * INPUT_TOKENS as f64);
+    let each = (INPUT_TOKENS - CACHED_TOKENS + CACHED_TOKENS / 10 + OUTPUT_TOKENS * 10) as f64 / 1e6;
+    assert!((spent(&log, "cost_usd") - requests * each).abs() < 1e-9, "{requests} requests");
+}
+
+#[test]
+fn a_sub_agent_is_stopped_at_the_budget_while_codex_prints_nothing() {
+    let Some(agent) = Agent::new(Kind::Codex) else { return };
+    let project = cart(&agent).settings("budget.ticket_tokens = 4000").create();
+    agent.model.script("Backend", [Step::Delegate, Step::Silence]);
+    agent.model.script(SUB_AGENT, endless());
+
+    project.run().exits(3).says("4400 of 4000 tokens");
+
+    assert_eq!(agent.model.requests(SUB_AGENT).len(), 3);
 }

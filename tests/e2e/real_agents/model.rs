@@ -13,6 +13,9 @@ use crate::support::{Value, json};
 /// What each answered request is said to have used.
 pub const INPUT_TOKENS: u64 = 1000;
 pub const OUTPUT_TOKENS: u64 = 100;
+/// Of the input, for Codex.
+pub const CACHED_TOKENS: u64 = 900;
+pub const SUB_AGENT: &str = "sub-agent";
 
 /// The answer to one request.
 #[derive(Clone)]
@@ -24,6 +27,8 @@ pub enum Step {
     Write(String, String),
     /// One of Woodward's MCP tools.
     Call(&'static str, Value),
+    /// Has Codex start a sub-agent, whose requests are those of the role [`SUB_AGENT`].
+    Delegate,
     /// Also answers the requests after it, until the role's script is replaced.
     Fail {
         status: u16,
@@ -93,6 +98,7 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     reader.by_ref().take(length.unwrap_or(0)).read_to_string(&mut body)?;
     // Every prompt starts by naming its role.
     let role = body.split_once(" agent for ticket ").and_then(|(before, _)| before.rsplit(' ').next());
+    let role = if head.iter().any(|line| line.starts_with("x-openai-subagent")) { Some(SUB_AGENT) } else { role };
     let (Some(role), Ok(request)) = (role, serde_json::from_str::<Value>(&body)) else {
         return respond(&mut stream, 404, "", "");
     };
@@ -136,6 +142,7 @@ fn anthropic(step: Step, id: &str, model: &Value) -> Vec<Value> {
         Step::Shell(command) => tool("Bash", json!({"command": command})),
         Step::Write(path, content) => tool("Write", json!({"file_path": path, "content": content})),
         Step::Call(name, input) => tool(&format!("mcp__woodward__{name}"), input),
+        Step::Delegate => unreachable!("only Codex is scripted to delegate"),
         Step::Fail { .. } | Step::Silence => unreachable!("these send no events"),
     };
     let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": 1});
@@ -166,9 +173,16 @@ fn openai(step: Step, id: &str) -> Vec<Value> {
             "type": "function_call", "call_id": id, "namespace": "mcp__woodward", "name": name,
             "arguments": input.to_string(),
         }),
+        Step::Delegate => json!({
+            "type": "function_call", "call_id": id, "namespace": "multi_agent_v1", "name": "spawn_agent",
+            "arguments": json!({"message": "Help.", "fork_context": true}).to_string(),
+        }),
         Step::Fail { .. } | Step::Silence => unreachable!("these send no events"),
     };
-    let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS});
+    let usage = json!({
+        "input_tokens": INPUT_TOKENS, "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    });
     vec![
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
-use woodward_proto::Ending;
+use woodward_proto::{Ending, Signal};
 
 use super::{
     Stage,
@@ -24,12 +24,19 @@ pub(super) async fn run(stage: &Stage<'_>) -> Ending {
     let (desk, briefing) = (stage.desk, stage.briefing);
     let mut output =
         Output { desk, words: Words::new(desk, &briefing.prompt), excerpt: Excerpt::new(), pending_since: None };
+    let has_started = !desk.attempt.is_stopping();
     let end = supervise(&desk.attempt, stage.launch(&briefing.spec.command, &briefing.prompt), &mut output).await;
     match end {
+        End::Dismissed if desk.meter.must_stop() => output.words.break_off(),
         End::ByItself(Exit::Code(_)) | End::Dismissed => output.words.flush(),
         _ => output.words.break_off(),
     }
+    let was_cut_short = matches!(end, End::Stopped | End::TimedOut | End::ByItself(Exit::Signal(_)));
+    if was_cut_short && has_started && desk.report().is_none() && !desk.meter.has_counted_events() {
+        desk.attempt.send(Signal::Unreported);
+    }
     match end {
+        End::Dismissed if desk.meter.must_stop() && desk.report().is_none() => Ending::BudgetSpent,
         End::ByItself(exit) => match exit_code(exit, &briefing.spec.command) {
             Ok(0) => Ending::Finished,
             Ok(code) => Ending::Exited { code, output: output.excerpt.text(&desk.attempt, "") },
@@ -68,6 +75,9 @@ impl Listener for Output<'_> {
     }
 
     fn dismiss_at(&self) -> Option<Instant> {
+        if self.desk.meter.must_stop() {
+            return Some(Instant::now());
+        }
         let quiet = self.desk.attempt.pulse.last_active() + QUIET_AFTER_REPORT;
         let pending = || self.pending_since.map(|since| quiet.min(since + LONGEST_FAREWELL));
         self.desk.farewell(QUIET_AFTER_REPORT).or_else(pending)

@@ -9,6 +9,7 @@ use tokio::{
 };
 use woodward_proto::{AgentEvent, Claim, Packet, Payload, Refusal, Reply, Scope, Signal, Task};
 
+use super::meter::Meter;
 use crate::{attempt::Attempt, client::Answer};
 
 /// Under the minute that Codex gives a tool.
@@ -19,6 +20,7 @@ pub(super) const LONGEST_FAREWELL: Duration = Duration::from_mins(10);
 pub(super) struct Desk {
     pub attempt: Rc<Attempt>,
     pub packet: Packet,
+    pub meter: Meter,
     /// Wakes the supervisor when a report comes in by another way than the agent's output.
     pub nudge: Notify,
     /// The packet's scope, with what was granted since.
@@ -46,7 +48,8 @@ impl Report {
 impl Desk {
     pub fn new(attempt: Rc<Attempt>, packet: Packet) -> Self {
         let scope = RefCell::new(packet.scope.clone());
-        Self { attempt, packet, nudge: Notify::new(), scope, reports: RefCell::default() }
+        let meter = attempt.assignment.briefing.as_ref().map(Meter::new).unwrap_or_default();
+        Self { attempt, packet, meter, nudge: Notify::new(), scope, reports: RefCell::default() }
     }
 
     pub fn allows(&self, file: &str) -> bool {
@@ -101,8 +104,16 @@ impl Desk {
         if matters {
             drop(self.send(claim));
         } else {
-            self.attempt.send(Signal::Event(Box::new(claim)));
+            self.pass_on(claim);
         }
+    }
+
+    fn pass_on(&self, claim: Claim) -> oneshot::Receiver<Reply> {
+        self.meter.add(&claim.event);
+        if self.meter.must_stop() {
+            self.nudge.notify_one();
+        }
+        self.attempt.send(Signal::Event(Box::new(claim)))
     }
 
     /// Takes an event, and says what the coordinator made of it.
@@ -131,7 +142,7 @@ impl Desk {
             _ => Vec::new(),
         };
         let report = claim.event.payload.is_final().then(|| self.keep_report(claim.event.clone()));
-        let reply = self.attempt.send(Signal::Event(Box::new(claim)));
+        let reply = self.pass_on(claim);
         let (desk, (sender, receiver)) = (self.clone(), oneshot::channel());
         spawn_local(async move {
             let Ok(reply) = reply.await else { return };

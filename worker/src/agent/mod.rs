@@ -8,6 +8,7 @@ mod document;
 mod echo;
 mod external;
 mod lines;
+mod meter;
 mod permit;
 mod sandbox;
 mod script;

@@ -47,7 +47,7 @@ impl State {
                 self.paused_providers.insert(provider.clone(), ProviderPause { until: *until, reason: reason.clone() });
             }
             Event::ProviderResumed { provider } => drop(self.paused_providers.remove(provider)),
-            Event::UsageRecorded { usage } => self.ledger.add(record.time, *usage),
+            Event::UsageRecorded { usage, .. } => self.ledger.add(record.time, *usage),
             Event::BudgetExhausted { .. } => self.ledger.is_known_exhausted = true,
             Event::BudgetReset => {
                 self.ledger.reset = Some((record.time, self.ledger.total));
@@ -102,7 +102,7 @@ impl State {
         let Some(ticket) = self.tickets.get_mut(id) else { return };
         match (&record.event, &record.worker_id) {
             (
-                Event::WorkerSpawned { pool_role, job, slot, host, provider, is_external, budget_usd },
+                Event::WorkerSpawned { pool_role, job, slot, host, provider, is_external, budget_usd, budget_tokens },
                 Some(worker_id),
             ) => {
                 let worker = Worker {
@@ -114,7 +114,7 @@ impl State {
                     host: host.clone(),
                     provider: provider.clone(),
                     is_external: *is_external,
-                    budget_usd: *budget_usd,
+                    share: woodward_proto::Share { usd: *budget_usd, tokens: *budget_tokens },
                     started: record.time,
                     work: ticket.work.clone(),
                     fence: None,
@@ -131,7 +131,7 @@ impl State {
                     self.slots.remove(&former);
                 }
             }
-            (Event::WorkerTerminated { left_unsaved, conversation, .. }, Some(worker_id)) => {
+            (Event::WorkerTerminated { left_unsaved, conversation, reason, .. }, Some(worker_id)) => {
                 let Some(worker) = self.workers.remove(worker_id) else { return };
                 ticket.facts.live_workers.retain(|live| live != worker_id);
                 if worker.heard.offered.is_some() && (worker.fence.is_some() || worker.heard.report.is_none()) {
@@ -142,6 +142,7 @@ impl State {
                 } else {
                     self.slots.remove(&worker.slot);
                 }
+                self.ledger.close(&worker, reason == woodward_proto::WORKER_FINISHED);
                 ticket.facts.conversations.extend(conversation.clone().map(|id| (worker.role, id)));
             }
             (Event::WorkSaved { .. }, Some(worker_id)) => {

@@ -181,7 +181,10 @@ fn apply_to_standing(facts: &mut Facts, record: &Record) {
             facts.granted.extend(paths.iter().map(|path| (path.clone(), reason.clone())));
             facts.locks.iter_mut().for_each(|locks| locks.paths.extend(paths.iter().cloned()));
         }
-        Event::UsageRecorded { usage } => facts.usage += *usage,
+        Event::UsageRecorded { usage, is_presumed } => {
+            facts.usage += *usage;
+            facts.has_presumed_usage |= is_presumed;
+        }
         Event::WorkerSpawned { .. } => facts.has_stalled = false,
         Event::WorkerFenced { cause, .. } => facts.has_stalled = *cause == FenceCause::Unresponsive,
         Event::ReworkRequested { counter, feedback } => {
@@ -204,7 +207,7 @@ fn apply_to_standing(facts: &mut Facts, record: &Record) {
         }
         Event::CountersReset => {
             (facts.counters, facts.not_before) = Default::default();
-            facts.usage_forgiven = facts.usage;
+            (facts.usage_forgiven, facts.has_presumed_usage) = (facts.usage, false);
             facts.outlives_its_file |= facts.hold.as_ref().is_some_and(|held| held.hold == Hold::Deleted);
         }
         Event::TicketHeld { hold, reason } => {

@@ -122,6 +122,8 @@ sparse! {
         usage: Usage,
         /// What it had spent when a person last reset its budget.
         usage_forgiven: Usage,
+        /// Some of what it has spent since then was never reported.
+        has_presumed_usage: bool,
         reworked_at: Vec<Timestamp>,
         seconds: Vec<(StateName, f64)>,
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    AgentEvent, Attachment, Completion, Event, FenceCause, HealthCheck, Job, Oid, Payload, Receipt, Record, Role, Slot,
-    StateName, TicketId, Timestamp, Usage, Work,
+    AgentEvent, Attachment, Completion, Event, FenceCause, HealthCheck, Job, Oid, Payload, Receipt, Record, Role,
+    Share, Slot, StateName, TicketId, Timestamp, Usage, Work,
 };
 
 use super::cited_ids;
@@ -20,7 +20,7 @@ pub(crate) struct Worker {
     pub host: String,
     pub provider: Option<String>,
     pub is_external: bool,
-    pub budget_usd: Option<f64>,
+    pub share: Share,
     pub started: Timestamp,
     /// The ticket's work when the worker was spawned.
     pub work: Option<Work>,
@@ -48,7 +48,10 @@ pub(crate) struct Heard {
     pub cited: BTreeSet<String>,
     /// Why its requests for scope were refused.
     pub refusals: BTreeSet<String>,
+    /// What its agent reported, and the last part of that.
     pub spent: Usage,
+    pub spent_last: Usage,
+    pub presumed: Usage,
     pub stall_warning: Option<Timestamp>,
     pub has_strayed: bool,
     /// None until its worker has looked for the pictures that its agent named.
@@ -59,6 +62,13 @@ impl Worker {
     /// A worker that was merely asked to stop may have finished first, and paid work is not thrown away.
     pub fn is_believed(&self) -> bool {
         !self.is_moot && self.fence.as_ref().is_none_or(|(cause, _)| *cause == FenceCause::Withdrawn)
+    }
+
+    /// What its agent may still spend.
+    pub fn unspent(&self) -> Usage {
+        let mut charged = self.heard.spent;
+        charged += self.heard.presumed;
+        self.share.rest(charged)
     }
 
     pub fn completion(&self) -> Option<(&AgentEvent, &Completion)> {
@@ -81,7 +91,11 @@ pub(super) fn apply_to_worker(worker: &mut Worker, record: &Record) {
     match &record.event {
         Event::WorkOffered { base } => heard.offered = Some(base.clone()),
         Event::WorkerFenced { cause, reason } => worker.fence = Some((*cause, reason.clone())),
-        Event::UsageRecorded { usage } => heard.spent += *usage,
+        Event::UsageRecorded { usage, is_presumed: true } => heard.presumed += *usage,
+        Event::UsageRecorded { usage, .. } => {
+            heard.spent += *usage;
+            heard.spent_last = *usage;
+        }
         Event::StallWarning { .. } => heard.stall_warning = Some(record.time),
         Event::HealthCheckFailed { check: HealthCheck::Scope, .. } => heard.has_strayed = true,
         Event::ScopeRefused { reason, .. } => {

@@ -78,7 +78,9 @@ impl Engine {
             }
             Need::Jobs(jobs) => jobs
                 .iter()
-                .find_map(|(role, job)| self.job_obstacle(role, job, now))
+                .find_map(|(role, job)| {
+                    self.job_obstacle(role, job, now).or_else(|| self.share_obstacle(ticket, role, job, now))
+                })
                 .map_or_else(free_worker, Standing::from),
             Need::Baseline => {
                 Standing::new(Status::Waiting, "waits to learn whether the target passes the checks by itself")
@@ -120,8 +122,11 @@ impl Engine {
         }
         let low_disk =
             || self.surroundings.low_disk.clone().map(|reason| Obstacle::new(reason, "free some disk space"));
-        let obstacle =
-            self.total_obstacle(now).or_else(|| self.agent_obstacle(self.first_role(ticket))).or_else(low_disk);
+        // No ticket overtakes the first in line for money.
+        let of_first = || self.admission_obstacle(self.known(&self.agenda.ready.first()?.1), now);
+        let money = || self.admission_obstacle(ticket, now).or_else(of_first);
+        let obstacle = self.total_overspent(now).or_else(|| self.agent_obstacle(self.first_role(ticket)));
+        let obstacle = obstacle.or_else(low_disk).or_else(money);
         obstacle.filter(|_| ticket.is_in(state::READY)).map(Standing::from)
     }
 }

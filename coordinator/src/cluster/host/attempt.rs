@@ -89,7 +89,10 @@ pub(super) async fn run(
     };
     let mut sent = if sent < LIVE_BYTES { sent } else { 0 };
     let _ = timeout(SHIP_PATIENCE, attempt.ship(&mut sent, u64::MAX)).await;
-    let broken = |error: Error| without_work(attempt.receipt.order.job.cut_short(error.in_full()));
+    let broken = |error: Error| match attempt.dir.process().exists() {
+        true => without_work(attempt.receipt.order.job.cut_short(error.in_full())),
+        false => without_work(woodward_proto::Ending::Broken { reason: error.in_full() }),
+    };
     attempt.tell(Progress::Ended(Box::new(outcome.unwrap_or_else(broken))));
     attempt.until(|wanted| wanted.is_concluded).await;
     let _ = fs::remove_file(attempt.receipt.file(&attempt.ground.project));

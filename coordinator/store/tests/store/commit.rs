@@ -136,7 +136,8 @@ fn one_bad_record_refuses_its_whole_group() {
     let log = Log::with(2, 2);
     let mut store = log.open();
     let usage = Usage { cost_usd: f64::INFINITY, ..Usage::default() };
-    for bad in [record(3), record(5), Record { event: Event::UsageRecorded { usage }, ..record(4) }] {
+    for bad in [record(3), record(5), Record { event: Event::UsageRecorded { usage, is_presumed: false }, ..record(4) }]
+    {
         assert!(matches!(store.append(&[record(3), bad]), Err(StoreError::InvalidRecord { .. })));
     }
     assert_holds(&store, 2);

@@ -77,6 +77,7 @@ fn message(message: &Value, is_own: bool) -> Vec<Happening> {
             &message["usage"],
             &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
         ),
+        cached_tokens: sum(&message["usage"], &["cache_read_input_tokens"]),
         output_tokens: sum(&message["usage"], &["output_tokens"]),
         cost_usd: 0.0,
     };
@@ -100,7 +101,8 @@ fn total(result: &Value) -> Usage {
     let mut total = Usage { cost_usd: result["total_cost_usd"].as_f64().unwrap_or_default(), ..Usage::default() };
     for model in result["modelUsage"].as_object().into_iter().flat_map(|models| models.values()) {
         let input_tokens = sum(model, &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]);
-        total += Usage { input_tokens, output_tokens: sum(model, &["outputTokens"]), cost_usd: 0.0 };
+        let cached_tokens = sum(model, &["cacheReadInputTokens"]);
+        total += Usage { input_tokens, cached_tokens, output_tokens: sum(model, &["outputTokens"]), cost_usd: 0.0 };
     }
     total.sane()
 }

@@ -76,7 +76,12 @@ fn read(line: &Value) -> Vec<Happening> {
 }
 
 pub(super) fn tokens(usage: &Value) -> Usage {
-    Usage { input_tokens: sum(usage, &["input_tokens"]), output_tokens: sum(usage, &["output_tokens"]), cost_usd: 0.0 }
+    Usage {
+        input_tokens: sum(usage, &["input_tokens"]),
+        cached_tokens: sum(usage, &["cached_input_tokens"]),
+        output_tokens: sum(usage, &["output_tokens"]),
+        cost_usd: 0.0,
+    }
 }
 
 /// Codex gives the cause only in prose.

@@ -8,12 +8,13 @@ use woodward_proto::{AgentKind, Ending, Signal, Timestamp, Usage, clip};
 use super::{
     Conversation,
     dialect::{Dialect, Happening, Order},
-    rollout::Rollout,
+    rollout::{Rollout, Tally},
 };
 use crate::{
     agent::{Stage, exit_code, lines::Lines, permit, words::Words},
     environment,
     excerpt::Excerpt,
+    guard::Exit,
     job::broken,
     supervise::{End, Launch, Listener, Stream, supervise},
 };
@@ -26,6 +27,8 @@ const QUIET_AFTER_REPORT: Duration = Duration::from_mins(2);
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
 /// Claude Code gives up before this by itself. Codex would sit out a Retry-After of any length.
 const RATE_LIMIT_PATIENCE: Duration = Duration::from_mins(4);
+/// Codex prints nothing while its sub-agents work. No model answers faster than this.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// An attempt's part of a conversation.
 pub(super) struct Talk<'a> {
@@ -38,6 +41,10 @@ pub(super) struct Talk<'a> {
     spent: Usage,
     /// The requests since that total.
     requests: HashMap<String, Usage>,
+    rollout: Option<Rollout>,
+    recorded: Tally,
+    /// A start ended with no count, so the whole share is taken as spent.
+    is_unreported: bool,
 }
 
 impl<'a> Talk<'a> {
@@ -51,15 +58,18 @@ impl<'a> Talk<'a> {
             words,
             spent: Usage::default(),
             requests: HashMap::new(),
+            rollout: (stage.briefing.spec.kind == AgentKind::Codex).then(|| Rollout::new(&stage.briefing.spec)),
+            recorded: Tally::default(),
+            is_unreported: false,
         }
     }
 
     pub async fn turn(&mut self, prompt: &str) -> Ending {
         let (stage, desk) = (self.stage, self.stage.desk);
-        let budget_usd = stage.briefing.budget_usd.map(|budget| budget - self.spent.cost_usd);
-        if budget_usd.is_some_and(|left| left <= 0.0) {
+        if desk.meter.must_stop() || self.is_unreported {
             return Ending::BudgetSpent;
         }
+        let budget_usd = stage.briefing.share.usd.map(|share| share - self.spent.cost_usd);
         let own =
             stage.variables.iter().filter(|(name, _)| [environment::SOCKET, environment::PACKET].contains(&&**name));
         let server_env: Vec<_> = own.map(|(name, value)| (&**name, value.to_string_lossy().into_owned())).collect();
@@ -77,13 +87,23 @@ impl<'a> Talk<'a> {
         let mut turn = Turn::new(self);
         let end = supervise(&desk.attempt, launch, &mut turn).await;
         turn.hear(Stream::Stdout, b"\n");
+        turn.follow_rollout();
+        if turn.lacks_count(&end) && stage.briefing.share != Default::default() {
+            turn.talk.is_unreported = true;
+            desk.attempt.send(Signal::Unreported);
+        }
         turn.ending(end, &command)
     }
 
     fn send_spent(&self) {
         let mut spent = self.spent;
         self.requests.values().for_each(|request| spent += *request);
+        spent += self.recorded.delegated;
+        if let Some(known) = &self.conversation {
+            spent += self.recorded.answered.since(&known.total);
+        }
         if spent != Usage::default() {
+            self.stage.desk.meter.read(spent);
             self.stage.desk.attempt.send(Signal::Spent(spent));
         }
     }
@@ -94,7 +114,10 @@ struct Turn<'t, 'a> {
     lines: Lines,
     /// Whatever the program printed that is not its protocol.
     complaints: Excerpt,
-    rollout: Option<Rollout>,
+    /// When Codex's records were last read.
+    looked: Instant,
+    /// The model has answered since the program's last total.
+    is_uncounted: bool,
     trouble: Option<Trouble>,
     limited_until: Option<Timestamp>,
     ended: Option<(Ending, Instant)>,
@@ -109,9 +132,8 @@ struct Trouble {
 impl<'t, 'a> Turn<'t, 'a> {
     fn new(talk: &'t mut Talk<'a>) -> Self {
         let lines = Lines::new(MAX_LINE_BYTES);
-        let spec = &talk.stage.briefing.spec;
-        let rollout = (spec.kind == AgentKind::Codex).then(|| Rollout::new(spec));
-        Self { talk, lines, complaints: Excerpt::new(), rollout, trouble: None, limited_until: None, ended: None }
+        let (complaints, looked) = (Excerpt::new(), Instant::now());
+        Self { talk, lines, complaints, looked, is_uncounted: false, trouble: None, limited_until: None, ended: None }
     }
 
     fn follow(&mut self, happening: Happening) {
@@ -123,6 +145,11 @@ impl<'t, 'a> Turn<'t, 'a> {
         ) {
             attempt.pulse.touch();
             (self.trouble, self.ended) = (None, None);
+        }
+        match happening {
+            Happening::Said(_) | Happening::Called(_) | Happening::Requested { .. } => self.is_uncounted = true,
+            Happening::Total(total) if total != Usage::default() => self.is_uncounted = false,
+            _ => {}
         }
         let show = |text: &str| attempt.show_line(text);
         match happening {
@@ -168,11 +195,25 @@ impl<'t, 'a> Turn<'t, 'a> {
     }
 
     fn follow_rollout(&mut self) {
-        let (Some(rollout), Some(known)) = (&mut self.rollout, &self.talk.conversation) else { return };
-        // The record may lag behind what was printed.
-        if let Some(total) = rollout.total(&known.id).filter(|total| total.tokens() > known.total.tokens()) {
-            self.follow(Happening::Total(total));
+        self.looked = Instant::now();
+        let (Some(rollout), Some(known)) = (&mut self.talk.rollout, &self.talk.conversation) else { return };
+        if !self.talk.has_begun {
+            return;
         }
+        let tally = rollout.look(&known.id);
+        // The record may lag behind what was printed.
+        let is_ahead = tally.total.tokens() > known.total.tokens();
+        if std::mem::replace(&mut self.talk.recorded, tally) == tally {
+            return;
+        }
+        self.talk.stage.desk.attempt.pulse.touch();
+        if is_ahead { self.follow(Happening::Total(tally.total)) } else { self.talk.send_spent() }
+    }
+
+    /// Whether the program may have spent what it never told.
+    fn lacks_count(&self, end: &End) -> bool {
+        let was_killed = matches!(end, End::ByItself(Exit::Signal(_))) && self.talk.has_begun && self.ended.is_none();
+        (self.is_uncounted || was_killed) && !self.talk.rollout.as_ref().is_some_and(Rollout::is_found)
     }
 
     fn note_trouble(&mut self, ending: Ending) {
@@ -200,6 +241,7 @@ impl<'t, 'a> Turn<'t, 'a> {
             // The work is done and reported, whatever became of the last message.
             _ if stage.desk.report().is_some() => return Ending::Finished,
             End::TimedOut => trouble.unwrap_or_else(|| stage.timed_out()),
+            End::Dismissed if stage.desk.meter.must_stop() && said != Some(Ending::Finished) => Ending::BudgetSpent,
             End::Dismissed => trouble.or(said).unwrap_or(Ending::Finished),
             End::ByItself(exit) => match exit_code(exit, command) {
                 Err(ending) => ending,
@@ -235,16 +277,26 @@ impl Listener for Turn<'_, '_> {
             Err(_) => self.complaints.record(attempt, &[line, b"\n"].concat()),
         });
         happenings.into_iter().for_each(|happening| self.follow(happening));
-        self.follow_rollout();
+    }
+
+    fn look_around(&mut self) {
+        if self.looked.elapsed() >= LOOK_EVERY {
+            self.follow_rollout();
+        }
     }
 
     fn dismiss_at(&self) -> Option<Instant> {
         let after_end = self.ended.as_ref().map(|(_, time)| *time + EXIT_PATIENCE);
         let in_trouble = self.trouble.as_ref().and_then(|trouble| trouble.give_up_at);
-        [after_end, in_trouble, self.talk.stage.desk.farewell(QUIET_AFTER_REPORT)].into_iter().flatten().min()
+        // A program that has ended its turn spends no more.
+        let at_share = (self.talk.stage.desk.meter.must_stop() && self.ended.is_none()).then(Instant::now);
+        [at_share, after_end, in_trouble, self.talk.stage.desk.farewell(QUIET_AFTER_REPORT)].into_iter().flatten().min()
     }
 
     async fn nudged(&self) {
-        self.talk.stage.desk.nudge.notified().await;
+        tokio::select! {
+            () = self.talk.stage.desk.nudge.notified() => {}
+            () = tokio::time::sleep_until(self.looked + LOOK_EVERY), if self.talk.rollout.is_some() => {}
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Autonomy, STOP_ALL, budgets and providers.
+//! Autonomy, STOP_ALL and providers.
 
 use std::time::Duration;
 
@@ -38,61 +38,6 @@ fn stop_all_starts_nothing_and_lands_nothing() {
     scene.survey(Survey::default());
     scene.finish("A-1");
     scene.finish("B-1");
-}
-
-#[test]
-fn a_rolling_budget_stops_the_work_and_gives_way_by_itself() {
-    let budget = Budget { total_usd: Some(1.0), window: Some(Duration::from_hours(1)), ..Budget::default() };
-    let mut scene = Scene::new("quick", Policy { budget, ..policy() }, [ticket("A-1")]);
-    let worker = scene.worker("A-1", "Backend");
-    assert_eq!(scene.signal(&worker, Signal::Spent(Usage { cost_usd: 1.5, ..Usage::default() })), Reply::Fenced);
-    scene.end(&worker, Ending::Stopped, &[], |_| {});
-    scene.restart();
-    assert_mentions(scene.row("A-1").reason, "$1.50 of $1.00");
-    assert_eq!(scene.engine.next_deadline(), Some(scene.now + Duration::from_hours(1)));
-    scene.now += Duration::from_hours(1);
-    scene.give(Input::Deadline);
-    assert_eq!(scene.packet("A-1", "Backend").attempt, 1);
-}
-
-fn claude(budget: Budget) -> Policy {
-    let agent = AgentProfile { kind: AgentKind::Claude, ..policy().default_agent.unwrap() };
-    Policy { budget, default_agent: Some(agent), ..policy() }
-}
-
-fn shares(scene: &Scene) -> Vec<f64> {
-    let workers = scene.engine.board(scene.now).workers;
-    workers.iter().filter_map(|worker| scene.engine.work_order(&worker.id, scene.now)?.budget_usd).collect()
-}
-
-#[test]
-fn agents_that_tell_their_cost_late_are_never_given_the_same_dollar() {
-    let policy = claude(Budget { total_usd: Some(9.0), ..Budget::default() });
-    let mut scene = Scene::new("quick", policy, ["A-1", "B-1", "C-1"].map(ticket));
-    scene.restart();
-    scene.add("quick", [ticket("D-1")]);
-    assert_eq!(shares(&scene), [3.0; 3]);
-    assert_mentions(scene.row("D-1").reason, "set aside");
-
-    let spend = |scene: &mut Scene, ticket, cost_usd, ending| {
-        let worker = scene.worker(ticket, "Backend");
-        scene.signal(&worker, Signal::Spent(Usage { cost_usd, ..Usage::default() }));
-        scene.end(&worker, ending, &[ticket], |_| {});
-    };
-    spend(&mut scene, "A-1", 3.0, Ending::BudgetSpent);
-    assert_eq!(shares(&scene), [3.0; 2]);
-    spend(&mut scene, "B-1", 1.0, Ending::Finished);
-    assert_eq!(shares(&scene).iter().sum::<f64>(), 5.0);
-    assert_eq!(scene.packet("A-1", "Backend").attempt, 1);
-    assert!(scene.events("RETRY_SCHEDULED").is_empty());
-}
-
-#[test]
-fn reviewers_that_work_side_by_side_share_their_tickets_budget() {
-    let mut scene = Scene::new("sdlc", claude(Budget { ticket_usd: Some(5.0), ..Budget::default() }), [ticket("A-1")]);
-    assert_eq!(shares(&scene), [5.0]);
-    scene.advance_to("A-1", "QA_REVIEW");
-    assert_eq!(shares(&scene), [2.5; 2]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! One test for each event, violation and health check of the protocol, as `docs/protocol.md` lists them.
 
 mod agent_events;
+mod budgets;
 mod health;
 mod labels;
 mod limits;

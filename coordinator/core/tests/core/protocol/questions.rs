@@ -28,7 +28,7 @@ fn each_question_reaches_its_helper_and_the_answer_a_fresh_worker() {
     ] {
         let mut scene = Scene::sdlc([ticket("A-1")]);
         let asker = scene.worker("A-1", "Backend");
-        let slot = |scene: &Scene, worker| scene.engine.work_order(&worker, scene.now).unwrap().slot;
+        let slot = |scene: &Scene, worker| scene.engine.work_order(&worker).unwrap().slot;
         let worktree = slot(&scene, asker.clone());
         scene.play("A-1", "Backend", &["A-1"], event);
         let packet = scene.packet("A-1", helper);

@@ -119,7 +119,7 @@ impl Scene {
 
     #[track_caller]
     pub fn packet(&self, ticket: &str, role: &str) -> Packet {
-        self.engine.work_order(&self.worker(ticket, role), self.now).unwrap().packet.unwrap()
+        self.engine.work_order(&self.worker(ticket, role)).unwrap().packet.unwrap()
     }
 
     pub fn row(&self, ticket: &str) -> TicketRow {
@@ -150,7 +150,7 @@ impl Scene {
 
     /// The worker ends, having changed these files on top of the ticket's work.
     pub fn end(&mut self, worker: &WorkerId, ending: Ending, files: &[&str], edit: impl FnOnce(&mut Snapshot)) {
-        let order = self.engine.work_order(worker, self.now).unwrap();
+        let order = self.engine.work_order(worker).unwrap();
         let mut changes = self.engine.ticket(order.ticket_id.as_str(), self.now).unwrap().changes;
         changes.retain(|change| !files.contains(&change.path.as_str()));
         changes.iter_mut().for_each(|change| change.touched = false);
@@ -187,17 +187,25 @@ impl Scene {
     }
 
     fn step(&mut self, id: &str) -> bool {
-        if let Some(worker) = self.workers(id).first() {
-            let own = self.engine.ticket(id, self.now).unwrap().ticket.paths[0].to_string();
-            match self.engine.work_order(&worker.id, self.now).unwrap().job {
-                Job::Author { task: Task::Implement, .. } => {
-                    self.play(id, worker.role.as_str(), &[&own, MEMORY_BANK], completed())
-                }
-                Job::WriteMemory { .. } => self.end(&worker.id, Ending::Finished, &[MEMORY_BANK], |_| {}),
-                _ => self.play(id, worker.role.as_str(), &[], completed()),
+        let Some(worker) = self.workers(id).into_iter().next() else { return self.oblige() };
+        self.play_well(&worker);
+        true
+    }
+
+    pub fn play_well(&mut self, worker: &WorkerRow) {
+        let id = worker.ticket.as_str();
+        let own = self.engine.ticket(id, self.now).unwrap().ticket.paths[0].to_string();
+        match self.engine.work_order(&worker.id).unwrap().job {
+            Job::Author { task: Task::Implement, .. } => {
+                self.play(id, worker.role.as_str(), &[&own, MEMORY_BANK], completed())
             }
-            return true;
+            Job::WriteMemory { .. } => self.end(&worker.id, Ending::Finished, &[MEMORY_BANK], |_| {}),
+            _ => self.play(id, worker.role.as_str(), &[], completed()),
         }
+    }
+
+    /// Git does one thing that it is asked. False: it is asked nothing.
+    pub fn oblige(&mut self) -> bool {
         let candidate = Candidate { base: self.oid(), commit: self.oid(), tree: self.oid() };
         let input = self.engine.effects().into_iter().find_map(|effect| match effect {
             Effect::Build(order) => Some(Input::Built { order, result: Built::Candidate(candidate.clone()) }),

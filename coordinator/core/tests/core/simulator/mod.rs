@@ -7,6 +7,7 @@ mod backlog;
 mod delivery;
 mod git;
 mod invariants;
+mod money;
 mod operator;
 mod team;
 mod world;

@@ -93,7 +93,7 @@ impl World {
     }
 
     /// Runs the command that `why` suggests, for every ticket that needs a person.
-    fn attend(&mut self) {
+    pub fn attend(&mut self) {
         if self.engine.is_stopping() {
             self.restart();
         }

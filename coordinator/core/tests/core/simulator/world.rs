@@ -33,11 +33,15 @@ pub struct World {
 
 impl World {
     pub fn new(seed: u64) -> Self {
+        Self::with_policy(seed, backlog::policy)
+    }
+
+    pub fn with_policy(seed: u64, policy: impl FnOnce(&mut Rng) -> Policy) -> Self {
         let mut rng = Rng::with_seed(seed);
         let mut invariants = Invariants::default();
         invariants.serialises = seed.is_multiple_of(10);
         let mut world = Self {
-            engine: Engine::new(Default::default(), backlog::policy(&mut rng)),
+            engine: Engine::new(Default::default(), policy(&mut rng)),
             git: Git::new(),
             host: Host::default(),
             invariants,
@@ -194,7 +198,7 @@ impl World {
 
     fn run(&mut self, worker: WorkerId) -> Option<Input> {
         if !self.processes.contains_key(&worker) {
-            let order = self.engine.work_order(&worker, self.now).unwrap();
+            let order = self.engine.work_order(&worker).unwrap();
             order.packet.iter().for_each(|packet| self.invariants.see_packet(packet));
             let kind = order.job.task().and_then(|_| self.engine.policy().agent(&order.role)).map(|agent| agent.kind);
             let is_external = kind == Some(AgentKind::External);
