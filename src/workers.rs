@@ -1,12 +1,12 @@
 //! The workers on this machine, as their own files tell of them. They outlive a coordinator, so commands need this
 //! while none runs.
 
-use std::{fs, time::Duration};
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 use woodward_coordinator::Project;
 use woodward_process::{ProcessId, Signal};
-use woodward_proto::{AttemptDir, WorkerRow};
+use woodward_proto::WorkerRow;
 
 /// How long a worker has to end its agent and save the work.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -14,8 +14,7 @@ const POLL: Duration = Duration::from_millis(25);
 
 /// The worker's process, if it lives on this machine.
 pub fn process(project: &Project, worker: &WorkerRow) -> Option<ProcessId> {
-    let json = fs::read(AttemptDir::new(&project.state_dir, &worker.id).process()).ok()?;
-    serde_json::from_slice(&json).ok().filter(ProcessId::is_alive)
+    woodward_coordinator::worker_process(project, &worker.id)
 }
 
 /// Ends workers that the log has fenced off, and says how many were still running. The next coordinator reads what they

@@ -122,6 +122,7 @@ impl Revision {
             protected,
             always_in_scope,
             risk_paths,
+            max_file_size,
             max_workers,
             autonomy,
             scope,
@@ -152,6 +153,7 @@ impl Revision {
             |old, new| more(new, old),
             |all| list(all),
         );
+        self.rule("max_file_size", &mut old.max_file_size, max_file_size, |old, new| new < old, plain);
         self.rule("max_workers", &mut old.max_workers, max_workers, lower, optional);
         self.rule("autonomy", &mut old.autonomy, autonomy, |old, new| new < old, |level| Some(format!("{level:?}")));
         self.rule("scope", &mut old.scope, scope, |_, new| *new == Some(ScopeMode::Hard), choice);

@@ -248,6 +248,7 @@ fn read_policy(source: &Source, top: &mut Table) -> Policy {
         protected: top.read("protected", Field::patterns).unwrap_or_default(),
         always_in_scope: top.read("always_in_scope", Field::patterns).unwrap_or_default(),
         risk_paths: top.read("risk_paths", Field::patterns).unwrap_or_default(),
+        max_file_size: top.read("max_file_size", Field::size).unwrap_or(default.max_file_size),
         max_workers,
         autonomy: top.read("autonomy", |field| field.choice(&levels)).unwrap_or_default(),
         scope: top.read("scope", |field| field.choice(&workflow::SCOPE_MODES)),

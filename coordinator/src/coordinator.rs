@@ -18,6 +18,7 @@ use crate::{
     nats::Nats,
     notify, origin,
     project::check_agents,
+    roster,
     shell::Shell,
     socket::Socket,
     telemetry,
@@ -79,7 +80,10 @@ impl Coordinator {
         let lock = Arc::new(CoordinatorLock::take(&project).await?);
         // From here on commands queue at the socket, so only those that are under way can still hold the log.
         let socket = Socket::bind(&project)?;
-        let (ledger, notices) = Ledger::open(&project, LogLock::wait_for(&project).await?).await?;
+        let (ledger, mut notices) = Ledger::open(&project, LogLock::wait_for(&project).await?).await?;
+        project.claim_worktree_dir()?;
+        let known: Vec<_> = ledger.engine().state().workers().map(|(worker, _)| worker.clone()).collect();
+        notices.extend(roster::clear(&project, &known).await?);
 
         let target = project.settings.target.as_deref().or(ledger.engine().state().target()).map(str::to_owned);
         let repo = project.repo.clone();

@@ -1,7 +1,7 @@
 //! The one owner of the state. Each turn gathers what has come in, decides, commits with one sync, and only then
 //! replies and starts effects.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::future::OptionFuture;
 use tokio::{
@@ -10,6 +10,7 @@ use tokio::{
     time::Instant,
 };
 use woodward_core::{Input, Survey, SurveyOrder};
+use woodward_git::LandedCommit;
 use woodward_proto::{Command, Query, Reply, Timestamp};
 
 use crate::{
@@ -21,7 +22,10 @@ use crate::{
     handle::{Ask, Errand},
     ledger::Ledger,
     nats::Nats,
+    project::landed_commits,
+    redaction::Redaction,
     reload::{self, SettingsWatch},
+    roster,
     shell::Shell,
     survey,
 };
@@ -42,6 +46,7 @@ pub(crate) struct Driver {
     effects: Effects,
     settings: SettingsWatch,
     deletions: DeletionWatch,
+    redaction: Redaction,
     /// At most one at a time.
     surveys: JoinSet<Survey>,
     /// The target moved after the running survey began.
@@ -67,6 +72,7 @@ impl Driver {
             started: Timestamp::now(),
             settings: SettingsWatch::default(),
             deletions: DeletionWatch::default(),
+            redaction: Redaction::default(),
             surveys: JoinSet::new(),
             is_survey_stale: false,
             stop_all: false,
@@ -86,6 +92,7 @@ impl Driver {
         if let Some(policy) = reload::catch_up(&self.shell, self.ledger.engine().state().reloaded_at()) {
             self.decide(Input::PolicyChanged(Box::new(policy)));
         }
+        self.look_for_landed()?;
         self.survey_now();
         self.look_for_deletions();
         self.hear_of_hosts();
@@ -95,6 +102,18 @@ impl Driver {
     }
 
     pub async fn run(mut self) -> Result<Finished> {
+        let Err(error) = self.work().await else { return Ok(self.finish().await) };
+        // With the state folder gone, any step may be the first to fail.
+        let Err(mut lost) = self.ledger.check_place() else { return Err(error) };
+        self.queue.close();
+        if self.shell.cluster.is_none() {
+            lost = roster::abandon(&self.shell.project, lost).await;
+            self.effects.wind_down().await;
+        }
+        Err(lost)
+    }
+
+    async fn work(&mut self) -> Result<()> {
         loop {
             if self.is_over() {
                 self.remove_worktrees_if_all_done();
@@ -102,7 +121,7 @@ impl Driver {
                 // That took a while, and more work may have come in.
                 self.turn(None, None).await?;
                 if self.is_over() {
-                    return Ok(self.finish().await);
+                    return Ok(());
                 }
             }
             let (nap, term) = (self.nap(), self.shell.term.clone());
@@ -118,6 +137,7 @@ impl Driver {
     }
 
     async fn turn(&mut self, errand: Option<Errand>, input: Option<Input>) -> Result<()> {
+        self.ledger.check_place()?;
         let mut has_news = self.look_around();
         let queued = std::iter::from_fn(|| self.queue.try_recv().ok());
         let errands: Vec<_> = errand.into_iter().chain(queued).take(MAX_GROUP).collect();
@@ -161,7 +181,7 @@ impl Driver {
         if let Input::Surveyed(survey) = &input {
             self.settings.target_tip.clone_from(&survey.target);
         }
-        self.ledger.decide(input)
+        self.ledger.decide(self.redaction.apply(&self.shell, input))
     }
 
     /// The order is the promise: nothing is acknowledged or done before it is safe.
@@ -188,6 +208,26 @@ impl Driver {
         }
         let policy = self.settings.poll(&self.shell);
         policy.map(|policy| self.decide(Input::PolicyChanged(Box::new(policy)))).is_some() || has_flipped
+    }
+
+    /// Another run may have landed tickets while this log was moved away, or before it was restored.
+    fn look_for_landed(&mut self) -> Result<()> {
+        let open: HashMap<_, _> = self.ledger.engine().unlanded_tickets().map(|open| (open.0.as_str(), open)).collect();
+        if open.is_empty() || self.shell.cluster.is_some() {
+            return Ok(());
+        }
+        let is_its = |landed: LandedCommit| {
+            let ((id, own), theirs) = (open.get(landed.id.as_str())?, landed.provenance?);
+            let is_same = own.title_digest == theirs.title_digest && own.details_digest == theirs.details_digest;
+            (is_same && !landed.is_reverted)
+                .then(|| Input::FoundLanded { ticket: (*id).clone(), commit: landed.commit })
+        };
+        let history = landed_commits(&self.shell.project.repo, self.shell.branch())?;
+        let found: Vec<_> = history.into_iter().filter_map(is_its).collect();
+        for input in found {
+            self.decide(input);
+        }
+        Ok(())
     }
 
     fn look_for_deletions(&mut self) -> bool {

@@ -177,7 +177,7 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
                     || order.filter(|_| shell.liveness.is_live(&worker)).map(|order| shell.launch(&worker, order));
                 let outcome = match &shell.term {
                     Some(term) => term.fleet.outcome(&worker).await,
-                    None => launcher::run(&shell.attempt_dir(&worker), &worker, launch).await?,
+                    None => launcher::run(&shell.project, &worker, launch).await?,
                 };
                 crash::point("worker-ended");
                 Ok(Some(Input::WorkerEnded { worker, outcome: outcome.map(Box::new) }))
@@ -187,9 +187,9 @@ fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdraw
         // The fleet passes these on to the worker's host.
         Effect::Stop(_) | Effect::Collect(_) if shell.term.is_some() => async { Ok(None) }.boxed(),
         Effect::Stop(worker) => async move {
-            let (dir, settings) = (shell.attempt_dir(&worker), shell.settings());
+            let settings = shell.settings();
             tokio::select! {
-                () = launcher::stop(&dir, &settings) => Ok(None),
+                () = launcher::stop(&shell.project, &worker, &settings) => Ok(None),
                 _ = withdrawal => Ok(None),
             }
         }

@@ -6,7 +6,7 @@ use woodward_core::{BuildOrder, Tidying};
 use woodward_git::Landing;
 use woodward_proto::{Advanced, Built, Candidate, PathPattern, TicketId};
 
-use crate::{Error, Result, blocking, shell::Shell};
+use crate::{Error, Result, blocking, redaction::known_secrets, shell::Shell};
 
 /// The patterns that cover no file of the target.
 pub(crate) async fn missing(shell: Arc<Shell>, paths: Vec<PathPattern>) -> Result<Vec<PathPattern>> {
@@ -17,7 +17,8 @@ pub(crate) async fn missing(shell: Arc<Shell>, paths: Vec<PathPattern>) -> Resul
 }
 
 pub(crate) async fn build(shell: &Shell, order: &BuildOrder) -> Built {
-    let (landing, order) = (shell.landing(), order.clone());
+    let (landing, site, order) = (shell.landing(), shell.site(), order.clone());
+    let order = blocking(move || BuildOrder { message: known_secrets(&site).redact(&order.message), ..order }).await;
     match &shell.term {
         Some(term) => term.depot.build(landing, &order).await,
         None => blocking(move || build_here(&landing, &order)).await,

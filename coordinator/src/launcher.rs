@@ -8,7 +8,6 @@ use std::{
     io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    process::Stdio,
     sync::Arc,
     time::Duration,
 };
@@ -23,7 +22,7 @@ use woodward_core::WorkOrder;
 use woodward_process::{ProcessId, Signal, kill_marked};
 use woodward_proto::{Address, Assignment, AttemptDir, Briefing, Ending, Outcome, Site, Slot, WorkerId};
 
-use crate::{Project, Result, blocking, crash, error::IoContext, files, locks::try_lock};
+use crate::{Project, Result, blocking, crash, error::IoContext, files, locks::try_lock, roster};
 
 /// Every process under a worker has the worker's id in this variable.
 const MARK: &str = "WOODWARD_WORKER";
@@ -49,10 +48,11 @@ pub(crate) struct Launch {
 /// Waits until the worker and its agent are gone. One that was killed leaves no outcome. `prepare` is asked only if the
 /// worker has yet to start, and gives none if it no longer should.
 pub(crate) async fn run(
-    dir: &AttemptDir,
+    project: &Project,
     worker: &WorkerId,
     prepare: impl FnOnce() -> Option<Launch>,
 ) -> Result<Option<Outcome>> {
+    let dir = &AttemptDir::new(&project.state_dir, worker);
     files::create_private_dir(&dir.0)?;
     let lock = wait_for_lock(dir, worker).await?;
     if !dir.process().exists() && !dir.outcome().exists() {
@@ -66,16 +66,30 @@ pub(crate) async fn run(
         let _ = child.wait().await;
         wait_for_lock(dir, worker).await?;
     }
-    let (dir, worker) = (dir.clone(), worker.clone());
+    roster::strike(project, worker);
+    let (dir, worker, root) = (dir.clone(), worker.clone(), project.root.clone());
     Ok(blocking(move || {
         let _ = std::fs::remove_dir_all(dir.0.join(PROGRAM_FOLDER));
         let outcome = files::read_json(&dir.outcome());
-        if outcome.is_none() {
+        if outcome.is_none() && was_started_in(&root, &dir) {
             kill_marked(MARK, worker.as_str());
         }
         outcome
     })
     .await)
+}
+
+/// A copy of a repository has the original's attempts too, whose processes are not its own to signal.
+fn was_started_in(checkout: &Path, dir: &AttemptDir) -> bool {
+    let assignment = files::read_json::<serde_json::Value>(&dir.assignment()).unwrap_or_default();
+    assignment["site"]["checkout"].as_str().is_some_and(|own| Path::new(own) == checkout)
+}
+
+/// The worker's process, if it lives and is this clone's.
+pub fn worker_process(project: &Project, worker: &WorkerId) -> Option<ProcessId> {
+    let dir = AttemptDir::new(&project.state_dir, worker);
+    files::read_json(&dir.process())
+        .filter(|process: &ProcessId| process.is_alive() && was_started_in(&project.root, &dir))
 }
 
 /// For a worker that the log has heard from. A power cut can take its own proof that it started, and a second worker
@@ -88,15 +102,12 @@ pub(crate) fn note_start(dir: &AttemptDir) -> Result<()> {
 }
 
 /// Asks the worker to stop and save its work, and kills it if it does not.
-pub(crate) async fn stop(dir: &AttemptDir, settings: &Settings) {
-    let path = dir.process();
-    let process = loop {
-        match files::read_json::<ProcessId>(&path) {
-            Some(process) => break process,
-            None => sleep(POLL).await,
-        }
-    };
-    if process.signal(Signal::Term) {
+pub(crate) async fn stop(project: &Project, worker: &WorkerId, settings: &Settings) {
+    let path = AttemptDir::new(&project.state_dir, worker).process();
+    while files::read_json::<ProcessId>(&path).is_none() {
+        sleep(POLL).await;
+    }
+    if let Some(process) = worker_process(project, worker).filter(|process| process.signal(Signal::Term)) {
         // A user who gives up on a silent worker within seconds does not want to wait longer for its end.
         sleep(settings.policy.health.lock_ttl.clamp(Duration::from_secs(5), Duration::from_secs(30))).await;
         process.signal(Signal::Kill);
@@ -132,17 +143,18 @@ fn start(dir: &AttemptDir, worker: &WorkerId, launch: &Launch, lock: File) -> Re
     // The worker outlives this process, so it must not hold its terminal or its pipes.
     let complaints = dir.0.join("worker.log");
     let complaints = File::create(&complaints).cannot("create", &complaints)?;
+    let entry = roster::enrol(&launch.project, worker)?;
     let spawn = |program: PathBuf| {
         let mut command = Command::new(program);
         command.arg0(worker.as_str()).arg("worker").arg(&dir.0).current_dir(&launch.site.checkout).process_group(0);
-        command.stdin(lock).stdout(Stdio::null()).stderr(complaints);
+        command.stdin(lock).stdout(entry.try_clone()?).stderr(complaints);
         // The worker would hide them from its children, but not from those who read its first environment.
         for name in &assignment.secret_env {
             command.env_remove(name);
         }
         command.env(AttemptDir::TOKEN_VARIABLE, &launch.token);
         command.envs(launch.nats_url.iter().map(|url| (Address::NATS_URL_VARIABLE, url)));
-        command.spawn()
+        command.spawn().inspect(|child| roster::note_process(&entry, child.id(), dir))
     };
     Ok(own_program().and_then(spawn).map_err(|cause| format!("the worker could not be started: {cause}")))
 }

@@ -13,7 +13,7 @@ use crate::{
     crash,
     follower::Feed,
     history::History,
-    locks::LogLock,
+    locks::{Anchor, LogLock},
 };
 
 pub(crate) struct Ledger {
@@ -26,6 +26,7 @@ pub(crate) struct Ledger {
     /// In a cluster that it leads, records count once they are in this stream, and the store is a copy.
     commit_point: Option<(LogStream, Arc<Term>)>,
     store: Store,
+    journal: Anchor,
     _lock: LogLock,
 }
 
@@ -36,6 +37,7 @@ impl Ledger {
         let open =
             move || Store::open(dir).map(|(store, notices)| (store.load_snapshot(State::VERSION), store, notices));
         let (snapshot, store, mut notices) = blocking(open).await?;
+        let journal = Anchor::open(project.log_dir().join("journal"))?;
         // On the caller's thread, which is the main one: glibc grows any other's heap with a system call for each page.
         let mut state: State = snapshot.and_then(|(_, json)| serde_json::from_slice(&json).ok()).unwrap_or_default();
         blocking(move || {
@@ -54,6 +56,7 @@ impl Ledger {
                 snapshot_at,
                 commit_point: None,
                 store,
+                journal,
                 _lock: lock,
             };
             ledger.snapshot_if_due();
@@ -64,6 +67,11 @@ impl Ledger {
 
     pub fn engine(&self) -> &Engine {
         &self.engine
+    }
+
+    /// Fails once the log has been deleted or moved: nobody would find what is written to it.
+    pub fn check_place(&self) -> Result<()> {
+        self.journal.check()
     }
 
     pub fn history(&self) -> History {
@@ -97,6 +105,7 @@ impl Ledger {
     fn store_uncommitted(&mut self) -> Result<()> {
         if !self.uncommitted.is_empty() {
             self.store.append(&self.uncommitted)?;
+            self.check_place()?;
             crash::after_commit(&self.uncommitted);
             self.feed.offer(std::mem::take(&mut self.uncommitted));
             self.committed.send_replace(self.store.last_seq());
@@ -110,6 +119,7 @@ impl Ledger {
 
     /// Copies records that the cluster has committed. Those that it has already must be the same.
     pub fn absorb(&mut self, records: &[Record]) -> Result<()> {
+        self.check_place()?;
         let last = self.store.last_seq();
         let (known, new) = records.split_at(records.partition_point(|record| record.seq <= last));
         let own = known.first().into_iter().flat_map(|first| self.store.reader().after(first.seq.saturating_sub(1)));

@@ -3,7 +3,9 @@
 
 use std::{
     fs::{File, TryLockError},
-    path::Path,
+    io::ErrorKind,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -36,35 +38,71 @@ impl Drop for Held {
     }
 }
 
+/// An open file of the state folder. It goes on taking writes, and holding its lock, after it has left its path.
+pub(crate) struct Anchor {
+    file: File,
+    path: PathBuf,
+}
+
+impl Anchor {
+    pub fn open(path: PathBuf) -> Result<Self> {
+        Ok(Self { file: File::open(&path).cannot("open", &path)?, path })
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let own = self.file.metadata().cannot("read", &self.path)?;
+        let is_there = match self.path.metadata() {
+            Ok(found) => (found.dev(), found.ino()) == (own.dev(), own.ino()),
+            Err(cause) => !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
+        };
+        let (fate, hint) = match own.nlink() {
+            _ if is_there => return Ok(()),
+            0 => (
+                "deleted",
+                "start again; tickets that have landed are known by their commits, and the others begin anew",
+            ),
+            _ => ("moved", "move it back, or name its new place as `state_dir` in woodward.toml, then start again"),
+        };
+        let message = format!("Woodward's state was {fate} during the run: {} is gone", self.path.display());
+        Err(Error::new(message).with_hint(hint))
+    }
+}
+
+/// One lock is in the state folder, which two clones may name, and one in the git folder, where it outlasts that.
 pub(crate) struct CoordinatorLock {
-    _held: Held,
+    _held: [Held; 2],
 }
 
 impl CoordinatorLock {
     pub async fn take(project: &Project) -> Result<Self> {
+        let of_clone = take_named(&project.repo.common_dir().join("woodward-coordinator.flock")).await?;
         files::create_private_dir(&project.state_dir)?;
-        let name_file = project.state_dir.join("coordinator.json");
-        let start = Instant::now();
-        loop {
-            if let Some(held) = try_lock(&project.state_dir.join("coordinator.lock"))?.map(Held) {
-                files::replace_json(&name_file, &ProcessId::current())?;
-                return Ok(Self { _held: held });
-            }
-            // A name that is not alive is an earlier holder's, and the new one is about to write its own.
-            let holder = match files::read_json::<ProcessId>(&name_file) {
-                Some(process) if process.is_alive() => format!("process {}", process.pid),
-                _ if start.elapsed() > NAME_PATIENCE => {
-                    "a process in another container or on another machine".to_owned()
-                }
-                _ => {
-                    tokio::time::sleep(POLL).await;
-                    continue;
-                }
-            };
-            return Err(Error::new(format!("another coordinator runs this project: {holder}")).with_hint(
-                "give it work with `woodward add`, watch it with `woodward status`, or end it with `woodward stop`",
-            ));
+        let of_state = take_named(&project.state_dir.join("coordinator.lock")).await?;
+        Ok(Self { _held: [of_state, of_clone] })
+    }
+}
+
+/// A file beside the lock says who holds it.
+async fn take_named(lock: &Path) -> Result<Held> {
+    let name_file = lock.with_extension("json");
+    let start = Instant::now();
+    loop {
+        if let Some(held) = try_lock(lock)?.map(Held) {
+            files::replace_json(&name_file, &ProcessId::current())?;
+            return Ok(held);
         }
+        // A name that is not alive is an earlier holder's, and the new one is about to write its own.
+        let holder = match files::read_json::<ProcessId>(&name_file) {
+            Some(process) if process.is_alive() => format!("process {}", process.pid),
+            _ if start.elapsed() > NAME_PATIENCE => "a process in another container or on another machine".to_owned(),
+            _ => {
+                tokio::time::sleep(POLL).await;
+                continue;
+            }
+        };
+        return Err(Error::new(format!("another coordinator runs this project: {holder}")).with_hint(
+            "give it work with `woodward add`, watch it with `woodward status`, or end it with `woodward stop`",
+        ));
     }
 }
 

@@ -1,8 +1,10 @@
 //! A repository, its settings, and where Woodward keeps its files for it.
 
 use std::{
-    env, fs,
-    os::unix::ffi::OsStrExt,
+    env,
+    ffi::OsString,
+    fs,
+    os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -82,6 +84,7 @@ impl Project {
             setup: settings.setup.clone(),
             copy: settings.copy.clone(),
             command_timeout: settings.check_timeout,
+            max_file_size: settings.policy.max_file_size,
             sandbox: settings.sandbox.clone().map(|own| SandboxSettings { hide: vec![self.state_dir.clone()], ..own }),
         }
     }
@@ -104,11 +107,26 @@ impl Project {
 
     /// Tells this clone from every other. Call it under the coordinator's or the host's lock.
     pub(crate) fn clone_id(&self, of: &str) -> Result<String> {
-        if let Some(id) = self.known_clone_id(of) {
-            return Ok(id);
-        }
-        let id = uuid::Uuid::new_v4().to_string();
-        files::replace_durably(&self.state_dir.join(format!("{of}.id")), id.as_bytes()).map(|()| id)
+        let (id_file, home_file) = (format!("{of}.id"), self.state_dir.join(format!("{of}.home")));
+        // A clone that was moved keeps its id. A copy does not, and is known by the original that is still there.
+        let home = fs::read(&home_file).ok().map(|home| PathBuf::from(OsString::from_vec(home)));
+        let original = home.filter(|home| home.canonicalize().ok() != self.state_dir.canonicalize().ok());
+        let originals_id = original.and_then(|home| fs::read_to_string(home.join(&id_file)).ok());
+        let id = match self.known_clone_id(of).filter(|id| Some(id) != originals_id.as_ref()) {
+            Some(id) => id,
+            None => {
+                let id = uuid::Uuid::new_v4().to_string();
+                files::replace_durably(&self.state_dir.join(id_file), id.as_bytes()).map(|()| id)?
+            }
+        };
+        files::replace(&home_file, self.state_dir.as_os_str().as_bytes()).map(|()| id)
+    }
+
+    /// The default folder is this clone's by its name, and one inside the checkout by its place.
+    pub(crate) fn claim_worktree_dir(&self) -> Result<()> {
+        let is_inside = |folder: &Path| woodward_link::resolve(folder).is_ok_and(|real| real.starts_with(&self.root));
+        let named = self.settings.worktree_dir.as_ref().filter(|folder| !is_inside(folder));
+        Ok(named.map_or(Ok(()), |folder| woodward_git::claim_worktree_dir(&self.repo, folder))?)
     }
 
     pub(crate) fn known_clone_id(&self, of: &str) -> Option<String> {

@@ -174,6 +174,9 @@ async fn confirmed(shell: &Arc<Shell>, state: PullState, tip: &Oid) -> PullState
 }
 
 pub(crate) async fn pull(shell: &Arc<Shell>, action: PullAction, order: PullOrder) -> Outcome<PullNews> {
+    let site = shell.site();
+    let secrets = blocking(move || crate::redaction::known_secrets(&site)).await;
+    let order = PullOrder { message: secrets.redact(&order.message), note: secrets.redact_all(order.note), ..order };
     let _turn = shell.services.remote.lock().await;
     match (action, order.number) {
         (PullAction::Publish, _) => publish(shell, &order).await,

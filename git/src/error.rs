@@ -40,6 +40,8 @@ pub enum GitError {
     NoAttempt(PathBuf),
     #[error("{} is in the way of a worktree, and Woodward did not make it", .0.display())]
     NotOurs(PathBuf),
+    #[error("{} holds the worktrees of another repository, {}", folder.display(), owner.display())]
+    OthersWorktrees { folder: PathBuf, owner: PathBuf },
     #[error("{}: {error}", path.display())]
     File { path: PathBuf, error: io::Error },
 }
@@ -60,6 +62,9 @@ impl GitError {
             Self::TimedOut { .. } => "make sure that it waits for no input, or raise `check_timeout` in woodward.toml",
             Self::Busy(_) => "wait for the git command that an earlier run left behind, or end it",
             Self::NotOurs(_) => "move it, or set `worktree_dir` in woodward.toml to a folder of its own",
+            Self::OthersWorktrees { .. } => {
+                "set `worktree_dir` in woodward.toml to another folder, or remove the setting"
+            }
             Self::File { .. } => "check the free disk space and the permissions there",
             Self::Failed { .. } | Self::Unexpected(_) | Self::NoAttempt(_) => return None,
         };

@@ -245,7 +245,16 @@ impl Repo {
         git_dirs.filter_map(|entry| Some((entry.path(), worktree_of(&entry.path())?))).collect()
     }
 
+    /// A copy of a repository lists the original's linked worktrees too, but those do not lead back to it.
     pub(crate) fn checkouts(&self) -> Result<Vec<Checkout>> {
+        let own = self.common_dir.canonicalize().unwrap_or_else(|_| self.common_dir.clone());
+        let git_dir = |root: &Path| files::read_pointer(&root.join(".git"), "gitdir: ")?.canonicalize().ok();
+        let mut checkouts = self.listed_checkouts()?;
+        checkouts.retain(|checkout| git_dir(&checkout.path).is_none_or(|git_dir| git_dir.starts_with(&own)));
+        Ok(checkouts)
+    }
+
+    fn listed_checkouts(&self) -> Result<Vec<Checkout>> {
         if let Some(checkouts) = self.main_root.as_ref().and_then(|root| self.checkouts_from_files(root)) {
             return Ok(checkouts);
         }

@@ -274,6 +274,9 @@ pub struct Site {
     pub copy: Vec<String>,
     /// The limit for each check, `setup` command and commit hook.
     pub command_timeout: Duration,
+    /// Work is measured only if a file of it has more bytes than this.
+    #[serde(default)]
+    pub max_file_size: u64,
     /// None where the user has turned the sandbox off.
     pub sandbox: Option<SandboxSettings>,
 }

@@ -17,6 +17,8 @@ pub struct Policy {
     pub protected: Vec<PathPattern>,
     pub always_in_scope: Vec<PathPattern>,
     pub risk_paths: Vec<PathPattern>,
+    /// In bytes. A larger new file needs a person.
+    pub max_file_size: u64,
     pub max_workers: Option<usize>,
     pub autonomy: Autonomy,
     /// In place of each workflow's own.
@@ -75,6 +77,7 @@ impl Default for Policy {
             protected: Vec::new(),
             always_in_scope: Vec::new(),
             risk_paths: Vec::new(),
+            max_file_size: 10_000_000,
             max_workers: None,
             autonomy: Autonomy::default(),
             scope: None,

@@ -36,6 +36,32 @@ pub struct Snapshot {
     /// The files that somebody else's commits on the ticket's branch changed, which this attempt took in.
     #[serde(default, skip_serializing_if = "is_default")]
     pub taken_in: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub leaks: Vec<Leak>,
+}
+
+/// A place where the worktree held a secret. The commit has a marker there.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leak {
+    pub path: String,
+    pub line: usize,
+    pub what: Leaked,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leaked {
+    /// A value from one of the user's files, such as `.env`.
+    Setting {
+        name: Option<String>,
+        file: String,
+    },
+    Variable {
+        name: String,
+    },
+    PrivateKey,
+    /// The marker that an earlier snapshot left.
+    Marker,
 }
 
 /// Work in a worktree that the ticket's commit cannot hold.
@@ -57,6 +83,8 @@ pub enum Obstacle {
     Copied,
     /// It is a submodule with edits, or with commits that its remote lacks.
     Submodule,
+    /// It is over `max_file_size`, so this host of a cluster did not push it.
+    TooLarge { size: u64, host: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +106,28 @@ pub struct Change {
     /// In a `package.json`, the scripts that no longer do what they did.
     #[serde(default, skip_serializing_if = "is_default")]
     pub edited_scripts: Vec<String>,
+    /// The bytes of the new content, as git stores it. Work with no large file is not measured, and has 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub size: u64,
+    /// Those of the file that it replaces, or that it was moved from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub former_size: u64,
+}
+
+impl Change {
+    /// Whether the change takes the file past the limit. One that was larger before has been accepted already.
+    pub fn outgrows(&self, limit: u64) -> bool {
+        self.size > limit && self.former_size <= limit
+    }
+}
+
+/// Whether the file is a test, or lies among tests, by the usual conventions.
+pub fn is_test_path(path: &str) -> bool {
+    path.split(|c: char| !c.is_alphanumeric()).any(|word| {
+        ["test", "tests", "spec", "specs"].contains(&word.to_lowercase().as_str())
+            || word.ends_with("Test")
+            || word.ends_with("Tests")
+    })
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

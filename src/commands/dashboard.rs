@@ -6,7 +6,7 @@ use crate::{
     access,
     error::{Error, Exit, Result},
     interrupts::Interrupts,
-    output,
+    json_log, output,
 };
 
 #[derive(clap::Args)]
@@ -37,7 +37,16 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 pub fn announce(dashboard: &woodward_coordinator::Dashboard) {
-    output::note(&format!("Dashboard: {}", dashboard.url));
+    // A log is kept, and read by others.
+    match json_log::is_on().then(|| dashboard.save_url()) {
+        None => output::note(&format!("Dashboard: {}", dashboard.url)),
+        Some(Ok(file)) => output::note(&format!(
+            "Dashboard: http://{}/ (the address with its token is in {})",
+            dashboard.address,
+            file.display()
+        )),
+        Some(Err(error)) => output::warning(&format!("the dashboard's token was not saved: {error}")),
+    }
     if dashboard.is_exposed {
         output::warning("other machines can reach the dashboard, and its token travels unencrypted");
     }

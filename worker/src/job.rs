@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
-use woodward_git::{GitError, Repo, Start, Workspace};
+use woodward_git::{
+    GitError, Repo, Start, Workspace,
+    secrets::{secret_variables, settings_of},
+};
 use woodward_proto::{Assignment, Ending, Job, Outcome, Signal};
 
 use crate::{
@@ -33,6 +36,9 @@ pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
         Ok(workspace) => workspace,
         Err(ending) => return (conclude(attempt, ending.into()), None),
     };
+    if let Err(error) = learn_secrets(attempt, &workspace) {
+        return (conclude(attempt, broken(format!("cannot list the copied files: {error}")).into()), None);
+    }
     let mut done = work(attempt, &workspace).await.unwrap_or_else(Done::from);
     if !attempt.assignment.job.writes() {
         attach::keep(attempt, workspace.path(), &done.artifacts);
@@ -44,7 +50,9 @@ pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
     let artifacts = std::mem::take(&mut done.artifacts);
     let briefing = attempt.assignment.briefing.as_ref();
     let named = briefing.map(|briefing| briefing.packet.ticket.named_paths()).unwrap_or_default();
-    match with_workspace("save the work", &workspace, move |workspace| workspace.save(&artifacts, &named)).await {
+    let secrets = attempt.secrets.borrow().known().clone();
+    let save = move |workspace: &Workspace| workspace.save(&artifacts, &named, &secrets);
+    match with_workspace("save the work", &workspace, save).await {
         Ok(snapshot) => (Outcome { snapshot: Some(snapshot), ..conclude(attempt, done) }, Some(workspace)),
         Err(ending) => (conclude(attempt, Done { ending, ..done }), None),
     }
@@ -64,7 +72,6 @@ fn prepare(assignment: &Assignment) -> Result<Workspace, GitError> {
 
 async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Ending> {
     let (assignment, worktree) = (&attempt.assignment, workspace.path());
-    learn_secrets(attempt, workspace);
     let ending = match &assignment.job {
         Job::Rebase => {
             announce(attempt, workspace);
@@ -72,11 +79,13 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
         }
         Job::WriteMemory { summary, decisions, artifacts } => {
             announce(attempt, workspace);
-            memory::repair(attempt, worktree, summary, decisions, artifacts)
+            let [summary, decisions] = [summary, decisions].map(|text| attempt.secrets.borrow().known().redact(text));
+            memory::repair(attempt, worktree, &summary, &decisions, artifacts)
         }
         Job::WriteReports { files } => {
             announce(attempt, workspace);
-            reports::write(attempt, worktree, files)
+            let files = attempt.secrets.borrow().known().redact_all(files.clone());
+            reports::write(attempt, worktree, &files)
         }
         Job::Checks { checks, verify, expects, probes, .. } => {
             let broken_setup = setup::run(attempt, workspace).await?;
@@ -114,12 +123,15 @@ pub(crate) fn announce(attempt: &Attempt, workspace: &Workspace) {
     attempt.send(Signal::Ready { base: workspace.base().clone() });
 }
 
-fn learn_secrets(attempt: &Attempt, workspace: &Workspace) {
+fn learn_secrets(attempt: &Attempt, workspace: &Workspace) -> Result<(), GitError> {
     let mut secrets = attempt.secrets.borrow_mut();
-    secrets.learn_variables(attempt.assignment.briefing.iter().flat_map(|briefing| &briefing.spec.env));
-    for file in workspace.copied_files().unwrap_or_default() {
-        secrets.learn_file(&workspace.path().join(file));
+    let own_variables = || attempt.assignment.briefing.iter().flat_map(|briefing| briefing.spec.env.clone());
+    secrets.learn_known(workspace.secrets(own_variables())?);
+    secrets.learn_variables(secret_variables().chain(own_variables()));
+    for file in workspace.copied_files()? {
+        secrets.learn_settings(settings_of(&workspace.path().join(file)));
     }
+    Ok(())
 }
 
 fn conclude(attempt: &Attempt, done: Done) -> Outcome {

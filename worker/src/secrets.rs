@@ -1,22 +1,23 @@
-//! Keeps the values in copied files such as `.env`, and the providers' keys, out of the log and the transcripts. It
-//! catches accidents, as when a failing test prints its settings; an agent that encodes a value gets it past.
+//! Keeps the values in copied files such as `.env`, and those of secret variables, out of the log and the transcripts. It
+//! catches accidents, as when a failing test prints its settings. Since a mask stops no work, more values count here than
+//! in a commit.
 
-use std::{borrow::Cow, cell::OnceCell, cmp::Reverse, fs, path::Path};
+use std::{borrow::Cow, cell::OnceCell, cmp::Reverse};
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use woodward_git::{
+    KnownSecrets,
+    secrets::{MASK, Setting},
+};
+use woodward_process::sandbox::variables::{is_secret, password_in_url};
 
-const MASK: &str = "[redacted]";
-/// A larger file holds data, not settings.
-const MAX_FILE_BYTES: u64 = 64 << 10;
 const MAX_VALUES: usize = 2000;
 /// Masking `true` or `3000` everywhere would make the text unreadable, so short values count only under a telling name.
 const SHORTEST: usize = 8;
 const SHORTEST_UNDER_TELLING_NAME: usize = 4;
 const TELLING_NAMES: [&str; 6] = ["KEY", "SECRET", "TOKEN", "PASS", "PWD", "CREDENTIAL"];
-const PROVIDER_KEYS: [&str; 5] =
-    ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"];
 
 /// Fields that the rules read as names. With `MODE=production`, `production.py` must still be a file.
 const NAME_FIELDS: &[&str] = &[
@@ -50,60 +51,38 @@ pub(crate) struct Secrets {
     values: Vec<String>,
     /// Finds any of them in output, which need not be UTF-8.
     pattern: OnceCell<Option<Regex>>,
+    /// These are masked even in a field that holds a name.
+    known: KnownSecrets,
 }
 
 impl Secrets {
-    pub fn learn_file(&mut self, path: &Path) {
-        let is_small = fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES);
-        if is_small
-            && let Ok(bytes) = fs::read(path)
-            && let Ok(text) = woodward_proto::decode_text("", &bytes)
-        {
-            self.learn_text(&text);
+    pub fn learn_settings(&mut self, settings: impl IntoIterator<Item = Setting>) {
+        for Setting { name, value } in settings {
+            let is_telling = name.is_some_and(|name| is_telling(&name));
+            if !matches!(value.as_str(), "true" | "false" | "null" | "none") {
+                self.add(&value, if is_telling { SHORTEST_UNDER_TELLING_NAME } else { SHORTEST });
+            }
+            self.add(password_in_url(&value).unwrap_or_default(), SHORTEST_UNDER_TELLING_NAME);
         }
     }
 
-    /// `overrides` are the variables that the settings give the agent.
-    pub fn learn_variables<'a>(&mut self, overrides: impl Iterator<Item = (&'a String, &'a String)>) {
-        PROVIDER_KEYS.iter().filter_map(|name| std::env::var(name).ok()).for_each(|key| self.add(&key, SHORTEST));
-        overrides.filter(|(name, _)| is_telling(name)).for_each(|(_, value)| self.add(value, SHORTEST));
-    }
-
-    fn learn_text(&mut self, text: &str) {
-        if let Ok(json @ Value::Object(_)) = serde_json::from_str(text) {
-            return self.learn_json("", &json);
-        }
-        for line in text.lines().map(str::trim).filter(|line| !line.starts_with(['#', '['])) {
-            match line.trim_end_matches('=').split_once(['=', ':']) {
-                Some((name, _)) => self.learn_setting(name, line[name.len() + 1..].trim()),
-                // A token in a file of its own, or a line of a private key. A name with no value is neither.
-                None if line.contains(' ') || (line.len() < 40 && line.ends_with(['=', ':'])) => {}
-                None => self.add(line.trim_matches(['"', '\'']), SHORTEST),
+    /// A variable that holds a path only says where a secret is.
+    pub fn learn_variables(&mut self, variables: impl Iterator<Item = (String, String)>) {
+        for (name, value) in variables.filter(|(_, value)| !value.starts_with('/')) {
+            if is_telling(&name) || is_secret(name.as_ref(), value.as_ref()) {
+                value.lines().for_each(|line| self.add(line.trim(), SHORTEST));
             }
         }
     }
 
-    fn learn_json(&mut self, name: &str, json: &Value) {
-        match json {
-            Value::String(text) => text.lines().for_each(|line| self.learn_setting(name, line)),
-            Value::Array(items) => items.iter().for_each(|item| self.learn_json(name, item)),
-            Value::Object(fields) => fields.iter().for_each(|(name, field)| self.learn_json(name, field)),
-            _ => {}
-        }
+    pub fn learn_known(&mut self, known: KnownSecrets) {
+        known.values().for_each(|value| self.add(value, SHORTEST_UNDER_TELLING_NAME));
+        self.known = known;
     }
 
-    fn learn_setting(&mut self, name: &str, written: &str) {
-        let value = match written.chars().next() {
-            Some(quote @ ('"' | '\'')) => written[1..].rsplit_once(quote).map_or(&written[1..], |(inner, _)| inner),
-            _ => written.split(" #").next().unwrap_or(written).trim_end(),
-        };
-        if !matches!(value, "true" | "false" | "null" | "none") {
-            self.add(value, if is_telling(name) { SHORTEST_UNDER_TELLING_NAME } else { SHORTEST });
-        }
-        let login = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
-        if let Some((_, password)) = login.and_then(|(login, _)| login.split_once(':')) {
-            self.add(password, SHORTEST_UNDER_TELLING_NAME);
-        }
+    /// What no commit may hold.
+    pub fn known(&self) -> &KnownSecrets {
+        &self.known
     }
 
     fn add(&mut self, value: &str, shortest: usize) {
@@ -142,6 +121,7 @@ impl Secrets {
 
     /// Redacts every free text in a signal or an ending.
     pub fn redact_all<T: Serialize + DeserializeOwned>(&self, message: T) -> T {
+        let message = self.known.redact_all(message);
         if self.values.is_empty() {
             return message;
         }
@@ -177,7 +157,7 @@ mod tests {
 
     fn learnt(text: &str) -> Secrets {
         let mut secrets = Secrets::default();
-        secrets.learn_text(text);
+        secrets.learn_settings(woodward_git::secrets::settings_in(text));
         secrets
     }
 
@@ -191,6 +171,7 @@ mod tests {
             ("A=12345678\nB=12345678-and-more", "12345678-and-more", "[redacted]"),
             ("api:\n  token: abcd-1234", "api abcd-1234", "api [redacted]"),
             (r#"{"a": {"b": ["long-enough"]}}"#, "long-enough", "[redacted]"),
+            ("//registry.example/:_authToken=made-up", "made-up", "[redacted]"),
             ("ghp_onlyatoken\n", "ghp_onlyatoken", "[redacted]"),
             ("# A=commented-out\nEMPTY_VALUE=", "commented-out EMPTY_VALUE=", "commented-out EMPTY_VALUE="),
         ] {

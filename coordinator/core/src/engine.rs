@@ -109,6 +109,7 @@ impl Engine {
             Input::Alerted(service) => self.take_alert(service),
             Input::Surveyed(survey) => self.take_survey(*survey),
             Input::Deleted(tickets) => self.take_deleted(tickets),
+            Input::FoundLanded { ticket, commit } => self.take_found(&ticket, commit),
             Input::Hosts(offers) => self.take_hosts(offers),
             Input::Sweep(vitals) => self.sweep(&vitals),
             Input::Deadline => {}

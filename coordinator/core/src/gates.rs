@@ -2,15 +2,16 @@
 
 use woodward_proto::{
     AgentEvent, Author, ChangeKind, Completion, Confidence, Counter, Event, Gate, Hold, JOURNAL_FILES, Job, Refusal,
-    Snapshot, Stage, Task, Violation, WorkerId, clip,
+    Snapshot, Stage, Task, Violation, WorkerId, clip, is_test_path,
 };
 
 use crate::{
     Engine,
     conclude::{Judged, Setback, no_report},
+    contraband::{self, large_files, leak_feedback},
     engine::Answer,
     left_out,
-    need::Need,
+    need::{Need, Step},
     progress::MAX_FEEDBACK_BYTES,
     queue::conflict_feedback,
     state::{TicketState, Worker},
@@ -69,6 +70,7 @@ impl Engine {
                  first send SCOPE_REQUEST with `paths` and a `reason`. No link may lead out of the worktree."
             ));
         }
+        faults.extend(leak_feedback(&snapshot.leaks));
         if let Some(fault) = false_or_missing(&gates, worker, snapshot) {
             if gates.contains(&Gate::Evidence) || gates.contains(&Gate::Reflection) {
                 self.log_worker(id, violation(Violation::UnverifiedEvidence, &fault));
@@ -123,7 +125,7 @@ impl Engine {
         }
         if is_implementer {
             let edited =
-                ticket.changes.iter().filter(|change| change.kind != ChangeKind::Added && is_test(&change.path));
+                ticket.changes.iter().filter(|change| change.kind != ChangeKind::Added && is_test_path(&change.path));
             let tests: Vec<_> = edited.map(|change| change.path.as_str()).collect();
             if !tests.is_empty() {
                 notes.push(format!(
@@ -140,6 +142,10 @@ impl Engine {
 
     /// Work that passed its gates, and that a person must look at all the same.
     pub(crate) fn judgement_need(&self, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
+        // Work that passed no gate may hold a secret's marker too: a mockup, or the memory entry.
+        if let Some(feedback) = leak_feedback(&ticket.leaks) {
+            return Some(Need::Step(Step::Rework(Counter::Reworks, vec![feedback])));
+        }
         let mut files = self.unapproved_protected_files(ticket);
         let mut reasons: Vec<_> = ticket.left_out.iter().map(left_out::reason).collect();
         if !files.is_empty() {
@@ -149,6 +155,11 @@ impl Engine {
         if !outside.is_empty() {
             reasons.push(format!("commits on its branch change files outside its paths: {}", outside.join(", ")));
             files.extend(outside);
+        }
+        for change in large_files(ticket, self.policy.max_file_size) {
+            let [size, limit] = [change.size, self.policy.max_file_size].map(contraband::size);
+            reasons.push(format!("{} has {size}, and `max_file_size` is {limit}", change.path));
+            files.push(change.path.clone());
         }
         let mockup = ticket.has_mockup.then(|| ticket.ticket.mockup_path());
         let reports = self.report_files(ticket);
@@ -233,12 +244,4 @@ fn word(confidence: Confidence) -> &'static str {
         Confidence::Medium => "MEDIUM",
         Confidence::High => "HIGH",
     }
-}
-
-fn is_test(path: &str) -> bool {
-    path.split(|c: char| !c.is_alphanumeric()).any(|word| {
-        ["test", "tests", "spec", "specs"].contains(&word.to_lowercase().as_str())
-            || word.ends_with("Test")
-            || word.ends_with("Tests")
-    })
 }

@@ -91,6 +91,11 @@ pub enum Input {
     Surveyed(Box<Survey>),
     /// All of [`crate::Engine::filed_tickets`] that have been deleted from their files.
     Deleted(std::collections::BTreeSet<TicketId>),
+    /// The target holds this commit of one of [`crate::Engine::unlanded_tickets`].
+    FoundLanded {
+        ticket: TicketId,
+        commit: Oid,
+    },
     /// The hosts that take work now. Once this has come, workers run only on hosts.
     Hosts(BTreeMap<String, crate::HostOffer>),
     /// Time for the health sweep.

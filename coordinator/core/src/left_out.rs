@@ -2,7 +2,7 @@
 
 use woodward_proto::{LeftOut, Obstacle};
 
-use crate::state::TicketState;
+use crate::{contraband, state::TicketState};
 
 /// Why a person must look at the work that the ticket's commit lacks.
 pub(crate) fn reason(left_out: &LeftOut) -> String {
@@ -20,6 +20,11 @@ pub(crate) fn reason(left_out: &LeftOut) -> String {
         Obstacle::Submodule => format!(
             "the work inside the submodule {path} cannot land, since it belongs to another repository{kept} (push it \
              there and retry, or approve to land the rest without it)"
+        ),
+        Obstacle::TooLarge { size, host } => format!(
+            "{path} was not pushed, since its {} are more than `max_file_size`{kept} on {host} (raise the limit or \
+             track the file with Git LFS, and retry; or approve to land the rest without it)",
+            contraband::size(*size)
         ),
     }
 }

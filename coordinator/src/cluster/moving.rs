@@ -14,7 +14,7 @@ pub(super) async fn upload(project: &Project, ledger: &mut Ledger, stream: &mut 
     let state = ledger.engine().state();
     let target = target_of(project, state.target())?;
     let landed: Vec<_> = state.landed().map(|(_, commit)| commit.clone()).collect();
-    let (project, unlanded, history, length) = (project.clone(), unlanded(ledger), ledger.history(), state.seq());
+    let (project, unlanded, history, length) = (project.clone(), unlanded(ledger)?, ledger.history(), state.seq());
     let records = blocking(move || {
         share(&project, &target, &landed, &unlanded)?;
         Ok::<_, Error>(history.after(0).collect::<Vec<_>>())
@@ -31,10 +31,21 @@ pub(super) async fn upload(project: &Project, ledger: &mut Ledger, stream: &mut 
 }
 
 /// The commits that unfinished tickets may go on from, and for each whether it is the ticket's work.
-fn unlanded(ledger: &Ledger) -> Vec<(TicketId, Oid, bool)> {
+fn unlanded(ledger: &Ledger) -> Result<Vec<(TicketId, Oid, bool)>> {
     let (engine, history, now) = (ledger.engine(), ledger.history(), Timestamp::now());
     let mut commits = Vec::new();
     for row in engine.board(now).tickets.into_iter().filter(|row| row.status != Status::Done || row.reason.is_some()) {
+        match engine.has_large_file(&row.id) {
+            true if row.status == Status::Cancelled => continue,
+            true if row.status != Status::Done => {
+                return Err(Error::usage(format!(
+                    "the work of {} holds a file over `max_file_size`, which would be pushed",
+                    row.id
+                ))
+                .with_hint("approve or cancel it before you add [cluster]"));
+            }
+            _ => {}
+        }
         let work = engine.ticket(row.id.as_str(), now).ok().and_then(|detail| detail.work);
         let candidates = history.of_ticket(&row.id).filter_map(|record| match record.event {
             Event::CandidateBuilt(candidate) => Some(candidate.commit),
@@ -43,7 +54,7 @@ fn unlanded(ledger: &Ledger) -> Vec<(TicketId, Oid, bool)> {
         commits.extend(candidates.last().map(|commit| (row.id.clone(), commit, false)));
         commits.extend(work.map(|work| (row.id, work.commit, true)));
     }
-    commits
+    Ok(commits)
 }
 
 /// The target is the user's to push. The rest goes under Woodward's own refs.

@@ -1,7 +1,6 @@
 //! Who may ask: the bearer of a token, from no other site's page.
 //!
-//! Agents run as the user and can read every file and environment of Woodward's. So the token that decides exists only
-//! in this process's memory and on the user's terminal, and the one on disk can only read.
+//! The token that decides is made anew at each start and shown to the user. The one that lasts can only read.
 
 use std::{
     fs,

@@ -21,6 +21,7 @@ use std::{
     io::ErrorKind,
     net::{Ipv4Addr, SocketAddr},
     os::fd::AsFd,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -31,7 +32,7 @@ use axum::{
 use tokio::net::TcpListener;
 
 use self::{desk::Desk, guard::Guard, peer::Peer};
-use crate::{Error, Handle, Project, Result, shell::Shell};
+use crate::{Error, Handle, Project, Result, files, shell::Shell};
 
 /// Where the dashboard listens, unless it is told otherwise.
 pub const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:7171";
@@ -39,10 +40,19 @@ pub const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:7171";
 /// How a person reaches the dashboard.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Dashboard {
-    /// With the token that may decide. Show it to the user, and write it nowhere.
+    pub address: SocketAddr,
+    /// With the token that may decide. It is for the user's terminal, and for no log.
     pub url: String,
     /// Other machines can reach it, and nothing is encrypted.
     pub is_exposed: bool,
+    url_file: PathBuf,
+}
+
+impl Dashboard {
+    /// Puts [`Self::url`] in a file that only the user can read, for one who has no terminal to see it on.
+    pub fn save_url(&self) -> Result<&Path> {
+        files::replace(&self.url_file, format!("{}\n", self.url).as_bytes()).map(|()| self.url_file.as_path())
+    }
 }
 
 pub(crate) struct Server {
@@ -77,7 +87,8 @@ impl Server {
         }
         // A browser sends a fragment to no server, and puts it in no Referer.
         let url = format!("http://{address}/#token={}", self.guard.deciding_token());
-        Dashboard { url, is_exposed: !self.address.ip().is_loopback() }
+        let url_file = self.guard.state_dir.join("dashboard-url");
+        Dashboard { address, url, url_file, is_exposed: !self.address.ip().is_loopback() }
     }
 
     /// The same address and tokens, for whoever serves next. A cluster's node keeps them while its role changes.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use woodward_proto::PathPattern;
+use woodward_proto::{PathPattern, Site};
 
 use super::Worktree;
 use crate::{
@@ -29,19 +29,7 @@ impl Copies {
 
 impl Worktree {
     pub(super) fn files_to_copy(&self) -> Result<Copies> {
-        let site = &self.place.site;
-        let untracked = || Git::plumbing(&site.checkout).with_pathspec_magic().args(["ls-files", "-z", "--others"]);
-        let mut paths = BTreeSet::new();
-        let pathspecs: Vec<_> =
-            site.copy.iter().filter_map(|text| PathPattern::parse(text).ok()).flat_map(pathspecs).collect();
-        if !pathspecs.is_empty() {
-            paths.extend(untracked().arg("--").args(pathspecs).paths()?);
-        }
-        if site.checkout.join(INCLUDE_FILE).is_file() {
-            paths.extend(untracked().args(["--ignored", "--exclude-from", INCLUDE_FILE]).paths()?);
-        }
-        // Git lists a nested repository, such as a slot inside the checkout, as a folder.
-        paths.retain(|path| !files::is_folder(&site.checkout.join(path)));
+        let mut paths = wanted_copies(&self.place.site)?;
         if paths.iter().any(|path| files::exists(&self.path().join(path))) {
             // A copy never takes the place of a file that the tree has.
             for tracked in self.git().args(["ls-files", "-z"]).paths()? {
@@ -70,6 +58,23 @@ impl Worktree {
         }
         Ok(())
     }
+}
+
+/// The files of the user's checkout that the settings ask for.
+pub(crate) fn wanted_copies(site: &Site) -> Result<BTreeSet<PathBuf>> {
+    let untracked = || Git::plumbing(&site.checkout).with_pathspec_magic().args(["ls-files", "-z", "--others"]);
+    let mut paths = BTreeSet::new();
+    let pathspecs: Vec<_> =
+        site.copy.iter().filter_map(|text| PathPattern::parse(text).ok()).flat_map(pathspecs).collect();
+    if !pathspecs.is_empty() {
+        paths.extend(untracked().arg("--").args(pathspecs).paths()?);
+    }
+    if site.checkout.join(INCLUDE_FILE).is_file() {
+        paths.extend(untracked().args(["--ignored", "--exclude-from", INCLUDE_FILE]).paths()?);
+    }
+    // Git lists a nested repository, such as a slot inside the checkout, as a folder.
+    paths.retain(|path| !files::is_folder(&site.checkout.join(path)));
+    Ok(paths)
 }
 
 /// The pattern and what lies under it, with only `*` as a wildcard.

@@ -23,6 +23,7 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use copy::wanted_copies;
 pub(crate) use marker::Attempt;
 pub(crate) use private::put;
 pub(crate) use reset::Contents;

@@ -22,12 +22,18 @@ const MAX_TEXT_BYTES: u64 = 32 << 20;
 /// Where the system gives up on a chain of links.
 const MAX_LINKS: u32 = 40;
 
-pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claimed: &[String]) -> Result<Snapshot> {
+/// `differences` are those of the work from its base.
+pub(super) fn describe(
+    worktree: &Worktree,
+    attempt: &Attempt,
+    work: Work,
+    differences: &[Difference],
+    claimed: &[String],
+) -> Result<Snapshot> {
     let (repo, root) = (&worktree.place.repo, worktree.path());
-    let differences = repo.differences(&work.base, &work.tree)?;
     // A first attempt starts from the base, so it touched all that differs.
     let own = attempt.from.is_some().then(|| repo.differences(&attempt.start_tree, &work.tree)).transpose()?;
-    let touched: HashSet<_> = own.as_ref().unwrap_or(&differences).iter().map(|difference| &difference.path).collect();
+    let touched: HashSet<_> = own.as_deref().unwrap_or(differences).iter().map(|difference| &difference.path).collect();
     let programs = worktree.place.config()?.own_programs(repo);
     let mut changes: Vec<_> = differences
         .iter()
@@ -43,8 +49,11 @@ pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claim
             escapes: new.as_ref().is_some_and(Entry::is_symlink) && escapes(root, path),
             is_run_by_git: programs.iter().any(|program| path.starts_with(program)),
             edited_scripts: Vec::new(),
+            size: 0,
+            former_size: 0,
         })
         .collect();
+    super::size::measure(worktree, differences, &mut changes)?;
     for change in changes.iter_mut().filter(|change| change.path.rsplit('/').next() == Some("package.json")) {
         let (old, new) = (repo.read_file(&work.base, &change.path)?, repo.read_file(&work.tree, &change.path)?);
         change.edited_scripts = super::package::edited_scripts(old.as_deref(), new.as_deref());
@@ -62,6 +71,7 @@ pub(super) fn describe(worktree: &Worktree, attempt: &Attempt, work: Work, claim
         has_memory_entry: has_memory_entry(worktree, &work, &attempt.ticket)?,
         missing_artifacts: claimed.iter().filter(|claim| !is_real_artifact(claim, &roots, &changes)).cloned().collect(),
         left_out: Vec::new(),
+        leaks: Vec::new(),
         taken_in: attempt.taken_in.clone(),
         work,
         changes,

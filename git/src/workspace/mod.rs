@@ -3,21 +3,26 @@
 mod branch;
 mod findings;
 mod outside;
+mod owner;
 mod package;
 mod salvage;
+mod screen;
 mod setup;
+mod size;
 
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
+pub use owner::claim_worktree_dir;
 pub use salvage::{remove_worktrees, salvage};
 use woodward_process::sandbox::Sandbox;
 use woodward_proto::{Oid, PathPattern, Site, Slot, Snapshot, TicketId, Work};
 
+use self::screen::Screened;
 use crate::{
-    GitError, Repo, Result,
+    GitError, KnownSecrets, Repo, Result,
     command::path_text,
     files::{self, Lock},
     merge::merge,
@@ -125,6 +130,11 @@ impl Workspace {
         Ok(self.worktree.place.marker()?.copied.into_iter().collect())
     }
 
+    /// What no snapshot may hold. `variables` are those that an agent gets besides this process's own.
+    pub fn secrets(&self, variables: impl IntoIterator<Item = (String, String)>) -> Result<KnownSecrets> {
+        Ok(KnownSecrets::learn(&self.worktree.place.site.checkout, self.copied_files()?, variables))
+    }
+
     /// The files that this attempt has changed so far. It takes no lock, so it never gets in the agent's way.
     pub fn touched(&self) -> Result<Vec<String>> {
         Ok(self.worktree.changed_files()?.iter().map(|path| path_text(path)).collect())
@@ -132,24 +142,34 @@ impl Workspace {
 
     /// [`Self::save`], then [`Self::release`].
     pub fn snapshot(&self, claimed_artifacts: &[String]) -> Result<Snapshot> {
-        let snapshot = self.save(claimed_artifacts, &[])?;
+        let snapshot = self.save(claimed_artifacts, &[], &self.secrets([])?)?;
         self.release()?;
         Ok(snapshot)
     }
 
     /// Makes the worktree's files one commit on the base, and moves the ticket's branch to it. Until
     /// [`Self::release`], a crash still leaves the files for the next attempt. `named` are the ticket's paths: what git
-    /// ignores of those, or of the claimed files, is reported as left out.
-    pub fn save(&self, claimed_artifacts: &[String], named: &[PathPattern]) -> Result<Snapshot> {
+    /// ignores of those, or of the claimed files, is reported as left out. The commit has a marker in place of each secret.
+    pub fn save(
+        &self,
+        claimed_artifacts: &[String],
+        named: &[PathPattern],
+        secrets: &KnownSecrets,
+    ) -> Result<Snapshot> {
         let (worktree, attempt, _lock) = self.reopen()?;
         let mut wanted = [named, &findings::claimed_files(&worktree, claimed_artifacts)].concat();
         wanted.sort();
         wanted.dedup();
         let (tree, left_out) = worktree.write_work(attempt, &wanted)?;
+        let Screened { tree, differences, leaks } = screen::without_secrets(&worktree, attempt, &tree, named, secrets)?;
         let work = attempt.commit(&worktree.place.repo, &tree)?;
         branch::move_to(&worktree, &attempt.ticket, &work)?;
         worktree.set_head(&attempt.base)?;
-        Ok(Snapshot { left_out, ..findings::describe(&worktree, attempt, work, claimed_artifacts)? })
+        Ok(Snapshot {
+            left_out,
+            leaks,
+            ..findings::describe(&worktree, attempt, work, &differences, claimed_artifacts)?
+        })
     }
 
     /// Says that the saved snapshot is on record, so that the slot's next user may overwrite its files.

@@ -4,8 +4,9 @@ use std::{collections::BTreeSet, fs, path::Path};
 
 use woodward_proto::{Site, Slot};
 
+use super::{owner, screen};
 use crate::{
-    Repo, Result,
+    KnownSecrets, Repo, Result,
     files::{self, Lock},
     repo::{branch_ref, kept_ref},
     slot::{LANDING, Place, is_slot},
@@ -27,6 +28,9 @@ pub fn remove_worktrees(repo: &Repo, site: &Site, keep: &[Slot]) -> Result<()> {
     let mut outcome = Ok(());
     for name in names.iter().filter(|name| is_slot_name(name) && keep.iter().all(|slot| slot.to_string() != **name)) {
         outcome = outcome.and(Place::new(repo, site, name).and_then(|place| remove(&place)));
+    }
+    if keep.is_empty() {
+        outcome = outcome.and_then(|()| owner::release(&site.worktree_dir));
     }
     // It goes only if it is empty.
     let _ = fs::remove_dir(&site.worktree_dir);
@@ -54,6 +58,8 @@ pub(super) fn save_unsaved(place: &Place, _lock: &Lock) -> Result<()> {
     let worktree = place.open(&attempt.base)?;
     worktree.rewind_index(&attempt.start_tree)?;
     let (tree, _) = worktree.write_work(&attempt, &[])?;
+    let secrets = KnownSecrets::learn(&place.site.checkout, place.marker()?.copied, []);
+    let tree = screen::without_secrets(&worktree, &attempt, &tree, &[], &secrets)?.tree;
     if tree != attempt.start_tree && Some(&tree) != attempt.saved_tree.as_ref() {
         let work = attempt.commit(&place.repo, &tree)?;
         let branch = attempt.ticket.branch();

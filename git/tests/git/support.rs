@@ -45,6 +45,7 @@ impl Project {
             setup: Vec::new(),
             copy: Vec::new(),
             command_timeout: Duration::from_secs(120),
+            max_file_size: 10_000_000,
             checkout,
         };
         Self { repo: Repo::discover(&site.checkout).unwrap(), site, outside, _folder: folder }

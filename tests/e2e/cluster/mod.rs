@@ -1,5 +1,6 @@
 //! A cluster of plain processes on one NATS server. `tests/compose` has the real one, with quorums, rights and networks.
 
+mod guards;
 mod outages;
 mod reload;
 mod strangers;

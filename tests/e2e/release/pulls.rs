@@ -107,3 +107,24 @@ fn commit_on(remote: &Git, branch: &str) -> String {
     remote.run(&["update-ref", branch, &commit]);
     commit
 }
+
+#[test]
+fn a_pull_request_holds_no_secret_and_a_large_file_only_after_approval() {
+    let Some(fakes) = start_fakes() else { return };
+    let secret = crate::secrets::SECRET;
+    let script = format!("{}; put app.py clean; ! first_attempt || cp .env app.py", crate::secrets::LARGE_FILE);
+    let setup = quick().settings("max_file_size = '2kB'\ncopy = ['.env']").file(".gitignore", ".env\n");
+    let project = by_pull_request(setup.implementer("A-1", &script), &fakes);
+    project.write(".env", format!("API_KEY={secret}\n"));
+    project.woodward(&["add", "--id", "A-1", "--title", &format!("Use {secret}")]).ok();
+    let pushed = || remote(&project).run(&["cat-file", "--batch-all-objects", "--batch"]);
+
+    project.run().exits(3).prints("data.bin has 3 kB");
+    assert_lacks(pushed(), "blob 3000\n");
+
+    project.woodward(&["approve", "A-1"]).ok();
+    project.run().ok();
+    assert_eq!(remote(&project).files_of("A-1"), ["app.py", "data.bin"]);
+    assert_lacks(pushed(), secret);
+    assert_lacks(fakes.github("all_pulls", json!({})), secret);
+}

@@ -63,7 +63,7 @@ impl State {
                     state: state::READY.into(),
                     entered: record.time,
                     last_progress: record.time,
-                    facts: Facts::default(),
+                    facts: Facts { is_redone: self.tickets.contains_key(&ticket.id), ..Facts::default() },
                 };
                 self.tickets.insert(ticket.id.clone(), Box::new(added));
             }

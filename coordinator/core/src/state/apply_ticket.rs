@@ -80,6 +80,7 @@ fn apply_to_work(facts: &mut Facts, state: &StateName, record: &Record) {
         Event::WorkSaved { snapshot, out_of_scope } => {
             facts.work = Some(snapshot.work.clone());
             facts.unresolved = snapshot.unresolved.clone();
+            facts.leaks = snapshot.leaks.clone();
             facts.taken_in.extend(snapshot.taken_in.iter().cloned());
             // The next attempt's worktree may lack what an earlier one left out, so that is remembered until it lands.
             facts.left_out.retain(|earlier| {

@@ -7,8 +7,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    AgentEvent, Candidate, Change, CommandOutcome, Hold, LeftOut, Oid, PathPattern, Role, Seq, Slot, StateName, Ticket,
-    TicketId, Timestamp, Usage, Verdict, Work, WorkerId, state,
+    AgentEvent, Candidate, Change, CommandOutcome, Hold, Leak, LeftOut, Oid, PathPattern, Role, Seq, Slot, StateName,
+    Ticket, TicketId, Timestamp, Usage, Verdict, Work, WorkerId, state,
 };
 
 use super::{
@@ -59,6 +59,8 @@ sparse! {
         submitted: Option<Arc<Ticket>>,
         commit: Option<Oid>,
         was_found_done: bool,
+        /// It landed before, and a person asked for it again.
+        is_redone: bool,
         is_on_earlier_target: bool,
         /// A person wants it done although it was deleted from its file.
         outlives_its_file: bool,
@@ -91,6 +93,7 @@ sparse! {
         out_of_scope: Vec<String>,
         /// The files of its work that hold conflict markers.
         unresolved: Vec<String>,
+        leaks: Vec<Leak>,
         /// Work that its commit lacks, and that no person has been shown.
         left_out: Vec<LeftOut>,
         /// The paths without which a person let it go on.

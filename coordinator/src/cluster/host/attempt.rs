@@ -9,7 +9,7 @@ use tokio::{
 };
 use woodward_config::Settings;
 use woodward_git::{GitError, MIRROR, Remote, Start, Workspace};
-use woodward_proto::{Address, AttemptDir, Job, Outcome, WorkerId};
+use woodward_proto::{Address, AttemptDir, Job, Outcome, Snapshot, WorkerId};
 
 use super::{CALL_LIMIT, receipt::Receipt};
 use crate::{
@@ -105,16 +105,15 @@ impl Attempt {
         let launch =
             || token.filter(|_| is_fetched && !self.wanted.borrow().demands.stop).map(|token| self.launch(token));
         let outcome = tokio::select! {
-            outcome = launcher::run(&self.dir, &self.receipt.worker, launch) => outcome?,
+            outcome = launcher::run(&self.ground.project, &self.receipt.worker, launch) => outcome?,
             error = self.obey() => return Err(error),
         };
         let mut outcome = match outcome {
             Some(outcome) => outcome,
             None => self.salvage().await?,
         };
-        let Some(commit) = outcome.snapshot.as_ref().map(|snapshot| snapshot.work.commit.clone()) else {
-            return Ok(outcome);
-        };
+        let Some(snapshot) = outcome.snapshot.take() else { return Ok(outcome) };
+        let commit = outcome.snapshot.insert(self.fit_to_push(snapshot).await?).work.commit.clone();
         let (ticket, repo) = (self.receipt.order.ticket_id.clone(), self.ground.project.repo.clone());
         self.until(|wanted| wanted.is_surely_ours() || wanted.demands.stop).await;
         let wanted = self.wanted.clone();
@@ -128,6 +127,13 @@ impl Attempt {
             outcome.snapshot = None;
         }
         Ok(outcome)
+    }
+
+    /// A large file needs a person, and would be in every clone from the moment that it was pushed.
+    async fn fit_to_push(&self, snapshot: Snapshot) -> Result<Snapshot> {
+        let (ticket, repo) = (self.receipt.order.ticket_id.clone(), self.ground.project.repo.clone());
+        let limit = self.settings.policy.max_file_size;
+        Ok(blocking(move || repo.without_large_files(&ticket, snapshot, limit)).await?)
     }
 
     /// False: it was told to stop before the remote answered.
@@ -220,7 +226,7 @@ impl Attempt {
             return error;
         }
         self.until(|wanted| wanted.demands.stop).await;
-        launcher::stop(&self.dir, &self.settings).await;
+        launcher::stop(&self.ground.project, &self.receipt.worker, &self.settings).await;
         std::future::pending().await
     }
 
@@ -229,12 +235,13 @@ impl Attempt {
         let mut outcome = without_work(self.receipt.order.job.cut_short("the worker was killed"));
         let (project, order, file) = (self.ground.project.clone(), self.receipt.order.clone(), self.dir.outcome());
         let site = project.site(&self.settings, MIRROR);
+        let variables = self.settings.agent(&order.role).map(|agent| agent.env.clone()).unwrap_or_default();
         blocking(move || {
             if order.job.writes() {
                 let start = Start::Author { ticket: &order.ticket_id, work: order.work.as_ref(), rebase: false };
                 let workspace = Workspace::prepare(&project.repo, &site, order.slot, start)?;
                 let named = order.packet.map(|packet| packet.ticket.named_paths()).unwrap_or_default();
-                outcome.snapshot = Some(workspace.save(&[], &named)?);
+                outcome.snapshot = Some(workspace.save(&[], &named, &workspace.secrets(variables)?)?);
                 files::replace_durably(&file, &serde_json::to_vec(&outcome).unwrap_or_default())?;
                 workspace.release()?;
             }

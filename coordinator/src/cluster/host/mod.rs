@@ -36,8 +36,17 @@ use super::{
     target_of,
 };
 use crate::{
-    Error, Project, Result, blocking, coordinator::internal_fault, error::IoContext, files, launcher::without_work,
-    locks::try_lock, origin, project::check_agents, retry::Retry, survey::low_disk,
+    Error, Project, Result, blocking,
+    coordinator::internal_fault,
+    error::IoContext,
+    files,
+    launcher::without_work,
+    locks::{Anchor, try_lock},
+    origin,
+    project::check_agents,
+    retry::Retry,
+    roster,
+    survey::low_disk,
 };
 
 /// A frozen leader never answers, and its successor must be found soon.
@@ -77,7 +86,8 @@ pub struct Host {
     /// The leader works on this clone's repository. Until that is known, the host takes no work.
     is_member: bool,
     seen: Seq,
-    _lock: File,
+    state: Anchor,
+    _locks: [File; 2],
 }
 
 struct Attempt {
@@ -94,15 +104,22 @@ impl Host {
         check_agents(&project.settings)?;
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let offer = offer(&project, &options)?;
+        let taken = || Error::new("a host runs in this clone already").with_hint("give each host a clone of its own");
+        // This lock outlasts the state folder.
+        let of_clone = try_lock(&project.repo.common_dir().join("woodward-host.flock"))?.ok_or_else(taken)?;
         files::create_private_dir(&Receipt::folder(&project))?;
-        let lock = try_lock(&project.state_dir.join("host.lock"))?.ok_or_else(|| {
-            Error::new("a host runs in this clone already").with_hint("give each host a clone of its own")
-        })?;
+        let lock_file = project.state_dir.join("host.lock");
+        let (locks, state) = ([try_lock(&lock_file)?.ok_or_else(taken)?, of_clone], Anchor::open(lock_file)?);
+        project.claim_worktree_dir()?;
         let cluster = Cluster::join(&project, Party::Host).await?;
         cluster.prepare_clone(&project, &target_of(&project, None)?).await?;
         // Two clones must never pass for one host: each would start the other's workers.
         let id = format!("{}-{}", options.name.unwrap_or_else(host_name), &project.clone_id("host")?[..6]);
         let receipts = Receipt::all(&project)?;
+        let known: Vec<_> = receipts.iter().map(|receipt| receipt.worker.clone()).collect();
+        if let Some(notice) = roster::clear(&project, &known).await? {
+            tracing::warn!("{notice}");
+        }
         let ground = Arc::new(Ground {
             project,
             settings: Default::default(),
@@ -111,8 +128,19 @@ impl Host {
             stranded: Default::default(),
         });
         let (attempts, tenants, tasks, refused) = Default::default();
-        let mut host =
-            Self { id, offer, ground, attempts, tenants, tasks, refused, is_member: false, seen: 0, _lock: lock };
+        let mut host = Self {
+            id,
+            offer,
+            ground,
+            attempts,
+            tenants,
+            tasks,
+            refused,
+            is_member: false,
+            seen: 0,
+            state,
+            _locks: locks,
+        };
         receipts.into_iter().for_each(|receipt| host.watch(receipt, None));
         Ok(host)
     }
@@ -147,6 +175,10 @@ impl Host {
                     continue;
                 }
             };
+            if let Err(lost) = self.state.check() {
+                self.tasks.abort_all();
+                return Err(roster::abandon(&ground.project, lost).await);
+            }
             let is_heard = matches!(answer, Ok(Some(Sent(Ok(_)))));
             match answer {
                 Ok(Some(Sent(Ok(orders)))) => {

@@ -2,6 +2,8 @@
 
 mod agent_events;
 mod budgets;
+mod contraband;
+mod found;
 mod health;
 mod labels;
 mod limits;

@@ -102,6 +102,7 @@ impl Process {
             missing_artifacts,
             left_out: Vec::new(),
             taken_in: Vec::new(),
+            leaks: Vec::new(),
             work: git.commit(&base, tree, "Work"),
         });
         let unsent = signals.into_iter().zip(1..).map(|(signal, number)| Numbered { number, signal }).collect();

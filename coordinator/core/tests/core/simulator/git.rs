@@ -138,6 +138,8 @@ impl Git {
             escapes: false,
             is_run_by_git: false,
             edited_scripts: Vec::new(),
+            size: 0,
+            former_size: 0,
         };
         differing(base, tree).map(change).collect()
     }
