@@ -61,7 +61,7 @@ pub fn policy(rng: &mut Rng) -> Policy {
             .choice([Autonomy::L1, Autonomy::L2, Autonomy::L3, Autonomy::L3, Autonomy::L3, Autonomy::L3])
             .unwrap(),
         default_agent: Some(agent(AgentKind::Command, "one")),
-        notifies: rng.bool(),
+        notify: rng.bool().then(|| "tell".to_owned()),
         mode: one_in(rng, 3).then_some(Mode::Teammate),
         delivery: delivery::policy(rng),
         ..Policy::default()
