@@ -4,7 +4,7 @@
 //! answer is none, and git is asked.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -67,6 +67,29 @@ impl Repo {
         }
         Some(checkouts)
     }
+}
+
+/// The refs under these folders, a line of id and name each, as `git for-each-ref` would list them but for aliases.
+pub(crate) fn refs_from_files(git_dir: &Path, folders: &[&str]) -> Option<Vec<u8>> {
+    if files::exists(&git_dir.join("reftable")) {
+        return None;
+    }
+    // `git pack-refs` writes the packed ref before it deletes the loose one, so this order misses none.
+    let mut refs = BTreeMap::new();
+    let mut pending: Vec<_> = folders.iter().map(PathBuf::from).collect();
+    while let Some(name) = pending.pop() {
+        pending.extend(files::children(git_dir, &name));
+        let id = line_of(&git_dir.join(&name)).filter(|id| Oid::parse(id).is_ok());
+        refs.extend(name.to_str().filter(|name| !name.ends_with(".lock")).map(str::to_owned).zip(id));
+    }
+    let packed = git_dir.join("packed-refs");
+    let packed = if files::exists(&packed) { fs::read_to_string(packed).ok()? } else { String::new() };
+    for (id, name) in packed.lines().filter_map(|line| line.split_once(' ')) {
+        if folders.iter().any(|folder| Path::new(name).starts_with(folder)) {
+            refs.entry(name.to_owned()).or_insert_with(|| id.to_owned());
+        }
+    }
+    Some(refs.iter().flat_map(|(name, id)| format!("{id} {name}\n").into_bytes()).collect())
 }
 
 /// A link is an alias in its oldest form.

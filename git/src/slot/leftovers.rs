@@ -39,13 +39,16 @@ impl Listing {
         self.0.is_empty()
     }
 
+    pub fn outermost(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(PathBuf::as_path).filter(|path| !path.parent().is_some_and(|parent| self.contains(parent)))
+    }
+
     /// Takes out all but the installed packages, and gives the outermost paths of what it took.
     pub fn keep_only_packages(&mut self, root: &Path) -> Vec<PathBuf> {
         let stores: HashSet<PathBuf> = self.0.keys().filter(|path| is_reusable(&root.join(path))).cloned().collect();
         let leading: HashSet<_> = stores.iter().flat_map(|store| store.ancestors()).collect();
         let is_built = |path: &Path| !leading.contains(path) && !path.ancestors().any(|above| stores.contains(above));
-        let built: HashSet<_> = self.0.extract_if(|path, _| is_built(path)).map(|(path, _)| path).collect();
-        built.iter().filter(|path| !path.parent().is_some_and(|parent| built.contains(parent))).cloned().collect()
+        Self(self.0.extract_if(|path, _| is_built(path)).collect()).outermost().map(Path::to_owned).collect()
     }
 
     /// Whether nothing has been deleted or edited, as one ticket's patch to an installed package would be.

@@ -4,6 +4,7 @@
 //! Anything may have been written to it. Outside the sandbox Woodward never runs git on it, and follows no link in it.
 
 use std::{
+    collections::BTreeSet,
     fmt::Write,
     fs,
     os::unix::{ffi::OsStrExt, fs::symlink},
@@ -13,13 +14,14 @@ use std::{
 use woodward_process::sandbox::variables::password_in_url;
 use woodward_proto::Oid;
 
-use super::{Place, Worktree};
+use super::{Place, Worktree, leftovers::Listing};
 use crate::{
     Result,
-    command::Git,
+    command::{Git, path_text},
     config::{Config, Setting},
     error::At,
     files,
+    shortcut::refs_from_files,
 };
 
 /// Keys that hold a login, or that describe the real git folder's layout.
@@ -47,6 +49,7 @@ const OWN_SETTINGS: [(&str, &str); 5] = [
     ("maintenance.auto", "false"),
     ("tag.gpgsign", "false"),
 ];
+const LENT_REFS: [&str; 3] = ["refs/heads", "refs/remotes", "refs/tags"];
 /// Git shows this in its error.
 const NO_PUSH: &str = "/dev/null/Woodward lands the work; nothing is pushed from a worktree";
 
@@ -98,6 +101,21 @@ impl Worktree {
         point(self.path(), &self.git_dir)
     }
 
+    /// Has the private git ignore what setup made and what was copied in, so that an agent takes none of it for work.
+    pub(super) fn hide_furniture(&self, set_up: &Listing, copied: &BTreeSet<String>) -> Result<()> {
+        let info = self.place.private_git_dir().join("info");
+        let paths: Vec<_> = set_up.outermost().map(path_text).chain(copied.iter().cloned()).collect();
+        if paths.is_empty() || !files::is_folder(&info) {
+            return Ok(());
+        }
+        let mut patterns = fs::read(self.place.repo.common_dir().join("info/exclude")).unwrap_or_default();
+        for path in paths.iter().filter(|path| !path.contains('\n')) {
+            let literal = path.chars().flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+            patterns.extend(format!("\n/{}", String::from_iter(literal)).into_bytes());
+        }
+        put(&info.join("exclude"), &[&patterns[..], b"\n"].concat())
+    }
+
     pub(super) fn show_index(&self) -> Result<()> {
         files::copy_index(&self.own_index(), &self.place.private_git_dir().join("index"))
     }
@@ -110,12 +128,12 @@ impl Loan<'_> {
         for folder in ["objects/info", "refs/heads", "info", "hooks"].map(|name| private.join(name)) {
             fs::create_dir_all(&folder).at(&folder)?;
         }
-        let list = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
+        let list = || git.args(["for-each-ref", "--format=%(objectname) %(refname)"]).args(LENT_REFS).bytes();
         for (name, content) in [
             ("HEAD", format!("{head}\n").into_bytes()),
             ("config", settings(config).into_bytes()),
             ("objects/info/alternates", [real.join("objects").as_os_str().as_bytes(), b"\n"].concat()),
-            ("packed-refs", git.args(list).bytes()?),
+            ("packed-refs", refs_from_files(real, &LENT_REFS).map_or_else(list, Ok)?),
         ] {
             fs::write(private.join(name), content).at(private)?;
         }

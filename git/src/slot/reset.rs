@@ -88,6 +88,7 @@ impl Place {
             }
         })?;
         worktree.copy_in(&copies, &before.copied)?;
+        worktree.hide_furniture(&kept, &copies.names())?;
         Ok((worktree, needs_setup.then_some(DueSetup { recipe, removed_products })))
     }
 }

@@ -132,7 +132,9 @@ impl Worktree {
             return Ok(());
         }
         self.check_out(tree, lock)?;
-        let listing = self.list_untracked(&place.marker()?.copied)?;
+        let copied = place.marker()?.copied;
+        let listing = self.list_untracked(&copied)?;
+        self.hide_furniture(&listing, &copied)?;
         files::write_durably(&place.setup_listing(), &listing.to_bytes())?;
         place.update_marker(|marker| {
             marker.setup = (how == SetUp::Whole).then(|| recipe.clone());

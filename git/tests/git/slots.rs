@@ -120,10 +120,22 @@ fn a_python_environment_is_kept_unless_it_holds_a_copy_of_the_sources() {
 #[test]
 fn what_an_agent_installs_beside_the_packages_of_setup_is_no_work() {
     let mut project = Project::new();
-    project.site.setup = vec!["mkdir .venv; : >.venv/pyvenv.cfg".to_owned()];
-    let workspace = project.author("A-1", None);
-    set_up(&project, &workspace);
-    assert_eq!(paths(&act(&workspace, "echo x >.venv/tool; echo 1 >a.txt")), ["a.txt"]);
+    project.site.setup = vec!["mkdir .venv; : >.venv/pyvenv.cfg; : >'[a] b*'".to_owned()];
+    for ticket in ["A-1", "A-2"] {
+        let workspace = project.author(ticket, None);
+        set_up(&project, &workspace);
+        assert_eq!(sh(workspace.path(), "git status --porcelain"), "");
+        assert_eq!(paths(&act(&workspace, "echo x >.venv/tool; echo 1 >a.txt")), ["a.txt"]);
+    }
+}
+
+#[test]
+fn an_agent_sees_the_users_branches_and_tags_packed_or_not_and_no_stash() {
+    let project = Project::new();
+    project.sh("git branch old; git tag -am One v1; echo 2 >a.txt; git stash -q; git pack-refs --all");
+    project.commit("echo 3 >a.txt; git branch team/new");
+    let list = "git for-each-ref --format='%(refname) %(objectname)'";
+    assert_eq!(sh(project.author("A-1", None).path(), list), project.sh(&format!("{list} refs/heads refs/tags")));
 }
 
 #[test]
