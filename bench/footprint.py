@@ -83,8 +83,8 @@ def idle(bench: Bench, table: Table) -> None:
 def fleet(bench: Bench, table: Table) -> None:
     """Live workers for 30 s, whose leases of 20 s expire unless their heartbeats arrive"""
     project, count = Project(bench, files=10), bench.workers
-    started = project.outside / "started"
-    started.mkdir()
+    started = project.notes / "started"
+    started.mkdir(parents=True)
     settings = f'max_workers = {count}\nhealth = {{ lock_ttl = "20s", sweep_every = "5s" }}'
     project.configure(f': > "{started}/$WOODWARD_TICKET"; exec sleep 900', settings)
     project.woodward("add", project.backlog(tickets(count)))

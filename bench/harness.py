@@ -100,12 +100,18 @@ class Project:
         self.git("update-index", "--really-refresh", "--force-write-index")
         os.sync()
 
+    @property
+    def notes(self) -> Path:
+        """The one folder outside their worktrees that agents and checks may write."""
+        return self.outside / "notes"
+
     def git(self, *arguments: str) -> str:
         return self.bench.run(["git", *arguments], self.root).output
 
     def configure(self, agent: str, settings: str = "") -> None:
         common = f'workflow = "quick"\nworktree_dir = "{self.outside}/worktrees"\nagents.default.command = '
-        (self.root / "woodward.toml").write_text(f"{common}{json.dumps(agent)}\n{settings}\n")
+        sandbox = f'sandbox.write = ["{self.notes}"]'
+        (self.root / "woodward.toml").write_text(f"{common}{json.dumps(agent)}\n{sandbox}\n{settings}\n")
 
     def backlog(self, tickets: list[Json]) -> Path:
         file = self.outside / "backlog.json"

@@ -48,7 +48,7 @@ def chain(bench: Bench, table: Table) -> None:
         later["depends_on"] = [earlier["id"]]
     for _ in range(bench.rounds):
         project = Project(bench)
-        stamps = project.outside / "stamps"
+        stamps = project.notes / "stamps"
         project.configure(f"date +%s.%N >> {stamps}; {INSTANT}; date +%s.%N >> {stamps}")
         project.woodward("run", project.backlog(backlog))
         project.expect_commits(len(backlog))
@@ -69,7 +69,7 @@ def checks(bench: Bench, table: Table) -> None:
         baseline = pool.submit(loop, serial, 40, agent, check)
         for _ in range(bench.rounds):
             project = Project(bench)
-            passed = project.outside / "passed"
+            passed = project.notes / "passed"
             project.configure(agent, f'checks = ["{check} && git rev-parse HEAD^{{tree}} >> {passed}"]')
             seconds.append(project.woodward("run", project.backlog(tickets(40)), code=3).seconds)
             project.expect_commits(39)

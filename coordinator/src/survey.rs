@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 
 use woodward_core::{InstructionFile, Survey, SurveyOrder, Undone};
-use woodward_git::{Fate, MIRROR, memory};
+use woodward_git::{Fate, branch_ref, memory};
 use woodward_process::{free_disk, free_memory};
 use woodward_proto::{MEMORY_BANK, Oid, Problem, STOP_FILE, TicketId, decode_text};
 
@@ -21,8 +21,9 @@ pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool)
     // A new leader's copy of the target is out of date until it has fetched.
     let is_current = shell.term.as_ref().is_none_or(|term| term.depot.is_current());
     let target = project.repo.tip(shell.branch()).ok().flatten().filter(|_| is_current);
-    // Nobody works in a cluster's checkouts, so there the file is committed.
-    let committed = shell.cluster.as_ref().and_then(|_| project.repo.read_file(MIRROR, STOP_FILE).ok().flatten());
+    // Nobody works in a cluster's checkouts, so there the file is committed. A switch of branches lifts no stop either.
+    let is_elsewhere = shell.cluster.is_some() || !project.repo.is_on(&shell.target).unwrap_or(true);
+    let committed = is_elsewhere.then(|| project.repo.read_file(branch_ref(shell.branch()), STOP_FILE).ok()?).flatten();
     let committed = committed.map(|bytes| decode_text(STOP_FILE, &bytes));
     let (instruction_files, unreadable_instructions) = instruction_files(&project.root);
     let memory = free_memory().filter(|_| shell.cluster.is_none());

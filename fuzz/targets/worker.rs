@@ -1,5 +1,5 @@
 //! The output of Claude Code and Codex: no line panics a dialect, and every ending and cost survives the disk.
-//! The hook's reader of shell commands: nothing panics it, and nothing that follows can hide a push or an add.
+//! The hook's reader of shell commands: nothing panics it, and nothing that follows can hide an add.
 //! The worker keeps these modules private, so they are compiled here from their files.
 #![no_main]
 
@@ -25,10 +25,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     read(lines.unfinished());
 
-    let script = Script::parse(&format!("git push; git add .; ls /\n{}", String::from_utf8_lossy(bytes)));
-    assert!(script.pushes() && script.adds_unscoped() && script.absolute_paths().count() > 0);
+    let script = Script::parse(&format!("git add .\n{}", String::from_utf8_lossy(bytes)));
+    assert!(script.adds_unscoped());
     let script = Script::parse(&String::from_utf8_lossy(bytes));
-    let _ = (script.pushes(), script.adds_unscoped());
+    let _ = script.adds_unscoped();
 });
 
 fn read(line: &[u8]) {

@@ -163,3 +163,15 @@ fn reload_is_refused_under_a_worker_and_for_faulty_settings() {
     project.woodward(&["reload"]).exits(2).warns("the earlier settings stay in force").warns("names no agent");
     project.log().assert_none(event("RULES_RELOADED"));
 }
+
+#[test]
+fn a_stop_on_the_target_holds_while_the_checkout_is_elsewhere() {
+    let project = quick().settings("target = 'main'").tickets(&["A-1"]).create();
+    project.git().run(&["branch", "older"]);
+    project.git().commit(".github/guardian/STOP_ALL", "STOP\n");
+    project.git().run(&["switch", "--quiet", "older"]);
+
+    project.run().exits(3).prints("STOP_ALL says STOP");
+
+    assert_eq!(project.note("agents"), "");
+}

@@ -10,8 +10,8 @@ use rustix::fs::{Access, access};
 
 use super::{Sandbox, TEMP_PREFIX, is_under};
 
-const SIGNS: [&str; 5] = ["permission denied", "operation not permitted", "eacces", "eperm", "permissionerror"];
-/// Cargo and npm name the path a few lines away from the error.
+const SIGNS: [&str; 2] = ["permission denied", "operation not permitted"];
+/// Programs in Rust name the path a few lines above the error.
 const NEARBY_LINES: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,10 +35,9 @@ impl Sandbox {
     pub fn denial_in(&self, output: &str) -> Option<Denial> {
         let lines: Vec<_> = output.lines().collect();
         let signs = || (0..lines.len()).filter(|&at| SIGNS.iter().any(|sign| lines[at].to_lowercase().contains(sign)));
-        // Where the error's own line names no file, the one that is meant stands just above it.
-        let around = |at: usize| match lines[at].contains(['/', '\'', '"']) {
-            true => &lines[at..=at],
-            false => &lines[at.saturating_sub(NEARBY_LINES)..at],
+        let around = |at: usize| match lines[at].contains("(os error") && !lines[at].contains('/') {
+            true => &lines[at.saturating_sub(NEARBY_LINES)..at],
+            false => &lines[at..=at],
         };
         let sandbox = self.resolved(Path::new(""));
         let suspects = signs().flat_map(|at| around(at).iter().rev().find_map(|line| paths_in(line).last()));
@@ -138,6 +137,8 @@ mod tests {
             ("/bin/sh: 1: ./run.sh: Permission denied", &None),
             ("  File \"/usr/lib/os.py\"\nPermissionError: [Errno 13] Permission denied: 'data.txt'", &None),
             ("FAILED test_admin: GET /admin/users: permission denied", &None),
+            ("ROOT/my cache/pathlib.py:1045: PermissionError", &None),
+            ("  at ROOT/my cache/test.js\nAssertionError: permission denied", &None),
             ("cannot find ROOT/my cache/a", &None),
         ] {
             assert_eq!(&sandbox.denial_in(&output.replace("ROOT", root.to_str().unwrap())), expected, "{output}");
