@@ -77,6 +77,8 @@ impl Project {
     }
 
     pub fn site(&self, settings: &Settings, branch: &str) -> Site {
+        let logins = settings.agents().flat_map(|(_, spec)| sandbox::agent_logins(&spec.env));
+        let hide = logins.chain([self.state_dir.clone()]).collect();
         Site {
             checkout: self.root.clone(),
             worktree_dir: self.worktree_dir.clone(),
@@ -85,7 +87,7 @@ impl Project {
             copy: settings.copy.clone(),
             command_timeout: settings.check_timeout,
             max_file_size: settings.policy.max_file_size,
-            sandbox: settings.sandbox.clone().map(|own| SandboxSettings { hide: vec![self.state_dir.clone()], ..own }),
+            sandbox: settings.sandbox.clone().map(|own| SandboxSettings { hide, ..own }),
         }
     }
 

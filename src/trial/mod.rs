@@ -1,5 +1,6 @@
 //! Runs `setup` and the checks as a run would, before any agent is paid: in a fresh worktree of the target.
 
+pub mod agents;
 mod python;
 mod routes;
 pub mod sight;
@@ -27,6 +28,7 @@ const MAX_OUTPUT_BYTES: usize = 1000;
 /// What a machine must prove before it starts any agent.
 pub fn before_work(project: &Project) -> Result<()> {
     project.try_sandbox()?;
+    project.settings.agents().try_for_each(|(name, spec)| agents::try_codex_sandbox(project, name, spec))?;
     sight::insist(project)
 }
 

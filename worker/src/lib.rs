@@ -27,6 +27,7 @@ mod shell;
 mod supervise;
 mod transcript;
 
+pub use agent::{agent_command, is_codex_unconfined};
 pub use client::emit;
 pub use confine::confine;
 pub use environment::is_under_worker;

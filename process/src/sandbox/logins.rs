@@ -1,6 +1,10 @@
 //! Where the user's keys and logins lie.
 
-use std::{env, fs, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fs,
+    path::PathBuf,
+};
 
 use super::folder;
 
@@ -81,14 +85,15 @@ const IN_CONFIG: &[&str] = &[
 ];
 
 /// The variable that moves a tool's folder, its usual place, and the login in it.
-const MOVABLE: [(&str, &str, &str); 6] = [
+const MOVABLE: [(&str, &str, &str); 4] = [
     ("CARGO_HOME", ".cargo", "credentials"),
     ("CARGO_HOME", ".cargo", "credentials.toml"),
-    ("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"),
-    ("CODEX_HOME", ".codex", "auth.json"),
     ("DOCKER_CONFIG", ".docker", "config.json"),
     ("XDG_DATA_HOME", ".local/share", "uv/credentials"),
 ];
+
+const AGENTS: [(&str, &str, &str); 2] =
+    [("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"), ("CODEX_HOME", ".codex", "auth.json")];
 
 /// Variables that name a login's file or folder.
 const NAMED_BY: [&str; 10] = [
@@ -118,6 +123,16 @@ const MIXED: [&str; 7] = [
 /// Where Docker and Kubernetes put a container's secrets.
 const MOUNTED: [&str; 2] = ["/run/secrets", "/var/run/secrets"];
 
+/// The logins of Claude Code and Codex, in their usual places and where an agent's own variables move them.
+pub fn agent_logins(variables: &BTreeMap<String, String>) -> BTreeSet<PathBuf> {
+    let value = |name: &str| variables.get(name).map(PathBuf::from);
+    let places = AGENTS.iter().flat_map(|(variable, place, name)| {
+        let usual = [value("HOME"), env::home_dir()].into_iter().flatten().map(move |home| home.join(place));
+        usual.chain(value(variable)).chain(folder(variable, place)).map(move |folder| folder.join(name))
+    });
+    places.filter(|path| path.is_absolute()).collect()
+}
+
 pub(super) fn find() -> Vec<PathBuf> {
     let within = |root: Option<PathBuf>, names: &[&str]| -> Vec<PathBuf> {
         root.iter().flat_map(|root| names.iter().map(move |name| root.join(name))).collect()
@@ -130,6 +145,7 @@ pub(super) fn find() -> Vec<PathBuf> {
     logins.extend(within(env::home_dir(), &MIXED).into_iter().filter(|file| {
         fs::read(file).is_ok_and(|bytes| super::variables::mentions_login(&String::from_utf8_lossy(&bytes)))
     }));
+    logins.extend(agent_logins(&BTreeMap::new()));
     logins.extend(MOUNTED.map(PathBuf::from));
     logins.retain(|path| path.exists() && !path.starts_with("/dev"));
     // People who keep their dotfiles in a repository link each file into place.

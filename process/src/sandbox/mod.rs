@@ -25,6 +25,7 @@ use tempfile::TempDir;
 
 pub use self::{
     denial::Denial,
+    logins::agent_logins,
     probe::{Strength, probe},
 };
 

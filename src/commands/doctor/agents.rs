@@ -1,20 +1,17 @@
 //! Whether each agent can start, and whether its spending has a limit.
 
-use std::{
-    collections::BTreeSet,
-    process::{Command, Stdio},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use woodward_coordinator::Project;
-use woodward_process::{Bounded, run_bounded};
+use woodward_process::Bounded;
 use woodward_proto::{AgentKind, AgentSpec, Policy, Role, Workflow};
 
 use super::Findings;
-use crate::render::{doctor::Finding, text};
+use crate::{
+    render::{doctor::Finding, text},
+    trial::agents::{Cli, try_codex_sandbox},
+};
 
-const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 400;
 const MAX_HELP_BYTES: usize = 64 << 10;
 const CODEX_KEY: &str = "CODEX_API_KEY";
@@ -66,8 +63,7 @@ fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
         AgentKind::Command => "",
     };
     let (program, args) = spec.command.split_first().map_or((own_program, &[][..]), |(first, rest)| (first, rest));
-    let search_path = spec.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
-    let Ok(path) = which::which_in(program, search_path, &project.root) else {
+    let Some(cli) = Cli::find(project, spec, program) else {
         let remedy = format!("install it and make it executable, or mend `command` under [agents.{name}]");
         return Finding::failed(format!("{name}: there is no program `{program}`"), remedy);
     };
@@ -80,17 +76,16 @@ fn agent(name: &str, spec: &AgentSpec, project: &Project) -> Finding {
             let remedy = format!("mend `command` under [agents.{name}]");
             return super::line::examine(name, line, &spec.env, &project.root, &remedy);
         }
-        return Finding::Fine(format!("{name}: {} is there; it was not started", path.display()));
+        return Finding::Fine(format!("{name}: {} is there; it was not started", cli.path.display()));
     }
-    let ask = |words: &[&str], limit| {
-        let mut command = crate::trial::as_under_worker(Command::new(&path), project);
-        command.args(args).args(words).envs(&spec.env).current_dir(&project.root).stdin(Stdio::null());
-        run_bounded(command, PATIENCE, limit)
-    };
-    let output = match ask(&["--version"], MAX_OUTPUT_BYTES) {
+    if let Err(error) = try_codex_sandbox(project, name, spec) {
+        return super::failure(error);
+    }
+    let output = match cli.ask(&["--version"], MAX_OUTPUT_BYTES) {
         Ok(Bounded { status: Some(status), output }) if status.success() => {
             let version = output.lines().next_back().unwrap_or_default();
-            let answer = |words: &[&str]| ask(words, MAX_HELP_BYTES).map(|answer| answer.output).unwrap_or_default();
+            let answer =
+                |words: &[&str]| cli.ask(words, MAX_HELP_BYTES).map(|answer| answer.output).unwrap_or_default();
             return match login_remedy(spec, answer) {
                 Some(remedy) => Finding::doubtful(format!("{name}: {version} says that it is not logged in"), remedy),
                 None => Finding::Fine(format!("{name}: {version}; its login is tried by the first ticket")),

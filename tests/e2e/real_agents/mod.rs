@@ -21,8 +21,10 @@ macro_rules! with_both_agents {
 }
 
 mod limits;
+mod logins;
 mod model;
 mod providers;
+mod sandbox;
 mod team;
 mod work;
 

@@ -20,6 +20,8 @@ pub const SUB_AGENT: &str = "sub-agent";
 /// The answer to one request.
 #[derive(Clone)]
 pub enum Step {
+    /// JavaScript, by which the real models of Codex call every tool.
+    Code(String),
     /// Ends the turn.
     Say(String),
     Shell(String),
@@ -99,9 +101,10 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     // Every prompt starts by naming its role.
     let role = body.split_once(" agent for ticket ").and_then(|(before, _)| before.rsplit(' ').next());
     let role = if head.iter().any(|line| line.starts_with("x-openai-subagent")) { Some(SUB_AGENT) } else { role };
-    let (Some(role), Ok(request)) = (role, serde_json::from_str::<Value>(&body)) else {
+    let (Some(role), Ok(mut request)) = (role, serde_json::from_str::<Value>(&body)) else {
         return respond(&mut stream, 404, "", "");
     };
+    request["authorization"] = json!(head.iter().find(|line| line.to_lowercase().starts_with("authorization")));
 
     let (step, id) = {
         let mut state = state.lock().unwrap();
@@ -139,6 +142,7 @@ fn anthropic(step: Step, id: &str, model: &Value) -> Vec<Value> {
         Step::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
         }
+        Step::Code(_) => unreachable!("only Codex runs code"),
         Step::Shell(command) => tool("Bash", json!({"command": command})),
         Step::Write(path, content) => tool("Write", json!({"file_path": path, "content": content})),
         Step::Call(name, input) => tool(&format!("mcp__woodward__{name}"), input),
@@ -167,6 +171,7 @@ fn openai(step: Step, id: &str) -> Vec<Value> {
         Step::Say(text) => {
             json!({"type": "message", "id": id, "role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
+        Step::Code(code) => json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": code}),
         Step::Shell(command) => shell(command),
         Step::Write(path, content) => shell(format!("printf %s '{content}' >'{path}'")),
         Step::Call(name, input) => json!({

@@ -21,7 +21,7 @@ pub use nats::Nats;
 pub use process::{Output, Running};
 pub use project::{LANDING_STEPS, Project};
 pub use rustix::process::Signal;
-pub use scratch::Scratch;
+pub use scratch::{Scratch, write_file};
 pub use serde_json::{Value, json};
 pub use setup::{Carrier, Setup, quick, sdlc};
 pub use ticket::{Ticket, ticket};

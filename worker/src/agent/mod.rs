@@ -27,6 +27,7 @@ use woodward_process::sandbox::Sandbox;
 use woodward_proto::{AgentKind, Briefing, Ending, OUT_OF_TIME, Packet, PathPattern, Payload, Scope};
 
 pub(crate) use self::cli::{SHELL_TOOL, WRITE_TOOLS};
+pub use self::{cli::is_codex_unconfined, sandbox::agent_command};
 use self::{desk::Desk, document::Document};
 use crate::{
     attempt::Attempt,
@@ -72,11 +73,17 @@ pub(crate) async fn run(
 
     let desk = Rc::new(Desk::new(attempt.clone(), briefing.packet.clone()));
     let socket = socket::Socket::open(&attempt.dir).map_err(unwritable)?;
+    let mut variables = variables(attempt, &briefing, socket.path());
+    let checkout = &attempt.assignment.site.checkout;
+    let places = sandbox::Places { checkout, worktree: workspace.path(), attempt: &attempt.dir, socket: socket.path() };
+    let widened = workspace.sandbox().map(|shared| sandbox::widen(shared, &briefing.spec, &places, &mut variables));
+    let (confined, logins) = widened.transpose().map_err(unwritable)?.unzip();
+    let logins = logins.unwrap_or_default();
     let stage = Stage {
         desk: &desk,
         briefing: &briefing,
-        variables: variables(attempt, &briefing, socket.path()),
-        sandbox: workspace.sandbox().map(|shared| sandbox::widen(shared, &briefing.spec, &attempt.dir, socket.path())),
+        variables,
+        sandbox: confined,
         deadline: deadline_after(briefing.spec.timeout),
     };
     job::announce(attempt, workspace);
@@ -89,7 +96,7 @@ pub(crate) async fn run(
         }
     };
     let (ending, conversation) = tokio::select! {
-        result = agent => result,
+        result = logins.during(attempt, agent) => result,
         never = socket.serve(&desk) => match never {},
         never = watch::watch(&desk, workspace) => match never {},
     };

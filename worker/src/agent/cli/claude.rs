@@ -38,11 +38,16 @@ fn settings(order: &Order<'_>) -> Value {
     let program = shlex::try_quote(order.woodward).unwrap_or_default();
     // Only exit code 2 denies, so a hook that cannot start or that crashes is made to give it too.
     let hook = json!({"type": "command", "command": format!("{program} hook || exit 2")});
-    json!({
+    let mut settings = json!({
         "hooks": {"PreToolUse": [{"matcher": format!("{SHELL_TOOL}|{}", WRITE_TOOLS.join("|")), "hooks": [hook]}]},
         // It would not exit while a background job lives.
         "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
-    })
+    });
+    if order.is_confined {
+        // Its own sandbox cannot start in ours.
+        settings["sandbox"] = json!({"enabled": false});
+    }
+    settings
 }
 
 fn read(line: &Value) -> Vec<Happening> {

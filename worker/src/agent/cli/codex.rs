@@ -5,25 +5,54 @@ use jiff::{
     civil::{DateTime, Time},
 };
 use serde_json::Value;
-use woodward_proto::{Ending, Timestamp, Usage};
+use woodward_proto::{AgentSpec, Ending, Timestamp, Usage};
 
 use super::dialect::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
 
 pub(super) const DIALECT: Dialect = Dialect { command, read };
 
-/// Codex refuses a second choice of sandbox, so the user's own takes the place of ours.
-const SANDBOX_OPTIONS: [&str; 4] =
-    ["-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox"];
+const NO_SANDBOX: &str = "danger-full-access";
+
+/// The mode of sandbox that the user's arguments choose, and the rest of them.
+fn split_sandbox(args: &[String]) -> (Option<&str>, Vec<String>) {
+    let (mut mode, mut rest, mut args) = (None, Vec::new(), args.iter().map(String::as_str));
+    while let Some(arg) = args.next() {
+        match (arg, arg.strip_prefix("--sandbox=").or_else(|| arg.strip_prefix("-s"))) {
+            ("-s" | "--sandbox", _) => mode = args.next(),
+            ("--approve-for-me" | "--full-auto", _) => mode = Some("workspace-write"),
+            ("--dangerously-bypass-approvals-and-sandbox" | "--yolo", _) => mode = Some(NO_SANDBOX),
+            (_, Some(attached)) => mode = Some(attached.trim_start_matches('=')),
+            (_, None) => rest.push(arg.to_owned()),
+        }
+    }
+    (mode, rest)
+}
+
+/// Whether the agent's arguments turn Codex's own sandbox off.
+pub fn is_codex_unconfined(spec: &AgentSpec) -> bool {
+    split_sandbox(&spec.args).0 == Some(NO_SANDBOX)
+}
 
 fn command(order: &Order<'_>) -> Vec<String> {
     let mut command = order.program("codex");
     command.extend(words(["exec", "--json"]));
-    if !order.spec.args.iter().any(|arg| SANDBOX_OPTIONS.iter().any(|option| arg.starts_with(option))) {
-        let own = if order.may_write { "workspace-write" } else { "read-only" };
-        command.extend(words(["-s", if order.is_confined { "danger-full-access" } else { own }]));
-    }
+    let (chosen, mut args) = split_sandbox(&order.spec.args);
     if order.is_confined {
-        command.extend(words(["-c", r#"sqlite_home="~/.codex/tmp""#]));
+        // Its own sandbox cannot start in ours. It cannot save a snapshot of the shell either, since the user's own
+        // sessions run those, and without one a login shell's profile may reset `PATH`.
+        command.extend(words([
+            "-s",
+            NO_SANDBOX,
+            "-c",
+            "allow_login_shell=false",
+            "-c",
+            "features.shell_snapshot=false",
+        ]));
+    } else if chosen.is_some() {
+        // Codex refuses a second choice of sandbox, so the user's own takes the place of ours.
+        args.clone_from(&order.spec.args);
+    } else {
+        command.extend(words(["-s", if order.may_write { "workspace-write" } else { "read-only" }]));
     }
     // A JSON string is a TOML string too.
     let quoted = |text: &str| Value::from(text).to_string();
@@ -40,7 +69,7 @@ fn command(order: &Order<'_>) -> Vec<String> {
         command.extend(["-c".to_owned(), setting]);
     }
     command.extend(order.spec.model.iter().map(|model| format!("--model={model}")));
-    command.extend_from_slice(&order.spec.args);
+    command.extend(args);
     command.extend(order.resume.into_iter().flat_map(|id| words(["resume", id])));
     command.push("-".to_owned());
     command
@@ -130,6 +159,14 @@ mod tests {
         ] {
             let details = format!("You’ve hit your usage limit. {advice}");
             assert_eq!(judge(&details), Ending::RateLimited { until: expected.map(|t| t.parse().unwrap()), details });
+        }
+    }
+
+    #[test]
+    fn a_choice_of_sandbox_is_found_in_each_spelling() {
+        for choice in ["-s read-only", "-sread-only", "-s=read-only", "--sandbox read-only", "--sandbox=read-only"] {
+            let args: Vec<_> = format!("--search {choice} -c a=1").split(' ').map(str::to_owned).collect();
+            assert_eq!(split_sandbox(&args), (Some("read-only"), words(["--search", "-c", "a=1"]).to_vec()));
         }
     }
 

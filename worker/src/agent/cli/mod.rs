@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use woodward_proto::{AgentKind, Ending, Usage};
 
 pub(crate) use self::claude::{SHELL_TOOL, WRITE_TOOLS};
+pub use self::codex::is_codex_unconfined;
 use self::{dialect::SERVER, turn::Talk};
 use super::Stage;
 

@@ -1,0 +1,80 @@
+//! What Codex needs in the sandbox.
+
+use std::{ffi::OsString, fs, path::Path};
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use serde_json::Value;
+use woodward_proto::Timestamp;
+
+use super::{Confinement, Login, clouds};
+
+pub(super) const PROGRAM: &str = "codex";
+/// Each of these takes the place of the login.
+const KEYS: [&str; 2] = ["CODEX_ACCESS_TOKEN", "CODEX_API_KEY"];
+
+/// Codex spends its refresh token even where it cannot save the next one, which would log the user out.
+pub(super) fn no_renewal() -> (String, OsString) {
+    ("CODEX_REFRESH_TOKEN_URL_OVERRIDE".to_owned(), "about:woodward-renews-the-login".into())
+}
+
+pub(super) fn admit(own: &mut Confinement<'_>) {
+    own.pass(&KEYS);
+    own.pass(&["OPENAI_API_KEY"]);
+    let home = own.folder("CODEX_HOME", ".codex");
+    let overrides = option(own.programs.words(), "-c", "--config");
+    admit_provider(own, home.as_deref(), &overrides);
+    let Some(home) = home else { return };
+
+    // The user's own databases lie beside the settings, and hold memories and queued messages.
+    let databases = home.join("woodward");
+    own.sandbox.open([home.join("sessions"), home.join("thread-writer-locks"), databases.clone()]);
+    own.variables.push(("CODEX_SQLITE_HOME".to_owned(), databases.into()));
+    let id = home.join("installation_id");
+    let _ = fs::File::options().append(true).create(true).open(&id);
+    own.sandbox.write.push(id);
+
+    let file = home.join("auth.json");
+    own.reveal(file.clone());
+    if KEYS.iter().all(|key| own.variable(key).is_none()) {
+        let renewal = vec!["debug", "models"];
+        own.logins.push(Login { program: own.programs.named(PROGRAM), renewal, file, expiry });
+    }
+}
+
+fn expiry(login: &Value) -> Option<Timestamp> {
+    let claims = URL_SAFE_NO_PAD.decode(login["tokens"]["access_token"].as_str()?.split('.').nth(1)?).ok()?;
+    Timestamp::from_second(serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_i64()?).ok()
+}
+
+/// Passes the variables that the chosen provider names.
+fn admit_provider(own: &mut Confinement<'_>, home: Option<&Path>, overrides: &[String]) {
+    let profiles = option(own.programs.words(), "-p", "--profile").into_iter();
+    let names = ["config.toml".to_owned()].into_iter().chain(profiles.map(|name| format!("{name}.config.toml")));
+    let files = ["/etc/codex/config.toml".into()].into_iter().chain(names.filter_map(|name| Some(home?.join(name))));
+    let files = files.filter_map(|file| toml::from_str(&fs::read_to_string(file).ok()?).ok());
+    let layers: Vec<Value> = files.chain(overrides.iter().filter_map(|setting| parse_override(setting))).collect();
+
+    let Some(name) = layers.iter().rev().find_map(|layer| layer["model_provider"].as_str()) else { return };
+    for provider in layers.iter().map(|layer| &layer["model_providers"][name]) {
+        let headers = provider["env_http_headers"].as_object().into_iter().flat_map(|headers| headers.values());
+        own.pass(&headers.chain([&provider["env_key"]]).filter_map(Value::as_str).collect::<Vec<_>>());
+    }
+    if name.starts_with("amazon-bedrock") {
+        clouds::AWS.admit(own);
+    }
+}
+
+/// A value that is not TOML is a string.
+fn parse_override(setting: &str) -> Option<Value> {
+    let (key, value) = setting.split_once('=')?;
+    toml::from_str(setting).or_else(|_| toml::from_str(&format!("{key}={}", Value::from(value.trim())))).ok()
+}
+
+/// Each value that the words give an option, in any of its spellings.
+fn option(words: &[String], short: &str, long: &str) -> Vec<String> {
+    let value = |(at, word): (usize, &String)| match word.strip_prefix(long).or_else(|| word.strip_prefix(short))? {
+        "" => words.get(at + 1).cloned(),
+        rest => Some(rest.strip_prefix('=').unwrap_or(rest).to_owned()),
+    };
+    words.iter().enumerate().filter_map(value).collect()
+}
