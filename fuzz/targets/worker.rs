@@ -47,7 +47,7 @@ fn read(line: &[u8]) {
                     };
                     let resume = Some(id.as_str());
                     let order =
-                        Order { spec, may_write: true, resume, budget_usd: None, woodward: "w", server_env: &[] };
+                        Order { spec, may_write: true, is_confined: true, resume, budget_usd: None, woodward: "w", server_env: &[] };
                     assert!((dialect.command)(&order).iter().any(|word| word.ends_with(&id)));
                 }
                 Happening::Total(usage) | Happening::Requested { usage, .. } => {

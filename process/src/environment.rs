@@ -46,6 +46,9 @@ const GIT_LOCATIONS: &[&str] = &[
 /// With one of these, Poetry or uv installs a worktree into the user's own environment.
 const PYTHON_LOCATIONS: &[&str] = &["POETRY_ACTIVE", "UV_PROJECT", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"];
 
+/// Cargo knows a change by a file's time, so in a folder that worktrees shared it would run another tree's build.
+const CARGO_LOCATIONS: &[&str] = &["CARGO_BUILD_BUILD_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_TARGET_DIR"];
+
 const SERVICE_SECRETS: &[&str] = &[
     "LINEAR_API_KEY",
     "NATS_CREDS",
@@ -73,7 +76,9 @@ pub fn withheld_variables() -> Vec<OsString> {
 fn is_withheld(name: &str) -> bool {
     name.starts_with("WOODWARD_")
         || OWN_SECRET.get() == Some(&name)
-        || [NESTING_MARKERS, GIT_LOCATIONS, PYTHON_LOCATIONS, SERVICE_SECRETS].iter().any(|names| names.contains(&name))
+        || [NESTING_MARKERS, GIT_LOCATIONS, PYTHON_LOCATIONS, CARGO_LOCATIONS, SERVICE_SECRETS]
+            .iter()
+            .any(|names| names.contains(&name))
 }
 
 #[cfg(test)]

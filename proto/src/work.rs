@@ -83,6 +83,8 @@ pub enum Obstacle {
     Copied,
     /// It is a submodule with edits, or with commits that its remote lacks.
     Submodule,
+    /// The agent left its change in a stash or on a branch, and not in the files.
+    SetAside,
     /// It is over `max_file_size`, so this host of a cluster did not push it.
     TooLarge { size: u64, host: String },
 }

@@ -192,3 +192,100 @@ fn a_cancelled_external_agent_cannot_write_into_the_next_tickets_work() {
     project.wait_for_status("A-2", "done");
     assert_eq!(project.git().files_of("A-2"), ["cart.txt"]);
 }
+
+#[test]
+fn a_named_file_that_the_agent_left_only_in_its_git_is_kept_and_stops_the_ticket() {
+    for set_aside in [
+        "echo total >cart.py; git stash -u; echo other >other; git stash -u",
+        "git switch -c mine; echo total >cart.py; git add cart.py; git commit -m Cart; git switch --detach HEAD~",
+        "git worktree add helper; (cd helper; echo total >cart.py; git add cart.py; git commit -m Cart)",
+    ] {
+        let project = quick()
+            .ticket(ticket("A-1").paths(&["cart.py", "README.md"]))
+            .implementer("A-1", &format!("{set_aside}; echo more >>README.md"))
+            .create();
+
+        project.run().exits(3).prints("cart.py cannot land");
+
+        assert_eq!(kept(&project, "A-1", "cart.py"), "total", "{set_aside}");
+    }
+}
+
+#[test]
+fn a_stashed_first_try_stops_nothing() {
+    let script = "echo first >cart.py; git stash -u; echo second >cart.py";
+    let project = quick().ticket(ticket("A-1").paths(&["cart.py"])).implementer("A-1", script).create();
+
+    project.run().ok();
+
+    assert_eq!(project.git().file("cart.py"), "second");
+}
+
+#[test]
+fn a_product_of_setup_lands_if_the_ticket_names_it() {
+    let project = quick()
+        .settings("setup = ['echo locked | tee deps.lock >other.txt']")
+        .ticket(ticket("A-1").paths(&["deps.lock", "README.md"]))
+        .implementer("A-1", "append README.md more")
+        .create();
+
+    project.run().ok();
+
+    assert_eq!(project.git().files_of("A-1"), ["README.md", "deps.lock"]);
+}
+
+#[test]
+fn the_named_edit_of_an_ignored_product_or_of_a_copy_stops_the_ticket() {
+    let project = quick()
+        .settings("setup = ['echo default >config.ini']\ncopy = ['local.ini']")
+        .file(".gitignore", "config.ini\n")
+        .ticket(ticket("A-1").paths(&["config.ini", "local.ini", "README.md"]))
+        .create();
+    project.write("local.ini", "mine\n");
+
+    project.run().exits(3);
+
+    let reason = project.row("A-1")["reason"].to_string();
+    assert_contains(&reason, "config.ini cannot land");
+    assert_contains(&reason, "the edit of local.ini cannot land");
+}
+
+#[test]
+fn an_ignored_file_is_untracked_or_asked_for_through_the_agents_index() {
+    let project = quick()
+        .file("debug.log", "noise\n")
+        .ticket(ticket("A-1"))
+        .ticket(ticket("A-2").after("A-1"))
+        .implementer("A-1", "git rm --cached debug.log; echo '*.log' >.gitignore")
+        .implementer("A-2", "echo sample >fixture.log; git add -f fixture.log; echo more >>README.md")
+        .create();
+
+    project.run().exits(3).prints("fixture.log cannot land");
+
+    assert_eq!(project.git().files_of("A-1"), [".gitignore", "debug.log"]);
+    assert_eq!(kept(&project, "A-2", "fixture.log"), "sample");
+}
+
+#[test]
+fn a_submodule_can_follow_its_remote_and_can_be_replaced_by_plain_files() {
+    let project = quick()
+        .settings("target = 'main'")
+        .ticket(ticket("A-1"))
+        .ticket(ticket("A-2").after("A-1"))
+        .implementer("A-1", "git -c protocol.file.allow=always submodule update --remote")
+        .implementer("A-2", "text=$(cat lib/lib.txt); git rm -q lib; put lib/lib.txt $text")
+        .create();
+    let library = Git::at(&project.scratch, "library");
+    library.init();
+    library.commit("lib.txt", "old\n");
+    project.git().run(&["config", "--global", "protocol.file.allow", "always"]);
+    project.git().run(&["submodule", "--quiet", "add", "../library", "lib"]);
+    project.git().run(&["commit", "--quiet", "-m", "Add the library"]);
+    library.commit("lib.txt", "new\n");
+    // A filled submodule in the user's checkout would be in the way of the plain files.
+    project.git().run(&["switch", "--quiet", "-c", "mine"]);
+
+    project.run().ok();
+
+    assert_eq!(project.git().run(&["show", "main:lib/lib.txt"]), "new");
+}

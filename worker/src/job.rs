@@ -6,7 +6,7 @@ use woodward_git::{
     GitError, Repo, Start, Workspace,
     secrets::{secret_variables, settings_of},
 };
-use woodward_proto::{Assignment, Ending, Job, Outcome, Signal};
+use woodward_proto::{Assignment, CheckPurpose, Ending, Job, Outcome, Signal};
 
 use crate::{
     agent, attach,
@@ -117,6 +117,15 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
         }
     };
     Ok(ending.into())
+}
+
+/// Whether the worktree holds a ticket's work on top of a base.
+pub(crate) fn holds_work(attempt: &Attempt) -> bool {
+    match &attempt.assignment.job {
+        Job::Checks { purpose, .. } => *purpose != CheckPurpose::Baseline,
+        Job::Author { .. } | Job::Reader { .. } => attempt.assignment.work.is_some(),
+        Job::Command { .. } | Job::WriteMemory { .. } | Job::WriteReports { .. } | Job::Rebase => false,
+    }
 }
 
 pub(crate) fn announce(attempt: &Attempt, workspace: &Workspace) {

@@ -1,11 +1,11 @@
 //! Runs the user's `setup` where it is due, and finds out whether a failure is the work's or the machine's.
 
 use woodward_git::{SetUp, Workspace};
-use woodward_proto::{CheckPurpose, Ending, Job};
+use woodward_proto::Ending;
 
 use crate::{
     attempt::Attempt,
-    job::{broken, with_workspace},
+    job::{broken, holds_work, with_workspace},
     shell::{self, Failure},
 };
 
@@ -43,12 +43,4 @@ async fn run_until_understood(attempt: &Attempt, workspace: &Workspace) -> Resul
     }
     let Failure { command, output } = failure;
     Err(broken(format!("the setup command `{command}` failed; mend it, or `setup` in woodward.toml:\n{output}")))
-}
-
-fn holds_work(attempt: &Attempt) -> bool {
-    match &attempt.assignment.job {
-        Job::Checks { purpose, .. } => *purpose != CheckPurpose::Baseline,
-        Job::Author { .. } | Job::Reader { .. } => attempt.assignment.work.is_some(),
-        Job::Command { .. } | Job::WriteMemory { .. } | Job::WriteReports { .. } | Job::Rebase => false,
-    }
 }

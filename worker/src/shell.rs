@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 use rustix::process::Signal;
 use woodward_git::Workspace;
+use woodward_process::sandbox::Denial;
 use woodward_proto::Ending;
 
 use crate::{
@@ -10,6 +11,7 @@ use crate::{
     environment,
     excerpt::Excerpt,
     guard::Exit,
+    job::{holds_work, with_workspace},
     supervise::{End, Launch, Listener, Stream, deadline_after, supervise},
 };
 
@@ -26,6 +28,8 @@ enum Kind<'a> {
 enum Fault {
     /// The command's own doing. This is the end of its output.
     Failed(String),
+    /// As `Failed`, and the output shows this denial.
+    Denied(Denial, String),
     Other(Ending),
 }
 
@@ -41,6 +45,7 @@ pub(crate) async fn set_up(attempt: &Attempt, workspace: &Workspace) -> Result<O
         match run(attempt, workspace, Kind::Confined("setup"), command).await {
             Ok(_) => {}
             Err(Fault::Failed(output)) => return Ok(Some(Failure { command: command.clone(), output })),
+            Err(Fault::Denied(denial, _)) => return Err(denied(command, &denial)),
             Err(Fault::Other(ending)) => return Err(ending),
         }
     }
@@ -56,11 +61,47 @@ pub(crate) async fn check(attempt: &Attempt, workspace: &Workspace, checks: &[St
                 Err(Fault::Failed(output)) => {
                     return Ending::CheckFailed { command: command.clone(), output, is_verify };
                 }
+                Err(Fault::Denied(denial, output)) => {
+                    return match passes_on_base_despite(attempt, workspace, command, &denial).await {
+                        Ok(true) => Ending::CheckFailed { command: command.clone(), output, is_verify },
+                        Ok(false) => denied(command, &denial),
+                        Err(ending) => ending,
+                    };
+                }
                 Err(Fault::Other(ending)) => return ending,
             }
         }
     }
     Ending::Finished
+}
+
+fn denied(command: &str, denial: &Denial) -> Ending {
+    Ending::Denied { reason: format!("`{command}` failed, since {denial}") }
+}
+
+/// Many tools only warn of a cache that they cannot write. Their denial says nothing of why a check failed.
+async fn passes_on_base_despite(
+    attempt: &Attempt,
+    workspace: &Workspace,
+    command: &str,
+    denial: &Denial,
+) -> Result<bool, Ending> {
+    if !holds_work(attempt) {
+        return Ok(false);
+    }
+    attempt.note("Trying the command without the ticket's work.");
+    with_workspace("clear the worktree", workspace, Workspace::clear_to_base).await?;
+    if set_up(attempt, workspace).await?.is_some() {
+        return Ok(false);
+    }
+    match run(attempt, workspace, Kind::Confined("check"), command).await {
+        Ok(excerpt) => {
+            let again = workspace.sandbox().and_then(|sandbox| sandbox.denial_in(&excerpt.text(attempt, "")));
+            Ok(again.as_ref() == Some(denial))
+        }
+        Err(Fault::Failed(_) | Fault::Denied(..)) => Ok(false),
+        Err(Fault::Other(ending)) => Err(ending),
+    }
 }
 
 /// For a command that may change the world. Any ending but `Stopped` and `Broken` says that it began.
@@ -75,7 +116,9 @@ pub(crate) async fn run_once(attempt: &Attempt, workspace: &Workspace, name: &st
     }
     match run(attempt, workspace, Kind::Named(name), command).await {
         Ok(_) => Ending::Finished,
-        Err(Fault::Failed(output)) => Ending::CheckFailed { command: command.to_owned(), output, is_verify: false },
+        Err(Fault::Failed(output) | Fault::Denied(_, output)) => {
+            Ending::CheckFailed { command: command.to_owned(), output, is_verify: false }
+        }
         Err(Fault::Other(Ending::Broken { reason })) => Ending::Interrupted { reason },
         Err(Fault::Other(_)) => Ending::Interrupted { reason: "the worker was stopped".into() },
     }
@@ -86,7 +129,7 @@ pub(crate) async fn probe(attempt: &Attempt, workspace: &Workspace, probes: &[St
     for command in probes {
         let output = match run(attempt, workspace, Kind::Confined("probe"), command).await {
             Ok(excerpt) => excerpt.text(attempt, "It exited with code 0."),
-            Err(Fault::Failed(output) | Fault::Other(Ending::Denied { reason: output })) => output,
+            Err(Fault::Failed(output) | Fault::Denied(_, output)) => output,
             Err(Fault::Other(ending)) => return Err(ending),
         };
         attempt.send(woodward_proto::Signal::Probed { command: command.clone(), output });
@@ -140,9 +183,10 @@ async fn run(attempt: &Attempt, workspace: &Workspace, kind: Kind<'_>, command: 
         return Err(Fault::Failed(output));
     };
     attempt.note(&format!("It seems that {denial}."));
-    Err(match denial.is_certain() {
-        true => Fault::Other(Ending::Denied { reason: format!("`{command}` failed, since {denial}") }),
-        false => Fault::Failed(format!("{output}\nIt seems that {denial}.")),
+    Err(match denial {
+        Denial::Replaced(_) => Fault::Other(Ending::Broken { reason: format!("`{command}` failed, since {denial}") }),
+        _ if denial.is_certain() => Fault::Denied(denial, output),
+        _ => Fault::Failed(format!("{output}\nIt seems that {denial}.")),
     })
 }
 

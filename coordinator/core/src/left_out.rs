@@ -14,12 +14,16 @@ pub(crate) fn reason(left_out: &LeftOut) -> String {
              the rest without it)"
         ),
         Obstacle::Copied => format!(
-            "the edit of {path} cannot land, since that is an ignored copy of your own file (make the edit yourself, \
+            "the edit of {path} cannot land, since that is a copy of your own untracked file (make the edit yourself, \
              and approve to land the rest)"
         ),
         Obstacle::Submodule => format!(
             "the work inside the submodule {path} cannot land, since it belongs to another repository{kept} (push it \
              there and retry, or approve to land the rest without it)"
+        ),
+        Obstacle::SetAside => format!(
+            "the change to {path} cannot land, since its agent left it in a stash or on a branch{kept} (retry to have \
+             it done again, or approve to land the rest without it)"
         ),
         Obstacle::TooLarge { size, host } => format!(
             "{path} was not pushed, since its {} are more than `max_file_size`{kept} on {host} (raise the limit or \

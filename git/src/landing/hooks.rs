@@ -16,7 +16,7 @@ use woodward_proto::{Built, CHECKOUT_VARIABLE, Candidate, Oid};
 use super::Landing;
 use crate::{
     GitError, Repo, Result, SetUp,
-    command::{Git, as_path, confined, fields, run_within},
+    command::{as_path, confined, fields, run_within},
     files::{self, Lock},
     slot::{Contents, LANDING, Place, Worktree, put},
 };
@@ -143,7 +143,11 @@ impl Landing {
         let own = self.repo.differences(base, tree)?.into_iter().map(|difference| difference.path);
         let paths: Vec<_> = own.filter(|path| rewritten.contains(path)).collect();
         if !paths.is_empty() {
-            ask(worktree)?.args(["update-index", "--add", "--remove", "-z", "--stdin"]).input_paths(&paths).run()?;
+            worktree
+                .ask_private_git()?
+                .args(["update-index", "--add", "--remove", "-z", "--stdin"])
+                .input_paths(&paths)
+                .run()?;
         }
         Ok(!paths.is_empty())
     }
@@ -151,7 +155,8 @@ impl Landing {
     /// What was really committed, with our trailers and without the files that must never be committed.
     fn read_back(&self, worktree: &Worktree, base: &Oid, tree: &Oid, message: &str, signs: bool) -> Result<Candidate> {
         let format = "--format=%H%x00%P%x00%(trailers:only,unfold)%x00%B";
-        let record = ask(worktree)?
+        let record = worktree
+            .ask_private_git()?
             .args(["rev-list", "-1", "--no-commit-header", "--encoding=UTF-8", format, "HEAD", "--"])
             .text()?;
         let [commit, parents, trailers, final_message] = record.splitn(4, '\0').collect::<Vec<_>>()[..] else {
@@ -175,14 +180,10 @@ impl Landing {
     }
 }
 
-fn ask(worktree: &Worktree) -> Result<Git> {
-    worktree.private_git(Path::new("")).map(Git::without_hooks)
-}
-
 /// The tree, with what the hooks staged. That is read from the files, so no object is taken from the private folder.
 fn committed_tree(worktree: &Worktree, tree: &Oid) -> Result<Oid> {
     let compare = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", tree.as_str(), "HEAD", "--"];
-    let listing = ask(worktree)?.args(compare).bytes()?;
+    let listing = worktree.ask_private_git()?.args(compare).bytes()?;
     let fields: Vec<_> = fields(&listing).collect();
     if fields.is_empty() {
         return Ok(tree.clone());

@@ -24,7 +24,8 @@ use crate::{
 /// begun, the landing ends even if Woodward is killed.
 const UPDATE_THEN_COMMIT: &str = r#"base=$1 commit=$2; shift 2
 while [ $# -gt 0 ]; do
-    GIT_INDEX_FILE=$2 git -C "$1" -c core.fsync=index read-tree -m -u --no-recurse-submodules "$base" "$commit" >&2 || exit
+    GIT_INDEX_FILE=$2 git -C "$1" -c core.fsync=index -c core.hooksPath=/dev/null \
+        read-tree -m -u --no-recurse-submodules "$base" "$commit" >&2 || exit
     mv -f "$2" "$3" || exit
     shift 3
 done

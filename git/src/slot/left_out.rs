@@ -1,4 +1,5 @@
-//! An agent's work that the ticket's commit cannot hold: ignored files that were asked for, and edits in submodules.
+//! An agent's work that the ticket's commit cannot hold: ignored files that were asked for, edits in submodules, and
+//! what it left in a stash.
 
 use std::{
     collections::BTreeSet,
@@ -7,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use woodward_proto::{LeftOut, Obstacle, Oid, PathPattern};
+use woodward_proto::{LeftOut, Obstacle, Oid, PathPattern, any_covers};
 
 use super::{Attempt, Worktree};
 use crate::{
@@ -34,8 +35,15 @@ impl Worktree {
     /// files count only where `wanted` names them.
     pub fn write_work(&self, attempt: &Attempt, wanted: &[PathPattern]) -> Result<(Oid, Vec<LeftOut>)> {
         let repo = &self.place.repo;
-        let (before, mut tree) = (self.submodule_commits()?, self.write_tree()?);
-        let mut findings = self.ignored_work(wanted)?;
+        let (before, staged) = (self.submodule_commits()?, self.staged(attempt)?);
+        self.dissolve_submodules(&before)?;
+        self.untrack(&staged.removed)?;
+        let mut findings = self.take_wanted_furniture(wanted)?;
+        let mut tree = self.write_tree()?;
+        // `git add --force` asks for an ignored file as plainly as naming it does.
+        let forced = staged.added.iter().filter(|path| !any_covers(wanted, &path_text(path)));
+        let forced = forced.filter_map(|path| PathPattern::parse(&path_text(path)).ok());
+        findings.extend(self.ignored_work(&Vec::from_iter(wanted.iter().cloned().chain(forced)))?);
         for (path, commit) in self.submodule_commits()? {
             let start = before.iter().find(|(known, _)| *known == path).map(|(_, start)| start);
             let is_shared = start == Some(&commit) || self.is_published(&path, &commit)?;
@@ -46,7 +54,8 @@ impl Worktree {
                 tree = repo.edit_tree(&tree, &[(path.clone(), entry)])?;
                 self.rewind_index(&tree)?;
             }
-            if !is_shared || !files.is_empty() {
+            let is_moved_in_index_only = start == Some(&commit) && staged.moved.contains(&path);
+            if !is_shared || !files.is_empty() || is_moved_in_index_only {
                 findings.push(Finding { path: path_text(&path), obstacle: Obstacle::Submodule, files });
             }
         }
@@ -56,7 +65,57 @@ impl Worktree {
             obstacle,
             kept_on: kept_on.clone().filter(|_| !files.is_empty()),
         });
-        Ok((tree, left_out.collect()))
+        let mut left_out: Vec<_> = left_out.collect();
+        let set_aside = Vec::from_iter(
+            self.set_aside(attempt, &tree, wanted)?.into_iter().map(|(path, entry)| (path, Some(entry))),
+        );
+        if !set_aside.is_empty() {
+            let kept_on = Some(self.keep_tree(attempt, &repo.edit_tree(&tree, &set_aside)?)?);
+            let paths = set_aside.iter().map(|(path, _)| path_text(path));
+            left_out.extend(paths.map(|path| LeftOut { path, obstacle: Obstacle::SetAside, kept_on: kept_on.clone() }));
+        }
+        Ok((tree, left_out))
+    }
+
+    /// A submodule that `.gitmodules` has lost, and whose folder holds plain files, is saved as those.
+    fn dissolve_submodules(&self, submodules: &[(PathBuf, Oid)]) -> Result<()> {
+        for (path, _) in submodules {
+            let holds_plain_files =
+                !files::exists(&self.path().join(path).join(".git")) && !files::children(self.path(), path).is_empty();
+            if holds_plain_files && !self.submodule_paths()?.values().any(|declared| Path::new(declared) == path) {
+                self.git().args(["update-index", "--force-remove", "--"]).arg(path).run()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A file that `setup` made is work if it is asked for by name, as a lock file may be. A copy of the user's never is.
+    fn take_wanted_furniture(&self, wanted: &[PathPattern]) -> Result<Vec<Finding>> {
+        let (furniture, mut findings) = (self.furniture()?, Vec::new());
+        for pattern in wanted {
+            let file = Path::new(pattern.as_str());
+            if !self.path().join(file).is_file() || !furniture.includes(file) {
+                continue;
+            }
+            let rule = ignore_rules(self.git(), self.path(), std::slice::from_ref(pattern))?.pop();
+            let mut find = |obstacle, files| findings.push(Finding { path: pattern.to_string(), obstacle, files });
+            match rule {
+                // A copy may hold the user's secrets, so it is on no ref either.
+                _ if furniture.is_copy(file) && self.differs_from_users(file) => find(Obstacle::Copied, Vec::new()),
+                _ if furniture.is_copy(file) => {}
+                Some((_, rule)) if furniture.is_edited_product(file) => {
+                    find(Obstacle::Ignored { rule }, vec![file.to_owned()])
+                }
+                Some(_) => {}
+                None => self.git().args(["update-index", "--add", "--"]).arg(file).run()?,
+            }
+        }
+        Ok(findings)
+    }
+
+    fn differs_from_users(&self, file: &Path) -> bool {
+        let read = |root: &Path| fs::read(root.join(file)).ok();
+        read(self.path()) != read(&self.place.site.checkout)
     }
 
     fn ignored_work(&self, wanted: &[PathPattern]) -> Result<Vec<Finding>> {
@@ -66,12 +125,10 @@ impl Worktree {
             let list = self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
             let mut found = list.arg(Path::new(".").join(folder)).paths()?;
             found.retain(|file| pattern.covers(&path_text(file)));
-            let (furniture, copied) = (self.furniture()?, self.place.marker()?.copied);
+            let furniture = self.furniture()?;
             let is_edited_copy = |file: &PathBuf| {
-                let read = |root: &Path| fs::read(root.join(file)).ok();
-                copied.contains(&path_text(file)) && read(self.path()) != read(&self.place.site.checkout)
+                furniture.is_copy(file) && self.differs_from_users(file) && !pattern.is_exactly(&path_text(file))
             };
-            // A copy may hold the user's secrets, so it is on no ref either.
             if found.iter().any(is_edited_copy) {
                 findings.push(Finding { path: pattern.to_string(), obstacle: Obstacle::Copied, files: Vec::new() });
             }
@@ -166,10 +223,13 @@ impl Worktree {
         let index = ScratchIndex::new(repo)?;
         let git = || self.git().env("GIT_INDEX_FILE", &index.0);
         git().args(["update-index", "--add", "-z", "--stdin"]).input_paths(files).run()?;
-        let tree = git().arg("write-tree").oid()?;
-        let name = kept_ref(&attempt.ticket, &tree);
+        self.keep_tree(attempt, &git().arg("write-tree").oid()?).map(Some)
+    }
+
+    fn keep_tree(&self, attempt: &Attempt, tree: &Oid) -> Result<String> {
+        let (repo, name) = (&self.place.repo, kept_ref(&attempt.ticket, tree));
         let subject = format!("Files of {} that cannot land", attempt.ticket);
-        repo.set_ref(&name, &repo.commit_work(&attempt.base, &tree, &subject)?.commit)?;
-        Ok(Some(name))
+        repo.set_ref(&name, &repo.commit_work(&attempt.base, tree, &subject)?.commit)?;
+        Ok(name)
     }
 }

@@ -6,7 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Worktree, packages::is_reusable};
+use super::{
+    Worktree,
+    packages::{is_generated, is_reusable},
+};
 use crate::{
     Result,
     command::{as_path, fields, lossy, path_text},
@@ -47,8 +50,16 @@ impl Listing {
     pub fn keep_only_packages(&mut self, root: &Path) -> Vec<PathBuf> {
         let stores: HashSet<PathBuf> = self.0.keys().filter(|path| is_reusable(&root.join(path))).cloned().collect();
         let leading: HashSet<_> = stores.iter().flat_map(|store| store.ancestors()).collect();
-        let is_built = |path: &Path| !leading.contains(path) && !path.ancestors().any(|above| stores.contains(above));
+        let is_installed = |path: &Path| {
+            let nearest = path.ancestors().find(|above| stores.contains(*above) || is_generated(root, above));
+            nearest.is_some_and(|above| stores.contains(above))
+        };
+        let is_built = |path: &Path| !leading.contains(path) && !is_installed(path);
         Self(self.0.extract_if(|path, _| is_built(path)).collect()).outermost().map(Path::to_owned).collect()
+    }
+
+    pub fn has_changed(&self, root: &Path, path: &Path) -> bool {
+        self.0.get(path).is_some_and(|before| stamp(&root.join(path)) != *before)
     }
 
     /// Whether nothing has been deleted or edited, as one ticket's patch to an installed package would be.

@@ -4,6 +4,7 @@
 //! has for the worktree, which it names itself. Everybody else's finds a [`private`] one.
 
 mod copy;
+mod git_work;
 mod left_out;
 mod leftovers;
 mod marker;
@@ -240,6 +241,11 @@ impl Worktree {
     /// Git as an agent runs it, in this folder of the worktree.
     pub fn private_git(&self, folder: &Path) -> Result<Git> {
         Git::confined(&self.path().join(folder), self.place.sandbox().as_ref())
+    }
+
+    /// As [`Self::private_git`], at the root and for an answer that Woodward reads.
+    pub fn ask_private_git(&self) -> Result<Git> {
+        self.private_git(Path::new("")).map(Git::without_hooks)
     }
 
     /// Detaches HEAD at the commit, and moves no branch.

@@ -17,6 +17,16 @@ pub(super) fn is_reusable(folder: &Path) -> bool {
     files::is_folder(folder) && is_package_store(folder) && !holds_copy_of_sources(folder)
 }
 
+/// Generators and bundlers put what they make of the sources beside the packages, as in `node_modules/.prisma`.
+pub(super) fn is_generated(root: &Path, path: &Path) -> bool {
+    const PACKAGE_MANAGERS_OWN: [&str; 5] = [".bin", ".bun", ".deno", ".pnpm", ".store"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('.')
+        && path.parent().is_some_and(|parent| parent.ends_with("node_modules"))
+        && !PACKAGE_MANAGERS_OWN.contains(&&*name)
+        && files::is_folder(&root.join(path))
+}
+
 /// `pip install .` copies the sources into the environment, and says so in `direct_url.json`.
 fn holds_copy_of_sources(environment: &Path) -> bool {
     let pythons = files::children(environment, Path::new("lib"));

@@ -140,6 +140,13 @@ impl Loan<'_> {
         for name in ["info/attributes", "info/exclude", "shallow"].iter().filter(|name| real.join(name).is_file()) {
             fs::copy(real.join(name), private.join(name)).at(private)?;
         }
+        // Each remote's HEAD is an alias, which `git submodule update --remote` follows.
+        for alias in files::children(real, Path::new("refs/remotes")).iter().map(|remote| remote.join("HEAD")) {
+            if let Ok(line) = fs::read(real.join(&alias)) {
+                let file = private.join(&alias);
+                fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(&file, line)).at(&file)?;
+            }
+        }
         share_keys(real, private)?;
         files::copy_index(index, &private.join("index"))?;
         point(root, private)

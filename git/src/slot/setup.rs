@@ -148,6 +148,7 @@ impl Worktree {
 
     /// Leaves the tree's files and the copied ones, and nothing of any setup.
     pub fn clear(&self, tree: &Oid, lock: &Lock) -> Result<()> {
+        self.place.update_marker(|marker| marker.setup = None)?;
         self.check_out(tree, lock)?;
         self.remove_leftovers(&Listing::default(), false)?;
         self.fill_submodules(&Listing::default(), lock)?;

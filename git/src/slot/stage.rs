@@ -28,8 +28,16 @@ pub(crate) struct Furniture<'a> {
 }
 
 impl Furniture<'_> {
-    pub fn includes(&self, path: &Path) -> bool {
+    pub fn is_copy(&self, path: &Path) -> bool {
         self.copied.contains(&path_text(path))
+    }
+
+    pub fn is_edited_product(&self, path: &Path) -> bool {
+        self.set_up.has_changed(self.root, path)
+    }
+
+    pub fn includes(&self, path: &Path) -> bool {
+        self.is_copy(path)
             || self.set_up.contains(path) && !files::is_folder(&self.root.join(path))
             || files::parents(path).into_iter().any(|parent| {
                 let folder = self.root.join(parent);

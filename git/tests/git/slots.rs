@@ -86,8 +86,9 @@ fn setup_runs_again_only_when_its_inputs_or_products_change() {
 #[test]
 fn checks_meet_only_the_packages_of_a_setup_on_another_tree() {
     let mut project = Project::new();
-    project.site.setup =
-        vec!["mkdir -p web/node_modules dist; echo x >>web/node_modules/lib; cp *.txt dist".to_owned()];
+    project.site.setup = vec![
+        "mkdir -p dist web/node_modules/.gen; cp *.txt dist; cd web/node_modules; echo x >>lib; : >.gen/x".to_owned(),
+    ];
     let check = |expected_files: &str| {
         let workspace = project.prepare(Slot::Check(0), Start::Check { commit: &project.tip() });
         assert_eq!(sh(workspace.path(), &format!("{FILES} -n1 | grep / | xargs")), expected_files);
@@ -97,7 +98,7 @@ fn checks_meet_only_the_packages_of_a_setup_on_another_tree() {
     };
     project.commit("git rm -rq .; echo a >a.txt");
     assert!(check("./a.txt"));
-    assert!(!check("./a.txt ./dist/a.txt ./web/node_modules/lib"));
+    assert!(!check("./a.txt ./dist/a.txt ./web/node_modules/.gen/x ./web/node_modules/lib"));
     project.commit("git mv a.txt b.txt");
     assert!(check("./b.txt ./web/node_modules/lib"));
 }

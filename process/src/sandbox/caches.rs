@@ -62,8 +62,6 @@ pub(super) fn find() -> Vec<PathBuf> {
         }
         caches.extend(folders.into_iter().chain(locks));
     }
-    let shared_build = env::var_os("CARGO_TARGET_DIR").map(PathBuf::from).filter(|path| path.is_absolute());
-    caches.extend(shared_build.filter(|path| fs::create_dir_all(path).is_ok()));
     caches
 }
 

@@ -18,7 +18,11 @@ const NEARBY_LINES: usize = 4;
 pub enum Denial {
     Read(PathBuf),
     Write(PathBuf),
+    /// A file that is not there, and so cannot be allowed by itself.
+    Create(PathBuf),
     Socket(PathBuf),
+    /// A file that was replaced while the command ran. Landlock's rule stays with the old one, until the next start.
+    Replaced(PathBuf),
     /// A withheld variable that the output names.
     Variable(String),
 }
@@ -40,8 +44,24 @@ impl Sandbox {
             false => &lines[at..=at],
         };
         let sandbox = self.resolved(Path::new(""));
-        let suspects = signs().flat_map(|at| around(at).iter().rev().find_map(|line| paths_in(line).last()));
-        suspects.filter_map(|path| sandbox.forbids(&path)).next().or_else(|| self.missed_variable(output))
+        let denial = |at: usize| {
+            let path = around(at).iter().rev().find_map(|line| paths_in(line).last())?;
+            let context = &lines[at.saturating_sub(NEARBY_LINES)..=at];
+            match sandbox.forbids(&path)? {
+                Denial::Write(path) if self.is_newer(&path) => Some(Denial::Replaced(path)),
+                Denial::Create(path) if context.iter().any(|line| makes_folder(line)) && path.extension().is_none() => {
+                    Some(Denial::Write(path))
+                }
+                denial => Some(denial),
+            }
+        };
+        signs().find_map(denial).or_else(|| self.missed_variable(output))
+    }
+
+    /// Whether the file was put in place since these lists were made.
+    fn is_newer(&self, path: &Path) -> bool {
+        let born = path.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.created().ok());
+        born.zip(self.made).is_some_and(|(born, made)| born > made)
     }
 
     fn missed_variable(&self, output: &str) -> Option<Denial> {
@@ -68,11 +88,16 @@ impl Sandbox {
             kind if kind.is_dir() && existing != path => {
                 // The outermost missing part is what the command tried to make.
                 let made = path.ancestors().take_while(|above| *above != existing).last()?;
-                Some(Denial::Write(made.to_owned()))
+                let is_folder = made != path && made.extension().is_none();
+                Some(if is_folder { Denial::Write(made.to_owned()) } else { Denial::Create(made.to_owned()) })
             }
             _ => Some(Denial::Write(path.to_owned())),
         }
     }
+}
+
+fn makes_folder(line: &str) -> bool {
+    ["mkdir", "makedirs", "directory", "create_dir"].iter().any(|word| line.contains(word))
 }
 
 /// The absolute paths that a line names after its speaker, as in `/bin/sh: 1: cannot create /a/b: Permission denied`.
@@ -105,6 +130,15 @@ impl fmt::Display for Denial {
         let (what, key, value) = match self {
             Self::Read(path) => ("denied reading", "read", shown(path)),
             Self::Write(path) => ("denied writing", "write", shown(path)),
+            Self::Create(path) => {
+                let name = shown(path);
+                return write!(
+                    out,
+                    "the sandbox denied creating {name}; use $TMPDIR in its place, or create it yourself and add \
+                     `write = [{name:?}]` under [sandbox] in woodward.toml"
+                );
+            }
+            Self::Replaced(path) => return write!(out, "{} was replaced while it ran in the sandbox", shown(path)),
             Self::Socket(path) => ("denied a call to the socket", "write", shown(path)),
             Self::Variable(name) => ("withheld the variable", "env", name.clone()),
         };
@@ -126,12 +160,14 @@ mod tests {
         ["work", "keys", "my cache"].iter().for_each(|name| std::fs::create_dir(root.join(name)).unwrap());
         let sandbox = Sandbox { write: vec![root.join("work")], hide: vec![root.join("keys")], ..Sandbox::default() };
         let (write, read) = (Some(Denial::Write(root.join("my cache/a"))), Some(Denial::Read(root.join("keys/id"))));
+        let create = Some(Denial::Create(root.join("my cache/a")));
         for (output, expected) in [
-            ("/bin/sh: 1: cannot create ROOT/my cache/a: Permission denied", &write),
+            ("/bin/sh: 1: cannot create ROOT/my cache/a: Permission denied", &create),
+            ("mkdir: cannot create directory 'ROOT/my cache/a': Permission denied", &write),
             ("mkdir: cannot create directory ‘ROOT/my cache/a/b’: Permission denied", &write),
-            ("  File \"/usr/lib/os.py\"\nPermissionError: [Errno 13] Permission denied: 'ROOT/my cache/a'", &write),
-            ("Error: EACCES: permission denied, open 'ROOT/my cache/a'", &write),
-            ("error: failed to open `ROOT/my cache/a`\n\nCaused by:\n  Permission denied (os error 13)", &write),
+            ("  File \"/usr/lib/os.py\"\nPermissionError: [Errno 13] Permission denied: 'ROOT/my cache/a'", &create),
+            ("Error: EACCES: permission denied, open 'ROOT/my cache/a'", &create),
+            ("error: failed to open `ROOT/my cache/a`\n\nCaused by:\n  Permission denied (os error 13)", &create),
             ("open ROOT/keys/id: permission denied", &read),
             ("/bin/sh: 1: ROOT/work/run.sh: Permission denied", &None),
             ("/bin/sh: 1: ./run.sh: Permission denied", &None),

@@ -18,6 +18,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     process::Command,
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,8 @@ pub struct Sandbox {
     pub sockets: Vec<PathBuf>,
     /// The variables that it gets although they look like secrets.
     pub env: Vec<String>,
+    /// When the lists were made.
+    pub made: Option<SystemTime>,
 }
 
 /// A command that starts in the sandbox, if there is one, and then without the secrets among our variables. Its
@@ -57,7 +60,7 @@ pub fn command(sandbox: Option<&Sandbox>, program: impl AsRef<OsStr>) -> io::Res
 impl Sandbox {
     /// What every command needs: the usual build caches are writable, and the user's keys and logins are hidden.
     pub fn standard() -> Self {
-        Self { write: caches::find(), hide: logins::find(), ..Self::default() }
+        Self { write: caches::find(), hide: logins::find(), made: Some(SystemTime::now()), ..Self::default() }
     }
 
     fn command(&self, program: impl AsRef<OsStr>) -> io::Result<(Command, TempDir)> {
@@ -97,7 +100,7 @@ impl Sandbox {
             hide: real(&self.hide),
             read: real(&self.read),
             sockets: real(&self.sockets),
-            env: Vec::new(),
+            ..Self::default()
         }
     }
 

@@ -42,6 +42,9 @@ pub fn examine(project: &Project, findings: &mut Findings) -> bool {
     }
     let precious: Vec<_> = standard.hide.iter().chain([&project.root, &project.state_dir]).collect();
     for open in &own.write {
+        if open.extension().is_some() && !open.exists() {
+            add(Finding::doubtful(format!("`write` names {}, which is not there", open.display()), "create it"));
+        }
         if let Some(exposed) = precious.iter().find(|path| path.starts_with(open)) {
             let cause = format!("`write` opens {}, and so {}", open.display(), exposed.display());
             add(Finding::doubtful(cause, "name only the folders that your tools need"));

@@ -70,5 +70,35 @@ fn the_next_agent_is_told_what_the_last_was_denied() {
 
     project.run().ok();
 
-    assert_contains(&project.packets("A-1", "Backend")[1]["feedback"], "the sandbox denied writing ~/notes.txt");
+    assert_contains(&project.packets("A-1", "Backend")[1]["feedback"], "the sandbox denied creating ~/notes.txt");
+}
+
+#[test]
+fn a_denial_that_the_check_shrugs_off_hides_no_failure() {
+    let project = quick()
+        .check(r#"mkdir "$HOME/.tool-stats"; ! grep -s bad cart.txt"#)
+        .ticket(ticket("A-1"))
+        .implementer("A-1", "if first_attempt; then put cart.txt bad; else put cart.txt good; fi")
+        .create();
+
+    project.run().ok();
+
+    assert_eq!(project.git().file("cart.txt"), "good");
+    project.log().only(event("REWORK_REQUESTED"));
+}
+
+#[test]
+fn a_check_that_could_not_read_a_file_which_the_user_saved_meanwhile_runs_again() {
+    let project = As::Check.running(r#"gate check; cat "$HOME/.gitconfig""#).create();
+    fs::create_dir(project.scratch.join("home/.ssh")).unwrap();
+    project.git().run(&["config", "--global", "alias.s", "status"]);
+    let run = project.start(&["run"]);
+    project.wait_at("check");
+
+    project.git().run(&["config", "--global", "alias.l", "log"]);
+    project.release("check");
+
+    run.finish().ok();
+    project.log().assert_none(event("REWORK_REQUESTED"));
+    project.log().assert_none(event("TICKET_HELD"));
 }
