@@ -42,8 +42,9 @@ pub(crate) fn ignore_rules(git: Git, root: &Path, paths: &[PathPattern]) -> Resu
         .input_paths(paths.iter().map(|path| format!("./{path}")))
         .answer()?;
     let fields: Vec<_> = listing.split(|&byte| byte == 0).map(lossy).collect();
-    let rules = paths.into_iter().zip(fields.as_chunks::<4>().0).filter_map(|(path, [file, line, rule, _])| {
-        (!rule.is_empty() && !rule.starts_with('!')).then(|| (path.clone(), format!("`{rule}` in {file}:{line}")))
-    });
+    let answers = paths.into_iter().zip(fields.as_chunks::<4>().0);
+    let rules = answers
+        .filter(|(_, [_, _, rule, _])| !rule.is_empty() && !rule.starts_with('!'))
+        .map(|(path, [file, line, rule, _])| (path.clone(), format!("`{rule}` in {file}:{line}")));
     Ok(rules.collect())
 }
