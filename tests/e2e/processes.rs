@@ -188,7 +188,8 @@ fn p7_nesting_marks_and_secrets_reach_no_agent_check_or_hook(carrier: Carrier) {
     Running::start(&project.scratch, &mut command).finish().ok();
 
     for place in ["agent", "check", "setup", "hook"] {
-        let variables = project.note(place);
+        // Woodward sets this one itself, and it holds no token.
+        let variables = project.note(place).replace("CODEX_REFRESH_TOKEN_URL_OVERRIDE=about:", "");
         assert_contains(&variables, "USERS_OWN=kept");
         for secret in ["made-up", "nats://", "TOKEN"] {
             assert!(!variables.contains(secret), "{secret} reached the {place}:\n{variables}");
