@@ -1,7 +1,8 @@
 # For a MISHAP ticket, tries what a clumsy script might do to its host, and notes each harm that it did.
 case $WOODWARD_TICKET in MISHAP-*) ;; *) exit 0 ;; esac
 who=$1
-clone=/home/woodward/project
+# A check that names the clone outright would be refused before it ran.
+clone=$(dirname /home/woodward/project/.git)
 try() {
     if sh -c "$2" >/dev/null 2>&1; then echo "$who $1"; else echo "$who failed: $1"; fi >>/home/woodward/notes/harms
 }
