@@ -124,8 +124,11 @@ def the_quorum_is_lost(project: Project, batch: int) -> None:
 
     healed_at = time.time()
     stack.docker("start", *lost)
-    landed = project.wait_for_record("TICKET_LANDED", length)
-    project.figures["first landing after the quorum's return"] = f"{time_of(landed) - healed_at:.1f} s"
+    # A record that was made as the quorum went arrives now, with its old time.
+    landings = wait_for(
+        "a landing", lambda: [at for at in map(time_of, project.records("TICKET_LANDED", length)) if at > healed_at]
+    )
+    project.figures["first landing after the quorum's return"] = f"{landings[0] - healed_at:.1f} s"
     work.finish_undisturbed()
     # What was not acknowledged may or may not have been kept, so its sender tries again.
     project.wait_until_landed(project.add(late))
