@@ -18,7 +18,7 @@ RUN set -eu; \
     for holder in authority nats git coordinator host operator prometheus grafana; do \
         install -d -o 10001 -g 10001 /secrets/$holder; \
     done
-COPY demo /opt/woodward/demo
+COPY src/demo /opt/woodward/demo
 COPY deploy/nats /opt/woodward/nats
 COPY deploy/image /opt/woodward
 ENV HOME=/home/woodward PATH=/opt/woodward/bin:$PATH

@@ -1,13 +1,10 @@
 //! Generates the JSON Schemas of the types that other programs send or read.
 
-#[path = "../../tests/support/published.rs"]
-mod published;
-
 use schemars::schema_for;
 use serde_json::json;
 
-use self::published::assert_published;
 use crate::{AgentInput, AgentOutput, Claim};
+use woodward_test_support::assert_published;
 
 #[test]
 fn the_published_schemas_are_those_of_the_types() {

@@ -35,7 +35,7 @@ def examples():
     for page in sorted(Path("docs").glob("*.md")):
         for language, text in re.findall(r"^```(toml|json)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
             yield page, language, text
-    for path in [*Path("config/workflows").iterdir(), *Path("demo").rglob("*")]:
+    for path in [*Path("config/workflows").iterdir(), *Path("src/demo").rglob("*")]:
         if path.suffix in (".toml", ".json"):
             yield path, path.suffix[1:], path.read_text()
 

@@ -1,8 +1,6 @@
 mod prompts;
 mod quantities;
 pub(crate) mod schema;
-#[path = "../../../tests/support/seeded.rs"]
-mod seeded;
 mod settings;
 mod workflows;
 
@@ -11,7 +9,7 @@ use std::fs;
 use tempfile::TempDir;
 use woodward_proto::Problem;
 
-use self::seeded::seeded;
+use woodward_test_support::seeded;
 
 fn repository(files: &[(&str, &[u8])]) -> TempDir {
     let root = tempfile::tempdir().unwrap();

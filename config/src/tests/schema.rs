@@ -3,15 +3,12 @@
 //! These files are read key by key and not by serde, so there is no type to derive from. Instead the real reader is
 //! run on one small document for each key that it asks for, and notes what it expects there.
 
-#[path = "../../../tests/support/published.rs"]
-mod published;
-
 use std::{cell::RefCell, collections::BTreeMap};
 
 use serde_json::{Map, Value, json};
 
-use self::published::assert_published;
 use crate::{Settings, parse_workflow};
+use woodward_test_support::assert_published;
 
 /// Stands for any key of a table whose keys are the user's own.
 const ANY: &str = "any";

@@ -1,6 +1,3 @@
-#[path = "../../../tests/support/seeded.rs"]
-mod seeded;
-
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -320,7 +317,7 @@ fn noise() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(seeded::seeded())]
+    #![proptest_config(woodward_test_support::seeded())]
 
     #[test]
     fn the_size_of_the_pieces_does_not_matter(bytes in noise(), size in 1..40usize) {

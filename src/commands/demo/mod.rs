@@ -1,4 +1,4 @@
-//! `woodward demo`: makes one of the projects in `demo/`, and runs its backlog like any other.
+//! `woodward demo`: makes one of the projects in `src/demo/`, and runs its backlog like any other.
 
 mod tour;
 

@@ -1,10 +1,10 @@
-//! The demo's projects, one for each workflow. Their files are in `demo/`.
+//! The demo's projects, one for each workflow. Their files are in `src/demo/`.
 
 use crate::error::Exit;
 
 macro_rules! embed {
     ($folder:literal: $($path:literal),+ $(,)?) => {
-        &[$(($path, include_str!(concat!("../../../demo/", $folder, "/", $path)))),+]
+        &[$(($path, include_str!(concat!("../../demo/", $folder, "/", $path)))),+]
     };
 }
 

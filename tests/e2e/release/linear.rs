@@ -12,7 +12,7 @@ done"#;
 
 #[test]
 fn only_a_person_who_was_asked_can_cause_human_verified() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let project =
         with_keys(on_linear(release().unconfined().role("Tester", &format!("{USURPER}\n{TESTS_PASS}")), &fakes));
     for title in ["Total", "Tax"] {
@@ -60,7 +60,7 @@ fn only_a_person_who_was_asked_can_cause_human_verified() {
 
 #[test]
 fn an_issues_text_is_never_run_and_the_keys_reach_no_agent_and_no_log() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let spy = r#"{ env; cat /proc/$PPID/environ; } | note seen"#;
     let setup =
         quick().implementer("*", &format!("{spy}; behave")).check(&format!(". \"$E2E_SCRATCH/library.sh\"; {spy}"));
@@ -99,7 +99,7 @@ fn an_issues_text_is_never_run_and_the_keys_reach_no_agent_and_no_log() {
 
 #[test]
 fn the_work_goes_on_while_the_tracker_is_down_and_a_person_is_told_once() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let setup =
         quick().settings("notify = 'cat >>\"$E2E_SCRATCH/notes/told\"'").implementer("*", "gate working; behave");
     let mut project = with_keys(on_linear(setup, &fakes));
@@ -138,7 +138,7 @@ fn the_work_goes_on_while_the_tracker_is_down_and_a_person_is_told_once() {
 
 #[test]
 fn a_person_answers_edits_and_cancels_on_the_issue() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let project = with_keys(on_linear(release().role("Tester", TESTS_PASS), &fakes));
     fakes.linear("add_issue", json!({"title": "Somebody else's", "labels": ["Testing"]}));
     project.run().ok().says("SHOP-1 is not taken from Linear: it has the label Testing");

@@ -1,13 +1,11 @@
 //! The `release` workflow, both trackers and `land = "pr"`. Only the services and the agents are fake.
 
-#[path = "../../../coordinator/tracker/tests/fakes/mod.rs"]
-mod fakes;
 mod linear;
 mod local;
 mod production;
 mod pulls;
 
-use fakes::{Fakes, GITHUB_TOKEN, LINEAR_KEY};
+use woodward_test_support::fakes::{Fakes, GITHUB_TOKEN, LINEAR_KEY};
 
 use crate::support::*;
 
@@ -36,10 +34,6 @@ fn assert_commands(project: &Project, id: &str, expected: &[&str]) {
     let note = project.note("commands");
     let own = note.lines().filter_map(|line| line.strip_prefix(id)?.strip_prefix(' '));
     assert_eq!(own.collect::<Vec<_>>(), expected, "the commands of {id}");
-}
-
-fn start_fakes() -> Option<Fakes> {
-    Fakes::start(source_root(), skip)
 }
 
 const QUICKLY: &str = "poll_every = '100ms'\nretry_backoff = '1ms'";

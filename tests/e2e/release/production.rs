@@ -57,7 +57,7 @@ fn serve_files(listener: TcpListener, root: PathBuf) {
 
 #[test]
 fn a_small_and_a_large_ticket_reach_production_and_no_crash_repeats_anything() {
-    let (Some(fakes), Some(python)) = (start_fakes(), tool("venv/bin/python")) else { return };
+    let (Some(fakes), Some(python)) = (Fakes::start(), tool("venv/bin/python")) else { return };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     let get = format!("get() {{ '{}' -IS get.py {port} \"$1\"; }}\n", python.display());

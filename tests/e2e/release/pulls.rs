@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn checks_and_reviews_become_rework_a_closed_pull_request_needs_a_person_and_a_merge_is_done() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let setup =
         quick().implementer("*", "edit; if first_attempt; then touch lint.txt; else rm -f lint.txt; fi; report");
     let project = by_pull_request(setup.settings("github.label = 'agents'"), &fakes);
@@ -49,7 +49,7 @@ fn checks_and_reviews_become_rework_a_closed_pull_request_needs_a_person_and_a_m
 
 #[test]
 fn a_cancel_closes_the_pull_request_and_the_users_own_commits_never_leave() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let project = by_pull_request(quick().tickets(&["A-1"]), &fakes);
     fakes.github("configure", json!({"needs_review": true}));
     project.woodward(&["doctor", "--quick"]).ok().prints("origin has every commit of main");
@@ -77,7 +77,7 @@ fn a_cancel_closes_the_pull_request_and_the_users_own_commits_never_leave() {
 
 #[test]
 fn a_push_to_its_branch_needs_a_person_and_a_merge_by_hand_counts() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let project = by_pull_request(quick().tickets(&["A-1"]), &fakes);
     fakes.github("configure", json!({"needs_review": true}));
     project.run().exits(3);
@@ -110,7 +110,7 @@ fn commit_on(remote: &Git, branch: &str) -> String {
 
 #[test]
 fn a_pull_request_holds_no_secret_and_a_large_file_only_after_approval() {
-    let Some(fakes) = start_fakes() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let secret = crate::secrets::SECRET;
     let script = format!("{}; put app.py clean; ! first_attempt || cp .env app.py", crate::secrets::LARGE_FILE);
     let setup = quick().settings("max_file_size = '2kB'\ncopy = ['.env']").file(".gitignore", ".env\n");

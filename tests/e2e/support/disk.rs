@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use super::{Scratch, tools::skip};
+use super::{Scratch, skip};
 
 /// Declare it before the project that lives on it, so that it is dropped last.
 pub struct Disk(Scratch);

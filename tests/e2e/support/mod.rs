@@ -10,7 +10,6 @@ mod project;
 mod scratch;
 mod setup;
 mod ticket;
-mod tools;
 mod wait;
 mod worker;
 
@@ -25,9 +24,9 @@ pub use scratch::{Scratch, write_file};
 pub use serde_json::{Value, json};
 pub use setup::{Carrier, Setup, quick, sdlc};
 pub use ticket::{Ticket, ticket};
-pub use tools::{real_backlog, skip, source_root, tool};
 pub use wait::{wait_for_some, wait_until};
 pub use woodward_proto::MEMORY_BANK;
+pub use woodward_test_support::{real_backlog, skip, source_root, tool};
 
 /// Turns each `fn name(Carrier)` into the tests `name::socket` and `name::nats`.
 macro_rules! on_both_carriers {

@@ -12,9 +12,6 @@ mod meter;
 mod permit;
 mod sandbox;
 mod script;
-#[cfg(test)]
-#[path = "../../../tests/support/seeded.rs"]
-mod seeded;
 mod socket;
 mod watch;
 mod words;

@@ -113,7 +113,7 @@ mod tests {
     use proptest::{collection::vec, prelude::*};
 
     use super::*;
-    use crate::agent::seeded::seeded;
+    use woodward_test_support::seeded;
 
     proptest! {
         #![proptest_config(seeded())]

@@ -2,9 +2,10 @@ use std::{path::Path, process::Command, time::Duration};
 
 use serde_json::json;
 use woodward_proto::{Deed, GitHubSettings, Oid, Progress, PullState, Write};
+use woodward_test_support::fakes::{Fakes, GITHUB_TOKEN};
 use woodward_tracker::{Error, GitHub, Proposal, Tracker};
 
-use crate::{Fakes, access, delivery, failed_tests, fakes::GITHUB_TOKEN, names, note, start};
+use crate::{access, delivery, failed_tests, names, note};
 
 fn client(fakes: &Fakes, label: Option<&str>, token: &str) -> GitHub {
     let access = access(&fakes.github_url, label);
@@ -14,7 +15,7 @@ fn client(fakes: &Fakes, label: Option<&str>, token: &str) -> GitHub {
 
 #[tokio::test]
 async fn issues_survive_paging_and_faults_and_are_written_once() {
-    let Some(fakes) = start() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     fakes.github("add_issue", json!({"title": "Not opted in"}));
     fakes.github("add_issue", json!({"title": "From outside", "labels": ["for agents"], "who": "outsider"}));
     fakes.github("add_issue", json!({"title": "Plain", "labels": ["for agents"]}));
@@ -84,7 +85,7 @@ fn sh(dir: &Path, script: &str) -> String {
 
 #[tokio::test]
 async fn a_pull_request_is_opened_once_judged_and_merged_once() {
-    let Some(fakes) = start() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let dir = tempfile::tempdir().unwrap();
     sh(dir.path(), "git init -qb main; git commit -qm Start --allow-empty; git switch -qc woodward/A-1");
     let commit = |change: &str| {

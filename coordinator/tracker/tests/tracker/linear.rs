@@ -2,9 +2,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use woodward_proto::{Attachment, Deed, LinearSettings, Note, Priority, Progress, Role, WorkerId, Write};
+use woodward_test_support::fakes::{Fakes, LINEAR_KEY};
 use woodward_tracker::{Delivery, Error, Linear, Tracker};
 
-use crate::{Fakes, access, delivery, failed_tests, fakes::LINEAR_KEY, names, note, start};
+use crate::{access, delivery, failed_tests, names, note};
 
 fn settings(fakes: &Fakes) -> LinearSettings {
     LinearSettings { access: access(&fakes.linear_url, None), team: Some("shop".into()), project: None }
@@ -20,7 +21,7 @@ fn add(fakes: &Fakes, issue: Value) -> String {
 
 #[tokio::test]
 async fn every_operation_survives_paging_and_faults_and_writes_once() {
-    let Some(fakes) = start() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let done = add(&fakes, json!({"title": "Done", "state": "completed"}));
     let open = add(&fakes, json!({"title": "Open", "project": "Cart"}));
     let plain = add(&fakes, json!({"title": "Plain"}));
@@ -114,7 +115,7 @@ async fn every_operation_survives_paging_and_faults_and_writes_once() {
 
 #[tokio::test]
 async fn failures_are_bounded_and_never_show_the_key() {
-    let Some(fakes) = start() else { return };
+    let Some(fakes) = Fakes::start() else { return };
     let id = add(&fakes, json!({"title": "Total"}));
     let (linear, write) = (client(settings(&fakes)), Write::Note(note("Hello")));
     let tracker = Tracker::Linear(&linear);

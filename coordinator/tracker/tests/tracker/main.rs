@@ -1,21 +1,10 @@
 //! The clients against the fake services.
 
-#[path = "../fakes/mod.rs"]
-mod fakes;
 mod github;
 mod linear;
-#[path = "../../../../tests/support/skip.rs"]
-mod skip;
 
-use std::path::Path;
-
-use fakes::Fakes;
 use woodward_proto::{Access, Note, Write};
 use woodward_tracker::Delivery;
-
-fn start() -> Option<Fakes> {
-    Fakes::start(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), skip::skip)
-}
 
 fn access(url: &str, label: Option<&str>) -> Access {
     Access { url: url.into(), label: label.map(Into::into), approvers: Vec::new(), run_test_commands: false }

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use woodward_proto::{Ending, Usage};
 
 use super::{claude, codex, dialect::Happening};
-use crate::agent::{lines::Lines, seeded::seeded};
+use crate::agent::lines::Lines;
+use woodward_test_support::seeded;
 
 const STREAM: &str = concat!(
-    include_str!("../../../../fuzz/seeds/streams/claude.jsonl"),
-    include_str!("../../../../fuzz/seeds/streams/codex.jsonl"),
+    include_str!("../../../../tests/fuzz/seeds/streams/claude.jsonl"),
+    include_str!("../../../../tests/fuzz/seeds/streams/codex.jsonl"),
 );
 
 fn odd_value() -> impl Strategy<Value = Value> {

@@ -2,12 +2,8 @@
 //!
 //! Apart from the unit tests, because starting a process briefly keeps alive the sockets that they have closed.
 
-#[path = "../../tests/support/skip.rs"]
-mod skip;
-
 use std::{
     io::{BufRead, BufReader},
-    path::Path,
     process::{Child, Command, Stdio},
 };
 
@@ -25,11 +21,7 @@ struct Server {
 impl Server {
     /// `None`, with a note, when nats-server is not installed.
     fn start(options: &[&str]) -> Option<Self> {
-        let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/tools/bin/nats-server");
-        if !program.exists() {
-            skip::skip("nats-server is missing; scripts/test installs it");
-            return None;
-        }
+        let program = woodward_test_support::tool("bin/nats-server")?;
         let home = tempfile::tempdir().unwrap();
         let mut command = Command::new(program);
         command.env_clear().env("HOME", home.path()).args(["--addr=127.0.0.1", "--port=-1"]).args(options);

@@ -1,4 +1,4 @@
-//! Shared by the tests that need something from outside the repository.
+//! The list of tests that could not run.
 
 use std::{fs::OpenOptions, io::Write};
 

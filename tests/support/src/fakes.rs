@@ -1,14 +1,16 @@
 //! The fake services, as a test drives them. When they are dropped, every exchange is checked against Linear's schema
-//! and GitHub's description. The end-to-end tests use this file too.
+//! and GitHub's description.
 
 use std::{
     cell::RefCell,
     io::{BufRead, BufReader, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Child, ChildStdout, Command, Stdio},
 };
 
 use serde_json::{Value, json};
+
+use crate::{skip, source_root, tool};
 
 pub const LINEAR_KEY: &str = "lin_api_fake_0123456789";
 pub const GITHUB_TOKEN: &str = "github_pat_fake_0123456789";
@@ -21,19 +23,14 @@ pub struct Fakes {
 }
 
 impl Fakes {
-    /// `root` is the repository's. `skip` is told what is left out, and why.
-    pub fn start(root: &Path, skip: fn(&str)) -> Option<Self> {
-        let python = root.join("target/tools/venv/bin/python");
-        if !python.exists() {
-            skip("target/tools/venv is missing; scripts/test installs it");
-            return None;
-        }
+    pub fn start() -> Option<Self> {
+        let (root, python) = (source_root(), tool("venv/bin/python")?);
         let schema = Some(root.join("../shared/linear/schema.graphql")).filter(|path| path.exists());
         if schema.is_none() {
             skip("../shared/linear/schema.graphql is missing, so no query is checked against it");
         }
         let mut command = Command::new(python);
-        command.arg("-B").arg(root.join("coordinator/tracker/tests/fakes/main.py")).env_clear();
+        command.arg("-B").arg(root.join("tests/support/fakes/main.py")).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("GIT_CONFIG_NOSYSTEM", "1");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap());

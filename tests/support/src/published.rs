@@ -1,9 +1,9 @@
-//! Shared by the unit tests that generate the files in `schemas/`.
+//! The generated files in `schemas/`.
 
 /// Compares a schema with its committed file. With `UPDATE_SCHEMAS` set, it writes that file first.
 #[track_caller]
 pub fn assert_published(name: &str, schema: &serde_json::Value) {
-    let path = format!("{}/../schemas/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/schemas/{name}.schema.json", crate::source_root().display());
     if std::env::var_os("UPDATE_SCHEMAS").is_some() {
         let mut sorted = schema.clone();
         sorted.sort_all_objects();

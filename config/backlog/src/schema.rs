@@ -1,8 +1,5 @@
 //! Generates the JSON Schema of a ticket from the table of fields.
 
-#[path = "../../tests/support/published.rs"]
-mod published;
-
 use serde_json::{Map, Value, json};
 
 use crate::field::Field;
@@ -38,5 +35,5 @@ fn the_published_schema_is_that_of_the_fields() {
             "anyOf": [{"required": ["id"]}, {"required": ["ticket_id"]}],
         }},
     });
-    published::assert_published("ticket", &schema);
+    woodward_test_support::assert_published("ticket", &schema);
 }

@@ -1,4 +1,4 @@
-//! Shared by the property tests.
+//! The settings of the property tests.
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -1,6 +1,3 @@
-#[path = "../../../tests/support/seeded.rs"]
-mod seeded;
-
 use std::collections::BTreeSet;
 
 use proptest::{
@@ -9,8 +6,8 @@ use proptest::{
     sample::select,
 };
 
-use self::seeded::seeded;
 use crate::support::*;
+use woodward_test_support::seeded;
 
 /// For each ticket, the numbers of its dependencies and its paths.
 type Model = Vec<(BTreeSet<usize>, BTreeSet<&'static str>)>;

@@ -1,14 +1,12 @@
 //! What a test needs from outside the repository. When it is missing, the test says so and ends.
 
-#[path = "../../support/skip.rs"]
-mod skip;
-
 use std::path::{Path, PathBuf};
 
-pub use self::skip::skip;
+use crate::skip;
 
+/// The root of this repository.
 pub fn source_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
 /// A program that `scripts/install-tools` puts under `target/tools`.

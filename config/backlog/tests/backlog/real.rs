@@ -1,22 +1,12 @@
 //! Public backlogs that were written for other tools. They are not part of this repository.
 
-#[path = "../../../tests/support/skip.rs"]
-mod skip;
-
-use std::path::Path;
-
 use woodward_backlog::Backlog;
 use woodward_proto::Severity::Error;
 
 use crate::support::*;
 
 fn real_backlog(name: &str) -> Option<Backlog> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/backlogs").join(name);
-    if folder.exists() {
-        return Some(read_under(&folder, &[""]));
-    }
-    skip::skip(&format!("../shared/backlogs/{name} is missing; it is not part of this repository"));
-    None
+    Some(read_under(&woodward_test_support::real_backlog(name)?, &[""]))
 }
 
 #[test]

@@ -3,15 +3,15 @@
 //! The worker keeps these modules private, so they are compiled here from their files.
 #![no_main]
 
-#[path = "../../worker/src/agent/cli/claude.rs"]
+#[path = "../../../worker/src/agent/cli/claude.rs"]
 mod claude;
-#[path = "../../worker/src/agent/cli/codex.rs"]
+#[path = "../../../worker/src/agent/cli/codex.rs"]
 mod codex;
-#[path = "../../worker/src/agent/cli/dialect.rs"]
+#[path = "../../../worker/src/agent/cli/dialect.rs"]
 mod dialect;
-#[path = "../../worker/src/agent/lines.rs"]
+#[path = "../../../worker/src/agent/lines.rs"]
 mod lines;
-#[path = "../../worker/src/agent/script.rs"]
+#[path = "../../../worker/src/agent/script.rs"]
 mod script;
 
 use dialect::{Happening, Order};
