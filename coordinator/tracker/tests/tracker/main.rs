@@ -3,6 +3,8 @@
 mod github;
 mod linear;
 
+use std::path::Path;
+
 use woodward_proto::{Access, Note, Write};
 use woodward_tracker::Delivery;
 
