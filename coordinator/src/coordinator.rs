@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::LocalBoxFuture;
 use tokio::{
     sync::{mpsc, oneshot},
     task::{JoinHandle, JoinSet},
@@ -71,7 +72,12 @@ impl Coordinator {
     /// Takes the project over, adds the `first` tickets, and begins to work. After an error nothing was started.
     ///
     /// Drop any [`crate::Session`] first: it may hold the log. To end the coordinator, send it [`Command::Stop`].
-    pub async fn start(project: Project, mode: Mode, first: Vec<Submission>) -> Result<Self> {
+    pub fn start(project: Project, mode: Mode, first: Vec<Submission>) -> LocalBoxFuture<'static, Result<Self>> {
+        // A future is compiled in the crate that polls it. The box keeps the shell out of the build's last, serial step.
+        Box::pin(Self::start_alone(project, mode, first))
+    }
+
+    async fn start_alone(project: Project, mode: Mode, first: Vec<Submission>) -> Result<Self> {
         if project.settings.cluster.is_some() {
             return Err(Error::usage("this project is a cluster, whose coordinators are nodes"));
         }

@@ -20,7 +20,7 @@ use tokio::{
 use woodward_config::Settings;
 use woodward_core::WorkOrder;
 use woodward_process::{ProcessId, Signal, kill_marked};
-use woodward_proto::{Address, Assignment, AttemptDir, Briefing, Ending, Outcome, Site, Slot, WorkerId};
+use woodward_proto::{Address, Assignment, AttemptDir, Briefing, Ending, Json, Outcome, Site, Slot, WorkerId};
 
 use crate::{Project, Result, blocking, crash, error::IoContext, files, locks::try_lock, roster};
 
@@ -70,7 +70,7 @@ pub(crate) async fn run(
     let (dir, worker, root) = (dir.clone(), worker.clone(), project.root.clone());
     Ok(blocking(move || {
         let _ = std::fs::remove_dir_all(dir.0.join(PROGRAM_FOLDER));
-        let outcome = files::read_json(&dir.outcome());
+        let outcome = std::fs::read(dir.outcome()).ok().and_then(|json| Outcome::from_json(&json).ok());
         if outcome.is_none() && was_started_in(&root, &dir) {
             kill_marked(MARK, worker.as_str());
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 use woodward_core::{Engine, Input, State};
-use woodward_proto::{Query, Record, Refusal, Reply, Seq, Timestamp};
+use woodward_proto::{Json, Query, Record, Refusal, Reply, Seq, Timestamp};
 use woodward_store::Store;
 
 use crate::{
@@ -39,7 +39,7 @@ impl Ledger {
         let (snapshot, store, mut notices) = blocking(open).await?;
         let journal = Anchor::open(project.log_dir().join("journal"))?;
         // On the caller's thread, which is the main one: glibc grows any other's heap with a system call for each page.
-        let mut state: State = snapshot.and_then(|(_, json)| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let mut state = snapshot.and_then(|(_, json)| State::from_json(&json).ok()).unwrap_or_default();
         blocking(move || {
             let snapshot_at = state.seq();
             for record in store.reader().after(snapshot_at) {
@@ -165,7 +165,7 @@ impl Ledger {
         if !self.uncommitted.is_empty() || std::mem::replace(&mut self.snapshot_at, seq) == seq {
             return;
         }
-        let json = serde_json::to_vec(self.engine.state()).map_err(|cause| cause.to_string());
+        let json = self.engine.state().to_json().map_err(|cause| cause.to_string());
         let save =
             |json: Vec<u8>| self.store.save_snapshot(State::VERSION, seq, &json).map_err(|cause| cause.to_string());
         if let Err(cause) = json.and_then(save) {

@@ -5,7 +5,7 @@ use std::{env, io, path::PathBuf};
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 use woodward_link::{read_frame, write_frame};
-use woodward_proto::Refusal;
+use woodward_proto::{Json, Refusal};
 
 use crate::environment::SOCKET;
 
@@ -19,6 +19,8 @@ pub(crate) enum Call {
     /// The agent is about to run this shell command.
     Shell(String),
 }
+
+impl Json for Call {}
 
 /// What came of a call, in words for the agent.
 pub(crate) type Answer = Result<String, Refusal>;

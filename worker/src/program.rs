@@ -13,7 +13,7 @@ use tokio::{
     task::{LocalSet, spawn_local},
 };
 use woodward_process::ProcessId;
-use woodward_proto::{Assignment, AttemptDir, Ending, Outcome};
+use woodward_proto::{Assignment, AttemptDir, Ending, Json, Outcome};
 
 use crate::{attempt::Attempt, courier, environment, files, job};
 
@@ -79,7 +79,7 @@ fn live(dir: &AttemptDir) -> io::Result<()> {
 }
 
 fn read_assignment(dir: &AttemptDir) -> io::Result<Assignment> {
-    Ok(serde_json::from_slice(&fs::read(dir.assignment())?)?)
+    Ok(Assignment::from_json(&fs::read(dir.assignment())?)?)
 }
 
 fn save(dir: &AttemptDir, outcome: &Outcome) -> io::Result<()> {

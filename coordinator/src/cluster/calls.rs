@@ -9,9 +9,9 @@ use std::{
 
 use async_nats::{HeaderMap, Message, Request, RequestErrorKind};
 use futures_util::StreamExt;
-use serde::{Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 use woodward_link::MAX_FRAME_BYTES;
+use woodward_proto::Json;
 
 use super::bus::{Bus, Tried, persist};
 use crate::{Error, Result, nats::may_reply_to};
@@ -27,14 +27,8 @@ const CONCURRENT_CALLS: usize = 16_384;
 
 impl Bus {
     /// None: nobody listens, so the request was not delivered. After a trouble it may have been.
-    pub async fn call<T: DeserializeOwned>(
-        &self,
-        subject: &str,
-        request: &impl Serialize,
-        limit: Duration,
-    ) -> Tried<Option<T>> {
-        let body =
-            serde_json::to_vec(request).map_err(|cause| Error::new(format!("cannot send a request: {cause}")))?;
+    pub async fn call<T: Json>(&self, subject: &str, request: &impl Json, limit: Duration) -> Tried<Option<T>> {
+        let body = request.to_json().map_err(|cause| Error::new(format!("cannot send a request: {cause}")))?;
         let (id, size) = (Uuid::new_v4(), self.part_bytes());
         let mut reply = None;
         for (index, part) in body.chunks(size).enumerate() {
@@ -49,7 +43,7 @@ impl Bus {
             let more = more.filter(|more| !more.payload.is_empty());
             json.extend(more.ok_or_else(|| self.trouble(subject, "carry a reply", "its sender has gone"))?.payload);
         }
-        serde_json::from_slice(&json).map(Some).map_err(|cause| {
+        T::from_json(&json).map(Some).map_err(|cause| {
             let error = Error::new(format!("the leader's reply cannot be read: {cause}"));
             error.with_hint("run the same version of Woodward on every machine").into()
         })
@@ -73,8 +67,8 @@ impl Bus {
     /// Serves until it is dropped. A request for which `answer` gives None gets no reply.
     pub async fn serve<Q, A, F>(&self, subject: String, answer: impl Fn(Q) -> F) -> Result<()>
     where
-        Q: DeserializeOwned,
-        A: Serialize,
+        Q: Json,
+        A: Json,
         F: Future<Output = Option<A>>,
     {
         let listen = || async {
@@ -92,7 +86,7 @@ impl Bus {
         Ok(())
     }
 
-    async fn reply<Q: DeserializeOwned, A: Serialize, F: Future<Output = Option<A>>>(
+    async fn reply<Q: Json, A: Json, F: Future<Output = Option<A>>>(
         &self,
         call: &Message,
         shelf: &Shelf,
@@ -108,11 +102,11 @@ impl Bus {
             shelf.put(id, body);
             return Some(Default::default());
         }
-        let request = serde_json::from_slice(&body)
+        let request = Q::from_json(&body)
             .inspect_err(|cause| tracing::warn!("a call to {} cannot be read: {cause}", call.subject))
             .ok()?;
         let reply = answer(request).await?;
-        let json = serde_json::to_vec(&reply).ok()?;
+        let json = reply.to_json().ok()?;
         Some((headers((PART, format!("{id} 0 {}", json.len()))), shelf.cut(id, json, 0, self.part_bytes())))
     }
 }

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::timeout};
 use woodward_core::{Effect, HostOffer, Input, WorkOrder};
-use woodward_proto::{AgentEvent, Oid, Outcome, Protocol, Seq, WorkerId};
+use woodward_proto::{AgentEvent, Json, Oid, Outcome, Protocol, Seq, WorkerId};
 
 use super::sent::Sent;
 use crate::{Handle, launcher::without_work, ledger::Ledger, shell::Shell, token::Bearer};
@@ -34,6 +34,8 @@ pub(super) struct Report {
     #[serde(default)]
     pub stranded: Vec<WorkerId>,
 }
+
+impl Json for Report {}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,6 +61,8 @@ pub(super) struct Orders {
     /// With a commission, for each that the host did not report.
     pub workers: BTreeMap<WorkerId, (Sent<Demands>, Option<Sent<Commission>>)>,
 }
+
+impl Json for Orders {}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Commission {

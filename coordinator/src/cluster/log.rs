@@ -10,7 +10,7 @@ use async_nats::jetstream::{
 };
 use futures_util::future::join_all;
 use uuid::Uuid;
-use woodward_proto::{Record, Seq};
+use woodward_proto::{Json, Record, Seq};
 
 use super::bus::{Bus, Tried, Which, persist};
 use crate::{Error, Result, ledger::Ledger};
@@ -188,5 +188,5 @@ impl LogStream {
 }
 
 fn decode(json: &[u8]) -> serde_json::Result<Vec<Record>> {
-    serde_json::from_slice(json)
+    Vec::from_json(json)
 }

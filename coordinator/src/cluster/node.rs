@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::future::LocalBoxFuture;
 use tokio::task::JoinSet;
 use uuid::Uuid;
 use woodward_link::Party;
@@ -113,7 +114,11 @@ impl Node {
     }
 
     /// Follows the log until this node leads. None: a person stopped the cluster. `tell` hears what is worth saying.
-    pub async fn lead(&mut self, tell: impl Fn(&str)) -> Result<Option<Coordinator>> {
+    pub fn lead(&mut self, tell: fn(&str)) -> LocalBoxFuture<'_, Result<Option<Coordinator>>> {
+        Box::pin(self.follow_until_elected(tell))
+    }
+
+    async fn follow_until_elected(&mut self, tell: fn(&str)) -> Result<Option<Coordinator>> {
         loop {
             let mut standby = self.stand_by().await?;
             self.term = None;

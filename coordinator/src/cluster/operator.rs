@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 use woodward_git::Remote;
 use woodward_link::{LinkError, Party};
-use woodward_proto::{Command, Oid, Refusal, Reply, Request};
+use woodward_proto::{Command, Json, Oid, Refusal, Reply, Request};
 
 use super::{
     ELECTION_TIME, LogStream,
@@ -35,6 +35,8 @@ pub(super) enum Leadership {
     Led,
     Stalled(Refusal),
 }
+
+impl Json for Leadership {}
 
 pub(crate) struct Operator {
     project: Project,

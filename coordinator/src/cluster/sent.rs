@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned, ser::Error};
 use serde_json::Value;
+use woodward_proto::Json;
 
 /// The part, or why it cannot be read. The rest of its message is read all the same.
 pub(super) struct Sent<T>(pub Result<T, String>);
@@ -11,6 +12,8 @@ impl<T> From<T> for Sent<T> {
         Self(Ok(part))
     }
 }
+
+impl<T: Json> Json for Sent<T> {}
 
 impl<T: Serialize> Serialize for Sent<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

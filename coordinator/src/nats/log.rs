@@ -7,7 +7,7 @@ use std::{
 
 use async_nats::HeaderMap;
 use serde_json::Value;
-use woodward_proto::{Event, Record};
+use woodward_proto::{Event, Json, Record};
 
 use super::{Nats, NatsContext, offers::HEADER_BYTES};
 use crate::{Handle, Result, files, telemetry::TRACE_HEADER};
@@ -57,7 +57,7 @@ impl Nats {
     }
 
     fn fit(&self, record: &Record) -> serde_json::Result<Vec<u8>> {
-        let json = serde_json::to_vec(record)?;
+        let json = record.to_json()?;
         if json.len() + HEADER_BYTES <= self.client.max_payload() {
             return Ok(json);
         }

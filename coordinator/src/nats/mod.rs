@@ -17,7 +17,7 @@ use serde::de::IgnoredAny;
 use tokio::sync::watch;
 use woodward_config::Settings;
 use woodward_link::{Party, connect_nats_as};
-use woodward_proto::{Request, Role, Subjects};
+use woodward_proto::{Json, Request, Role, Subjects};
 
 pub(crate) use self::{
     inbox::{CONSUMER, inbox_config},
@@ -114,7 +114,7 @@ impl Nats {
         {
             return;
         }
-        let reply = match serde_json::from_slice(&call.payload) {
+        let reply = match Request::from_json(&call.payload) {
             Ok(request @ (Request::Worker { .. } | Request::Event { .. })) => handle.call(request).await,
             // Nothing here shows that a person sent it.
             Ok(Request::Command(_) | Request::Query(_)) => {
@@ -123,7 +123,7 @@ impl Nats {
             Err(cause) => handle.reject(None, &format!("a worker's call cannot be read: {cause}"), None).await,
         };
         let subject = call.reply.filter(|subject| may_reply_to(subject));
-        if let (Ok(Ok(json)), Some(subject)) = (reply.as_ref().map(serde_json::to_vec), subject) {
+        if let (Ok(Ok(json)), Some(subject)) = (reply.as_ref().map(Json::to_json), subject) {
             let _ = self.client.publish(subject, json.into()).await;
         }
     }

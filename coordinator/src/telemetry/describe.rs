@@ -6,13 +6,13 @@ use opentelemetry::{
     trace::{Event as Note, Link, SpanId, SpanKind, Status},
 };
 use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
-use woodward_proto::{Assignment, Event, Record, TicketId, Usage, state};
+use woodward_proto::{Assignment, Event, Json, Record, TicketId, Usage, state};
 
 use super::{
     name_of, scope,
     span::{Attempt, Key, Span, Subject, Summary},
 };
-use crate::{files, shell::Shell};
+use crate::shell::Shell;
 
 const MAX_LINKS: usize = 128;
 
@@ -148,7 +148,8 @@ pub(super) fn of_agent(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
         other => other,
     });
     // The settings may have changed since the worker started, so they count only where its assignment is not at hand.
-    let model = match files::read_json::<Assignment>(&shell.attempt_dir(&attempt.worker).assignment()) {
+    let json = std::fs::read(shell.attempt_dir(&attempt.worker).assignment()).ok();
+    let model = match json.and_then(|json| Assignment::from_json(&json).ok()) {
         Some(assignment) => assignment.briefing.and_then(|briefing| briefing.spec.model),
         None => shell.settings().agent(&attempt.role).and_then(|spec| spec.model.clone()),
     };

@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use sha2::{Digest, Sha256};
-use woodward_proto::{Record, Seq};
+use woodward_proto::{Json, Record, Seq};
 
 use crate::{Result, StoreError};
 
@@ -21,14 +21,14 @@ pub const ENDING_BYTES: usize = BEFORE_HASH.len() + 2 * size_of::<Hash>() + AFTE
 /// Adds the record's line to `out`.
 pub fn write_line(out: &mut Vec<u8>, previous: &Hash, record: &Record) -> serde_json::Result<Hash> {
     let start = out.len();
-    serde_json::to_writer(&mut *out, record)?;
+    record.write_json(out)?;
     out.pop();
     let hash = link(previous, &out[start..]);
     out.extend_from_slice(BEFORE_HASH);
     out.extend_from_slice(hex::encode(hash).as_bytes());
     out.extend_from_slice(AFTER_HASH);
     // Some values can be written but not read, such as an infinite cost. One would block every later replay.
-    serde_json::from_slice::<Record>(&out[start..])?;
+    Record::from_json(&out[start..])?;
     Ok(hash)
 }
 
@@ -51,7 +51,7 @@ pub fn follow(previous: &Hash, line: &[u8]) -> Result<Hash, &'static str> {
 }
 
 pub fn parse(seq: Seq, line: &[u8]) -> Result<Record> {
-    let reason = match serde_json::from_slice::<Record>(line) {
+    let reason = match Record::from_json(line) {
         Ok(record) if record.seq == seq => return Ok(record),
         Ok(record) => format!("it calls itself record {}", record.seq),
         Err(cause) => cause.to_string(),

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use woodward_proto::Record;
+use woodward_proto::{Json, Record};
 
 use crate::{
     Result, StoreError,
@@ -109,7 +109,7 @@ fn write_journal(folder: &Folder, input: impl BufRead) -> Result<u64> {
 }
 
 fn check_line(previous: &Position, line: &[u8]) -> Result<Hash, String> {
-    let record: Record = serde_json::from_slice(line).map_err(|cause| {
+    let record = Record::from_json(line).map_err(|cause| {
         // The parser counts lines within this one line, which would contradict ours.
         let cause = cause.to_string();
         format!("it is not a record ({})", cause.rsplit_once(" at line ").map_or(cause.as_str(), |(what, _)| what))

@@ -7,7 +7,7 @@ use std::{
 
 use async_nats::RequestErrorKind;
 use tokio::net::UnixStream;
-use woodward_proto::{Address, Reply, Request, Subjects};
+use woodward_proto::{Address, Json, Reply, Request, Subjects};
 
 use crate::{LinkError, connect_nats, read_frame, write_frame};
 
@@ -77,13 +77,13 @@ async fn exchange(stream: &mut UnixStream, request: &Request) -> io::Result<Repl
 }
 
 async fn request_over_nats(client: &async_nats::Client, subject: &str, request: &Request) -> Result<Reply, LinkError> {
-    let body = serde_json::to_vec(request).map_err(|cause| LinkError::Unsendable { cause: cause.to_string() })?;
+    let body = request.to_json().map_err(|cause| LinkError::Unsendable { cause: cause.to_string() })?;
     let message = client.request(subject.to_owned(), body.into()).await.map_err(|error| match error.kind() {
         RequestErrorKind::NoResponders => LinkError::NoCoordinator { address: subject.to_owned() },
         RequestErrorKind::MaxPayloadExceeded => LinkError::Unsendable { cause: error.to_string() },
         _ => LinkError::NoAnswer { cause: error.to_string() },
     })?;
-    serde_json::from_slice(&message.payload).map_err(|cause| LinkError::UnreadableReply { cause: cause.to_string() })
+    Reply::from_json(&message.payload).map_err(|cause| LinkError::UnreadableReply { cause: cause.to_string() })
 }
 
 #[cfg(test)]

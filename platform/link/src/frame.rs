@@ -2,8 +2,8 @@
 
 use std::io::{self, ErrorKind};
 
-use serde::{Serialize, de::DeserializeOwned};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use woodward_proto::Json;
 
 /// A whole backlog travels in one frame, because all of it is added or none.
 pub const MAX_FRAME_BYTES: usize = 256 << 20;
@@ -13,7 +13,7 @@ const LENGTH_BYTES: usize = size_of::<u32>();
 /// `None` means that the peer closed the connection between two frames. Unreadable JSON is `InvalidData`.
 ///
 /// Dropping the future can lose part of a frame, so drop the connection with it.
-pub async fn read_frame<T: DeserializeOwned>(reader: &mut (impl AsyncRead + Unpin)) -> io::Result<Option<T>> {
+pub async fn read_frame<T: Json>(reader: &mut (impl AsyncRead + Unpin)) -> io::Result<Option<T>> {
     let mut length = [0; LENGTH_BYTES];
     let filled = reader.read(&mut length).await?;
     if filled == 0 {
@@ -28,13 +28,13 @@ pub async fn read_frame<T: DeserializeOwned>(reader: &mut (impl AsyncRead + Unpi
     if reader.take(length as u64).read_to_end(&mut json).await? < length {
         return Err(io::Error::new(ErrorKind::UnexpectedEof, "the connection closed in the middle of a message"));
     }
-    serde_json::from_slice(&json).map(Some).map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause))
+    T::from_json(&json).map(Some).map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause))
 }
 
 /// A value that is too large is `InvalidInput`, and nothing of it is written.
-pub async fn write_frame<T: Serialize>(writer: &mut (impl AsyncWrite + Unpin), value: &T) -> io::Result<()> {
+pub async fn write_frame<T: Json>(writer: &mut (impl AsyncWrite + Unpin), value: &T) -> io::Result<()> {
     let mut frame = vec![0; LENGTH_BYTES];
-    serde_json::to_writer(&mut frame, value).map_err(|cause| io::Error::new(ErrorKind::InvalidInput, cause))?;
+    value.write_json(&mut frame).map_err(|cause| io::Error::new(ErrorKind::InvalidInput, cause))?;
     let length = frame.len() - LENGTH_BYTES;
     check_length(length, ErrorKind::InvalidInput)?;
     frame[..LENGTH_BYTES].copy_from_slice(&(length as u32).to_be_bytes());
@@ -61,7 +61,7 @@ mod tests {
         let (mut near, mut far) = tokio::io::duplex(1);
         tokio::spawn(async move {
             for text in ["one\nline", "é"] {
-                write_frame(&mut near, &text).await.unwrap();
+                write_frame(&mut near, &text.to_owned()).await.unwrap();
             }
         });
         assert_eq!(read_frame::<String>(&mut far).await.unwrap().unwrap(), "one\nline");
@@ -72,7 +72,7 @@ mod tests {
     #[tokio::test]
     async fn a_cut_frame_is_an_error_even_when_its_start_is_valid_json() {
         let mut frame = Vec::new();
-        write_frame(&mut frame, &1234).await.unwrap();
+        write_frame(&mut frame, &1234_u32).await.unwrap();
         for length in 1..frame.len() {
             let error = read_frame::<u32>(&mut &frame[..length]).await.unwrap_err();
             assert_eq!(error.kind(), ErrorKind::UnexpectedEof);

@@ -13,6 +13,7 @@ use rmcp::{
     service::RequestContext,
 };
 use serde_json::Value;
+use woodward_proto::{Json, Packet};
 
 use crate::{
     client::{Call, call, explain, not_under_worker},
@@ -27,7 +28,7 @@ pub fn mcp() -> ExitCode {
         return ExitCode::from(2);
     };
     let serve = || -> Result<(), Box<dyn Error>> {
-        let server = Server { tools: tools::offered(&serde_json::from_slice(&fs::read(packet)?)?) };
+        let server = Server { tools: tools::offered(&Packet::from_json(&fs::read(packet)?)?) };
         let runtime = crate::runtime()?;
         let result = runtime.block_on(async { Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await?) });
         // A read of stdin cannot be cancelled.

@@ -4,6 +4,7 @@ mod apply;
 mod apply_ticket;
 mod backlog_files;
 mod delivery;
+mod json;
 mod ledger;
 mod recent;
 mod rules;

@@ -9,7 +9,7 @@ use tokio::{
 };
 use woodward_config::Settings;
 use woodward_git::{GitError, MIRROR, Remote, Start, Workspace};
-use woodward_proto::{Address, AttemptDir, Job, Outcome, Snapshot, WorkerId};
+use woodward_proto::{Address, AttemptDir, Job, Json, Outcome, Snapshot, WorkerId};
 
 use super::{CALL_LIMIT, receipt::Receipt};
 use crate::{
@@ -242,7 +242,7 @@ impl Attempt {
                 let workspace = Workspace::prepare(&project.repo, &site, order.slot, start)?;
                 let named = order.packet.map(|packet| packet.ticket.named_paths()).unwrap_or_default();
                 outcome.snapshot = Some(workspace.save(&[], &named, &workspace.secrets(variables)?)?);
-                files::replace_durably(&file, &serde_json::to_vec(&outcome).unwrap_or_default())?;
+                files::replace_durably(&file, &outcome.to_json().unwrap_or_default())?;
                 workspace.release()?;
             }
             Ok(outcome)

@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::LocalBoxFuture;
 use tokio::{
     sync::{Notify, watch},
     task::JoinSet,
@@ -154,7 +155,11 @@ impl Host {
     }
 
     /// Works until it has left.
-    pub async fn run(mut self, mut leaving: watch::Receiver<Leaving>) -> Result<()> {
+    pub fn run(self, leaving: watch::Receiver<Leaving>) -> LocalBoxFuture<'static, Result<()>> {
+        Box::pin(self.work(leaving))
+    }
+
+    async fn work(mut self, mut leaving: watch::Receiver<Leaving>) -> Result<()> {
         let (ground, mut last_heard, mut is_missed) = (self.ground.clone(), Instant::now(), false);
         let (bus, subject) = (&ground.cluster.bus, ground.cluster.bus.subjects.host_calls());
         let (mut known_mark, mut retry) = (None, Retry::default());

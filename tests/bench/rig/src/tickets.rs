@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::{from_value, json};
 use woodward_core::{Effect, Engine, Input, State};
 use woodward_proto::{
-    Advanced, AgentKind, AgentProfile, Built, Candidate, Command, Job, Numbered, Oid, Policy, Record, Seq, Signal,
-    Snapshot, Submission, Ticket, Timestamp, WorkerId, parse,
+    Advanced, AgentKind, AgentProfile, Built, Candidate, Command, Job, Json, Numbered, Oid, Policy, Record, Seq,
+    Signal, Snapshot, Submission, Ticket, Timestamp, WorkerId, parse,
 };
 use woodward_store::Store;
 
@@ -112,7 +112,7 @@ impl Rig {
 
     fn snapshot(&mut self) -> Outcome<()> {
         self.snapshot_at = self.store.last_seq();
-        Ok(self.store.save_snapshot(State::VERSION, self.snapshot_at, &serde_json::to_vec(self.engine.state())?)?)
+        Ok(self.store.save_snapshot(State::VERSION, self.snapshot_at, &self.engine.state().to_json()?)?)
     }
 
     fn oid(&mut self) -> Outcome<Oid> {
