@@ -1,5 +1,7 @@
 //! The code keeps to `docs/architecture.md`.
 
+mod imports;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
