@@ -7,17 +7,17 @@ use async_nats::jetstream::{message::PublishMessage, stream};
 use serde::{Deserialize, Serialize};
 use woodward_proto::Seq;
 
-use super::bus::{Bus, Tried, Which};
+use crate::nats::bus::{Bus, Tried, Which};
 
-pub(super) const RENEW_EVERY: Duration = Duration::from_millis(750);
+pub(crate) const RENEW_EVERY: Duration = Duration::from_millis(750);
 /// From the moment that a renewal was sent.
-pub(super) const TRUSTED_FOR: Duration = Duration::from_millis(4500);
+pub(crate) const TRUSTED_FOR: Duration = Duration::from_millis(4500);
 const EXPIRES_AFTER: Duration = Duration::from_secs(5);
 /// Of a longer gap between two looks only this much counts: the watcher itself was frozen.
 const LONGEST_COUNTED_GAP: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Lease {
+pub(crate) struct Lease {
     /// The holder's clone.
     pub node: String,
     /// Differs for each time that the lease is taken.
@@ -34,7 +34,7 @@ pub(super) struct Lease {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Tenure {
+pub(crate) enum Tenure {
     /// A message that cannot be read counts as held, until it expires.
     #[default]
     Held,
@@ -44,7 +44,7 @@ pub(super) enum Tenure {
 }
 
 /// The lease, and its position in the stream.
-pub(super) type Seen = Option<(u64, Lease)>;
+pub(crate) type Seen = Option<(u64, Lease)>;
 
 impl Lease {
     pub async fn create(bus: &Bus) -> Tried<()> {
@@ -65,7 +65,7 @@ impl Lease {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(crate) enum Verdict {
     Free,
     /// Its holder has just shown that it lives.
     Renewed,
@@ -75,7 +75,7 @@ pub(super) enum Verdict {
 
 /// A standby's view of the lease over time.
 #[derive(Default)]
-pub(super) struct Vigil {
+pub(crate) struct Vigil {
     position: Option<u64>,
     last_look: Option<Instant>,
     still_for: Duration,

@@ -8,21 +8,11 @@
 //! The lease only chooses who tries. Safety comes from two compare-and-swaps: on the log's last sequence, and on the
 //! fence in the git remote.
 
-mod bus;
-mod calls;
-mod depot;
-mod fleet;
-mod host;
-mod lease;
-mod log;
-mod moving;
-mod node;
-mod operator;
-mod owner;
-mod sent;
-mod standby;
-mod term;
-mod transcripts;
+pub(crate) mod lease;
+pub(crate) mod log_stream;
+pub(crate) mod term;
+pub(crate) mod transcripts;
+pub(crate) mod upload;
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -34,45 +24,36 @@ use woodward_git::{MIRROR, Remote};
 use woodward_link::Party;
 use woodward_proto::Oid;
 
-use self::bus::{Bus, persist};
-pub use self::{
-    host::{Host, HostOptions, Leaving, check_host},
-    node::Node,
-    operator::{fetch_commits, update_copy},
-    standby::Viewer,
-    transcripts::Transcripts,
+use crate::{
+    error::{Error, Result},
+    nats::bus::{Bus, Trouble, persist},
+    project::Project,
+    util::blocking,
 };
-pub(crate) use self::{
-    log::LogStream,
-    operator::Operator,
-    owner::{check_name, claim_for_clone},
-    term::Term,
-};
-use crate::{Error, Project, Result, blocking};
 
 /// NATS takes up to nine seconds to choose a new leader for a stream. A longer silence is a lost quorum.
-const ELECTION_TIME: Duration = Duration::from_secs(12);
+pub(crate) const ELECTION_TIME: Duration = Duration::from_secs(12);
 
 /// One process's ties to the cluster.
 #[derive(Clone)]
 pub(crate) struct Cluster {
-    bus: Bus,
-    remote: Remote,
-    settings: ClusterSettings,
+    pub bus: Bus,
+    pub remote: Remote,
+    pub settings: ClusterSettings,
     /// When a majority of the NATS servers last answered.
     last_contact: Arc<Mutex<Instant>>,
 }
 
 impl Cluster {
     /// Waits for a NATS server to come up.
-    async fn join(project: &Project, party: Party) -> Result<Self> {
+    pub async fn join(project: &Project, party: Party) -> Result<Self> {
         let settings = settings_of(project)?.clone();
         let remote = Remote::open(&project.repo, &settings.remote)?;
         let bus = persist(|| Bus::connect(project, party)).await?;
         Ok(Self { bus, remote, settings, last_contact: Arc::new(Mutex::new(Instant::now())) })
     }
 
-    fn note_contact(&self) {
+    pub fn note_contact(&self) {
         *self.last_contact.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
     }
 
@@ -89,10 +70,10 @@ impl Cluster {
     }
 
     /// Waits for the remote, and checks that this clone can work with it.
-    async fn prepare_clone(&self, project: &Project, target: &str) -> Result<()> {
+    pub async fn prepare_clone(&self, project: &Project, target: &str) -> Result<()> {
         persist(|| {
             let (remote, target) = (self.remote.clone(), target.to_owned());
-            async move { blocking(move || remote.fetch_target(&target)).await.map_err(bus::Trouble::passing) }
+            async move { blocking(move || remote.fetch_target(&target)).await.map_err(Trouble::passing) }
         })
         .await?;
         let repo = project.repo.clone();
@@ -109,21 +90,21 @@ impl Cluster {
     }
 }
 
-fn settings_of(project: &Project) -> Result<&ClusterSettings> {
+pub(crate) fn settings_of(project: &Project) -> Result<&ClusterSettings> {
     project.settings.cluster.as_ref().ok_or_else(|| {
         Error::usage("this project is not a cluster").with_hint("add a [cluster] section to woodward.toml")
     })
 }
 
 /// The settings' target, the log's, or else the branch that is checked out.
-fn target_of(project: &Project, logged: Option<&str>) -> Result<String> {
+pub(crate) fn target_of(project: &Project, logged: Option<&str>) -> Result<String> {
     match project.settings.target.as_deref().or(logged) {
         Some(target) => Ok(target.to_owned()),
         None => Ok(project.repo.current_branch()?.ok_or(woodward_git::GitError::DetachedHead)?),
     }
 }
 
-fn no_quorum() -> Error {
+pub(crate) fn no_quorum() -> Error {
     Error::new("NATS has no quorum, so nothing is acknowledged or landed").with_hint(
         "bring back a majority of the NATS servers; agents work on meanwhile, and the rest resumes by itself",
     )

@@ -13,14 +13,21 @@ use tokio::{
 use woodward_proto::{Board, Oid, Record, Reply, Request};
 
 use super::{
-    Cluster, LogStream,
-    bus::{Tried, persist},
-    depot::Depot,
-    fleet::Fleet,
+    Cluster,
     lease::{Lease, RENEW_EVERY, TRUSTED_FOR, Tenure},
-    operator::Leadership,
+    log_stream::LogStream,
 };
-use crate::{Error, Handle, Result, files, nats, telemetry};
+use crate::{
+    api::nats::records,
+    driver::handle::Handle,
+    error::{Error, Result},
+    landing::remote::Depot,
+    nats::bus::{Tried, persist},
+    session::operator::Leadership,
+    telemetry,
+    util::files,
+    workers::fleet::Fleet,
+};
 
 /// How long a request waits for a late renewal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -32,7 +39,7 @@ type Moment = (Instant, SystemTime);
 pub(crate) struct Term {
     pub fleet: Fleet,
     pub depot: Depot,
-    pub(super) cluster: Cluster,
+    pub(crate) cluster: Cluster,
     /// With its position. One renewal runs at a time.
     lease: Mutex<(u64, Lease)>,
     /// When the last renewal that succeeded was sent.
@@ -43,7 +50,7 @@ pub(crate) struct Term {
 }
 
 impl Term {
-    pub(super) fn new(
+    pub(crate) fn new(
         cluster: Cluster,
         depot: Depot,
         lease: (u64, Lease),
@@ -88,7 +95,7 @@ impl Term {
     }
 
     /// Succeeds only if this coordinator held the lease at some moment after the call. It waits for a quorum.
-    pub(super) async fn confirm(&self) -> Result<()> {
+    pub(crate) async fn confirm(&self) -> Result<()> {
         match persist(|| self.write(Tenure::Held)).await? {
             true => Ok(()),
             false => {
@@ -114,7 +121,7 @@ impl Term {
         let (bus, mut own) = (&self.cluster.bus, self.lease.lock().await);
         let (position, lease) = &mut *own;
         lease.state = state;
-        for (name, seq) in [(nats::BOOKMARK, &mut lease.published), (telemetry::BOOKMARK, &mut lease.traced)] {
+        for (name, seq) in [(records::BOOKMARK, &mut lease.published), (telemetry::BOOKMARK, &mut lease.traced)] {
             *seq = files::read_json(&self.state_dir.join(name)).unwrap_or(*seq);
         }
         loop {
@@ -134,7 +141,7 @@ impl Term {
     }
 
     /// Renews the lease until the term ends.
-    pub(super) async fn keep(self: Arc<Self>) {
+    pub(crate) async fn keep(self: Arc<Self>) {
         let renew = async {
             while self.confirm().await.inspect_err(|error| tracing::warn!("{}", error.in_full())).is_ok() {
                 tokio::time::sleep(RENEW_EVERY).await;
@@ -147,7 +154,7 @@ impl Term {
     }
 
     /// Spares a standby the wait. If this fails, the lease only expires.
-    pub(super) async fn release(&self, state: Tenure) {
+    pub(crate) async fn release(&self, state: Tenure) {
         self.end();
         let _ = timeout(RELEASE_PATIENCE, persist(|| self.write(state))).await;
     }

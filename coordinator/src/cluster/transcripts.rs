@@ -12,11 +12,13 @@ use async_nats::jetstream::{message::PublishMessage, stream};
 use woodward_link::Party;
 use woodward_proto::{AttemptDir, WorkerId};
 
-use super::{
-    Cluster,
-    bus::{Bus, Tried, Which},
+use super::Cluster;
+use crate::{
+    error::{Error, IoContext, Result},
+    nats::bus::{Bus, Tried, Which},
+    project::{Project, locks::try_lock},
+    util::files,
 };
-use crate::{Error, Project, Result, error::IoContext, files, locks::try_lock};
 
 /// Where in the file the message's bytes belong. They end it.
 const OFFSET: &str = "Woodward-Offset";
@@ -24,13 +26,13 @@ const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 /// A worker keeps its transcript far shorter.
 const MAX_OFFSET: u64 = 64 << 20;
 
-pub(super) async fn create(bus: &Bus) -> Tried<()> {
+pub(crate) async fn create(bus: &Bus) -> Tried<()> {
     let (name, subjects) = (bus.subjects.transcript_stream(), vec![bus.subjects.all_transcripts()]);
     bus.ensure_stream(stream::Config { name, subjects, max_age: KEPT_FOR, ..Default::default() }).await
 }
 
 /// Sends what was written after `sent`, and moves that on until it is `enough`.
-pub(super) async fn ship(bus: &Bus, worker: &WorkerId, path: &Path, sent: &mut u64, enough: u64) -> Tried<()> {
+pub(crate) async fn ship(bus: &Bus, worker: &WorkerId, path: &Path, sent: &mut u64, enough: u64) -> Tried<()> {
     while *sent < enough {
         let bytes = match read_on(path, sent, bus.part_bytes()) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),

@@ -1,9 +1,9 @@
 //! The NATS carrier. `docs/nats.md` has the subjects.
 
-mod inbox;
-mod log;
-mod offers;
-mod outputs;
+pub(crate) mod bus;
+mod calls;
+pub(crate) mod offers;
+pub(crate) mod owner;
 
 use std::{fmt::Display, time::Duration};
 
@@ -19,11 +19,12 @@ use woodward_config::Settings;
 use woodward_link::{Party, connect_nats_as};
 use woodward_proto::{Json, Request, Role, Subjects};
 
-pub(crate) use self::{
-    inbox::{CONSUMER, inbox_config},
-    log::BOOKMARK,
+use crate::{
+    driver::handle::Handle,
+    error::{Error, Result},
+    project::Project,
+    util::retry::RETRY_AFTER,
 };
-use crate::{Error, Handle, Project, Result, cluster, retry::RETRY_AFTER};
 
 pub(crate) const API_TIMEOUT: Duration = Duration::from_secs(30);
 /// A request to a server that is just dying gets no answer at all.
@@ -34,12 +35,12 @@ const CONCURRENT_CALLS: usize = 256;
 #[derive(Clone)]
 pub(crate) struct Nats {
     pub subjects: Subjects,
-    client: Client,
+    pub client: Client,
     jetstream: Context,
     /// Copies of each stream that it creates.
     replicas: usize,
     /// All that came in while no coordinator ran is in the log.
-    caught_up: watch::Sender<bool>,
+    pub caught_up: watch::Sender<bool>,
 }
 
 /// Checks that the server can be reached, has JetStream and has not given the project's name to another, and gives its
@@ -48,7 +49,7 @@ pub async fn check_nats(project: &Project) -> Result<String> {
     let url = project.settings.nats_url.as_deref().ok_or_else(|| Error::usage("the settings name no NATS server"))?;
     let party = if project.settings.cluster.is_some() { Party::Operator } else { Party::Coordinator };
     let (client, _) = connect(url, party).await?;
-    cluster::check_name(project, party).await?;
+    owner::check_name(project, party).await?;
     Ok(client.server_info().version)
 }
 
@@ -70,7 +71,7 @@ impl Nats {
     /// Connects, takes the project's name, and creates the streams and the roles' consumers.
     pub async fn connect(url: &str, project: &Project) -> Result<Self> {
         let (client, jetstream) = connect(url, Party::Coordinator).await?;
-        cluster::claim_for_clone(project).await?;
+        owner::claim_for_clone(project).await?;
         let subjects = Subjects::new(&project.settings.project);
         let nats = Self { subjects, client, jetstream, replicas: 1, caught_up: watch::Sender::new(false) };
         nats.prepare(&project.settings).await.map(|()| nats)
@@ -84,7 +85,7 @@ impl Nats {
         Self { subjects, client, jetstream, replicas, caught_up: watch::Sender::new(false) }
     }
 
-    async fn prepare(&self, settings: &Settings) -> Result<()> {
+    pub async fn prepare(&self, settings: &Settings) -> Result<()> {
         self.inbox_stream().await?;
         self.prepare_work_stream(Role::built_in().chain(settings.policy.own_roles.iter().cloned())).await
     }
@@ -129,7 +130,7 @@ impl Nats {
     }
 
     /// One that exists keeps its operator's settings.
-    async fn queue(&self, config: stream::Config) -> Result<stream::Stream> {
+    pub async fn queue(&self, config: stream::Config) -> Result<stream::Stream> {
         let action = format!("create the stream {}", config.name);
         let config = stream::Config { num_replicas: self.replicas, ..config };
         self.jetstream.get_or_create_stream(config).await.or_fail(action)
@@ -137,7 +138,7 @@ impl Nats {
 }
 
 /// A stream that keeps each message until it is acknowledged.
-fn queue_config(name: String, subjects: Vec<String>) -> stream::Config {
+pub(crate) fn queue_config(name: String, subjects: Vec<String>) -> stream::Config {
     stream::Config { name, subjects, retention: stream::RetentionPolicy::WorkQueue, ..Default::default() }
 }
 
@@ -146,7 +147,7 @@ pub(crate) fn may_reply_to(subject: &str) -> bool {
     !subject.starts_with("woodward.") && !subject.starts_with('$')
 }
 
-trait NatsContext<T> {
+pub(crate) trait NatsContext<T> {
     /// Completes the sentence "NATS could not `action`".
     fn or_fail(self, action: impl Display) -> Result<T>;
 }

@@ -9,14 +9,19 @@ use futures_util::future::try_join_all;
 use woodward_proto::{Offer, Role};
 
 use super::{Nats, NatsContext, queue_config};
-use crate::{Error, Result, effects::Withdrawal, retry::Retry, telemetry::TRACE_HEADER};
+use crate::{
+    driver::effects::Withdrawal,
+    error::{Error, Result},
+    telemetry::TRACE_HEADER,
+    util::retry::Retry,
+};
 
 /// What a message's headers may take of the server's limit.
-pub(super) const HEADER_BYTES: usize = 256;
+pub(crate) const HEADER_BYTES: usize = 256;
 
 impl Nats {
     /// Also drops the packets of earlier coordinators. Those that are still open are offered again.
-    pub(super) async fn prepare_work_stream(&self, roles: impl Iterator<Item = Role>) -> Result<()> {
+    pub(crate) async fn prepare_work_stream(&self, roles: impl Iterator<Item = Role>) -> Result<()> {
         let stream = self.work_stream().await?;
         stream.purge().await.or_fail("drop old packets")?;
         try_join_all(roles.map(|role| self.create_consumer(&stream, role))).await.map(drop)

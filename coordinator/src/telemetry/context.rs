@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use woodward_proto::{TicketId, Timestamp};
 
 use super::span::Key;
-use crate::history::History;
+use crate::log::history::History;
 
 pub(super) struct Contexts {
     project: String,

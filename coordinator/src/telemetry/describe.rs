@@ -12,7 +12,7 @@ use super::{
     name_of, scope,
     span::{Attempt, Key, Span, Subject, Summary},
 };
-use crate::shell::Shell;
+use crate::runtime::shell::Shell;
 
 const MAX_LINKS: usize = 128;
 

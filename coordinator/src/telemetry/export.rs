@@ -17,7 +17,11 @@ use super::{
     otlp::{Exporters, milliseconds},
     tracer::Tracer,
 };
-use crate::{Handle, Result, blocking, files};
+use crate::{
+    driver::handle::Handle,
+    error::Result,
+    util::{blocking, files},
+};
 
 /// The file in the state folder with the last record whose spans are out.
 pub(crate) const BOOKMARK: &str = "traced";

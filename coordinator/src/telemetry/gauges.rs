@@ -9,7 +9,7 @@ use opentelemetry::{KeyValue, metrics::Meter};
 use woodward_proto::{Board, BudgetView, Query, Reply, Request, Role, Seq, Status};
 
 use super::{export, name_of};
-use crate::{Handle, files, nats, shell::Shell};
+use crate::{api::nats::records, driver::handle::Handle, runtime::shell::Shell, util::files};
 
 const STATUSES: [Status; 6] =
     [Status::Waiting, Status::Running, Status::Blocked, Status::NeedsHuman, Status::Done, Status::Cancelled];
@@ -37,8 +37,10 @@ impl Standing {
 }
 
 fn delivered(shell: &Shell) -> Vec<(&'static str, Seq)> {
-    let readers =
-        [("traces", export::BOOKMARK, shell.telemetry.exports_traces), ("nats", nats::BOOKMARK, shell.nats.is_some())];
+    let readers = [
+        ("traces", export::BOOKMARK, shell.telemetry.exports_traces),
+        ("nats", records::BOOKMARK, shell.nats.is_some()),
+    ];
     let position = |bookmark| files::read_json(&shell.project.state_dir.join(bookmark)).unwrap_or(0);
     readers.into_iter().filter(|(.., is_on)| *is_on).map(|(name, bookmark, _)| (name, position(bookmark))).collect()
 }

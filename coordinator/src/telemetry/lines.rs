@@ -3,7 +3,7 @@
 use tracing::Level;
 
 use super::{name_of, span::Key};
-use crate::Handle;
+use crate::driver::handle::Handle;
 
 const TARGET: &str = "woodward::record";
 

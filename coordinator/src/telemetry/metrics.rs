@@ -21,7 +21,7 @@ use super::{
     scope,
     tally::Tally,
 };
-use crate::{Handle, blocking, history::History};
+use crate::{driver::handle::Handle, log::history::History, util::blocking};
 
 #[derive(Clone, Copy)]
 pub(super) enum Audience {

@@ -29,9 +29,10 @@ use serde::Serialize;
 use serde_json::Value;
 use woodward_proto::{Seq, TicketId, WorkerId};
 
-pub(crate) use self::export::BOOKMARK;
 use self::{context::Contexts, metrics::Metrics, span::Key};
-use crate::{Handle, history::History};
+use crate::{driver::handle::Handle, log::history::History};
+
+pub(crate) use self::export::BOOKMARK;
 
 pub(crate) const METRICS_CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// The W3C header that carries a trace context.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use woodward_proto::{Query, Request};
 
-use crate::Handle;
+use crate::driver::handle::Handle;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

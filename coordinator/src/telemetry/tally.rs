@@ -11,7 +11,7 @@ use super::{
     span::{Attempt, Span, Subject},
     tracer::Tracer,
 };
-use crate::{history::History, shell::Shell};
+use crate::{log::history::History, runtime::shell::Shell};
 
 /// From a quick check to a wait over a weekend.
 const SECONDS: [f64; 15] =

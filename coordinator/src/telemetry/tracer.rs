@@ -8,7 +8,7 @@ use super::{
     describe, name_of,
     span::{Attempt, Key, Outcome, Span, Subject, Summary},
 };
-use crate::history::History;
+use crate::log::history::History;
 
 pub(super) struct Tracer {
     history: History,

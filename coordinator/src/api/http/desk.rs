@@ -1,0 +1,115 @@
+//! What every request draws on. Nothing here works while nobody looks, and many viewers cost the driver no more than one.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::{Mutex, MutexGuard};
+use woodward_core::Engine;
+use woodward_proto::{
+    Board, BudgetView, Query, Record, Reply, Request, Seq, Ticket, TicketDetail, TicketId, Timestamp,
+};
+
+use super::{chronicle::Chronicle, rewind::Checkpoints};
+use crate::{
+    driver::handle::Handle,
+    error::{Error, Result},
+    runtime::shell::Shell,
+    util::blocking,
+};
+
+/// How long a board is shown again while the log stands still. Heartbeats and the clock change it without a record.
+const BOARD_LIFE: Duration = Duration::from_secs(2);
+
+macro_rules! query {
+    ($desk:ident, $query:expr, $reply:path) => {
+        match $desk.handle.call(Request::Query($query)).await? {
+            $reply(value) => Ok(value),
+            Reply::Refused(refusal) => Err(Error::from(refusal)),
+            _ => Err(crate::runtime::coordinator::internal_fault()),
+        }
+    };
+}
+
+pub(super) struct Desk {
+    pub handle: Handle,
+    pub shell: Arc<Shell>,
+    board: Mutex<Option<(Instant, Arc<Board>)>>,
+    /// With the last past board that was asked for. The lock also keeps replays to one at a time.
+    past: Mutex<(Checkpoints, Option<Arc<Board>>)>,
+    chronicle: Mutex<Chronicle>,
+}
+
+impl Desk {
+    pub fn new(handle: Handle, shell: Arc<Shell>) -> Self {
+        Self { handle, shell, board: Mutex::default(), past: Mutex::default(), chronicle: Mutex::default() }
+    }
+
+    pub async fn board(&self) -> Result<Arc<Board>> {
+        let mut kept = self.board.lock().await;
+        if let Some((made, board)) = &*kept
+            && made.elapsed() < BOARD_LIFE
+            && self.log(board.seq, None, 1, false).await?.is_empty()
+        {
+            return Ok(board.clone());
+        }
+        let board = Arc::new(query!(self, Query::Board { at: None }, Reply::Board)?);
+        *kept = Some((Instant::now(), board.clone()));
+        Ok(board)
+    }
+
+    pub async fn board_at(&self, seq: Seq) -> Result<Arc<Board>> {
+        let last = self.board().await?.seq;
+        if seq > last {
+            return Err(Error::usage(format!("there is no record {seq}: the log ends at {last}")));
+        }
+        let (checkpoints, kept) = &mut *self.past.lock().await;
+        if let Some(board) = kept.as_ref().filter(|board| board.seq == seq) {
+            return Ok(board.clone());
+        }
+        let (mut state, mut time) = (checkpoints.before(seq), Timestamp::UNIX_EPOCH);
+        self.read(state.seq(), seq, |record| {
+            checkpoints.apply(&mut state, &record);
+            time = record.time;
+        })
+        .await?;
+        let policy = self.shell.settings().policy.clone();
+        let board = blocking(move || Engine::new(state, policy).board(time)).await;
+        Ok(kept.insert(Arc::new(board)).clone())
+    }
+
+    /// The board, and a chronicle that has read at least as far.
+    pub async fn look(&self) -> Result<(Arc<Board>, MutexGuard<'_, Chronicle>)> {
+        let board = self.board().await?;
+        let mut chronicle = self.chronicle.lock().await;
+        self.read(chronicle.seq, board.seq, |record| chronicle.note(record)).await?;
+        Ok((board, chronicle))
+    }
+
+    /// Hands over the records after `after`, up to and with `last`.
+    async fn read(&self, mut after: Seq, last: Seq, mut take: impl FnMut(Record)) -> Result<()> {
+        while after < last {
+            let page = self.log(after, None, usize::try_from(last - after).unwrap_or(usize::MAX), false).await?;
+            after = page.last().map_or(last, |record| record.seq);
+            page.into_iter().for_each(&mut take);
+        }
+        Ok(())
+    }
+
+    pub async fn ticket(&self, id: String) -> Result<Box<TicketDetail>> {
+        query!(self, Query::Ticket { id }, Reply::Ticket)
+    }
+
+    pub async fn tickets(&self) -> Result<Vec<Ticket>> {
+        query!(self, Query::Tickets, Reply::Tickets)
+    }
+
+    pub async fn budget(&self) -> Result<BudgetView> {
+        query!(self, Query::Budget, Reply::Budget)
+    }
+
+    pub async fn log(&self, after: Seq, ticket: Option<TicketId>, limit: usize, wait: bool) -> Result<Vec<Record>> {
+        query!(self, Query::Log { after, ticket, limit, wait }, Reply::Log)
+    }
+}

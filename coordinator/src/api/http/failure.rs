@@ -1,0 +1,69 @@
+//! Every request that fails gets the same JSON: a cause and, where there is one, a remedy.
+
+use axum::{
+    Json,
+    extract::{FromRequestParts, Query},
+    http::{StatusCode, request::Parts},
+    response::{IntoResponse, Response},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use woodward_proto::Refusal;
+
+use crate::error::Error;
+
+pub(super) type Answer<T> = Result<Json<T>, Failure>;
+
+#[derive(Debug, Serialize)]
+pub(super) struct Failure {
+    #[serde(skip)]
+    status: StatusCode,
+    error: String,
+    hint: Option<String>,
+}
+
+impl Failure {
+    pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
+        Self { status, error: error.into(), hint: None }
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(Refusal { reason, hint, is_usage }: Refusal) -> Self {
+        Self { status: if is_usage { StatusCode::BAD_REQUEST } else { StatusCode::CONFLICT }, error: reason, hint }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = if error.is_usage { StatusCode::BAD_REQUEST } else { StatusCode::SERVICE_UNAVAILABLE };
+        Self { status, error: error.message, hint: error.hint }
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (self.status, Json(self)).into_response()
+    }
+}
+
+/// A request's query string. Unlike [`Query`], it explains a bad one in JSON.
+pub(super) struct Parameters<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Parameters<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+        match Query::try_from_uri(&parts.uri) {
+            Ok(Query(parameters)) => Ok(Self(parameters)),
+            Err(fault) => Err(Failure::new(fault.status(), fault.body_text())),
+        }
+    }
+}

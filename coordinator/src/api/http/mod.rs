@@ -1,0 +1,141 @@
+//! The dashboard, and the JSON API under it. It holds no rules: it asks the [`Handle`], like every other carrier.
+//!
+//! ```text
+//! request → guard → api, ticket, decide → Desk: the board, and a Chronicle of the log → views → JSON
+//! ```
+
+mod api;
+mod assets;
+mod chronicle;
+mod decide;
+mod desk;
+mod failure;
+mod guard;
+mod peer;
+mod probes;
+mod rewind;
+mod ticket;
+mod views;
+
+use std::{
+    io::ErrorKind,
+    net::{Ipv4Addr, SocketAddr},
+    os::fd::AsFd,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use axum::{
+    Router, middleware,
+    routing::{get, post},
+};
+use tokio::net::TcpListener;
+
+use self::{desk::Desk, guard::Guard, peer::Peer};
+use crate::{
+    driver::handle::Handle,
+    error::{Error, Result},
+    project::Project,
+    runtime::shell::Shell,
+    util::files,
+};
+
+/// Where the dashboard listens, unless it is told otherwise.
+pub const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:7171";
+
+/// How a person reaches the dashboard.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Dashboard {
+    pub address: SocketAddr,
+    /// With the token that may decide. It is for the user's terminal, and for no log.
+    pub url: String,
+    /// Other machines can reach it, and nothing is encrypted.
+    pub is_exposed: bool,
+    url_file: PathBuf,
+}
+
+impl Dashboard {
+    /// Puts [`Self::url`] in a file that only the user can read, for one who has no terminal to see it on.
+    pub fn save_url(&self) -> Result<&Path> {
+        files::replace(&self.url_file, format!("{}\n", self.url).as_bytes()).map(|()| self.url_file.as_path())
+    }
+}
+
+pub(crate) struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    guard: Arc<Guard>,
+}
+
+impl Server {
+    /// None, if the settings name no address.
+    pub async fn bind(project: &Project) -> Result<Option<Self>> {
+        let Some(wanted) = &project.settings.http_listen else { return Ok(None) };
+        let bound = match TcpListener::bind(wanted).await {
+            // Each project has its own coordinator, and they all begin with the same default.
+            Err(cause) if cause.kind() == ErrorKind::AddrInUse && wanted == DEFAULT_HTTP_ADDRESS => {
+                TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
+            }
+            bound => bound,
+        };
+        let (address, listener) = bound.and_then(|bound| Ok((bound.local_addr()?, bound))).map_err(|cause| {
+            Error::usage(format!("the dashboard cannot listen on {wanted}: {cause}")).with_hint(
+                "give --http, or `listen` under [http], a host and a free port; 127.0.0.1:0 takes any that is free",
+            )
+        })?;
+        Ok(Some(Self { listener, address, guard: Arc::new(Guard::new(&project.state_dir, wanted)?) }))
+    }
+
+    pub fn dashboard(&self) -> Dashboard {
+        let mut address = self.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        // A browser sends a fragment to no server, and puts it in no Referer.
+        let url = format!("http://{address}/#token={}", self.guard.deciding_token());
+        let url_file = self.guard.state_dir.join("dashboard-url");
+        Dashboard { address, url, url_file, is_exposed: !self.address.ip().is_loopback() }
+    }
+
+    /// The same address and tokens, for whoever serves next. A cluster's node keeps them while its role changes.
+    pub fn share(&self) -> Result<Self> {
+        let twin = self.listener.as_fd().try_clone_to_owned().and_then(|socket| TcpListener::from_std(socket.into()));
+        let listener = twin.map_err(|cause| Error::new(format!("the dashboard cannot listen: {cause}")))?;
+        Ok(Self { listener, address: self.address, guard: self.guard.clone() })
+    }
+
+    /// Serves until the future is dropped.
+    pub async fn serve(self, handle: Handle, shell: Arc<Shell>) {
+        let routes = routes(self.guard).with_state(Arc::new(Desk::new(handle, shell)));
+        if let Err(cause) = axum::serve(self.listener, routes.into_make_service_with_connect_info::<Peer>()).await {
+            tracing::warn!("the dashboard has ended: {cause}");
+        }
+    }
+}
+
+fn routes(guard: Arc<Guard>) -> Router<Arc<Desk>> {
+    let needs_token = middleware::from_fn_with_state(guard.clone(), guard::require_token);
+    let for_browsers = Router::new()
+        .route("/api/summary", get(api::summary))
+        .route("/api/inbox", get(api::inbox))
+        .route("/api/board", get(api::board))
+        .route("/api/graph", get(api::graph))
+        .route("/api/timeline", get(api::timeline))
+        .route("/api/cost", get(api::cost))
+        .route("/api/health", get(api::health))
+        .route("/api/log", get(api::log))
+        .route("/api/ticket", get(ticket::detail))
+        .route("/api/ticket/diff", get(ticket::diff))
+        .route("/api/ticket/transcript", get(ticket::transcript))
+        .route("/api/decisions", post(decide::decide))
+        .route_layer(needs_token.clone())
+        .fallback(assets::serve)
+        .layer(middleware::from_fn_with_state(guard, guard::require_own_site));
+    // A scraper or an orchestrator calls this machine by a name of its own, so these have no check of Host.
+    Router::new()
+        .route("/metrics", get(probes::metrics).route_layer(needs_token))
+        .route("/healthz", get(probes::health))
+        .route("/readyz", get(probes::readiness))
+        .merge(for_browsers)
+        .layer(middleware::map_response(guard::harden))
+}

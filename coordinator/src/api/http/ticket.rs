@@ -1,0 +1,172 @@
+//! The routes that read one ticket. Its id is a parameter, since an id may be `..` or hold a slash.
+
+use std::{
+    fs::File,
+    io::{self, ErrorKind, Read, Seek, SeekFrom},
+    path::Path,
+    process::{Command, Stdio},
+    sync::Arc,
+};
+
+use axum::{Json, extract::State, http::StatusCode};
+use serde::{Deserialize, Serialize};
+use woodward_proto::{Oid, TicketDetail, TicketRow, WorkerId};
+
+use super::{
+    desk::Desk,
+    failure::{Answer, Failure, Parameters},
+    views::{self, Offer},
+};
+use crate::{
+    error::{Error, IoContext},
+    project::token,
+    util::blocking,
+};
+
+const MAX_PATCH_BYTES: usize = 512 * 1024;
+const MAX_TRANSCRIPT_BYTES: u64 = 256 * 1024;
+const MAX_NEIGHBOURS: usize = 50;
+
+#[derive(Deserialize)]
+pub(super) struct Subject {
+    id: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct Page {
+    #[serde(flatten)]
+    detail: Box<TicketDetail>,
+    #[serde(flatten)]
+    offer: Offer,
+    dependencies: Vec<TicketRow>,
+    dependents: Vec<TicketRow>,
+}
+
+async fn find(desk: &Desk, id: String) -> Result<Box<TicketDetail>, Failure> {
+    desk.ticket(id).await.map_err(|error| match error.is_usage {
+        true => Failure::from(error).with_status(StatusCode::NOT_FOUND),
+        false => error.into(),
+    })
+}
+
+pub(super) async fn detail(State(desk): State<Arc<Desk>>, Parameters(asked): Parameters<Subject>) -> Answer<Page> {
+    let (board, chronicle) = desk.look().await?;
+    // The hold is read before the work, so an approval that names it never covers work that was not shown.
+    let detail = find(&desk, asked.id).await?;
+    let own = &detail.row;
+    let rows =
+        |fits: &dyn Fn(&&TicketRow) -> bool| board.tickets.iter().filter(fits).take(MAX_NEIGHBOURS).cloned().collect();
+    Ok(Json(Page {
+        offer: views::offer(own, &chronicle),
+        dependencies: rows(&|row| own.depends_on.contains(&row.id)),
+        dependents: rows(&|row| row.depends_on.contains(&own.id)),
+        detail,
+    }))
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Diff {
+    commit: Option<Oid>,
+    patch: String,
+    is_cut: bool,
+}
+
+pub(super) async fn diff(State(desk): State<Arc<Desk>>, Parameters(asked): Parameters<Subject>) -> Answer<Diff> {
+    let detail = find(&desk, asked.id).await?;
+    let (base, commit) = match (detail.row.commit, detail.work) {
+        (Some(commit), _) => (None, commit),
+        (None, Some(work)) => (Some(work.base), work.commit),
+        (None, None) => return Ok(Json(Diff::default())),
+    };
+    desk.shell.obtain(&commit).await?;
+    let git = desk.shell.project.repo.patch_command(base.as_ref(), &commit);
+    let patch = blocking(move || read_patch(git)).await.map_err(|cause| {
+        Error::new(format!("git cannot show this change: {cause}")).with_hint("its commit may have been pruned")
+    })?;
+    let is_cut = patch.len() > MAX_PATCH_BYTES;
+    Ok(Json(Diff { commit: Some(commit), patch: String::from_utf8_lossy(&patch).into_owned(), is_cut }))
+}
+
+/// Up to one byte more than is shown. Git then ends by itself, at the closed pipe.
+fn read_patch(mut git: Command) -> io::Result<Vec<u8>> {
+    let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut patch = Vec::new();
+    let read = child.stdout.take().map(|output| output.take(MAX_PATCH_BYTES as u64 + 1).read_to_end(&mut patch));
+    let status = child.wait()?;
+    read.transpose()?;
+    if status.success() || patch.len() > MAX_PATCH_BYTES {
+        Ok(patch)
+    } else {
+        Err(io::Error::other(status.to_string()))
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct TranscriptParameters {
+    id: String,
+    worker: WorkerId,
+    #[serde(default)]
+    from: u64,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub(super) struct Excerpt {
+    /// Where the text begins. It differs from what was asked if the rest was too long, or the file was cut.
+    from: u64,
+    next: u64,
+    text: String,
+}
+
+pub(super) async fn transcript(
+    State(desk): State<Arc<Desk>>,
+    Parameters(asked): Parameters<TranscriptParameters>,
+) -> Answer<Excerpt> {
+    let detail = find(&desk, asked.id).await?;
+    if !detail.workers.contains(&asked.worker) {
+        return Err(Failure::new(StatusCode::NOT_FOUND, format!("{} has had no such worker", detail.row.id)));
+    }
+    let path = crate::cluster::transcripts::Transcripts::over(&desk.shell.project, desk.shell.cluster.as_ref())
+        .file(&asked.worker)
+        .await?;
+    Ok(Json(blocking(move || read_excerpt(&path, asked.from).cannot("read", &path)).await?))
+}
+
+fn read_excerpt(path: &Path, wanted: u64) -> io::Result<Excerpt> {
+    let mut file = match File::open(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Excerpt::default()),
+        file => file?,
+    };
+    let length = file.metadata()?.len();
+    let earliest = length.saturating_sub(MAX_TRANSCRIPT_BYTES);
+    let from = file.seek(SeekFrom::Start(if (earliest..=length).contains(&wanted) { wanted } else { earliest }))?;
+    let mut bytes = Vec::new();
+    file.take(MAX_TRANSCRIPT_BYTES).read_to_end(&mut bytes)?;
+    // A character that is half written waits for the next look.
+    if let Some(chunk) = bytes.utf8_chunks().last()
+        && str::from_utf8(chunk.invalid()).is_err_and(|fault| fault.error_len().is_none())
+    {
+        bytes.truncate(bytes.len() - chunk.invalid().len());
+    }
+    Ok(Excerpt { from, next: from + bytes.len() as u64, text: token::redact(&String::from_utf8_lossy(&bytes)) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_has_whole_characters_and_a_bound_and_outlives_a_cut() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("transcript");
+        let read = |content: &[u8], from| {
+            std::fs::write(&path, content).unwrap();
+            let excerpt = read_excerpt(&path, from).unwrap();
+            (excerpt.from, excerpt.next, excerpt.text)
+        };
+        assert_eq!(read_excerpt(&path, 0).unwrap(), Excerpt::default());
+        assert_eq!(read(b"caf\xc3", 0), (0, 3, "caf".to_owned()));
+        assert_eq!(read("café".as_bytes(), 3), (3, 5, "é".to_owned()));
+        assert_eq!(read(b"cut", 5), (0, 3, "cut".to_owned()));
+        assert_eq!(read(&vec![b'x'; MAX_TRANSCRIPT_BYTES as usize + 7], 0).0, 7);
+    }
+}

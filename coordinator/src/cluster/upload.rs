@@ -1,0 +1,88 @@
+//! Moves a log into a cluster that has none: one machine's history, or a backup.
+
+use woodward_git::{MIRROR, Remote};
+use woodward_proto::{Event, Oid, Status, TicketId, Timestamp};
+
+use super::{log_stream::LogStream, settings_of, target_of};
+use crate::{
+    error::{Error, Result},
+    log::engine::Ledger,
+    project::Project,
+    util::blocking,
+};
+
+/// All of the history goes as one group, so that nobody can take over with half of it. False: another writer came first.
+pub(crate) async fn upload(project: &Project, ledger: &mut Ledger, stream: &mut LogStream) -> Result<bool> {
+    if !stream.is_empty() {
+        return Err(stream.behind(ledger));
+    }
+    let state = ledger.engine().state();
+    let target = target_of(project, state.target())?;
+    let landed: Vec<_> = state.landed().map(|(_, commit)| commit.clone()).collect();
+    let (project, unlanded, history, length) = (project.clone(), unlanded(ledger)?, ledger.history(), state.seq());
+    let records = blocking(move || {
+        share(&project, &target, &landed, &unlanded)?;
+        Ok::<_, Error>(history.after(0).collect::<Vec<_>>())
+    });
+    let records = records.await?;
+    if records.len() as u64 != length {
+        return Err(Error::new("this machine's log cannot be read to its end").with_hint("run `woodward verify`"));
+    }
+    let is_stored = stream.append(&records).await?;
+    if is_stored {
+        tracing::warn!("the cluster had no log, and now has this machine's {length} records");
+    }
+    Ok(is_stored)
+}
+
+/// The commits that unfinished tickets may go on from, and for each whether it is the ticket's work.
+fn unlanded(ledger: &Ledger) -> Result<Vec<(TicketId, Oid, bool)>> {
+    let (engine, history, now) = (ledger.engine(), ledger.history(), Timestamp::now());
+    let mut commits = Vec::new();
+    for row in engine.board(now).tickets.into_iter().filter(|row| row.status != Status::Done || row.reason.is_some()) {
+        match engine.has_large_file(&row.id) {
+            true if row.status == Status::Cancelled => continue,
+            true if row.status != Status::Done => {
+                return Err(Error::usage(format!(
+                    "the work of {} holds a file over `max_file_size`, which would be pushed",
+                    row.id
+                ))
+                .with_hint("approve or cancel it before you add [cluster]"));
+            }
+            _ => {}
+        }
+        let work = engine.ticket(row.id.as_str(), now).ok().and_then(|detail| detail.work);
+        let candidates = history.of_ticket(&row.id).filter_map(|record| match record.event {
+            Event::CandidateBuilt(candidate) => Some(candidate.commit),
+            _ => None,
+        });
+        commits.extend(candidates.last().map(|commit| (row.id.clone(), commit, false)));
+        commits.extend(work.map(|work| (row.id, work.commit, true)));
+    }
+    Ok(commits)
+}
+
+/// The target is the user's to push. The rest goes under Woodward's own refs.
+fn share(project: &Project, target: &str, landed: &[Oid], unlanded: &[(TicketId, Oid, bool)]) -> Result<()> {
+    let (repo, name) = (&project.repo, &settings_of(project)?.remote);
+    let remote = Remote::open(repo, name)?;
+    remote.fetch_target(target)?;
+    let is_ahead = match repo.tip(target)? {
+        Some(tip) => !repo.contains(MIRROR, &tip)?,
+        None => false,
+    };
+    for commit in landed.iter().filter(|_| is_ahead) {
+        if repo.contains(target, commit)? && !repo.contains(MIRROR, commit)? {
+            return Err(Error::usage(format!("tickets have landed on this clone's {target}, and {name} lacks them"))
+                .with_hint(format!("run `git push {name} {target}`, then start again")));
+        }
+    }
+    for (ticket, commit, is_work) in unlanded {
+        match is_work {
+            _ if !remote.has(commit)? => {}
+            true => remote.share_as_branch(ticket, commit)?,
+            false => remote.share(ticket, commit)?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,219 @@
+//! The one way in to a running coordinator. Every carrier ends here, so above them the code is the same.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use sha2::{Digest, Sha256};
+use tokio::sync::{mpsc, oneshot};
+use woodward_config::Settings;
+use woodward_core::Input;
+use woodward_proto::{
+    Claim, Command, MAX_EVENT_BYTES, Query, Refusal, Reply, Request, Seq, TOKEN_HEADER, WorkerCall, WorkerId, clip,
+    parse,
+};
+
+use crate::{
+    error::{Error, Result},
+    log::{follower::Follower, history::History},
+    project::{
+        reload,
+        token::{self, Bearer},
+    },
+    runtime::shell::Shell,
+    util::blocking,
+};
+
+/// How long a query for records waits for the next one.
+const LONG_POLL: Duration = Duration::from_secs(5);
+const MAX_REASON_BYTES: usize = 2000;
+const MAX_MESSAGE_ID_BYTES: usize = 128;
+
+/// What the driver is asked. The reply comes once all that it reflects is committed.
+pub(crate) struct Errand {
+    pub ask: Ask,
+    pub reply: oneshot::Sender<Reply>,
+}
+
+pub(crate) enum Ask {
+    Decide(Input),
+    View(Query),
+    /// A person wants these settings in force.
+    Reload(Box<Settings>),
+}
+
+#[derive(Clone)]
+pub struct Handle {
+    shell: Arc<Shell>,
+    history: History,
+    driver: mpsc::Sender<Errand>,
+}
+
+impl Handle {
+    pub(crate) fn new(shell: Arc<Shell>, history: History, driver: mpsc::Sender<Errand>) -> Self {
+        Self { shell, history, driver }
+    }
+
+    /// A refusal is a reply. An error means that the coordinator has ended; the log can be read even then.
+    ///
+    /// A [`Request::Command`] is taken as a person's. A carrier must know who sent it before it calls this.
+    pub async fn call(&self, request: Request) -> Result<Reply> {
+        match request {
+            Request::Command(Command::Reload) => self.reload().await,
+            Request::Command(Command::Add(mut submissions)) => {
+                let note = reload::pin_workflows(&self.shell.settings(), &mut submissions);
+                Ok(self.decide(Input::Command(Command::Add(submissions))).await?.with_notes(note))
+            }
+            Request::Command(command) => self.decide(Input::Command(command)).await,
+            Request::Query(query) => self.query(query).await,
+            Request::Worker { worker, token, call } => self.worker_call(worker, &token, call).await,
+            Request::Event { worker, token, body, message_id } => {
+                self.queue_event(&worker, &token, body.as_bytes(), message_id.as_deref()).await?.await
+            }
+        }
+    }
+
+    pub(crate) fn shell(&self) -> &Arc<Shell> {
+        &self.shell
+    }
+
+    /// The committed records after `seq`, and all that follow.
+    pub fn follow(&self, after: Seq) -> Follower {
+        self.history.follow(after)
+    }
+
+    /// Waits until the coordinator takes no more requests.
+    pub async fn ended(&self) {
+        self.driver.closed().await;
+    }
+
+    pub(crate) fn stall(&self) -> Option<Error> {
+        self.shell.cluster.as_ref()?.stall()
+    }
+
+    async fn reload(&self) -> Result<Reply> {
+        let shell = self.shell.clone();
+        match blocking(move || reload::fetch_and_read(&shell.project, &shell.target)).await {
+            Ok(settings) => self.ask(Ask::Reload(Box::new(settings))).await,
+            Err(error) => {
+                let reason = format!("the earlier settings stay in force: {}", error.in_full());
+                Ok(Reply::Refused(Refusal { reason, hint: None, is_usage: error.is_usage }))
+            }
+        }
+    }
+
+    async fn query(&self, query: Query) -> Result<Reply> {
+        let answer = match query {
+            Query::Log { after, ticket, limit, wait } if wait => {
+                self.history.wait_for_page(after, ticket, limit, LONG_POLL).await.map(Reply::Log)
+            }
+            Query::Log { after, ticket, limit, .. } => self.history.page(after, ticket, limit).await.map(Reply::Log),
+            Query::Board { at: Some(seq) } => {
+                self.history.board_at(seq, self.shell.settings().policy.clone()).await.map(Reply::Board)
+            }
+            // The driver waits for the quorum, and would never answer.
+            _ if let Some(stall) = self.stall().filter(|_| self.shell.term.is_some()) => Err(stall),
+            query => {
+                let mut reply = self.ask(Ask::View(query)).await?;
+                if let Reply::Board(board) = &mut reply {
+                    self.shell.liveness.describe(&mut board.workers);
+                    self.shell.term.iter().for_each(|term| term.describe(board));
+                }
+                Ok(reply)
+            }
+        };
+        Ok(answer.unwrap_or_else(|error| Reply::Refused(error.into())))
+    }
+
+    async fn worker_call(&self, worker: WorkerId, token: &str, call: WorkerCall) -> Result<Reply> {
+        if !self.shell.tokens.is_valid(Bearer::Worker, &worker, token) {
+            self.reject(None, &format!("a call in the name of {worker} has a wrong token"), None).await?;
+            return Ok(Reply::Fenced);
+        }
+        match call {
+            WorkerCall::Signal(signal) => self.decide(Input::Signal { worker, signal }).await,
+            WorkerCall::Heartbeat(heartbeat) => match self.shell.liveness.beat(&worker, heartbeat) {
+                true => Ok(Reply::Accepted(String::new())),
+                false => Ok(Reply::Fenced),
+            },
+        }
+    }
+
+    /// Puts an `external` agent's event in line, and gives the reply to wait for. Those in line together share a sync.
+    pub(crate) async fn queue_event(
+        &self,
+        worker: &str,
+        token: &str,
+        body: &[u8],
+        message_id: Option<&str>,
+    ) -> Result<BoxFuture<'_, Result<Reply>>> {
+        let at_once = |reply| std::future::ready(Ok(reply)).boxed();
+        let worker = match self.authorise(worker, token) {
+            Ok(worker) => worker,
+            Err(reason) => return self.reject(None, &reason, message_id).await.map(at_once),
+        };
+        let claim = match read_claim(body) {
+            Ok(claim) => Box::new(claim),
+            Err(reason) => return self.reject(Some(worker), &reason, message_id).await.map(at_once),
+        };
+        let input = Input::ExternalEvent { worker: worker.clone(), claim, message_id: message_id.map(loggable_id) };
+        let reply = self.queue(Ask::Decide(input)).await?;
+        Ok(async move {
+            let reply = reply.await?;
+            if matches!(reply, Reply::Accepted(_)) {
+                self.shell.liveness.heard_from_agent(&worker);
+            }
+            Ok(reply)
+        }
+        .boxed())
+    }
+
+    fn authorise(&self, worker: &str, token: &str) -> Result<WorkerId, String> {
+        let worker = WorkerId::parse(&token::redact(worker)).map_err(|error| error.to_string())?;
+        if token.is_empty() {
+            return Err(format!("an event for {worker} has no token; send the packet's `token` as {TOKEN_HEADER}"));
+        }
+        if !self.shell.tokens.is_valid(Bearer::Agent, &worker, token) {
+            return Err(format!("an event for {worker} has a token that is not its packet's"));
+        }
+        Ok(worker)
+    }
+
+    /// Logs that something malformed, oversized or unauthorised came in.
+    pub(crate) async fn reject(&self, worker: Option<WorkerId>, reason: &str, id: Option<&str>) -> Result<Reply> {
+        let reason = clip(&token::redact(reason), MAX_REASON_BYTES);
+        self.decide(Input::Unacceptable { worker, reason: reason.clone(), message_id: id.map(loggable_id) }).await?;
+        Ok(Reply::Refused(Refusal::usage(reason)))
+    }
+
+    pub(crate) async fn decide(&self, input: Input) -> Result<Reply> {
+        self.ask(Ask::Decide(input)).await
+    }
+
+    async fn ask(&self, ask: Ask) -> Result<Reply> {
+        self.queue(ask).await?.await
+    }
+
+    async fn queue(&self, ask: Ask) -> Result<impl Future<Output = Result<Reply>> + use<>> {
+        let ended = || Error::new("the coordinator has ended");
+        let (reply, answer) = oneshot::channel();
+        self.driver.send(Errand { ask, reply }).await.map_err(|_| ended())?;
+        Ok(async move { answer.await.map_err(|_| ended()) })
+    }
+}
+
+fn read_claim(body: &[u8]) -> Result<Claim, String> {
+    if body.len() > MAX_EVENT_BYTES {
+        return Err(format!("the event has {} bytes, and the limit is {MAX_EVENT_BYTES}", body.len()));
+    }
+    let text = str::from_utf8(body).map_err(|_| "the event is not UTF-8 text".to_owned())?;
+    parse::parse_event(&token::redact(text))
+}
+
+/// A publisher's id for its message. One that is long or holds a token is hashed, which keeps it distinct.
+pub(crate) fn loggable_id(id: &str) -> String {
+    if id.len() > MAX_MESSAGE_ID_BYTES || token::redact(id) != id {
+        hex::encode(Sha256::digest(id))
+    } else {
+        id.to_owned()
+    }
+}

@@ -1,0 +1,342 @@
+//! The one owner of the state. Each turn gathers what has come in, decides, commits with one sync, and only then
+//! replies and starts effects.
+
+mod deletions;
+pub(crate) mod effects;
+pub(crate) mod handle;
+pub(crate) mod notify;
+pub(crate) mod redaction;
+pub(crate) mod survey;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures_util::future::OptionFuture;
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinSet,
+    time::Instant,
+};
+use woodward_core::{Input, Survey, SurveyOrder};
+use woodward_git::LandedCommit;
+use woodward_proto::{Command, Query, Reply, Timestamp};
+
+use self::{
+    deletions::DeletionWatch,
+    effects::Effects,
+    handle::{Ask, Errand},
+    redaction::Redaction,
+};
+use crate::{
+    cluster::term::Term,
+    error::Result,
+    log::engine::Ledger,
+    nats::Nats,
+    project::{
+        landed_commits,
+        reload::{self, SettingsWatch},
+    },
+    runtime::{
+        coordinator::{Finished, Mode, internal_fault},
+        shell::Shell,
+    },
+    workers::roster,
+};
+
+/// The most requests in one commit.
+const MAX_GROUP: usize = 256;
+/// The longest sleep. Deadlines are in wall-clock time, which can jump.
+const TICK: Duration = Duration::from_millis(250);
+/// Of a longer gap between two turns only this much counts as a worker's silence: the machine was asleep or stalled.
+const LONGEST_COUNTED_GAP: Duration = Duration::from_millis(500);
+const SURVEY_EVERY: Duration = Duration::from_secs(5);
+const FREQUENT_SURVEY_EVERY: Duration = Duration::from_millis(400);
+
+pub(crate) struct Driver {
+    shell: Arc<Shell>,
+    mode: Mode,
+    started: Timestamp,
+    effects: Effects,
+    settings: SettingsWatch,
+    deletions: DeletionWatch,
+    redaction: Redaction,
+    /// At most one at a time.
+    surveys: JoinSet<Survey>,
+    /// The target moved after the running survey began.
+    is_survey_stale: bool,
+    /// As the checkout last said.
+    stop_all: bool,
+    last_turn: Instant,
+    last_survey: Instant,
+    last_sweep: Instant,
+    replies: Vec<(oneshot::Sender<Reply>, Reply)>,
+    views: Vec<(oneshot::Sender<Reply>, Query)>,
+    queue: mpsc::Receiver<Errand>,
+    ledger: Ledger,
+}
+
+impl Driver {
+    pub fn new(shell: Arc<Shell>, ledger: Ledger, queue: mpsc::Receiver<Errand>, mode: Mode) -> Self {
+        let now = Instant::now();
+        Self {
+            effects: Effects::new(shell.clone()),
+            shell,
+            mode,
+            started: Timestamp::now(),
+            settings: SettingsWatch::default(),
+            deletions: DeletionWatch::default(),
+            redaction: Redaction::default(),
+            surveys: JoinSet::new(),
+            is_survey_stale: false,
+            stop_all: false,
+            last_turn: now,
+            last_survey: now,
+            last_sweep: now,
+            replies: Vec::new(),
+            views: Vec::new(),
+            queue,
+            ledger,
+        }
+    }
+
+    /// Recovery is the ordinary path: the effects that the state lists are simply started.
+    pub async fn take_over(&mut self) -> Result<()> {
+        self.effects.recall(&self.ledger)?;
+        if let Some(policy) = reload::catch_up(&self.shell, self.ledger.engine().state().reloaded_at()) {
+            self.decide(Input::PolicyChanged(Box::new(policy)));
+        }
+        self.look_for_landed()?;
+        self.survey_now();
+        self.look_for_deletions();
+        self.hear_of_hosts();
+        self.decide(Input::Started { host: woodward_process::host_name(), target: self.shell.target.clone() });
+        self.decide(Input::Sweep(self.shell.liveness.vitals()));
+        self.settle().await
+    }
+
+    pub async fn run(mut self) -> Result<Finished> {
+        let Err(error) = self.work().await else { return Ok(self.finish().await) };
+        // With the state folder gone, any step may be the first to fail.
+        let Err(mut lost) = self.ledger.check_place() else { return Err(error) };
+        self.queue.close();
+        if self.shell.cluster.is_none() {
+            lost = roster::abandon(&self.shell.project, lost).await;
+            self.effects.wind_down().await;
+        }
+        Err(lost)
+    }
+
+    async fn work(&mut self) -> Result<()> {
+        loop {
+            if self.is_over() {
+                self.remove_worktrees_if_all_done();
+                self.look_at_target_again().await?;
+                // That took a while, and more work may have come in.
+                self.turn(None, None).await?;
+                if self.is_over() {
+                    return Ok(());
+                }
+            }
+            let (nap, term) = (self.nap(), self.shell.term.clone());
+            let (errand, input) = tokio::select! {
+                Some(deposed) = OptionFuture::from(term.as_deref().map(Term::ended)) => return Err(deposed),
+                Some(errand) = self.queue.recv() => (Some(errand), None),
+                input = self.effects.next_result() => (None, input?),
+                Some(survey) = self.surveys.join_next() => (None, self.surveyed(survey.map_err(|_| internal_fault())?)),
+                () = tokio::time::sleep(nap) => (None, None),
+            };
+            self.turn(errand, input).await?;
+        }
+    }
+
+    async fn turn(&mut self, errand: Option<Errand>, input: Option<Input>) -> Result<()> {
+        self.ledger.check_place()?;
+        let mut has_news = self.look_around();
+        let queued = std::iter::from_fn(|| self.queue.try_recv().ok());
+        let errands: Vec<_> = errand.into_iter().chain(queued).take(MAX_GROUP).collect();
+        // After the errands were taken, so that a host which waits for one of them knows that its offer has been heard.
+        has_news |= self.hear_of_hosts();
+        has_news |= self.look_for_deletions();
+        for Errand { ask, reply } in errands {
+            match ask {
+                Ask::View(query) => self.views.push((reply, query)),
+                Ask::Reload(settings) => {
+                    let (policy, notes) = reload::take_up(&self.shell, *settings);
+                    self.decide(Input::PolicyChanged(Box::new(policy)));
+                    let answer = self.decide(Input::Command(Command::Reload)).with_notes(notes);
+                    self.replies.push((reply, answer));
+                    has_news = true;
+                }
+                Ask::Decide(input) => {
+                    let answer = self.decide(input);
+                    self.replies.push((reply, answer));
+                    has_news = true;
+                }
+            }
+        }
+        for input in input.into_iter().chain(self.effects.ready_results()?).chain(self.due()) {
+            self.decide(input);
+            has_news = true;
+        }
+        if has_news || self.effects.has_news() {
+            self.settle().await?;
+        }
+        for (reply, query) in self.views.drain(..) {
+            let _ = reply.send(self.ledger.view(&query));
+        }
+        self.survey_if_due();
+        Ok(())
+    }
+
+    fn decide(&mut self, input: Input) -> Reply {
+        self.is_survey_stale |= matches!(input, Input::Advanced { .. } | Input::Pulled { .. })
+            || matches!(&input, Input::Polled { poll, .. } if poll.tip.is_some());
+        if let Input::Surveyed(survey) = &input {
+            self.settings.target_tip.clone_from(&survey.target);
+        }
+        self.ledger.decide(self.redaction.apply(&self.shell, input))
+    }
+
+    /// The order is the promise: nothing is acknowledged or done before it is safe.
+    async fn settle(&mut self) -> Result<()> {
+        self.ledger.commit().await?;
+        self.effects.reconcile(&self.ledger);
+        for (reply, answer) in self.replies.drain(..) {
+            let _ = reply.send(answer);
+        }
+        self.ledger.snapshot_if_due();
+        Ok(())
+    }
+
+    /// The settings and STOP_ALL are looked at before every decision, so that a tighter rule holds as soon as it is saved.
+    fn look_around(&mut self) -> bool {
+        let gap = std::mem::replace(&mut self.last_turn, Instant::now()).elapsed().min(LONGEST_COUNTED_GAP);
+        if self.shell.is_listening() {
+            self.shell.liveness.pass(gap);
+            self.shell.term.iter().for_each(|term| term.fleet.pass(gap));
+        }
+        let has_flipped = survey::says_stop(&self.shell.project.root) != self.stop_all;
+        if has_flipped {
+            self.survey_now();
+        }
+        let policy = self.settings.poll(&self.shell);
+        policy.map(|policy| self.decide(Input::PolicyChanged(Box::new(policy)))).is_some() || has_flipped
+    }
+
+    /// Another run may have landed tickets while this log was moved away, or before it was restored.
+    fn look_for_landed(&mut self) -> Result<()> {
+        let open: HashMap<_, _> = self.ledger.engine().unlanded_tickets().map(|open| (open.0.as_str(), open)).collect();
+        if open.is_empty() || self.shell.cluster.is_some() {
+            return Ok(());
+        }
+        let is_its = |landed: LandedCommit| {
+            let ((id, own), theirs) = (open.get(landed.id.as_str())?, landed.provenance?);
+            let is_same = own.title_digest == theirs.title_digest && own.details_digest == theirs.details_digest;
+            (is_same && !landed.is_reverted)
+                .then(|| Input::FoundLanded { ticket: (*id).clone(), commit: landed.commit })
+        };
+        let history = landed_commits(&self.shell.project.repo, self.shell.branch())?;
+        let found: Vec<_> = history.into_iter().filter_map(is_its).collect();
+        for input in found {
+            self.decide(input);
+        }
+        Ok(())
+    }
+
+    fn look_for_deletions(&mut self) -> bool {
+        self.deletions.poll(&self.shell, self.ledger.engine()).map(|deleted| self.decide(deleted)).is_some()
+    }
+
+    fn hear_of_hosts(&mut self) -> bool {
+        self.shell.term.as_ref().and_then(|term| term.fleet.news()).map(|offers| self.decide(offers)).is_some()
+    }
+
+    /// The inputs that only time brings.
+    fn due(&mut self) -> Vec<Input> {
+        let engine = self.ledger.engine();
+        let mut inputs = Vec::new();
+        if self.last_sweep.elapsed() >= engine.policy().health.sweep_every {
+            self.last_sweep = Instant::now();
+            inputs.push(Input::Sweep(self.shell.liveness.vitals()));
+        }
+        if engine.next_deadline().is_some_and(|deadline| deadline <= Timestamp::now()) {
+            inputs.push(Input::Deadline);
+        }
+        inputs
+    }
+
+    fn nap(&self) -> Duration {
+        let engine = self.ledger.engine();
+        let to_sweep = engine.policy().health.sweep_every.saturating_sub(self.last_sweep.elapsed());
+        let until = |deadline: Timestamp| deadline.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+        engine.next_deadline().map_or(TICK, until).min(to_sweep).clamp(Duration::from_millis(1), TICK)
+    }
+
+    fn survey_now(&mut self) {
+        self.stop_all = survey::says_stop(&self.shell.project.root);
+        let survey = survey::take(&self.shell, &self.ledger.engine().survey_order(), self.stop_all);
+        self.decide(Input::Surveyed(Box::new(survey)));
+        self.is_survey_stale = true;
+    }
+
+    /// The report must not call a ticket done whose commit has left the target since the last survey. The first look
+    /// shows that the target has moved, and the second reads its history. Neither starts new work.
+    async fn look_at_target_again(&mut self) -> Result<()> {
+        for _ in 0..2 {
+            let landed = self.ledger.engine().survey_order().landed;
+            let order = SurveyOrder { landed, memory_entries: Vec::new(), obstructed: Vec::new() };
+            self.decide(Input::Surveyed(Box::new(survey::take(&self.shell, &order, self.stop_all))));
+        }
+        self.is_survey_stale = true;
+        self.settle().await
+    }
+
+    fn survey_if_due(&mut self) {
+        let engine = self.ledger.engine();
+        let period = if engine.wants_frequent_surveys() { FREQUENT_SURVEY_EVERY } else { SURVEY_EVERY };
+        if self.surveys.is_empty() && self.last_survey.elapsed() >= period.min(engine.policy().health.sweep_every) {
+            let (shell, order, stop_all) = (self.shell.clone(), engine.survey_order(), self.stop_all);
+            self.is_survey_stale = false;
+            self.surveys.spawn_blocking(move || survey::take(&shell, &order, stop_all));
+        }
+    }
+
+    /// A survey that something overtook would undo newer knowledge. It is dropped, and the next begins at once.
+    fn surveyed(&mut self, survey: Survey) -> Option<Input> {
+        if self.is_survey_stale || survey::says_stop(&self.shell.project.root) != self.stop_all {
+            return None;
+        }
+        self.last_survey = Instant::now();
+        Some(Input::Surveyed(Box::new(survey)))
+    }
+
+    fn is_over(&self) -> bool {
+        let engine = self.ledger.engine();
+        let has_all_work = self.mode == Mode::Run && self.shell.nats.as_ref().is_none_or(Nats::has_caught_up);
+        self.effects.is_quiet() && (engine.is_stopping() || (has_all_work && engine.is_idle()))
+    }
+
+    /// While work is left, the worktrees stay, with what `setup` put in them.
+    fn remove_worktrees_if_all_done(&self) {
+        let engine = self.ledger.engine();
+        let report = engine.report(None, Timestamp::now());
+        if report.unfinished.is_empty()
+            && report.needs_human.is_empty()
+            && let Err(error) =
+                woodward_git::remove_worktrees(&self.shell.project.repo, &self.shell.site(), &engine.slots_in_use())
+        {
+            tracing::warn!("a worktree is left: {}", crate::error::Error::from(error).in_full());
+        }
+    }
+
+    async fn finish(mut self) -> Finished {
+        self.queue.close();
+        self.ledger.snapshot();
+        self.effects.wind_down().await;
+        let (engine, now) = (self.ledger.engine(), Timestamp::now());
+        Finished {
+            board: engine.board(now),
+            report: engine.report(Some(self.started), now),
+            was_stopped: engine.is_stopping(),
+        }
+    }
+}

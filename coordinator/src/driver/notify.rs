@@ -1,0 +1,67 @@
+//! Runs the user's `notify` command. It is a courtesy: a failure is reported, and stops nothing.
+
+use std::{
+    io::{self, Seek, Write},
+    path::Path,
+    process::Command,
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+use woodward_process::{Bounded, run_bounded};
+use woodward_proto::{Service, TicketRow, one_line};
+
+use crate::{
+    error::Result,
+    runtime::{coordinator::Finished, shell::Shell},
+    util::blocking,
+};
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_OUTPUT_BYTES: usize = 1000;
+
+pub(crate) async fn needs_person(shell: &Shell, row: &TicketRow) {
+    let message = format!("{} needs a person: {}", row.id, row.reason.as_deref().unwrap_or(&row.title));
+    send(shell, json!({"event": "NEEDS_HUMAN", "message": message, "ticket_id": row.id, "ticket": row})).await;
+}
+
+pub(crate) async fn outage(shell: &Shell, service: Service, message: String) {
+    send(shell, json!({"event": "SERVICE_FAILED", "message": message, "service": service})).await;
+}
+
+pub(crate) async fn run_ended(shell: &Shell, ending: &Result<Finished>) {
+    let news = match ending {
+        Ok(Finished { report, .. }) => {
+            let (landed, held, left) = (report.landed.len(), report.needs_human.len(), report.unfinished.len());
+            let message = format!("The run ended: {landed} landed, {held} waiting for a person, {left} unfinished");
+            json!({"event": "RUN_ENDED", "message": message, "report": report})
+        }
+        Err(error) => {
+            json!({"event": "RUN_ENDED", "message": format!("The run failed: {error}"), "error": error.in_full()})
+        }
+    };
+    send(shell, news).await;
+}
+
+async fn send(shell: &Shell, mut news: Value) {
+    let Some(script) = shell.settings().notify.clone() else { return };
+    news["project"] = json!(shell.project.settings.project);
+    let root = shell.project.root.clone();
+    let failure = match blocking(move || run(&script, &root, &news)).await {
+        Ok(Bounded { status: Some(status), .. }) if status.success() => return,
+        Ok(Bounded { status: Some(status), output }) => format!("{status}: {}", one_line(&output)),
+        Ok(Bounded { status: None, .. }) => format!("it did not end within {} seconds", TIME_LIMIT.as_secs()),
+        Err(cause) => cause.to_string(),
+    };
+    tracing::warn!("the `notify` command failed: {failure}");
+}
+
+fn run(script: &str, root: &Path, news: &Value) -> io::Result<Bounded> {
+    // A file, unlike a pipe, cannot block on a command that never reads it.
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(format!("{news}\n").as_bytes())?;
+    stdin.rewind()?;
+    let mut command = Command::new(woodward_process::shell());
+    command.args(["-c", script]).current_dir(root).stdin(stdin);
+    run_bounded(command, TIME_LIMIT, MAX_OUTPUT_BYTES)
+}

@@ -1,0 +1,163 @@
+//! Looks at the world outside the log.
+
+use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
+
+use woodward_core::{InstructionFile, Survey, SurveyOrder, Undone};
+use woodward_git::{Fate, branch_ref, memory};
+use woodward_process::{free_disk, free_memory};
+use woodward_proto::{MEMORY_BANK, Oid, Problem, STOP_FILE, TicketId, decode_text};
+
+use crate::runtime::shell::Shell;
+
+/// An agent's program takes about 140 MB, and its tools need room too.
+const BYTES_PER_WORKER: u64 = 256 << 20;
+const ROLE_FOLDER: &str = ".github/agents";
+const GOVERNANCE_FOLDER: &str = ".github/governance";
+const VERSION_LABEL: &str = "GOVERNANCE_VERSION";
+
+/// It blocks. What git cannot tell is left out, so that a passing fault raises no alarm.
+pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool) -> Survey {
+    let (project, settings, landing) = (&shell.project, shell.settings(), shell.landing());
+    // A new leader's copy of the target is out of date until it has fetched.
+    let is_current = shell.term.as_ref().is_none_or(|term| term.depot.is_current());
+    let target = project.repo.tip(shell.branch()).ok().flatten().filter(|_| is_current);
+    // Nobody works in a cluster's checkouts, so there the file is committed. A switch of branches lifts no stop either.
+    let is_elsewhere = shell.cluster.is_some() || !project.repo.is_on(&shell.target).unwrap_or(true);
+    let committed = is_elsewhere.then(|| project.repo.read_file(branch_ref(shell.branch()), STOP_FILE).ok()?).flatten();
+    let committed = committed.map(|bytes| decode_text(STOP_FILE, &bytes));
+    let (instruction_files, unreadable_instructions) = instruction_files(&project.root);
+    let memory = free_memory().filter(|_| shell.cluster.is_none());
+    let unobstructed = order.obstructed.iter().filter(|(_, candidate)| landing.obstacle(candidate).is_none());
+    Survey {
+        stop_all: checkout_says_stop || committed.as_ref().is_some_and(is_stop),
+        unreadable_stop: committed.and_then(Result::err).or_else(|| read(&project.root, STOP_FILE)?.err()),
+        room_for_workers: memory.and_then(|bytes| usize::try_from(bytes / BYTES_PER_WORKER).ok()),
+        low_disk: [&project.worktree_dir, &project.state_dir]
+            .iter()
+            .find_map(|dir| low_disk(dir, settings.min_free_disk)),
+        missing_memory: target
+            .as_ref()
+            .filter(|_| order.landed.as_ref().is_none_or(|(known, _)| *known == shell.target))
+            .map(|tip| missing_memory(shell, tip, &order.memory_entries))
+            .unwrap_or_default(),
+        unobstructed: unobstructed.map(|(ticket, _)| ticket.clone()).collect(),
+        undone: order.landed.as_ref().filter(|_| is_current).and_then(|(target, landed)| undone(shell, target, landed)),
+        governance_version: settings.governance_version.clone(),
+        instruction_files,
+        unreadable_instructions,
+        target,
+    }
+}
+
+/// None if there is no such file.
+fn read(root: &Path, file: &str) -> Option<Result<String, Problem>> {
+    match fs::read(root.join(file)) {
+        Ok(bytes) => Some(decode_text(file, &bytes)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+        Err(error) => Some(Err(Problem::error(file, 1, format!("the file cannot be read: {error}"))
+            .with_hint("make it a text file that you may read"))),
+    }
+}
+
+pub(crate) fn says_stop(root: &Path) -> bool {
+    read(root, STOP_FILE).as_ref().is_some_and(is_stop)
+}
+
+/// A stop file that cannot be read may well say STOP.
+fn is_stop(text: &Result<String, Problem>) -> bool {
+    let holds_stop = |text: &String| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "STOP");
+    text.as_ref().map_or(true, holds_stop)
+}
+
+pub(crate) fn low_disk(dir: &Path, least: u64) -> Option<String> {
+    let free = free_disk(dir).filter(|free| *free < least)?;
+    let megabytes = |bytes| bytes / 1_000_000;
+    Some(format!(
+        "{} MB are free for {}, and `min_free_disk` is {} MB",
+        megabytes(free),
+        dir.display(),
+        megabytes(least)
+    ))
+}
+
+fn undone(shell: &Shell, target: &str, landed: &[(TicketId, Oid)]) -> Option<BTreeMap<TicketId, Undone>> {
+    if target != shell.target {
+        return None;
+    }
+    let fates = if landed.is_empty() { Vec::new() } else { shell.project.repo.fates(shell.branch(), landed).ok()? };
+    let erased = shell.project.repo.erased(shell.branch(), landed, &fates).ok()?;
+    let undone = landed.iter().zip(fates).filter_map(|((id, _), fate)| match fate {
+        Fate::Reverted => Some((id.clone(), Undone::Reverted)),
+        Fate::Dropped => Some((id.clone(), Undone::Dropped)),
+        Fate::Kept | Fate::Doubled(_) | Fate::Rewritten(_) => None,
+    });
+    Some(undone.chain(erased.into_iter().map(|(id, by)| (id, Undone::Erased(by)))).collect())
+}
+
+fn missing_memory(shell: &Shell, tip: &Oid, tickets: &[TicketId]) -> Vec<TicketId> {
+    if tickets.is_empty() {
+        return Vec::new();
+    }
+    let Ok(bank) = shell.project.repo.read_file(tip, MEMORY_BANK) else { return Vec::new() };
+    let Ok(bank) = decode_text(MEMORY_BANK, bank.as_deref().unwrap_or_default()) else { return Vec::new() };
+    tickets.iter().filter(|ticket| !memory::has_entry(&bank, ticket)).cloned().collect()
+}
+
+/// In the roles' folder, a name that starts with `_` marks a file that governs all of them.
+fn instruction_files(root: &Path) -> (Vec<InstructionFile>, Vec<Problem>) {
+    let (mut files, mut unreadable) = (Vec::new(), Vec::new());
+    for folder in [ROLE_FOLDER, GOVERNANCE_FOLDER] {
+        for entry in fs::read_dir(root.join(folder)).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !name.ends_with(".md") || !entry.path().is_file() {
+                continue;
+            }
+            let path = format!("{folder}/{name}");
+            match read(root, &path) {
+                Some(Ok(text)) => files.push(InstructionFile {
+                    path,
+                    is_role_file: folder == ROLE_FOLDER && !name.starts_with('_'),
+                    lines: text.lines().count(),
+                    version: text.lines().find_map(stated_version),
+                }),
+                Some(Err(problem)) => unreadable.push(problem),
+                None => {}
+            }
+        }
+    }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    (files, unreadable)
+}
+
+/// A mention of the label in a sentence states nothing: a colon or an equals sign must follow it.
+fn stated_version(line: &str) -> Option<String> {
+    let is_markup = |c: char| c.is_whitespace() || "*`\"'".contains(c);
+    let value = line.split_once(VERSION_LABEL)?.1.trim_start_matches(is_markup).strip_prefix([':', '='])?;
+    let word = value.split(is_markup).find(|word| !word.is_empty())?;
+    Some(woodward_proto::clip(word.trim_end_matches("-->"), 100))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_read_through_markup() {
+        for line in ["GOVERNANCE_VERSION: 9.1", "**GOVERNANCE_VERSION:** `9.1`", "<!-- GOVERNANCE_VERSION=9.1-->"] {
+            assert_eq!(stated_version(line).as_deref(), Some("9.1"), "{line}");
+        }
+        assert_eq!(stated_version("Keep GOVERNANCE_VERSION up to date."), None);
+    }
+
+    #[test]
+    fn only_the_whole_word_stops() {
+        let root = tempfile::tempdir().unwrap();
+        let file = root.path().join(STOP_FILE);
+        assert!(!says_stop(root.path()));
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        for (text, stops) in [("STOP\n", true), ("Status: STOP.", true), ("# STOP_ALL\nCLEAR", false), ("", false)] {
+            fs::write(&file, text).unwrap();
+            assert_eq!(says_stop(root.path()), stops, "{text}");
+        }
+    }
+}

@@ -1,0 +1,330 @@
+//! `woodward host`: runs the workers that the leader places here. It holds no rules and no log.
+
+mod attempt;
+mod receipt;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fs::{self, File},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::future::LocalBoxFuture;
+use tokio::{
+    sync::{Notify, watch},
+    task::JoinSet,
+    time::{Instant, sleep},
+};
+use woodward_core::HostOffer;
+use woodward_git::MIRROR;
+use woodward_link::Party;
+use woodward_process::host_name;
+use woodward_proto::{Ending, Job, Protocol, Role, Seq, Slot, TicketId, WorkerId};
+
+use self::{
+    attempt::{Ground, Wanted},
+    receipt::Receipt,
+};
+use crate::{
+    cluster::{Cluster, settings_of, target_of},
+    driver::survey::low_disk,
+    error::{Error, IoContext, Result},
+    nats::{bus::Trouble, owner},
+    project::{
+        Project, check_agents,
+        locks::{Anchor, try_lock},
+        origin,
+    },
+    runtime::{coordinator::internal_fault, standby::survive},
+    util::{blocking, files, retry::Retry},
+    workers::{
+        fleet::{Commission, Demands, LONG_POLL, Orders, Progress, Report},
+        launcher::without_work,
+        roster,
+        sent::Sent,
+    },
+};
+
+/// A frozen leader never answers, and its successor must be found soon.
+const CALL_LIMIT: Duration = LONG_POLL.saturating_add(Duration::from_secs(2));
+const RETRY_AFTER: Duration = Duration::from_millis(250);
+/// For so long after it last heard a leader, a host counts as well.
+const WELL_FOR: Duration = Duration::from_secs(30);
+
+pub struct HostOptions {
+    /// The default is the machine's name.
+    pub name: Option<String>,
+    /// The default is `max_workers`, or else the number of processors.
+    pub capacity: Option<usize>,
+    /// With none, every role.
+    pub roles: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Leaving {
+    No,
+    /// Takes no more work, and leaves when its workers have ended.
+    Draining,
+    /// Also stops them. Their work is kept.
+    Now,
+}
+
+pub struct Host {
+    id: String,
+    offer: HostOffer,
+    ground: Arc<Ground>,
+    attempts: BTreeMap<WorkerId, Attempt>,
+    /// The ticket whose files each slot last held.
+    tenants: HashMap<Slot, TicketId>,
+    tasks: JoinSet<WorkerId>,
+    /// The workers that it could not start, and why, until the leader has taken note.
+    refused: BTreeMap<WorkerId, String>,
+    /// The leader works on this clone's repository. Until that is known, the host takes no work.
+    is_member: bool,
+    seen: Seq,
+    state: Anchor,
+    _locks: [File; 2],
+}
+
+struct Attempt {
+    seq: Seq,
+    slot: Slot,
+    wanted: watch::Sender<Wanted>,
+    progress: watch::Receiver<Progress>,
+}
+
+impl Host {
+    /// Waits for NATS and the git remote, and takes up the workers that an earlier host left in this clone.
+    pub async fn join(project: Project, options: HostOptions) -> Result<Self> {
+        settings_of(&project)?;
+        check_agents(&project.settings)?;
+        origin::refuse_under_worker(&project.state_dir, std::process::id())?;
+        let offer = offer(&project, &options)?;
+        let taken = || Error::new("a host runs in this clone already").with_hint("give each host a clone of its own");
+        // This lock outlasts the state folder.
+        let of_clone = try_lock(&project.repo.common_dir().join("woodward-host.flock"))?.ok_or_else(taken)?;
+        files::create_private_dir(&Receipt::folder(&project))?;
+        let lock_file = project.state_dir.join("host.lock");
+        let (locks, state) = ([try_lock(&lock_file)?.ok_or_else(taken)?, of_clone], Anchor::open(lock_file)?);
+        project.claim_worktree_dir()?;
+        let cluster = Cluster::join(&project, Party::Host).await?;
+        cluster.prepare_clone(&project, &target_of(&project, None)?).await?;
+        // Two clones must never pass for one host: each would start the other's workers.
+        let id = format!("{}-{}", options.name.unwrap_or_else(host_name), &project.clone_id("host")?[..6]);
+        let receipts = Receipt::all(&project)?;
+        let known: Vec<_> = receipts.iter().map(|receipt| receipt.worker.clone()).collect();
+        if let Some(notice) = roster::clear(&project, &known).await? {
+            tracing::warn!("{notice}");
+        }
+        let ground = Arc::new(Ground {
+            project,
+            settings: Default::default(),
+            cluster,
+            news: Notify::new(),
+            stranded: Default::default(),
+        });
+        let (attempts, tenants, tasks, refused) = Default::default();
+        let mut host = Self {
+            id,
+            offer,
+            ground,
+            attempts,
+            tenants,
+            tasks,
+            refused,
+            is_member: false,
+            seen: 0,
+            state,
+            _locks: locks,
+        };
+        receipts.into_iter().for_each(|receipt| host.watch(receipt, None));
+        Ok(host)
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.offer.capacity
+    }
+
+    /// Works until it has left.
+    pub fn run(self, leaving: watch::Receiver<Leaving>) -> LocalBoxFuture<'static, Result<()>> {
+        Box::pin(self.work(leaving))
+    }
+
+    async fn work(mut self, mut leaving: watch::Receiver<Leaving>) -> Result<()> {
+        let (ground, mut last_heard, mut is_missed) = (self.ground.clone(), Instant::now(), false);
+        let (bus, subject) = (&ground.cluster.bus, ground.cluster.bus.subjects.host_calls());
+        let (mut known_mark, mut retry) = (None, Retry::default());
+        loop {
+            let stage = *leaving.borrow_and_update();
+            if stage == Leaving::Now {
+                self.attempts
+                    .values()
+                    .for_each(|attempt| attempt.wanted.send_modify(|wanted| wanted.demands.stop = true));
+            }
+            let (report, asked) = (self.report(stage), Instant::now());
+            let answer = tokio::select! {
+                answer = bus.call::<Sent<Orders>>(&subject, &report, CALL_LIMIT) => answer,
+                () = ground.news.notified() => continue,
+                Ok(()) = leaving.changed() => continue,
+                Some(concluded) = self.tasks.join_next() => {
+                    self.attempts.remove(&concluded.map_err(|_| internal_fault())?);
+                    continue;
+                }
+            };
+            if let Err(lost) = self.state.check() {
+                self.tasks.abort_all();
+                return Err(roster::abandon(&ground.project, lost).await);
+            }
+            let is_heard = matches!(answer, Ok(Some(Sent(Ok(_)))));
+            match answer {
+                Ok(Some(Sent(Ok(orders)))) => {
+                    if let Some(mark) = orders.mark.as_ref().filter(|_| orders.mark != known_mark) {
+                        let checked = survive(owner::check_mark(&ground.project, mark).await, &mut retry).await?;
+                        known_mark = checked.map(|()| mark.clone());
+                    }
+                    self.is_member = orders.mark.is_none() || orders.mark == known_mark;
+                    if self.is_member {
+                        self.obey(orders, stage, asked)?;
+                        (last_heard, is_missed) = (Instant::now(), false);
+                        files::replace(&heard_file(&ground.project), b"")?;
+                    }
+                }
+                Ok(Some(Sent(Err(cause)))) => {
+                    self.is_member = false;
+                    retry
+                        .after(Error::new(format!("the leader's orders cannot be read; upgrade this host: {cause}")))
+                        .await;
+                }
+                Ok(None) | Err(Trouble::Passing(_)) => sleep(RETRY_AFTER).await,
+                Err(Trouble::Lasting(error)) => return Err(error),
+            }
+            if last_heard.elapsed() > WELL_FOR && !std::mem::replace(&mut is_missed, true) {
+                tracing::warn!("no leader answers; running workers go on, and their results are kept");
+            }
+            // With no leader, outcomes wait on disk for this host's next start.
+            let is_through = |attempt: &Attempt| !is_heard && matches!(*attempt.progress.borrow(), Progress::Ended(_));
+            if stage != Leaving::No
+                && self.attempts.values().all(|attempt| stage == Leaving::Now && is_through(attempt))
+            {
+                return self.clear_up().await;
+            }
+        }
+    }
+
+    fn report(&self, stage: Leaving) -> Report {
+        let project = &self.ground.project;
+        let has_room = low_disk(&project.worktree_dir, project.settings.min_free_disk).is_none();
+        let taken = self.attempts.iter().map(|(id, attempt)| (id, attempt.progress.borrow().clone()));
+        let refused = self.refused.iter().map(|(id, reason)| {
+            (id, Progress::Ended(Box::new(without_work(Ending::Broken { reason: reason.clone() }))))
+        });
+        Report {
+            host: self.id.clone(),
+            protocol: Protocol::CURRENT,
+            offer: (stage == Leaving::No && has_room && self.is_member).then(|| self.offer.clone()),
+            seen: self.seen,
+            attempts: taken.chain(refused).map(|(id, progress)| (id.clone(), progress.into())).collect(),
+            stranded: self.attempts.keys().filter(|id| self.ground.stranded.contains(*id)).cloned().collect(),
+        }
+    }
+
+    fn obey(&mut self, orders: Orders, stage: Leaving, asked: Instant) -> Result<()> {
+        self.seen = orders.seq;
+        // Orders from before an attempt began say nothing of it.
+        for (_, attempt) in
+            self.attempts.iter().filter(|(id, own)| !orders.workers.contains_key(*id) && own.seq <= orders.seq)
+        {
+            attempt.wanted.send_modify(|wanted| (wanted.is_concluded, wanted.demands.stop) = (true, true));
+        }
+        self.refused.retain(|id, _| orders.workers.contains_key(id));
+        for (worker, (Sent(demands), commission)) in orders.workers {
+            let mut demands = demands.unwrap_or(Demands { stop: true, ..Demands::default() });
+            let commission = commission.map(readable).transpose().unwrap_or_else(|cause| {
+                let (own, leaders) = (Protocol::CURRENT, orders.protocol);
+                let reason =
+                    format!("the host {} is too old for it ({own}, and its leader {leaders}): {cause}", self.id);
+                tracing::warn!("{worker} is not started: {reason}");
+                self.refused.insert(worker.clone(), reason);
+                None
+            });
+            if let Some(Commission { mut order, token, traceparent, .. }) = commission {
+                order.slot = self.free_slot(&order.ticket_id, &order.job);
+                let target = orders.target.clone();
+                let receipt = Receipt { worker: worker.clone(), order, seq: orders.seq, target, traceparent };
+                receipt.save(&self.ground.project)?;
+                self.watch(receipt, Some(token));
+            }
+            demands.stop |= stage == Leaving::Now;
+            if let Some(attempt) = self.attempts.get(&worker) {
+                attempt.wanted.send_modify(|wanted| (wanted.demands, wanted.vouched) = (demands, Some(asked)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The log numbers slots across the cluster. A host numbers its own, so that it needs few and uses them again.
+    fn free_slot(&self, ticket: &TicketId, job: &Job) -> Slot {
+        let kind = if matches!(job, Job::Checks { .. } | Job::Command { .. }) { Slot::Check } else { Slot::Work };
+        let is_free = |slot: &Slot| self.attempts.values().all(|attempt| attempt.slot != *slot);
+        let slots = || (1..).map(kind).take(self.tenants.len() + 1).filter(is_free);
+        slots().find(|slot| self.tenants.get(slot) == Some(ticket)).or_else(|| slots().next()).unwrap_or(kind(0))
+    }
+
+    fn watch(&mut self, receipt: Receipt, token: Option<String>) {
+        let (wanted, progress) = (watch::Sender::default(), watch::Sender::default());
+        let (worker, seq, slot) = (receipt.worker.clone(), receipt.seq, receipt.order.slot);
+        self.tenants.insert(slot, receipt.order.ticket_id.clone());
+        let (demanded, reported) = (wanted.subscribe(), progress.subscribe());
+        self.tasks.spawn(attempt::run(self.ground.clone(), receipt, token, demanded, progress));
+        self.attempts.insert(worker, Attempt { seq, slot, wanted, progress: reported });
+    }
+
+    async fn clear_up(self) -> Result<()> {
+        let project = self.ground.project.clone();
+        let _ = fs::remove_file(heard_file(&project));
+        let site = project.site(&project.settings, MIRROR);
+        Ok(blocking(move || woodward_git::remove_worktrees(&project.repo, &site, &[])).await?)
+    }
+}
+
+fn readable(Sent(commission): Sent<Commission>) -> Result<Commission, String> {
+    let commission = commission?;
+    if commission.needs > Protocol::CURRENT { Err(format!("it needs {}", commission.needs)) } else { Ok(commission) }
+}
+
+fn offer(project: &Project, options: &HostOptions) -> Result<HostOffer> {
+    let policy = &project.settings.policy;
+    let recognise = |name: &String| {
+        Role::recognise(name, &policy.own_roles).ok_or_else(|| {
+            let known: Vec<_> = Role::built_in().chain(policy.own_roles.clone()).map(|role| role.to_string()).collect();
+            Error::usage(format!("there is no role {name:?}")).with_hint(format!("the roles are {}", known.join(", ")))
+        })
+    };
+    let roles: BTreeSet<_> = options.roles.iter().map(recognise).collect::<Result<_>>()?;
+    let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+    Ok(HostOffer {
+        roles: (!roles.is_empty()).then_some(roles),
+        capacity: options.capacity.or(policy.max_workers).unwrap_or_else(processors),
+        protocol: Protocol::CURRENT,
+    })
+}
+
+fn heard_file(project: &Project) -> PathBuf {
+    project.state_dir.join("host.heard")
+}
+
+/// Succeeds if the host in this clone has lately heard a leader.
+pub fn check_host(project: &Project) -> Result<()> {
+    let path = heard_file(project);
+    match fs::metadata(&path).and_then(|file| file.modified()).cannot("read", &path) {
+        Ok(time) if time.elapsed().unwrap_or_default() <= WELL_FOR => Ok(()),
+        _ => Err(Error::new(format!("no host in this clone has heard a leader in the last {} s", WELL_FOR.as_secs()))
+            .with_hint("see that `woodward host` runs here, and `woodward serve` somewhere")),
+    }
+}

@@ -1,0 +1,215 @@
+//! The leader's side of the git remote. A remote that cannot be reached is waited for, and counts against no ticket.
+
+use std::{
+    collections::HashSet,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep},
+};
+use uuid::Uuid;
+use woodward_core::BuildOrder;
+use woodward_git::{GitError, Landing, MIRROR, Remote, Repo};
+use woodward_proto::{Advanced, Built, Candidate, Oid, Query, Reply, Request, Status, TicketId, one_line};
+
+use super::build_here;
+use crate::{
+    cluster::term::Term,
+    driver::handle::Handle,
+    error::{Error, Result},
+    util::blocking,
+};
+
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// How soon a person's push to the target is noticed.
+const FETCH_EVERY: Duration = Duration::from_secs(5);
+const SWEEP_EVERY: Duration = Duration::from_mins(10);
+
+pub(crate) struct Depot {
+    repo: Repo,
+    remote: Remote,
+    project: String,
+    target: String,
+    /// Where this leader last put the fence.
+    fence: tokio::sync::Mutex<Option<Oid>>,
+    /// The target has been fetched in this term.
+    is_current: watch::Sender<bool>,
+    trouble: Mutex<Option<String>>,
+}
+
+impl Depot {
+    pub(crate) fn new(repo: Repo, remote: Remote, project: String, target: String) -> Self {
+        let (fence, is_current, trouble) = Default::default();
+        Self { repo, remote, project, target, fence, is_current, trouble }
+    }
+
+    pub fn is_current(&self) -> bool {
+        *self.is_current.borrow()
+    }
+
+    pub async fn await_current(&self) {
+        let _ = self.is_current.subscribe().wait_for(|is_current| *is_current).await;
+    }
+
+    pub(crate) fn trouble(&self) -> Option<String> {
+        self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    async fn git<T: Send + 'static>(
+        &self,
+        step: impl FnOnce(&Remote, &str) -> Result<T, GitError> + Send + 'static,
+    ) -> Result<T, GitError> {
+        let (remote, target) = (self.remote.clone(), self.target.clone());
+        blocking(move || step(&remote, &target)).await
+    }
+
+    async fn insist<T: Send + 'static>(
+        &self,
+        step: impl FnOnce(&Remote, &str) -> Result<T, GitError> + Clone + Send + 'static,
+    ) -> T {
+        let mut has_failed = false;
+        loop {
+            match self.git(step.clone()).await {
+                Ok(value) => {
+                    if has_failed {
+                        self.set_trouble(None);
+                    }
+                    return value;
+                }
+                Err(error) => self.pause_after(&error).await,
+            }
+            has_failed = true;
+        }
+    }
+
+    async fn pause_after(&self, error: &GitError) {
+        self.set_trouble(Some(format!("landings wait for the git remote: {}", one_line(&error.to_string()))));
+        sleep(RETRY_AFTER).await;
+    }
+
+    fn set_trouble(&self, trouble: Option<String>) {
+        let mut known = self.trouble.lock().unwrap_or_else(PoisonError::into_inner);
+        if let (None, Some(new)) = (&*known, &trouble) {
+            tracing::warn!("{new}");
+        }
+        *known = trouble;
+    }
+
+    /// The error says that the remote answers, and lacks the commit.
+    async fn obtain(&self, commit: &Oid) -> Result<(), String> {
+        let commit = commit.clone();
+        self.insist(move |remote, target| match remote.obtain(target, &commit) {
+            Err(error @ GitError::NotShared { .. }) => Ok(Err(Error::from(error).in_full())),
+            obtained => obtained.map(Ok),
+        })
+        .await
+    }
+
+    /// The candidate is on the remote before the log hears of it, so any host can check it and any leader land it.
+    pub async fn build(&self, landing: Landing, order: &BuildOrder) -> Built {
+        self.await_current().await;
+        for commit in order.onto.iter().chain([order.reverts.as_ref().unwrap_or(&order.work.commit)]) {
+            if let Err(reason) = self.obtain(commit).await {
+                return Built::Failed { reason };
+            }
+        }
+        let (ticket, order) = (order.ticket.clone(), order.clone());
+        let built = blocking(move || build_here(&landing, &order)).await;
+        let Built::Candidate(Candidate { commit, .. }) = built.clone() else { return built };
+        // A remote that answers a fetch, and then fails the push again, has refused it.
+        let shared = self.insist(move |remote, target| match remote.share(&ticket, &commit) {
+            Ok(()) => Ok(Ok(())),
+            Err(_) => remote.fetch_target(target).map(|()| remote.share(&ticket, &commit)),
+        });
+        shared.await.map_or_else(|error| Built::Failed { reason: Error::from(error).in_full() }, |()| built)
+    }
+
+    /// A try that fails ends only once the remote answers, so the second one tells a refusal from an outage.
+    pub async fn advance(&self, term: &Term, candidate: &Candidate) -> Result<Advanced> {
+        match self.try_advance(term, candidate).await? {
+            Advanced::Failed { .. } => self.try_advance(term, candidate).await,
+            advanced => Ok(advanced),
+        }
+    }
+
+    /// Any answer but `Landed` lets the core give the candidate up, while a push of it may still be under way: an
+    /// earlier leader's, or our own that timed out. So the fence is moved first, and the target is looked at after.
+    async fn try_advance(&self, term: &Term, candidate: &Candidate) -> Result<Advanced> {
+        let reason = match self.obtain(&candidate.commit).await {
+            Ok(()) => match self.move_fence(term, Some(candidate.clone())).await? {
+                Ok(()) => return Ok(Advanced::Landed),
+                Err(error) => error.to_string(),
+            },
+            Err(reason) => reason,
+        };
+        while let Err(error) = self.move_fence(term, None).await? {
+            self.pause_after(&error).await;
+        }
+        self.set_trouble(None);
+        self.insist(Remote::fetch_target).await;
+        let (repo, candidate) = (self.repo.clone(), candidate.clone());
+        blocking(move || match repo.tip(MIRROR)? {
+            _ if repo.contains(MIRROR, &candidate.commit)? => Ok(Advanced::Landed),
+            Some(tip) if tip == candidate.base => Ok(Advanced::Failed { reason }),
+            _ => Ok(Advanced::TargetMoved),
+        })
+        .await
+    }
+
+    /// The lease is confirmed after the fence was seen. So a deposed leader either learns that it is, or saw the fence
+    /// before its successor moved it, and then the remote refuses its push.
+    async fn move_fence(&self, term: &Term, landing: Option<Candidate>) -> Result<Result<(), GitError>> {
+        let (mut fence, project) = (self.fence.lock().await, self.project.clone());
+        let seen = match (fence.take(), project.clone()) {
+            (None, project) => self.insist(move |remote, _| remote.fence(&project)).await,
+            (own, _) => own,
+        };
+        term.confirm().await?;
+        let moved = self.git(move |remote, target| {
+            let landing = landing.as_ref().map(|candidate| (target, candidate));
+            remote.move_fence(&project, seen.as_ref(), &format!("Fence {}", Uuid::new_v4()), landing)
+        });
+        Ok(moved.await.map(|moved| *fence = Some(moved)))
+    }
+
+    /// Deletes a landed ticket's refs. What this misses, the next sweep finds.
+    pub async fn forget(&self, ticket: &TicketId) {
+        let slug = ticket.slug();
+        let _ = self
+            .git(move |remote, _| remote.delete_refs(&remote.ticket_refs()?.remove(&slug).unwrap_or_default()))
+            .await;
+    }
+
+    /// Follows the target, and clears away what late hosts pushed for tickets that have landed.
+    pub(crate) async fn tend(&self, handle: &Handle) -> Result<()> {
+        let mut last_sweep = None::<Instant>;
+        loop {
+            self.insist(Remote::fetch_target).await;
+            self.is_current.send_replace(true);
+            if last_sweep.is_none_or(|last| last.elapsed() >= SWEEP_EVERY) {
+                last_sweep = Some(Instant::now());
+                if let Err(error) = self.sweep(handle).await {
+                    tracing::warn!("refs of landed tickets are left on the remote: {error}");
+                }
+            }
+            sleep(FETCH_EVERY).await;
+        }
+    }
+
+    async fn sweep(&self, handle: &Handle) -> Result<()> {
+        let project = self.project.clone();
+        self.git(move |remote, _| remote.restore_mark(&project)).await?;
+        let mut refs = self.git(|remote, _| remote.ticket_refs()).await?;
+        let Ok(Reply::Board(board)) = handle.call(Request::Query(Query::Board { at: None })).await else {
+            return Ok(());
+        };
+        // A done ticket with a reason is being repaired.
+        let over = board.tickets.iter().filter(|row| row.status == Status::Done && row.reason.is_none());
+        let over: HashSet<_> = over.map(|row| row.id.slug()).collect();
+        refs.retain(|slug, _| over.contains(slug));
+        Ok(self.git(move |remote, _| remote.delete_refs(&refs.into_values().flatten().collect::<Vec<_>>())).await?)
+    }
+}

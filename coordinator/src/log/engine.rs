@@ -1,0 +1,177 @@
+//! The engine and the log that it stands on. [`Ledger::commit`] is the commit point.
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+use woodward_core::{Engine, Input, State};
+use woodward_proto::{Json, Query, Record, Refusal, Reply, Seq, Timestamp};
+use woodward_store::Store;
+
+use super::{follower::Feed, history::History};
+use crate::{
+    cluster::{log_stream::LogStream, term::Term},
+    error::{Error, Result},
+    project::{
+        Project,
+        locks::{Anchor, LogLock},
+    },
+    util::{blocking, crash},
+};
+
+pub(crate) struct Ledger {
+    engine: Engine,
+    /// Decided and applied, but not yet safe: nothing that follows from them may leave the process.
+    uncommitted: Vec<Record>,
+    committed: watch::Sender<Seq>,
+    feed: Feed,
+    snapshot_at: Seq,
+    /// In a cluster that it leads, records count once they are in this stream, and the store is a copy.
+    commit_point: Option<(LogStream, Arc<Term>)>,
+    store: Store,
+    journal: Anchor,
+    _lock: LogLock,
+}
+
+impl Ledger {
+    /// Replays the log. The notices say what had to be repaired.
+    pub async fn open(project: &Project, lock: LogLock) -> Result<(Self, Vec<String>)> {
+        let (dir, policy) = (project.log_dir(), project.settings.policy.clone());
+        let open =
+            move || Store::open(dir).map(|(store, notices)| (store.load_snapshot(State::VERSION), store, notices));
+        let (snapshot, store, mut notices) = blocking(open).await?;
+        let journal = Anchor::open(project.log_dir().join("journal"))?;
+        // On the caller's thread, which is the main one: glibc grows any other's heap with a system call for each page.
+        let mut state = snapshot.and_then(|(_, json)| State::from_json(&json).ok()).unwrap_or_default();
+        blocking(move || {
+            let snapshot_at = state.seq();
+            for record in store.reader().after(snapshot_at) {
+                state.apply(&record?);
+            }
+            notices.extend(store.take_notices());
+            let committed = watch::Sender::new(store.last_seq());
+            let engine = Engine::new(state, policy);
+            let mut ledger = Self {
+                engine,
+                uncommitted: Vec::new(),
+                committed,
+                feed: Feed::new(),
+                snapshot_at,
+                commit_point: None,
+                store,
+                journal,
+                _lock: lock,
+            };
+            ledger.snapshot_if_due();
+            Ok((ledger, notices))
+        })
+        .await
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Fails once the log has been deleted or moved: nobody would find what is written to it.
+    pub fn check_place(&self) -> Result<()> {
+        self.journal.check()
+    }
+
+    pub fn history(&self) -> History {
+        History::new(self.store.reader(), self.committed.subscribe(), self.feed.clone())
+    }
+
+    /// The reply holds only after the next [`Self::commit`].
+    pub fn decide(&mut self, input: Input) -> Reply {
+        let decision = self.engine.decide(input, Timestamp::now(), &mut || uuid::Uuid::new_v4().as_fields().0);
+        self.uncommitted.extend(decision.records);
+        decision.reply
+    }
+
+    /// Makes all that was decided durable, with one sync. After an error the engine is ahead of the log, so the
+    /// ledger must be dropped.
+    pub async fn commit(&mut self) -> Result<()> {
+        if let Some((stream, term)) = self.commit_point.as_mut().filter(|_| !self.uncommitted.is_empty()) {
+            term.append(stream, &self.uncommitted).await?;
+        }
+        self.store_uncommitted()
+    }
+
+    /// Commits to a cluster that nobody leads. False: another writer came first, and the ledger must be dropped.
+    pub async fn commit_through(&mut self, stream: &mut LogStream) -> Result<bool> {
+        if !self.uncommitted.is_empty() && !stream.append(&self.uncommitted).await? {
+            return Ok(false);
+        }
+        self.store_uncommitted().map(|()| true)
+    }
+
+    fn store_uncommitted(&mut self) -> Result<()> {
+        if !self.uncommitted.is_empty() {
+            self.store.append(&self.uncommitted)?;
+            self.check_place()?;
+            crash::after_commit(&self.uncommitted);
+            self.feed.offer(std::mem::take(&mut self.uncommitted));
+            self.committed.send_replace(self.store.last_seq());
+        }
+        Ok(())
+    }
+
+    pub fn replicate(&mut self, stream: LogStream, term: Arc<Term>) {
+        self.commit_point = Some((stream, term));
+    }
+
+    /// Copies records that the cluster has committed. Those that it has already must be the same.
+    pub fn absorb(&mut self, records: &[Record]) -> Result<()> {
+        self.check_place()?;
+        let last = self.store.last_seq();
+        let (known, new) = records.split_at(records.partition_point(|record| record.seq <= last));
+        let own = known.first().into_iter().flat_map(|first| self.store.reader().after(first.seq.saturating_sub(1)));
+        for (theirs, own) in known.iter().zip(own) {
+            if *theirs != own? {
+                return Err(Error::new(format!("this machine's log differs from the cluster's at record {}", theirs.seq))
+                    .with_hint("the cluster's is the one that counts: move this clone's `woodward/log` folder away, and start again"));
+            }
+        }
+        if !new.is_empty() {
+            self.store.append(new)?;
+            new.iter().for_each(|record| self.engine.replay(record));
+            self.committed.send_replace(self.store.last_seq());
+            self.snapshot_if_due();
+        }
+        Ok(())
+    }
+
+    /// Answers from the present state.
+    pub fn view(&self, query: &Query) -> Reply {
+        let (engine, now) = (&self.engine, Timestamp::now());
+        let reply = match query {
+            Query::Board { at: None } => Ok(Reply::Board(engine.board(now))),
+            Query::Ticket { id } => engine.ticket(id, now).map(|detail| Reply::Ticket(Box::new(detail))),
+            Query::Packet { id } => engine.packet(id).map(|packet| Reply::Packet(Box::new(packet))),
+            Query::Report { since } => Ok(Reply::Report(Box::new(engine.report(*since, now)))),
+            Query::Budget => Ok(Reply::Budget(engine.budget(now))),
+            Query::Tickets => Ok(Reply::Tickets(engine.tickets())),
+            Query::Board { at: Some(_) } | Query::Log { .. } => Err(Refusal::new("only the log knows the past")),
+        };
+        reply.unwrap_or_else(Reply::Refused)
+    }
+
+    pub fn snapshot_if_due(&mut self) {
+        if woodward_store::is_snapshot_due(self.snapshot_at, self.store.last_seq()) {
+            self.snapshot();
+        }
+    }
+
+    /// A snapshot only saves time, so a failure stops nothing.
+    pub fn snapshot(&mut self) {
+        let seq = self.store.last_seq();
+        if !self.uncommitted.is_empty() || std::mem::replace(&mut self.snapshot_at, seq) == seq {
+            return;
+        }
+        let json = self.engine.state().to_json().map_err(|cause| cause.to_string());
+        let save =
+            |json: Vec<u8>| self.store.save_snapshot(State::VERSION, seq, &json).map_err(|cause| cause.to_string());
+        if let Err(cause) = json.and_then(save) {
+            tracing::warn!("no snapshot was saved, so the next start replays more of the log: {cause}");
+        }
+    }
+}

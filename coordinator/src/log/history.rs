@@ -1,0 +1,103 @@
+//! Reads committed records, without troubling the driver.
+
+use std::time::Duration;
+
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
+use woodward_core::{Engine, State};
+use woodward_proto::{Board, Policy, Record, Seq, TicketId, Timestamp};
+use woodward_store::Reader;
+
+use super::follower::{Feed, Follower};
+use crate::{
+    error::{Error, Result},
+    util::blocking,
+};
+
+pub(crate) const MAX_PAGE: usize = 1000;
+
+#[derive(Clone)]
+pub(crate) struct History {
+    reader: Reader,
+    /// The last committed record. It closes when the log's writer is gone.
+    committed: watch::Receiver<Seq>,
+    feed: Feed,
+}
+
+impl History {
+    pub fn new(reader: Reader, committed: watch::Receiver<Seq>, feed: Feed) -> Self {
+        Self { reader, committed, feed }
+    }
+
+    pub fn follow(&self, after: Seq) -> Follower {
+        Follower::new(self.clone(), &self.feed, after)
+    }
+
+    pub fn last_seq(&self) -> Seq {
+        *self.committed.borrow()
+    }
+
+    /// Waits until the log goes beyond `seq`. False: its writer is gone, and it never will.
+    pub async fn grows_beyond(&self, seq: Seq) -> bool {
+        self.committed.clone().wait_for(|last| *last > seq).await.is_ok()
+    }
+
+    /// The records after `seq`, as far as they can be read. It blocks.
+    pub fn after(&self, seq: Seq) -> impl Iterator<Item = Record> + use<> {
+        self.reader.after(seq).map_while(|record| record.ok())
+    }
+
+    /// The ticket's records, as far as they can be read. It blocks.
+    pub fn of_ticket(&self, ticket: &TicketId) -> impl Iterator<Item = Record> + use<> {
+        self.reader.of_ticket(ticket, 0).map_while(|record| record.ok())
+    }
+
+    pub async fn page(&self, after: Seq, ticket: Option<TicketId>, limit: usize) -> Result<Vec<Record>> {
+        let reader = self.reader.clone();
+        blocking(move || {
+            let records = ticket.map_or_else(|| reader.after(after), |ticket| reader.of_ticket(&ticket, after));
+            records.take(limit.min(MAX_PAGE)).map(|record| Ok(record?)).collect()
+        })
+        .await
+    }
+
+    /// As [`Self::page`], but empty only once the time is up or the writer is gone.
+    pub async fn wait_for_page(
+        &self,
+        after: Seq,
+        ticket: Option<TicketId>,
+        limit: usize,
+        patience: Duration,
+    ) -> Result<Vec<Record>> {
+        let deadline = Instant::now() + patience;
+        loop {
+            let seen = self.last_seq();
+            let page = self.page(after, ticket.clone(), limit).await?;
+            if !page.is_empty() || !matches!(timeout_at(deadline, self.grows_beyond(seen)).await, Ok(true)) {
+                return Ok(page);
+            }
+        }
+    }
+
+    /// The board as it was after the record `seq`.
+    pub async fn board_at(&self, seq: Seq, policy: Policy) -> Result<Board> {
+        let reader = self.reader.clone();
+        blocking(move || {
+            let last = reader.last_seq();
+            if seq > last {
+                return Err(Error::usage(format!("there is no record {seq}: the log ends at {last}"))
+                    .with_hint("`woodward log` shows the number of each record"));
+            }
+            let (mut state, mut time) = (State::default(), Timestamp::UNIX_EPOCH);
+            for (_, record) in (0..seq).zip(reader.after(0)) {
+                let record = record?;
+                state.apply(&record);
+                time = record.time;
+            }
+            Ok(Engine::new(state, policy).board(time))
+        })
+        .await
+    }
+}

@@ -1,0 +1,192 @@
+//! The cluster's connection to NATS, and the few things that it asks of JetStream. Each is tried once, briefly.
+
+use std::{fmt::Display, time::Duration};
+
+use async_nats::{
+    Client,
+    jetstream::{
+        self, Context, ErrorCode,
+        context::{CreateStreamErrorKind, PublishErrorKind},
+        message::{PublishMessage, StreamMessage},
+        response::Response,
+        stream::{self, RawMessageErrorKind},
+    },
+};
+use serde_json::{Value, json};
+use woodward_link::{Denials, LinkError, Party, connect_nats_as};
+use woodward_proto::{Address, Subjects};
+
+use crate::{
+    error::{Error, Result},
+    project::Project,
+    util::retry::Retry,
+};
+
+/// A request that a dying server swallowed is sent again after this long.
+const TIMEOUT: Duration = Duration::from_secs(2);
+const CREATE_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_PART_BYTES: usize = 256 << 10;
+const CLUSTERED_REPLICAS: usize = 3;
+
+pub(crate) enum Trouble {
+    /// It may mend by itself.
+    Passing(Error),
+    Lasting(Error),
+}
+
+pub(crate) type Tried<T> = Result<T, Trouble>;
+
+impl Trouble {
+    pub fn passing(error: impl Into<Error>) -> Self {
+        Self::Passing(error.into())
+    }
+}
+
+impl From<Error> for Trouble {
+    fn from(error: Error) -> Self {
+        Self::Lasting(error)
+    }
+}
+
+impl From<Trouble> for Error {
+    fn from((Trouble::Passing(error) | Trouble::Lasting(error)): Trouble) -> Self {
+        error
+    }
+}
+
+/// Tries until it works, or never will.
+pub(crate) async fn persist<T, F: Future<Output = Tried<T>>>(mut step: impl FnMut() -> F) -> Result<T> {
+    let mut retry = Retry::default();
+    loop {
+        match step().await {
+            Ok(value) => return Ok(value),
+            Err(Trouble::Passing(error)) => retry.after(error).await,
+            Err(Trouble::Lasting(error)) => return Err(error),
+        }
+    }
+}
+
+/// Which message of a stream.
+pub(crate) enum Which {
+    At(u64),
+    Last { subject: String },
+    Next { subject: String, after: u64 },
+}
+
+#[derive(Clone)]
+pub(crate) struct Bus {
+    pub client: Client,
+    pub subjects: Subjects,
+    pub replicas: usize,
+    jetstream: Context,
+    denials: Denials,
+}
+
+impl Bus {
+    pub async fn connect(project: &Project, party: Party) -> Tried<Self> {
+        let url = project.settings.nats_url.as_deref().ok_or_else(|| {
+            Error::usage("a cluster needs NATS")
+                .with_hint(format!("set `url` under [nats] in woodward.toml, or {}", Address::NATS_URL_VARIABLE))
+        })?;
+        let (client, denials) = connect_nats_as(url, party).await.map_err(|error| match error {
+            LinkError::NatsUnreachable { .. } => Trouble::passing(error),
+            error => Trouble::Lasting(error.into()),
+        })?;
+        let server = client.server_info();
+        let cluster = project.settings.cluster.as_ref();
+        if cluster.is_some() && !client.is_server_compatible(2, 10, 0) {
+            let error = Error::usage(format!("the NATS server has the version {}", server.version));
+            return Err(error.with_hint("a cluster needs 2.10 or later").into());
+        }
+        let mut jetstream = jetstream::new(client.clone());
+        jetstream.set_timeout(TIMEOUT);
+        let chosen = cluster.map_or(Some(1), |cluster| cluster.replicas);
+        let replicas = chosen.unwrap_or(if server.cluster.is_some() { CLUSTERED_REPLICAS } else { 1 });
+        Ok(Self { client, subjects: Subjects::new(&project.settings.project), replicas, jetstream, denials })
+    }
+
+    /// The most that goes in one message.
+    pub fn part_bytes(&self) -> usize {
+        (self.client.max_payload() / 2).min(MAX_PART_BYTES)
+    }
+
+    /// What the failure of a request to `subject` means. `action` completes "NATS could not".
+    pub fn trouble(&self, subject: &str, action: &str, cause: impl Display) -> Trouble {
+        if self.denials.cover(subject) {
+            let error = Error::new(format!("this NATS login lacks the right to {action}"));
+            return error.with_hint("use the login for this task; docs/operations.md lists the rights").into();
+        }
+        Trouble::Passing(Error::new(format!("NATS could not {action}: {cause}")))
+    }
+
+    /// One that exists keeps its operator's settings.
+    pub async fn ensure_stream(&self, config: stream::Config) -> Tried<()> {
+        let (name, mut jetstream) = (config.name.clone(), self.jetstream.clone());
+        jetstream.set_timeout(CREATE_TIMEOUT);
+        let created = jetstream.get_or_create_stream(stream::Config { num_replicas: self.replicas, ..config }).await;
+        created.map(drop).map_err(|cause| match cause.kind() {
+            CreateStreamErrorKind::JetStream(error)
+                if error.error_code() == ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED =>
+            {
+                let error = Error::usage(format!("a NATS server without peers cannot keep {} copies", self.replicas));
+                error.with_hint("remove `replicas` from [cluster] in woodward.toml").into()
+            }
+            _ => self.trouble(&name, &format!("create the stream {name}"), cause),
+        })
+    }
+
+    /// The stream's settings, if it exists. They stay JSON, so that none is lost on the way back.
+    pub async fn stream_config(&self, name: &str) -> Tried<Option<Value>> {
+        let info = self.ask(format!("STREAM.INFO.{name}"), &json!({}), &format!("read the stream {name}")).await?;
+        Ok(info.map(|mut info| info["config"].take()))
+    }
+
+    pub async fn update_stream(&self, name: &str, config: &Value) -> Tried<()> {
+        self.ask(format!("STREAM.UPDATE.{name}"), config, &format!("update the stream {name}")).await.map(drop)
+    }
+
+    /// Whether somebody waits for the consumer's messages.
+    pub async fn has_reader(&self, stream: &str, consumer: &str) -> Tried<bool> {
+        let action = format!("read the stream {stream}");
+        let info = self.ask(format!("CONSUMER.INFO.{stream}.{consumer}"), &json!({}), &action).await?;
+        Ok(info.is_some_and(|info| info["num_waiting"].as_u64() > Some(0)))
+    }
+
+    /// None: the stream or the consumer does not exist.
+    async fn ask(&self, subject: String, request: &Value, action: &str) -> Tried<Option<Value>> {
+        let is_absent = |code| [ErrorCode::STREAM_NOT_FOUND, ErrorCode::CONSUMER_NOT_FOUND].contains(&code);
+        match self.jetstream.request(subject.clone(), request).await {
+            Ok(Response::Ok(answer)) => Ok(Some(answer)),
+            Ok(Response::Err { error }) if is_absent(error.error_code()) => Ok(None),
+            Ok(Response::Err { error }) => Err(self.trouble(&subject, action, error)),
+            Err(cause) => Err(self.trouble(&subject, action, cause)),
+        }
+    }
+
+    /// Asks the stream's leader. A stream that does not exist has no messages.
+    pub async fn get(&self, name: &str, which: Which) -> Tried<Option<StreamMessage>> {
+        let trouble = |cause: &dyn Display| self.trouble(name, &format!("read the stream {name}"), cause);
+        let stream = self.jetstream.get_stream_no_info(name).await.map_err(|cause| trouble(&cause))?;
+        let request = match which {
+            Which::At(position) => stream.raw_message_builder().sequence(position),
+            Which::Last { subject } => stream.raw_message_builder().last_by_subject(subject),
+            Which::Next { subject, after } => stream.raw_message_builder().sequence(after + 1).next_by_subject(subject),
+        };
+        request.send().await.map(Some).or_else(|cause| match cause.kind() {
+            RawMessageErrorKind::NoMessageFound => Ok(None),
+            RawMessageErrorKind::JetStream(error) if error.error_code() == ErrorCode::STREAM_NOT_FOUND => Ok(None),
+            _ => Err(trouble(&cause)),
+        })
+    }
+
+    /// Gives the message's position, or None if the stream's last one was not as the message expects. After a
+    /// trouble, the message may or may not be stored.
+    pub async fn put(&self, subject: String, message: PublishMessage) -> Tried<Option<u64>> {
+        let stored = async { self.jetstream.send_publish(subject.clone(), message).await?.await };
+        match stored.await {
+            Ok(ack) => Ok(Some(ack.sequence)),
+            Err(cause) if cause.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
+            Err(cause) => Err(self.trouble(&subject, &format!("write to {subject}"), cause)),
+        }
+    }
+}

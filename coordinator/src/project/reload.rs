@@ -1,0 +1,153 @@
+//! Takes up edits to the settings while a coordinator or a host runs. The files change under `git stash` as they do under
+//! an editor, so only `reload` loosens a rule.
+
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::Path,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant, SystemTime},
+};
+
+use woodward_config::{Deferred, Occasion, Settings};
+use woodward_git::Remote;
+use woodward_proto::{Oid, Policy, SETTINGS_FILE, Submission, Timestamp};
+
+use super::{Project, check_agents, load_settings};
+use crate::{error::Result, runtime::shell::Shell};
+
+/// After so long, a lock on the index is stale, and a staged edit is no step of a switch.
+const LONGEST_SWITCH: Duration = Duration::from_secs(10);
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(200);
+
+/// Changes whenever the settings file or the checkout's branch does.
+type Stamp = [Option<(u64, u64, Option<SystemTime>)>; 2];
+
+fn stamp(project: &Project) -> Stamp {
+    let of = |path: &Path| fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.modified().ok()));
+    [of(&project.root.join(SETTINGS_FILE)), of(&project.repo.common_dir().join("HEAD"))]
+}
+
+/// It starts with no stamp, so that an edit made while the coordinator was starting counts too.
+#[derive(Default)]
+pub(crate) struct SettingsWatch {
+    /// As the last survey found it.
+    pub target_tip: Option<Oid>,
+    seen: Option<(Stamp, Option<Oid>)>,
+    /// When git was first and last found at work on the checkout.
+    switching: Option<(Instant, Instant)>,
+    said: Vec<String>,
+}
+
+impl SettingsWatch {
+    /// The new policy, if an edit applies. It costs two `stat`s while there is none.
+    pub fn poll(&mut self, shell: &Shell) -> Option<Policy> {
+        let now = (stamp(&shell.project), self.target_tip.clone());
+        if self.seen.as_ref() == Some(&now) || self.switching.is_some_and(|(_, last)| last.elapsed() < LOOK_AGAIN_AFTER)
+        {
+            return None;
+        }
+        let old = shell.settings();
+        let mut new = Settings::clone(&old);
+        let warnings = match read(&shell.project, &shell.target) {
+            Ok(edited) => explain(&new.revise(edited, Occasion::Edit)),
+            Err(error) => vec![format!("the earlier settings stay in force: {}", error.in_full())],
+        };
+        // In the midst of a switch, the file may be another branch's although HEAD still names the target.
+        let since = self.switching.take().map_or_else(Instant::now, |(first, _)| first);
+        if (new != *old || warnings != self.said)
+            && since.elapsed() < LONGEST_SWITCH
+            && (shell.project.repo.may_be_switching(SETTINGS_FILE).unwrap_or(false) || stamp(&shell.project) != now.0)
+        {
+            self.switching = Some((since, Instant::now()));
+            return None;
+        }
+        warnings.iter().filter(|warning| !self.said.contains(warning)).for_each(|warning| tracing::warn!("{warning}"));
+        (self.seen, self.said) = (Some(now), warnings);
+        let policy = (new.policy != old.policy).then(|| new.policy.clone());
+        shell.set_settings(new);
+        policy
+    }
+}
+
+/// Puts all that can change in force. Gives the policy, and what there is to say of the rest.
+pub(crate) fn take_up(shell: &Shell, read: Settings) -> (Policy, Vec<String>) {
+    let mut settings = Settings::clone(&shell.settings());
+    let notes = explain(&settings.revise(read, Occasion::Reload));
+    let policy = settings.policy.clone();
+    shell.set_settings(settings);
+    (policy, notes)
+}
+
+/// A standby that takes over owes the cluster the last `reload`, unless it has started since.
+pub(crate) fn catch_up(shell: &Shell, reloaded_at: Option<Timestamp>) -> Option<Policy> {
+    let is_owed = shell.cluster.is_some() && reloaded_at > Some(shell.project.opened_at);
+    let read = is_owed.then(|| fetch_and_read(&shell.project, &shell.target))?;
+    let read = read.inspect_err(|error| tracing::warn!("the earlier settings stay in force: {}", error.in_full()));
+    Some(take_up(shell, read.ok()?).0)
+}
+
+/// A host's settings, and the time of the last `reload` that they reflect.
+#[derive(Default)]
+pub(crate) struct HostSettings(Mutex<Option<(Settings, Timestamp)>>);
+
+impl HostSettings {
+    /// It blocks.
+    pub fn for_attempt(&self, project: &Project, target: &str, reloaded_at: Option<Timestamp>) -> Settings {
+        let mut own = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (settings, as_of) = own.get_or_insert_with(|| (project.settings.clone(), project.opened_at));
+        if let Some(time) = reloaded_at.filter(|time| time > as_of) {
+            match fetch_and_read(project, target) {
+                Ok(read) => {
+                    settings.revise(read, Occasion::Reload);
+                    *as_of = time;
+                }
+                Err(error) => tracing::warn!("this host's earlier settings stay in force: {}", error.in_full()),
+            }
+        }
+        settings.clone()
+    }
+}
+
+/// Gives each ticket its workflow as it is in force here, since `add` has read the files for itself. Says so if they differ.
+pub(crate) fn pin_workflows(settings: &Settings, submissions: &mut [Submission]) -> Option<&'static str> {
+    let (mut known, mut has_differed) = (std::collections::HashMap::new(), false);
+    for Submission { ticket, workflow, .. } in submissions {
+        let name = &ticket.workflow;
+        let in_force = known.entry(name.clone()).or_insert_with(|| settings.workflow_as_read(name.as_deref()));
+        if let Some(in_force) = in_force.as_ref().filter(|in_force| *in_force != workflow) {
+            (*workflow, has_differed) = (in_force.clone(), true);
+        }
+    }
+    has_differed.then_some("the edited workflow does not count yet: run `woodward reload`, then add the tickets again")
+}
+
+/// The settings as the files have them, and in a cluster as they were last pushed.
+pub(crate) fn fetch_and_read(project: &Project, target: &str) -> Result<Settings> {
+    if let Some(cluster) = &project.settings.cluster {
+        Remote::open(&project.repo, &cluster.remote)?.fetch_target(target)?;
+    }
+    read(project, target)
+}
+
+fn read(project: &Project, target: &str) -> Result<Settings> {
+    let mut settings = match project.target(target).settings()? {
+        Some((mut loaded, _)) => {
+            // The checkout chose the target, whatever the target's own file says.
+            loaded.settings.target.clone_from(&project.settings.target);
+            loaded.settings
+        }
+        None => load_settings(&project.root)?.settings,
+    };
+    // The carrier stays, and may have come from the command line.
+    settings.nats_url.clone_from(&project.settings.nats_url);
+    check_agents(&settings).map(|()| settings)
+}
+
+fn explain(Deferred { until_reload, until_restart }: &Deferred) -> Vec<String> {
+    let say = |names: &[String], when| {
+        (!names.is_empty()).then(|| format!("the change to {} applies {when}", names.join(", ")))
+    };
+    let reload = say(until_reload, "only after `woodward reload`, since it may loosen the rules");
+    reload.into_iter().chain(say(until_restart, "only when the coordinator starts again")).collect()
+}

@@ -1,0 +1,274 @@
+//! One `serve` in a cluster: a standby, then perhaps the leader, then a standby again.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use futures_util::future::LocalBoxFuture;
+use tokio::task::JoinSet;
+use uuid::Uuid;
+use woodward_link::Party;
+use woodward_proto::{Command, Reply, Request, Submission, Ticket};
+
+use super::{
+    coordinator::{Coordinator, Finished, Footing, Mode},
+    shell::Shell,
+    standby::{Standby, survive},
+};
+use crate::{
+    api::{
+        http::{Dashboard, Server},
+        nats::records,
+    },
+    cluster::{
+        Cluster,
+        lease::{Lease, Seen, Tenure, Verdict, Vigil},
+        log_stream::LogStream,
+        target_of,
+        term::Term,
+        transcripts, upload,
+    },
+    error::{Error, Result},
+    landing::remote::Depot,
+    nats::{Nats, bus::persist, owner},
+    project::{Project, check_agents, locks::CoordinatorLock, origin, token},
+    session::operator::{Leadership, call_leader},
+    telemetry,
+    util::{files, retry::Retry},
+};
+
+/// A leader that is well answers sooner than this, whatever a standby's own troubles are.
+const LEADERS_HEAD_START: Duration = Duration::from_millis(500);
+
+pub struct Node {
+    project: Project,
+    mode: Mode,
+    /// Tickets that no leader has been given yet.
+    first: Vec<Submission>,
+    cluster: Cluster,
+    id: String,
+    http: Option<Server>,
+    lock: Arc<CoordinatorLock>,
+    /// The copy that [`Node::catch_up`] opened, which spares [`Node::lead`] a second replay.
+    caught_up: Mutex<Option<Standby>>,
+    term: Option<Arc<Term>>,
+    tasks: JoinSet<()>,
+}
+
+impl Node {
+    /// Waits for NATS, and creates the streams.
+    pub async fn join(project: Project, mode: Mode) -> Result<Self> {
+        check_agents(&project.settings)?;
+        origin::refuse_under_worker(&project.state_dir, std::process::id())?;
+        let lock = Arc::new(CoordinatorLock::take(&project).await?);
+        let http = Server::bind(&project).await?;
+        let cluster = Cluster::join(&project, Party::Coordinator).await?;
+        let mut tasks = JoinSet::new();
+        tasks.spawn(tell_of_stalls(cluster.clone()));
+        persist(|| async {
+            let bus = &cluster.bus;
+            owner::claim_for_cluster(bus, &project).await?;
+            tokio::try_join!(Lease::create(bus), transcripts::create(bus))
+        })
+        .await?;
+        cluster.note_contact();
+        let id = project.clone_id("coordinator")?;
+        Ok(Self {
+            project,
+            mode,
+            first: Vec::new(),
+            cluster,
+            id,
+            http,
+            lock,
+            caught_up: Mutex::default(),
+            term: None,
+            tasks,
+        })
+    }
+
+    pub fn dashboard(&self) -> Option<Dashboard> {
+        self.http.as_ref().map(Server::dashboard)
+    }
+
+    /// Brings this machine's copies of the log and of the target up to date, and gives the log's tickets.
+    pub async fn catch_up(&self) -> Result<Vec<Ticket>> {
+        let standby = self.stand_by().await?;
+        let engine = standby.ledger.engine();
+        self.cluster.prepare_clone(&self.project, &target_of(&self.project, engine.state().target())?).await?;
+        let tickets = engine.tickets();
+        *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(standby);
+        Ok(tickets)
+    }
+
+    async fn stand_by(&self) -> Result<Standby> {
+        let open = self.caught_up.lock().unwrap_or_else(PoisonError::into_inner).take();
+        match open {
+            Some(mut standby) => standby.catch_up().await.map(|_| standby),
+            None => Standby::start(&self.cluster, &self.project, self.http.as_ref()).await,
+        }
+    }
+
+    /// Keeps the tickets for whoever leads.
+    pub fn submit(&mut self, tickets: Vec<Submission>) {
+        self.first.extend(tickets);
+    }
+
+    /// Follows the log until this node leads. None: a person stopped the cluster. `tell` hears what is worth saying.
+    pub fn lead(&mut self, tell: fn(&str)) -> LocalBoxFuture<'_, Result<Option<Coordinator>>> {
+        Box::pin(self.follow_until_elected(tell))
+    }
+
+    async fn follow_until_elected(&mut self, tell: fn(&str)) -> Result<Option<Coordinator>> {
+        loop {
+            let mut standby = self.stand_by().await?;
+            self.term = None;
+            let Some(lease) = self.campaign(&mut standby, &tell).await? else { return Ok(None) };
+            let target = target_of(&self.project, standby.ledger.engine().state().target())?;
+            let term = self.begin_term(lease, target.clone())?;
+            let taken = tokio::select! {
+                taken = self.take_over(standby, term.clone(), target) => taken,
+                error = term.ended() => Err(error),
+            };
+            match taken {
+                Ok(coordinator) => return Ok(Some(coordinator)),
+                Err(error) => drop(self.conclude(Err(error)).await?),
+            }
+        }
+    }
+
+    /// Takes the end of what [`Self::lead`] gave. None: it only ceased to lead, and can stand by again.
+    pub async fn conclude(&mut self, ending: Result<Finished>) -> Result<Option<Finished>> {
+        let was_deposed = self.term.as_ref().is_some_and(|term| term.is_over());
+        let was_stopped = ending.as_ref().is_ok_and(|finished| finished.was_stopped);
+        self.release(if was_stopped { Tenure::Stopped } else { Tenure::HandedOver }).await;
+        ending.map(Some).or_else(|error| if was_deposed { Ok(None) } else { Err(error) })
+    }
+
+    /// Lets a standby take over at once. Workers go on.
+    pub async fn leave(mut self) {
+        self.release(Tenure::HandedOver).await;
+    }
+
+    async fn release(&mut self, state: Tenure) {
+        if let Some(term) = &self.term {
+            term.release(state).await;
+        }
+        while self.tasks.try_join_next().is_some() {}
+    }
+
+    /// Gives the lease, and its position, once it is this node's.
+    async fn campaign(&mut self, standby: &mut Standby, tell: &impl Fn(&str)) -> Result<Seen> {
+        let (mut vigil, mut retry, mut has_told) = (Vigil::default(), Retry::default(), false);
+        let bus = self.cluster.bus.clone();
+        loop {
+            let seen = survive(Lease::read(&bus).await, &mut retry).await?;
+            if let Some((_, lease)) = seen.iter().flatten().next() {
+                token::adopt_secret(&self.project.state_dir, &lease.secret)?;
+            }
+            match seen.map(|seen| (vigil.judge(&seen, &self.id, Instant::now()), seen)) {
+                None => vigil.look_away(),
+                Some((Verdict::Stopped, _)) => return Ok(None),
+                Some((Verdict::Free, seen)) => {
+                    let (position, earlier) = seen.unwrap_or_default();
+                    let lease = Lease {
+                        node: self.id.clone(),
+                        term: Uuid::new_v4().to_string(),
+                        state: Tenure::Held,
+                        secret: hex::encode(token::secret(&self.project.state_dir)?),
+                        ..earlier
+                    };
+                    if let Some(Some(position)) = survive(lease.replace(&bus, position).await, &mut retry).await? {
+                        return Ok(Some((position, lease)));
+                    }
+                }
+                Some((Verdict::Renewed, _)) if self.mode == Mode::Run => return Err(led_by_another()),
+                Some((Verdict::Renewed, _)) => {
+                    if !std::mem::replace(&mut has_told, true) {
+                        tell("Standing by: another coordinator leads.");
+                    }
+                    self.pass_on_first(tell).await?;
+                }
+                Some((Verdict::Unsure, _)) => {}
+            }
+            if !standby.turn().await? {
+                vigil.look_away();
+            }
+        }
+    }
+
+    async fn pass_on_first(&mut self, tell: &impl Fn(&str)) -> Result<()> {
+        if self.first.is_empty() {
+            return Ok(());
+        }
+        match call_leader(&self.cluster.bus, &Request::Command(Command::Add(self.first.clone()))).await? {
+            None => return Ok(()),
+            Some(Reply::Refused(refusal)) => return Err(refusal.into()),
+            Some(Reply::Accepted(outcome)) => tell(&outcome),
+            Some(_) => {}
+        }
+        self.first.clear();
+        Ok(())
+    }
+
+    fn begin_term(&mut self, lease: (u64, Lease), target: String) -> Result<Arc<Term>> {
+        let Self { project, cluster, .. } = self;
+        for (name, handed_on) in [(records::BOOKMARK, lease.1.published), (telemetry::BOOKMARK, lease.1.traced)] {
+            let bookmark = project.state_dir.join(name);
+            files::replace_json(&bookmark, &handed_on.max(files::read_json(&bookmark).unwrap_or(0)))?;
+        }
+        let depot = Depot::new(project.repo.clone(), cluster.remote.clone(), project.settings.project.clone(), target);
+        let mark = project.repo.mark(&project.settings.project)?;
+        let term = Arc::new(Term::new(cluster.clone(), depot, lease, project.state_dir.clone(), mark));
+        self.tasks.spawn(term.clone().keep());
+        Ok(self.term.insert(term).clone())
+    }
+
+    async fn take_over(&mut self, standby: Standby, term: Arc<Term>, target: String) -> Result<Coordinator> {
+        let (mut ledger, mut stream) = standby.into_log();
+        let mut retry = Retry::default();
+        // From this append on, no earlier leader's can succeed.
+        while survive(stream.catch_up_and_compare(&mut ledger).await, &mut retry).await?.is_none()
+            || !stream.append(&[]).await?
+        {
+            term.confirm().await?;
+            // If NATS has lost messages, the old place lies beyond the stream's end.
+            let copy_ends_at = ledger.engine().state().seq();
+            stream = persist(|| LogStream::open(&self.cluster.bus, copy_ends_at)).await?;
+        }
+        if !stream.is_level_with(&ledger) && !upload::upload(&self.project, &mut ledger, &mut stream).await? {
+            term.end();
+            return Err(term.ended().await);
+        }
+        ledger.replicate(stream, term.clone());
+        self.project.note_target(&target)?;
+
+        let (bus, project) = (&self.cluster.bus, self.project.clone());
+        let nats = Nats::over(bus.client.clone(), &project.settings, bus.replicas);
+        let socket = project.socket()?;
+        let shell =
+            Shell::new(project, target, socket, Some(nats), &ledger)?.in_cluster(self.cluster.clone(), Some(term));
+        let http = self.http.as_ref().map(Server::share).transpose()?;
+        let footing = Footing { shell, ledger, socket: None, http, lock: self.lock.clone(), notices: Vec::new() };
+        let coordinator = Coordinator::begin(footing, self.mode, self.first.clone()).await?;
+        self.first.clear();
+        Ok(coordinator)
+    }
+}
+
+async fn tell_of_stalls(cluster: Cluster) {
+    let answer = |()| async {
+        let stall = cluster.stall()?;
+        // A node that waits for the git remote has not asked NATS for a while.
+        let asked = tokio::time::timeout(LEADERS_HEAD_START, Lease::read(&cluster.bus));
+        let (lease, ()) = tokio::join!(asked, tokio::time::sleep(LEADERS_HEAD_START));
+        (!matches!(lease, Ok(Ok(_)))).then(|| Leadership::Stalled(stall.into()))
+    };
+    let _ = cluster.bus.serve(cluster.bus.subjects.leader_calls(), answer).await;
+}
+
+fn led_by_another() -> Error {
+    Error::new("another coordinator leads this cluster")
+        .with_hint("give it work with `woodward add`, or stand by with `woodward serve`")
+}

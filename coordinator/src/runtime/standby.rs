@@ -1,0 +1,166 @@
+//! A copy of the log that keeps up with the cluster's, with a dashboard on it. Decisions go to the leader.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinSet,
+    time::Instant,
+};
+use woodward_core::Input;
+use woodward_link::Party;
+use woodward_proto::{Command, Query, Refusal, Reply, Request};
+
+use super::{coordinator::QUEUE_LENGTH, shell::Shell};
+use crate::{
+    api::http::{Dashboard, Server},
+    cluster::{Cluster, log_stream::LogStream, target_of},
+    driver::handle::{Ask, Errand, Handle},
+    error::{Error, Result},
+    log::engine::Ledger,
+    nats::{
+        bus::{Bus, Tried, Trouble, persist},
+        owner,
+    },
+    project::{Project, locks::LogLock, origin},
+    session::operator::{ASK_LIMIT, call_leader},
+    util::retry::Retry,
+};
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+pub(crate) struct Standby {
+    pub ledger: Ledger,
+    stream: LogStream,
+    cluster: Cluster,
+    queue: mpsc::Receiver<Errand>,
+    /// The dashboard, and requests that the leader has yet to answer.
+    tasks: JoinSet<()>,
+    retry: Retry,
+}
+
+impl Standby {
+    /// Returns once the copy is up to date.
+    pub async fn start(cluster: &Cluster, project: &Project, http: Option<&Server>) -> Result<Self> {
+        let (mut ledger, notices) = Ledger::open(project, LogLock::wait_for(project).await?).await?;
+        notices.iter().for_each(|notice| tracing::warn!("{notice}"));
+        let copy_ends_at = ledger.engine().state().seq();
+        let mut stream = persist(|| LogStream::open(&cluster.bus, copy_ends_at)).await?;
+        let mut retry = Retry::default();
+        while survive(stream.catch_up_and_compare(&mut ledger).await, &mut retry).await?.is_none() {}
+        cluster.note_contact();
+
+        let target = target_of(project, ledger.engine().state().target())?;
+        let shell = Shell::new(project.clone(), target, project.socket()?, None, &ledger)?;
+        let shell = Arc::new(shell.in_cluster(cluster.clone(), None));
+        let (sender, queue) = mpsc::channel(QUEUE_LENGTH);
+        let mut tasks = JoinSet::new();
+        if let Some(http) = http {
+            tasks.spawn(http.share()?.serve(Handle::new(shell.clone(), ledger.history(), sender), shell));
+        }
+        Ok(Self { ledger, stream, cluster: cluster.clone(), queue, tasks, retry })
+    }
+
+    /// Closes the dashboard.
+    pub fn into_log(self) -> (Ledger, LogStream) {
+        (self.ledger, self.stream)
+    }
+
+    /// Answers the dashboard for a moment, then catches up. False: NATS did not answer.
+    pub async fn turn(&mut self) -> Result<bool> {
+        let end = Instant::now() + LOOK_EVERY;
+        loop {
+            tokio::select! {
+                biased;
+                () = tokio::time::sleep_until(end) => break,
+                Some(errand) = self.queue.recv() => self.answer(errand),
+                Some(_) = self.tasks.join_next() => {}
+            }
+        }
+        self.catch_up().await
+    }
+
+    /// False: NATS did not answer.
+    pub async fn catch_up(&mut self) -> Result<bool> {
+        let is_answered = survive(self.stream.catch_up(&mut self.ledger).await, &mut self.retry).await?.is_some();
+        if is_answered {
+            self.cluster.note_contact();
+        }
+        Ok(is_answered)
+    }
+
+    fn answer(&mut self, Errand { ask, reply }: Errand) {
+        let bus = self.cluster.bus.clone();
+        match ask {
+            Ask::View(query @ Query::Board { at: None }) => {
+                let mut own = self.ledger.view(&query);
+                if let Reply::Board(board) = &mut own {
+                    board.notices.extend(self.cluster.stall().map(|stall| stall.message));
+                }
+                // Only the leader hears heartbeats, and knows the hosts.
+                self.tasks.spawn(async move {
+                    let leaders = bus.call(&bus.subjects.operator_calls(), &Request::Query(query), ASK_LIMIT).await;
+                    let _ = reply.send(leaders.ok().flatten().unwrap_or(own));
+                });
+            }
+            Ask::View(query) => drop(reply.send(self.ledger.view(&query))),
+            Ask::Decide(Input::Command(command)) => {
+                drop(self.tasks.spawn(forward(bus, Request::Command(command), reply)))
+            }
+            Ask::Reload(_) => drop(self.tasks.spawn(forward(bus, Request::Command(Command::Reload), reply))),
+            Ask::Decide(_) => {}
+        }
+    }
+}
+
+async fn forward(bus: Bus, request: Request, reply: oneshot::Sender<Reply>) {
+    let unled = || Refusal::new("no coordinator leads the cluster").with_hint("try again in a few seconds");
+    let answer = call_leader(&bus, &request).await.map_err(Refusal::from).and_then(|answer| answer.ok_or_else(unled));
+    let _ = reply.send(answer.unwrap_or_else(Reply::Refused));
+}
+
+/// None after a passing trouble, and a pause.
+pub(crate) async fn survive<T>(tried: Tried<T>, retry: &mut Retry) -> Result<Option<T>> {
+    match tried {
+        Ok(value) => Ok(Some(value)),
+        Err(Trouble::Passing(error)) => {
+            retry.after(error).await;
+            Ok(None)
+        }
+        Err(Trouble::Lasting(error)) => Err(error),
+    }
+}
+
+/// The dashboard of a cluster, on an operator's machine.
+pub struct Viewer {
+    standby: Standby,
+    dashboard: Dashboard,
+}
+
+impl Viewer {
+    pub async fn start(mut project: Project) -> Result<Self> {
+        origin::refuse_under_worker(&project.state_dir, std::process::id())?;
+        let cluster = Cluster::join(&project, Party::Operator).await?;
+        persist(|| owner::check(&cluster.bus, &project)).await?;
+        crate::util::files::create_private_dir(&project.state_dir)?;
+        let http = Server::bind(&project).await?.ok_or_else(|| Error::usage("the dashboard has no address"))?;
+        // Commands beside it need the clone's own copy of the log.
+        project.state_dir.push("dashboard");
+        // Only a leader talks to trackers, so an operator needs no key.
+        project.settings.services = Default::default();
+        if LogLock::try_take(&project)?.is_none() {
+            return Err(Error::new("a dashboard runs in this clone already").with_hint("use that one, or end it"));
+        }
+        Ok(Self { standby: Standby::start(&cluster, &project, Some(&http)).await?, dashboard: http.dashboard() })
+    }
+
+    pub fn dashboard(&self) -> &Dashboard {
+        &self.dashboard
+    }
+
+    pub async fn run(mut self) -> Result<Infallible> {
+        loop {
+            self.standby.turn().await?;
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! How a command reaches a cluster: through its leader or, while no coordinator runs at all, through the log itself.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep, timeout};
+use woodward_git::Remote;
+use woodward_link::{LinkError, Party};
+use woodward_proto::{Command, Json, Oid, Refusal, Reply, Request};
+
+use super::{answer_alone, may_repeat};
+use crate::{
+    cluster::{ELECTION_TIME, log_stream::LogStream, no_quorum, target_of, upload},
+    error::{Error, Result},
+    log::engine::Ledger,
+    nats::{
+        bus::{Bus, Tried, Trouble},
+        owner,
+    },
+    project::{Project, locks::LogLock, origin},
+    util::blocking,
+};
+
+/// Long enough for NATS to choose a leader, and then the coordinators.
+const LEADER_PATIENCE: Duration = Duration::from_secs(40);
+pub(crate) const ASK_LIMIT: Duration = Duration::from_secs(1);
+const CALL_LIMIT: Duration = Duration::from_secs(15);
+const PAUSE: Duration = Duration::from_millis(200);
+const TRIES: usize = 5;
+
+/// Every coordinator listens for the question, so that nobody listening means that none runs.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Leadership {
+    Led,
+    Stalled(Refusal),
+}
+
+impl Json for Leadership {}
+
+pub(crate) struct Operator {
+    project: Project,
+    bus: Bus,
+    /// This machine's copy, brought up to date. Present only while no coordinator runs.
+    copy: Option<(Ledger, LogStream)>,
+}
+
+impl Operator {
+    pub async fn open(project: &Project) -> Result<Self> {
+        let bus = Bus::connect(project, Party::Operator).await?;
+        let mut operator = Self { project: project.clone(), bus, copy: None };
+        operator.find_way().await.map(|()| operator)
+    }
+
+    pub fn has_leader(&self) -> bool {
+        self.copy.is_none()
+    }
+
+    async fn find_way(&mut self) -> Result<()> {
+        self.copy = None;
+        let (start, subject) = (Instant::now(), self.bus.subjects.leader_calls());
+        while start.elapsed() < LEADER_PATIENCE {
+            match self.bus.call(&subject, &(), ASK_LIMIT).await {
+                Ok(Some(Leadership::Led)) => match owner::check(&self.bus, &self.project).await {
+                    Err(Trouble::Passing(error)) if start.elapsed() > ELECTION_TIME => return Err(error),
+                    Err(Trouble::Passing(_)) => sleep(PAUSE).await,
+                    checked => return Ok(checked?),
+                },
+                Ok(Some(Leadership::Stalled(why))) => return Err(why.into()),
+                Ok(None) => {
+                    self.copy = open_copy(&self.project, &self.bus).await?;
+                    if self.copy.is_some() {
+                        return Ok(());
+                    }
+                    sleep(PAUSE).await;
+                }
+                Err(Trouble::Passing(_)) => sleep(PAUSE).await,
+                Err(Trouble::Lasting(error)) => return Err(error),
+            }
+        }
+        Err(Error::new("the cluster's coordinators run, but none leads").with_hint("see what they print"))
+    }
+
+    pub async fn call(&mut self, request: Request) -> Result<Reply> {
+        if matches!(request, Request::Command(_)) {
+            origin::refuse_under_worker(&self.project.state_dir, std::process::id())?;
+        }
+        for _ in 0..TRIES {
+            let reply = match self.copy.is_some() {
+                true => self.call_alone(request.clone()).await?,
+                false => call_leader(&self.bus, &request).await?,
+            };
+            match reply {
+                Some(reply) => return Ok(reply),
+                None => self.find_way().await?,
+            }
+        }
+        Err(Error::new("the cluster's leader does not answer").with_hint("see what the coordinators print"))
+    }
+
+    /// None: a coordinator wrote first, and nothing was changed.
+    async fn call_alone(&mut self, request: Request) -> Result<Option<Reply>> {
+        let (project, bus) = (&self.project, &self.bus);
+        let Some((ledger, stream)) = &mut self.copy else { return Ok(None) };
+        let command = match request {
+            Request::Command(command) if !matches!(command, Command::Stop { now: false }) => command,
+            request => return answer_alone(project, ledger, request).await.map(Some),
+        };
+        let write = async {
+            owner::claim_for_cluster(bus, project).await?;
+            if !stream.is_level_with(ledger) && !upload::upload(project, ledger, stream).await? {
+                return Ok(None);
+            }
+            let reply = ledger.decide(woodward_core::Input::Command(command));
+            Ok(ledger.commit_through(stream).await?.then_some(reply))
+        };
+        timeout(LEADER_PATIENCE, write)
+            .await
+            .map_err(|_| no_quorum())?
+            .map_err(|error: Error| Error { message: format!("no coordinator runs, and {}", error.message), ..error })
+    }
+}
+
+/// None: it is safe to look for the leader again, and to repeat the request.
+pub(crate) async fn call_leader(bus: &Bus, request: &Request) -> Result<Option<Reply>> {
+    match bus.call(&bus.subjects.operator_calls(), request, CALL_LIMIT).await {
+        Err(Trouble::Passing(error)) => {
+            let error = LinkError::NoAnswer { cause: error.message };
+            if may_repeat(request, &error) { Ok(None) } else { Err(error.into()) }
+        }
+        answered => Ok(answered?),
+    }
+}
+
+/// None if another process holds this machine's copy.
+async fn open_copy(project: &Project, bus: &Bus) -> Result<Option<(Ledger, LogStream)>> {
+    let Some(lock) = LogLock::try_take(project)? else { return Ok(None) };
+    let (mut ledger, notices) = Ledger::open(project, lock).await?;
+    notices.iter().for_each(|notice| tracing::warn!("{notice}"));
+    let mut last_progress = (Instant::now(), 0);
+    loop {
+        let seq = ledger.engine().state().seq();
+        if seq != last_progress.1 {
+            last_progress = (Instant::now(), seq);
+        }
+        match read(bus, project, &mut ledger).await {
+            Err(Trouble::Passing(_)) if last_progress.0.elapsed() > ELECTION_TIME => return Err(no_quorum()),
+            Err(Trouble::Passing(_)) => sleep(PAUSE).await,
+            stream => return Ok(Some((ledger, stream?))),
+        }
+    }
+}
+
+async fn read(bus: &Bus, project: &Project, ledger: &mut Ledger) -> Tried<LogStream> {
+    owner::check(bus, project).await?;
+    let mut stream = LogStream::open(bus, ledger.engine().state().seq()).await?;
+    stream.catch_up_and_compare(ledger).await.map(|()| stream)
+}
+
+/// In a cluster, brings this machine's copy of the log up to date, unless a coordinator here keeps it so.
+pub async fn update_copy(project: &Project) -> Result<()> {
+    if project.settings.cluster.is_some() {
+        let copy = open_copy(project, &Bus::connect(project, Party::Operator).await?).await?;
+        if let Some(target) = copy.as_ref().and_then(|(ledger, _)| ledger.engine().state().target()) {
+            project.note_target(target)?;
+        }
+    }
+    Ok(())
+}
+
+/// In a cluster, fetches the target and these commits from the remote.
+pub async fn fetch_commits(project: &Project, commits: Vec<Oid>) -> Result<()> {
+    let Some(cluster) = &project.settings.cluster else { return Ok(()) };
+    let (remote, target) = (Remote::open(&project.repo, &cluster.remote)?, project.known_target());
+    let target = target_of(project, target.as_deref())?;
+    Ok(blocking(move || {
+        remote.fetch_target(&target)?;
+        commits.iter().try_for_each(|commit| remote.obtain(&target, commit))
+    })
+    .await?)
+}

@@ -1,0 +1,51 @@
+//! What `doctor` asks of the trackers and the git remote. Nothing here writes to either.
+
+use std::time::Duration;
+
+use woodward_git::Landing;
+use woodward_proto::{SETTINGS_FILE, Service};
+use woodward_tracker::{GitHub, Linear, Tracker};
+
+use super::{key, without_token};
+use crate::{
+    error::{Error, Result},
+    project::Project,
+};
+
+/// Gives the number of open issues that the settings select.
+pub async fn check_service(project: &Project, service: Service) -> Result<usize> {
+    let (settings, key) = (project.settings.services.clone(), key(service)?);
+    let list = async {
+        match (service, settings.linear, settings.github) {
+            (Service::Linear, Some(linear), _) => {
+                Tracker::Linear(&Linear::new(linear, &key, Duration::ZERO)?).list().await
+            }
+            (Service::GitHub, _, Some(github)) => {
+                let github = GitHub::new(github, &key, Duration::ZERO)?;
+                github.reach().await?;
+                Tracker::GitHub(&github).list().await
+            }
+            _ => Ok(Vec::new()),
+        }
+    };
+    let hint =
+        format!("see {} and [{}] in {SETTINGS_FILE}", service.key_variable(), service.to_string().to_lowercase());
+    list.await.map(|issues| issues.len()).map_err(|cause| Error::new(cause.to_string()).with_hint(hint))
+}
+
+/// Pull requests stand on the remote's target, so the target here must have no commit of its own.
+pub fn check_remote(project: &Project, remote: &str, target: &str) -> Result<()> {
+    let landing = Landing::new(project.repo.clone(), project.site(&project.settings, target));
+    let theirs = landing.fetch(remote).map_err(|cause| {
+        Error::new(format!("cannot fetch {target} from {remote}: {}", without_token(&cause.to_string()))).with_hint(
+            format!("make `git fetch {remote} {target}` work without a prompt, or set `remote` under [github]"),
+        )
+    })?;
+    match project.repo.tip(target)? {
+        Some(own) if !landing.is_ancestor(&own, &theirs)? => {
+            Err(Error::new(format!("{target} has commits here that {remote} lacks"))
+                .with_hint("push them, or move them to a branch of their own"))
+        }
+        _ => Ok(()),
+    }
+}
