@@ -96,3 +96,8 @@ impl From<LinkError> for Error {
         Self { hint: error.hint(), is_usage, ..Self::new(error.to_string()) }
     }
 }
+
+pub(crate) fn internal_fault() -> Error {
+    Error::new("the coordinator ended because of a fault in Woodward")
+        .with_hint("nothing that was acknowledged is lost, and `woodward run` resumes; please report the message above")
+}

@@ -25,7 +25,10 @@ mod workers;
 
 pub use api::http::{DEFAULT_HTTP_ADDRESS, Dashboard};
 pub use cluster::transcripts::Transcripts;
-pub use driver::handle::Handle;
+pub use driver::{
+    handle::Handle,
+    run::{Finished, Mode},
+};
 pub use error::{Error, Result};
 pub use host::{Host, HostOptions, Leaving, check_host};
 pub use log::{
@@ -35,15 +38,11 @@ pub use log::{
 pub use nats::check_nats;
 pub use project::{
     Project,
+    backlog::BacklogFiles,
     intake::{submissions, validate},
     output::add_document,
-    target_files::BacklogFiles,
 };
-pub use runtime::{
-    coordinator::{Coordinator, Finished, Mode},
-    node::Node,
-    standby::Viewer,
-};
+pub use runtime::{coordinator::Coordinator, node::Node, standby::Viewer};
 pub use session::{
     Session,
     operator::{fetch_commits, update_copy},

@@ -4,10 +4,7 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::{
-    message::{PublishMessage, StreamMessage},
-    stream,
-};
+use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use futures_util::future::join_all;
 use uuid::Uuid;
 use woodward_proto::{Json, Record, Seq};
@@ -53,12 +50,6 @@ pub(crate) struct LogStream {
 }
 
 impl LogStream {
-    pub(crate) async fn create(bus: &Bus) -> Tried<()> {
-        let (name, subjects) = (bus.subjects.log_stream(), vec![bus.subjects.cluster_log()]);
-        bus.ensure_stream(stream::Config { name, subjects, deny_delete: true, deny_purge: true, ..Default::default() })
-            .await
-    }
-
     /// Starts at the group that holds the copy's last record, so that reading on shows whether they are the same log.
     pub(crate) async fn open(bus: &Bus, copy_ends_at: Seq) -> Tried<Self> {
         let mut log = Self { bus: bus.clone(), position: 0, held: 0, partial: Vec::new() };
@@ -166,6 +157,15 @@ impl LogStream {
         }
         self.held += records.len() as Seq;
         Ok(true)
+    }
+
+    /// Commits what was decided while nobody leads. False means that another writer came first, and the engine must be
+    /// dropped.
+    pub async fn commit(&mut self, ledger: &mut Ledger) -> Result<bool> {
+        if !ledger.uncommitted().is_empty() && !self.append(ledger.uncommitted()).await? {
+            return Ok(false);
+        }
+        ledger.commit().await.map(|()| true)
     }
 
     /// A try whose reply was lost makes the next one conflict, so a conflict is read back: the message may be our own.

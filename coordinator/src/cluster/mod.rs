@@ -1,15 +1,17 @@
 //! Many machines as one. `docs/cluster.md` has the design.
 //!
 //! ```text
-//! Node: stand by (follow the LogStream) → take the Lease → a Term, in which an ordinary Coordinator runs
-//!          its commits → LogStream     its workers → Fleet ⇄ hosts     its landings → Depot → the git remote
+//! ClusterNode: stand by (follow the LogStream) → take the Lease → a Term, in which an ordinary Coordinator runs
+//!     its commits → LogStream     its workers → Fleet ⇄ hosts     its landings → RemoteTarget → the git remote
 //! ```
 //!
 //! The lease only chooses who tries. Safety comes from two compare-and-swaps: on the log's last sequence, and on the
 //! fence in the git remote.
 
+pub(crate) mod leader;
 pub(crate) mod lease;
 pub(crate) mod log_stream;
+pub(crate) mod membership;
 pub(crate) mod term;
 pub(crate) mod transcripts;
 pub(crate) mod upload;
@@ -19,7 +21,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use woodward_config::ClusterSettings;
 use woodward_git::{MIRROR, Remote};
 use woodward_link::Party;
 use woodward_proto::Oid;
@@ -39,7 +40,7 @@ pub(crate) const ELECTION_TIME: Duration = Duration::from_secs(12);
 pub(crate) struct Cluster {
     pub bus: Bus,
     pub remote: Remote,
-    pub settings: ClusterSettings,
+
     /// When a majority of the NATS servers last answered.
     last_contact: Arc<Mutex<Instant>>,
 }
@@ -47,10 +48,10 @@ pub(crate) struct Cluster {
 impl Cluster {
     /// Waits for a NATS server to come up.
     pub async fn join(project: &Project, party: Party) -> Result<Self> {
-        let settings = settings_of(project)?.clone();
+        let settings = project.cluster_settings()?;
         let remote = Remote::open(&project.repo, &settings.remote)?;
         let bus = persist(|| Bus::connect(project, party)).await?;
-        Ok(Self { bus, remote, settings, last_contact: Arc::new(Mutex::new(Instant::now())) })
+        Ok(Self { bus, remote, last_contact: Arc::new(Mutex::new(Instant::now())) })
     }
 
     pub fn note_contact(&self) {
@@ -88,12 +89,6 @@ impl Cluster {
         })
         .await
     }
-}
-
-pub(crate) fn settings_of(project: &Project) -> Result<&ClusterSettings> {
-    project.settings.cluster.as_ref().ok_or_else(|| {
-        Error::usage("this project is not a cluster").with_hint("add a [cluster] section to woodward.toml")
-    })
 }
 
 /// The settings' target, the log's, or else the branch that is checked out.

@@ -6,11 +6,12 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use futures_util::future::BoxFuture;
 use tokio::{
     sync::{Mutex, watch},
     time::timeout,
 };
-use woodward_proto::{Board, Oid, Record, Reply, Request};
+use woodward_proto::Record;
 
 use super::{
     Cluster,
@@ -18,15 +19,9 @@ use super::{
     log_stream::LogStream,
 };
 use crate::{
-    api::nats::records,
-    driver::handle::Handle,
     error::{Error, Result},
-    landing::remote::Depot,
+    log::{bookmark::Bookmark, engine::CommitPoint},
     nats::bus::{Tried, persist},
-    session::operator::Leadership,
-    telemetry,
-    util::files,
-    workers::fleet::Fleet,
 };
 
 /// How long a request waits for a late renewal.
@@ -37,8 +32,6 @@ const RELEASE_PATIENCE: Duration = Duration::from_secs(3);
 type Moment = (Instant, SystemTime);
 
 pub(crate) struct Term {
-    pub fleet: Fleet,
-    pub depot: Depot,
     pub(crate) cluster: Cluster,
     /// With its position. One renewal runs at a time.
     lease: Mutex<(u64, Lease)>,
@@ -50,22 +43,18 @@ pub(crate) struct Term {
 }
 
 impl Term {
-    pub(crate) fn new(
-        cluster: Cluster,
-        depot: Depot,
-        lease: (u64, Lease),
-        state_dir: PathBuf,
-        mark: Option<Oid>,
-    ) -> Self {
-        Self {
-            fleet: Fleet::new(cluster.settings.host_timeout, mark),
-            depot,
+    /// Begins a term with the lease that was just taken, and takes over the bookmarks that the lease hands on.
+    pub fn begin(cluster: Cluster, lease: (u64, Lease), state_dir: PathBuf) -> Result<Self> {
+        for (bookmark, handed_on) in [(Bookmark::Published, lease.1.published), (Bookmark::Traced, lease.1.traced)] {
+            bookmark.write(&state_dir, handed_on.max(bookmark.read(&state_dir).unwrap_or(0)))?;
+        }
+        Ok(Self {
             cluster,
             lease: Mutex::new(lease),
             renewed: watch::Sender::new(None),
             is_over: watch::Sender::new(false),
             state_dir,
-        }
+        })
     }
 
     pub fn end(&self) {
@@ -106,7 +95,7 @@ impl Term {
     }
 
     /// Commits the records, or ends the term. It waits for a quorum.
-    pub async fn append(&self, stream: &mut LogStream, records: &[Record]) -> Result<()> {
+    async fn append(&self, stream: &mut LogStream, records: &[Record]) -> Result<()> {
         tokio::select! {
             biased;
             error = self.ended() => return Err(error),
@@ -121,8 +110,8 @@ impl Term {
         let (bus, mut own) = (&self.cluster.bus, self.lease.lock().await);
         let (position, lease) = &mut *own;
         lease.state = state;
-        for (name, seq) in [(records::BOOKMARK, &mut lease.published), (telemetry::BOOKMARK, &mut lease.traced)] {
-            *seq = files::read_json(&self.state_dir.join(name)).unwrap_or(*seq);
+        for (bookmark, seq) in [(Bookmark::Published, &mut lease.published), (Bookmark::Traced, &mut lease.traced)] {
+            *seq = bookmark.read(&self.state_dir).unwrap_or(*seq);
         }
         loop {
             let sent = (Instant::now(), SystemTime::now());
@@ -158,32 +147,17 @@ impl Term {
         self.end();
         let _ = timeout(RELEASE_PATIENCE, persist(|| self.write(state))).await;
     }
+}
 
-    /// Serves hosts and operators until it is dropped.
-    pub async fn serve(self: Arc<Self>, handle: Handle) {
-        let (bus, term, handle) = (&self.cluster.bus, &*self, &handle);
-        let leading = |()| async move { term.may_answer().await.then_some(Leadership::Led) };
-        let host = |call| async move { term.fleet.answer(term.may_answer().await.then_some(call)?, handle).await };
-        let operator = |request| async move {
-            match term.may_answer().await.then_some(request)? {
-                request @ (Request::Command(_) | Request::Query(_)) => handle.call(request).await.ok(),
-                _ => None::<Reply>,
-            }
-        };
-        let served = tokio::try_join!(
-            bus.serve(bus.subjects.operator_calls(), operator),
-            bus.serve(bus.subjects.host_calls(), host),
-            bus.serve(bus.subjects.leader_calls(), leading),
-            self.depot.tend(handle),
-        );
-        if let Err(error) = served {
-            tracing::warn!("{}", error.in_full());
-        }
-    }
+/// The log's stream, for as long as the term lasts.
+pub(crate) struct LeaderLog {
+    pub term: Arc<Term>,
+    pub stream: LogStream,
+}
 
-    /// Adds what only the leader's shell knows.
-    pub fn describe(&self, board: &mut Board) {
-        board.notices.extend(self.depot.trouble());
+impl CommitPoint for LeaderLog {
+    fn append<'a>(&'a mut self, records: &'a [Record]) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.term.append(&mut self.stream, records))
     }
 }
 

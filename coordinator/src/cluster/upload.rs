@@ -3,7 +3,7 @@
 use woodward_git::{MIRROR, Remote};
 use woodward_proto::{Event, Oid, Status, TicketId, Timestamp};
 
-use super::{log_stream::LogStream, settings_of, target_of};
+use super::{log_stream::LogStream, target_of};
 use crate::{
     error::{Error, Result},
     log::engine::Ledger,
@@ -64,7 +64,7 @@ fn unlanded(ledger: &Ledger) -> Result<Vec<(TicketId, Oid, bool)>> {
 
 /// The target is the user's to push. The rest goes under Woodward's own refs.
 fn share(project: &Project, target: &str, landed: &[Oid], unlanded: &[(TicketId, Oid, bool)]) -> Result<()> {
-    let (repo, name) = (&project.repo, &settings_of(project)?.remote);
+    let (repo, name) = (&project.repo, &project.cluster_settings()?.remote);
     let remote = Remote::open(repo, name)?;
     remote.fetch_target(target)?;
     let is_ahead = match repo.tip(target)? {

@@ -14,7 +14,7 @@ use woodward_core::{Engine, Input};
 use woodward_git::{GitError, Repo};
 use woodward_proto::{Provenance, TicketId};
 
-use crate::runtime::shell::Shell;
+use crate::project::live::LiveProject;
 
 /// With a very large backlog the looks are spaced out, to take no more than this share of the time.
 const MAX_SHARE: u32 = 20;
@@ -41,16 +41,15 @@ pub(crate) struct DeletionWatch {
 
 impl DeletionWatch {
     /// Gives news only. It blocks, so that a ticket cannot start between its deletion and the news of it.
-    pub fn poll(&mut self, shell: &Shell, engine: &Engine) -> Option<Input> {
-        // A cluster's tickets may come from any machine's files.
-        if shell.cluster.is_some() || self.next_look.is_some_and(|next| Instant::now() < next) {
+    pub fn poll(&mut self, live: &LiveProject, engine: &Engine) -> Option<Input> {
+        if self.next_look.is_some_and(|next| Instant::now() < next) {
             return None;
         }
-        let settings = shell.settings();
-        let context = Context { own_roles: &settings.policy.own_roles, root: &shell.project.root };
-        let mut deleted = self.look(shell, engine, &context)?;
+        let settings = live.settings();
+        let context = Context { own_roles: &settings.policy.own_roles, root: &live.project.root };
+        let mut deleted = self.look(live, engine, &context)?;
         if deleted.iter().any(|id| !self.was_deleted(id)) {
-            let lock = shell.project.repo.common_dir().join("index.lock");
+            let lock = live.project.repo.common_dir().join("index.lock");
             for _ in 0..MAX_SETTLINGS {
                 std::thread::sleep(SETTLING);
                 if !lock.exists() {
@@ -58,7 +57,7 @@ impl DeletionWatch {
                 }
             }
             self.asked_git = None;
-            deleted = self.look(shell, engine, &context)?;
+            deleted = self.look(live, engine, &context)?;
         }
         (self.deleted.replace(deleted.clone()).as_ref() != Some(&deleted)).then_some(Input::Deleted(deleted))
     }
@@ -68,7 +67,7 @@ impl DeletionWatch {
     }
 
     /// The deleted tickets. None if nothing has changed, or git cannot tell just now.
-    fn look(&mut self, shell: &Shell, engine: &Engine, context: &Context) -> Option<BTreeSet<TicketId>> {
+    fn look(&mut self, live: &LiveProject, engine: &Engine, context: &Context) -> Option<BTreeSet<TicketId>> {
         let (start, mut reading, mut has_changed) = (Instant::now(), Duration::ZERO, false);
         let (mut earlier, mut missing) = (std::mem::take(&mut self.files), Vec::new());
         for (id, written) in engine.filed_tickets() {
@@ -101,7 +100,7 @@ impl DeletionWatch {
         if missing.is_empty() {
             return Some(BTreeSet::new());
         }
-        let mut elsewhere = Elsewhere::new(&shell.target, context).ok()?;
+        let mut elsewhere = Elsewhere::new(&live.target, context).ok()?;
         Some(missing.into_iter().filter(|(_, written)| !elsewhere.keeps(written)).map(|(id, _)| id.clone()).collect())
     }
 }

@@ -6,25 +6,14 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
 use tokio::{
     sync::oneshot,
     task::{JoinError, JoinSet},
 };
-use woodward_core::{Effect, Input};
-use woodward_proto::{Advanced, Event, Offer, Oid, Receipt, Record, Timestamp, WorkerId};
+use woodward_core::{Effect, Engine, Input};
 
-use super::notify;
-use crate::{
-    error::Result,
-    landing,
-    log::engine::Ledger,
-    project::token::Bearer,
-    runtime::{coordinator::internal_fault, shell::Shell},
-    trackers,
-    util::{blocking, crash, files},
-    workers::launcher,
-};
+use super::executor::Executor;
+use crate::error::{Result, internal_fault};
 
 /// An effect that fails this often in a row ends the coordinator with its error.
 const TRIES: u32 = 3;
@@ -33,14 +22,10 @@ const REPEAT_AFTER: Duration = Duration::from_secs(1);
 /// How long withdrawn packets get to leave their stream as the coordinator ends.
 const WIND_DOWN: Duration = Duration::from_secs(2);
 
-/// Gives the effect's answer to the core, if it has one.
-type Task = BoxFuture<'static, Result<Option<Input>>>;
 type Ended = (Effect, Result<Option<Input>>);
-/// Resolves when the effect is no longer listed.
-pub(crate) type Withdrawal = oneshot::Receiver<()>;
 
 pub(crate) struct Effects {
-    shell: Arc<Shell>,
+    executor: Arc<Executor>,
     /// Effects that owe the core an answer. They run to their end, listed or not.
     awaited: HashSet<Effect>,
     /// Effects that have no answer. Each is done once, and withdrawn by dropping its sender.
@@ -52,9 +37,9 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
-    pub fn new(shell: Arc<Shell>) -> Self {
+    pub fn new(executor: Arc<Executor>) -> Self {
         Self {
-            shell,
+            executor,
             awaited: HashSet::new(),
             standing: HashMap::new(),
             just_ended: HashSet::new(),
@@ -72,52 +57,32 @@ impl Effects {
         !self.just_ended.is_empty()
     }
 
-    /// Learns from the log what earlier coordinators heard from the workers that are still there.
-    pub fn recall(&self, ledger: &Ledger) -> Result<()> {
-        let history = ledger.history();
-        for (worker, ticket) in ledger.engine().state().workers() {
-            self.shell.liveness.watch(worker);
-            let is_its = |record: &Record| record.worker_id.as_ref() == Some(worker);
-            for record in history.of_ticket(ticket).filter(is_its) {
-                match (record.receipt, record.event) {
-                    (Some(Receipt::Signal(_)), _) if self.shell.term.is_some() => {}
-                    (Some(Receipt::Signal(_)), _) => launcher::note_start(&self.shell.attempt_dir(worker))?,
-                    (_, Event::Agent(_)) => self.shell.liveness.heard_from_agent(worker),
-                    _ => {}
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Call it only when the ledger has committed.
-    pub fn reconcile(&mut self, ledger: &Ledger) {
-        let in_order = ledger.engine().effects();
-        if let Some(term) = &self.shell.term {
-            term.fleet.reconcile(&self.shell, ledger, &in_order);
-        }
+    pub fn reconcile(&mut self, engine: &Engine) {
+        let in_order = engine.effects();
+        self.executor.workers.reconcile(engine, &in_order);
         let listed: HashSet<_> = in_order.iter().collect();
         self.standing.retain(|effect, _| listed.contains(effect));
         self.failures.retain(|effect, _| listed.contains(effect));
         for effect in self.just_ended.iter().filter(|effect| !listed.contains(effect)) {
             if let Effect::Run(worker) = effect {
-                self.shell.liveness.forget(worker);
+                self.executor.workers.liveness().forget(worker);
             }
         }
         for effect in &in_order {
             if let Effect::Run(worker) = effect
-                && !ledger.engine().is_live(worker)
+                && !engine.is_live(worker)
             {
-                self.shell.liveness.fence(worker);
+                self.executor.workers.liveness().fence(worker);
             }
             if !self.awaited.contains(effect) && !self.standing.contains_key(effect) {
-                self.start(effect, ledger);
+                self.start(effect, engine);
             }
         }
         self.just_ended.clear();
     }
 
-    fn start(&mut self, effect: &Effect, ledger: &Ledger) {
+    fn start(&mut self, effect: &Effect, engine: &Engine) {
         let (keep, withdrawal) = oneshot::channel();
         match effect {
             Effect::Stop(_) | Effect::Offer { .. } | Effect::Collect(_) => {
@@ -126,7 +91,7 @@ impl Effects {
             _ => drop(self.awaited.insert(effect.clone())),
         }
         let is_repeat = self.just_ended.contains(effect);
-        let (task, effect) = (task(self.shell.clone(), effect.clone(), ledger, withdrawal), effect.clone());
+        let (task, effect) = (self.executor.clone().task(effect.clone(), engine, withdrawal), effect.clone());
         self.tasks.spawn(async move {
             if is_repeat {
                 tokio::time::sleep(REPEAT_AFTER).await;
@@ -170,135 +135,4 @@ impl Effects {
         self.standing.clear();
         let _ = tokio::time::timeout(WIND_DOWN, async { while self.tasks.join_next().await.is_some() {} }).await;
     }
-}
-
-/// Takes from the state all that the task needs, since a task never sees the state.
-fn task(shell: Arc<Shell>, effect: Effect, ledger: &Ledger, withdrawal: Withdrawal) -> Task {
-    let engine = ledger.engine();
-    match effect {
-        Effect::Run(worker) => {
-            shell.liveness.watch(&worker);
-            let order = engine.work_order(&worker);
-            async move {
-                let launch =
-                    || order.filter(|_| shell.liveness.is_live(&worker)).map(|order| shell.launch(&worker, order));
-                let outcome = match &shell.term {
-                    Some(term) => term.fleet.outcome(&worker).await,
-                    None => launcher::run(&shell.project, &worker, launch).await?,
-                };
-                crash::point("worker-ended");
-                Ok(Some(Input::WorkerEnded { worker, outcome: outcome.map(Box::new) }))
-            }
-            .boxed()
-        }
-        // The fleet passes these on to the worker's host.
-        Effect::Stop(_) | Effect::Collect(_) if shell.term.is_some() => async { Ok(None) }.boxed(),
-        Effect::Stop(worker) => async move {
-            let settings = shell.settings();
-            tokio::select! {
-                () = launcher::stop(&shell.project, &worker, &settings) => Ok(None),
-                _ = withdrawal => Ok(None),
-            }
-        }
-        .boxed(),
-        Effect::Offer { worker, base } => {
-            let offer = offer(&shell, ledger, &worker, base);
-            async move {
-                if let Some(term) = &shell.term
-                    && !term.fleet.has_published(&worker).await
-                {
-                    return Ok(None);
-                }
-                if let (Some(nats), Some(offer)) = (&shell.nats, offer) {
-                    let traceparent = shell.telemetry.traceparent(&offer.packet.ticket.id, Some(&worker));
-                    if let Err(error) = nats.offer(offer, traceparent, withdrawal).await {
-                        return Ok(Some(Input::Unofferable { worker, reason: error.in_full() }));
-                    }
-                }
-                Ok(None)
-            }
-            .boxed()
-        }
-        Effect::Collect(worker) => {
-            let (path, report) = (shell.attempt_dir(&worker).external_report(), engine.report_of(&worker).cloned());
-            blocking(move || report.map_or(Ok(()), |report| files::replace_json(&path, &report)).map(|()| None)).boxed()
-        }
-        Effect::Inspect { ticket, paths } => {
-            async move { Ok(Some(Input::Inspected { ticket, missing: landing::missing(shell, paths).await? })) }.boxed()
-        }
-        Effect::Build(order) => async move {
-            let result = landing::build(&shell, &order).await;
-            crash::point("built");
-            Ok(Some(Input::Built { order, result }))
-        }
-        .boxed(),
-        Effect::Advance { ticket, candidate } => {
-            let work_of = engine.lands_own_work(&ticket).then(|| ticket.clone());
-            async move {
-                let result = landing::advance(&shell, &candidate, work_of).await?;
-                if result == Advanced::Landed {
-                    crash::point("advanced");
-                }
-                Ok(Some(Input::Advanced { ticket, candidate, result }))
-            }
-            .boxed()
-        }
-        Effect::Tidy { ticket, what } => async move {
-            landing::tidy(&shell, &ticket, what).await;
-            crash::point("tidied");
-            Ok(Some(Input::Tidied { ticket }))
-        }
-        .boxed(),
-        Effect::Poll(service) => {
-            let order = engine.poll_order(service);
-            async move { Ok(Some(Input::Polled { service, poll: Box::new(trackers::poll(&shell, service, order).await) })) }.boxed()
-        }
-        Effect::Mirror { ticket, number } => {
-            let order = engine.mirror_order(&ticket);
-            async move {
-                let Some(order) = order else { return Ok(None) };
-                Ok(Some(Input::Mirrored { ticket, number, result: trackers::mirror(&shell, order).await }))
-            }
-            .boxed()
-        }
-        Effect::Pull { ticket, action, head } => {
-            let order = engine.pull_order(&ticket);
-            async move {
-                let Some(order) = order else { return Ok(None) };
-                Ok(Some(Input::Pulled { ticket, action, head, result: trackers::pull(&shell, action, order).await }))
-            }
-            .boxed()
-        }
-        Effect::Alert(service) => {
-            let message = engine.outage(service).unwrap_or_default();
-            async move {
-                notify::outage(&shell, service, message).await;
-                Ok(Some(Input::Alerted(service)))
-            }
-            .boxed()
-        }
-        Effect::Notify { ticket, about } => {
-            let detail = engine.ticket(ticket.as_str(), Timestamp::now());
-            async move {
-                if let Ok(detail) = detail {
-                    notify::needs_person(&shell, &detail.row).await;
-                }
-                Ok(Some(Input::Notified { ticket, about }))
-            }
-            .boxed()
-        }
-    }
-}
-
-fn offer(shell: &Shell, ledger: &Ledger, worker: &WorkerId, base: Oid) -> Option<Offer> {
-    let order = ledger.engine().work_order(worker)?;
-    let mut packet = order.packet?;
-    packet.worktree = shell.site().worktree(order.slot);
-    packet.base = Some(base);
-    Some(Offer {
-        prompt: shell.settings().prompt(&packet),
-        packet,
-        token: shell.tokens.issue(Bearer::Agent, worker),
-        events_subject: shell.nats.as_ref()?.subjects.events(worker),
-    })
 }

@@ -5,22 +5,24 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{FutureExt, future::BoxFuture};
 use sha2::{Digest, Sha256};
 use tokio::sync::{mpsc, oneshot};
-use woodward_config::Settings;
 use woodward_core::Input;
 use woodward_proto::{
     Claim, Command, MAX_EVENT_BYTES, Query, Refusal, Reply, Request, Seq, TOKEN_HEADER, WorkerCall, WorkerId, clip,
     parse,
 };
 
+use super::request::{self, Ask, Errand};
 use crate::{
+    cluster::membership::Membership,
     error::{Error, Result},
     log::{follower::Follower, history::History},
     project::{
+        live::LiveProject,
         reload,
-        token::{self, Bearer},
+        token::{self, Bearer, Tokens},
     },
-    runtime::shell::Shell,
     util::blocking,
+    workers::liveness::Liveness,
 };
 
 /// How long a query for records waits for the next one.
@@ -28,29 +30,27 @@ const LONG_POLL: Duration = Duration::from_secs(5);
 const MAX_REASON_BYTES: usize = 2000;
 const MAX_MESSAGE_ID_BYTES: usize = 128;
 
-/// What the driver is asked. The reply comes once all that it reflects is committed.
-pub(crate) struct Errand {
-    pub ask: Ask,
-    pub reply: oneshot::Sender<Reply>,
-}
-
-pub(crate) enum Ask {
-    Decide(Input),
-    View(Query),
-    /// A person wants these settings in force.
-    Reload(Box<Settings>),
-}
-
 #[derive(Clone)]
 pub struct Handle {
-    shell: Arc<Shell>,
+    live: Arc<LiveProject>,
     history: History,
+    tokens: Tokens,
+    liveness: Arc<Liveness>,
+    membership: Membership,
     driver: mpsc::Sender<Errand>,
 }
 
 impl Handle {
-    pub(crate) fn new(shell: Arc<Shell>, history: History, driver: mpsc::Sender<Errand>) -> Self {
-        Self { shell, history, driver }
+    /// Gives a handle, and the queue from which a driver or a standby takes its requests.
+    pub(crate) fn new(
+        live: Arc<LiveProject>,
+        history: History,
+        tokens: Tokens,
+        liveness: Arc<Liveness>,
+        membership: Membership,
+    ) -> (Self, mpsc::Receiver<Errand>) {
+        let (driver, queue) = request::channel();
+        (Self { live, history, tokens, liveness, membership, driver }, queue)
     }
 
     /// A refusal is a reply. An error means that the coordinator has ended; the log can be read even then.
@@ -60,7 +60,7 @@ impl Handle {
         match request {
             Request::Command(Command::Reload) => self.reload().await,
             Request::Command(Command::Add(mut submissions)) => {
-                let note = reload::pin_workflows(&self.shell.settings(), &mut submissions);
+                let note = reload::pin_workflows(&self.live.settings(), &mut submissions);
                 Ok(self.decide(Input::Command(Command::Add(submissions))).await?.with_notes(note))
             }
             Request::Command(command) => self.decide(Input::Command(command)).await,
@@ -72,27 +72,19 @@ impl Handle {
         }
     }
 
-    pub(crate) fn shell(&self) -> &Arc<Shell> {
-        &self.shell
-    }
-
     /// The committed records after `seq`, and all that follow.
     pub fn follow(&self, after: Seq) -> Follower {
-        self.history.follow(after)
+        Follower::new(self.history.clone(), after)
     }
 
     /// Waits until the coordinator takes no more requests.
-    pub async fn ended(&self) {
+    pub(crate) async fn ended(&self) {
         self.driver.closed().await;
     }
 
-    pub(crate) fn stall(&self) -> Option<Error> {
-        self.shell.cluster.as_ref()?.stall()
-    }
-
     async fn reload(&self) -> Result<Reply> {
-        let shell = self.shell.clone();
-        match blocking(move || reload::fetch_and_read(&shell.project, &shell.target)).await {
+        let live = self.live.clone();
+        match blocking(move || reload::fetch_and_read(&live.project, &live.target)).await {
             Ok(settings) => self.ask(Ask::Reload(Box::new(settings))).await,
             Err(error) => {
                 let reason = format!("the earlier settings stay in force: {}", error.in_full());
@@ -108,30 +100,22 @@ impl Handle {
             }
             Query::Log { after, ticket, limit, .. } => self.history.page(after, ticket, limit).await.map(Reply::Log),
             Query::Board { at: Some(seq) } => {
-                self.history.board_at(seq, self.shell.settings().policy.clone()).await.map(Reply::Board)
+                self.history.board_at(seq, self.live.settings().policy.clone()).await.map(Reply::Board)
             }
-            // The driver waits for the quorum, and would never answer.
-            _ if let Some(stall) = self.stall().filter(|_| self.shell.term.is_some()) => Err(stall),
-            query => {
-                let mut reply = self.ask(Ask::View(query)).await?;
-                if let Reply::Board(board) = &mut reply {
-                    self.shell.liveness.describe(&mut board.workers);
-                    self.shell.term.iter().for_each(|term| term.describe(board));
-                }
-                Ok(reply)
-            }
+            _ if let Some(stall) = self.membership.driver_stall() => Err(stall),
+            query => Ok(self.ask(Ask::View(query)).await?),
         };
         Ok(answer.unwrap_or_else(|error| Reply::Refused(error.into())))
     }
 
     async fn worker_call(&self, worker: WorkerId, token: &str, call: WorkerCall) -> Result<Reply> {
-        if !self.shell.tokens.is_valid(Bearer::Worker, &worker, token) {
+        if !self.tokens.is_valid(Bearer::Worker, &worker, token) {
             self.reject(None, &format!("a call in the name of {worker} has a wrong token"), None).await?;
             return Ok(Reply::Fenced);
         }
         match call {
             WorkerCall::Signal(signal) => self.decide(Input::Signal { worker, signal }).await,
-            WorkerCall::Heartbeat(heartbeat) => match self.shell.liveness.beat(&worker, heartbeat) {
+            WorkerCall::Heartbeat(heartbeat) => match self.liveness.beat(&worker, heartbeat) {
                 true => Ok(Reply::Accepted(String::new())),
                 false => Ok(Reply::Fenced),
             },
@@ -160,7 +144,7 @@ impl Handle {
         Ok(async move {
             let reply = reply.await?;
             if matches!(reply, Reply::Accepted(_)) {
-                self.shell.liveness.heard_from_agent(&worker);
+                self.liveness.heard_from_agent(&worker);
             }
             Ok(reply)
         }
@@ -172,7 +156,7 @@ impl Handle {
         if token.is_empty() {
             return Err(format!("an event for {worker} has no token; send the packet's `token` as {TOKEN_HEADER}"));
         }
-        if !self.shell.tokens.is_valid(Bearer::Agent, &worker, token) {
+        if !self.tokens.is_valid(Bearer::Agent, &worker, token) {
             return Err(format!("an event for {worker} has a token that is not its packet's"));
         }
         Ok(worker)

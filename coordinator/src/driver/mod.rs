@@ -2,15 +2,17 @@
 //! replies and starts effects.
 
 mod deletions;
-pub(crate) mod effects;
+mod effects;
+pub(crate) mod executor;
 pub(crate) mod handle;
 pub(crate) mod notify;
-pub(crate) mod redaction;
-pub(crate) mod survey;
+mod redaction;
+pub(crate) mod request;
+pub(crate) mod run;
+mod survey;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use futures_util::future::OptionFuture;
 use tokio::{
     sync::{mpsc, oneshot},
     task::JoinSet,
@@ -23,23 +25,23 @@ use woodward_proto::{Command, Query, Reply, Timestamp};
 use self::{
     deletions::DeletionWatch,
     effects::Effects,
-    handle::{Ask, Errand},
+    executor::Executor,
     redaction::Redaction,
+    request::{Ask, Errand},
+    run::{Finished, Mode},
 };
 use crate::{
-    cluster::term::Term,
-    error::Result,
+    cluster::membership::Membership,
+    error::{Error, Result, internal_fault},
+    landing::Target,
     log::engine::Ledger,
     nats::Nats,
     project::{
         landed_commits,
+        live::LiveProject,
         reload::{self, SettingsWatch},
     },
-    runtime::{
-        coordinator::{Finished, Mode, internal_fault},
-        shell::Shell,
-    },
-    workers::roster,
+    workers::{Workers, roster},
 };
 
 /// The most requests in one commit.
@@ -52,12 +54,17 @@ const SURVEY_EVERY: Duration = Duration::from_secs(5);
 const FREQUENT_SURVEY_EVERY: Duration = Duration::from_millis(400);
 
 pub(crate) struct Driver {
-    shell: Arc<Shell>,
+    live: Arc<LiveProject>,
+    workers: Workers,
+    target: Target,
+    membership: Membership,
+    nats: Option<Nats>,
     mode: Mode,
     started: Timestamp,
     effects: Effects,
     settings: SettingsWatch,
-    deletions: DeletionWatch,
+    /// A cluster has no watch, since its tickets may come from any machine's files.
+    deletions: Option<DeletionWatch>,
     redaction: Redaction,
     /// At most one at a time.
     surveys: JoinSet<Survey>,
@@ -75,15 +82,27 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    pub fn new(shell: Arc<Shell>, ledger: Ledger, queue: mpsc::Receiver<Errand>, mode: Mode) -> Self {
+    pub fn new(
+        executor: Executor,
+        membership: Membership,
+        nats: Option<Nats>,
+        ledger: Ledger,
+        queue: mpsc::Receiver<Errand>,
+        mode: Mode,
+    ) -> Self {
         let now = Instant::now();
         Self {
-            effects: Effects::new(shell.clone()),
-            shell,
+            live: executor.live.clone(),
+            workers: executor.workers.clone(),
+            target: executor.target.clone(),
+            deletions: matches!(executor.target, Target::Local(_)).then(DeletionWatch::default),
+            effects: Effects::new(Arc::new(executor)),
+            membership,
+            nats,
             mode,
             started: Timestamp::now(),
             settings: SettingsWatch::default(),
-            deletions: DeletionWatch::default(),
+
             redaction: Redaction::default(),
             surveys: JoinSet::new(),
             is_survey_stale: false,
@@ -100,16 +119,16 @@ impl Driver {
 
     /// Recovery is the ordinary path: the effects that the state lists are simply started.
     pub async fn take_over(&mut self) -> Result<()> {
-        self.effects.recall(&self.ledger)?;
-        if let Some(policy) = reload::catch_up(&self.shell, self.ledger.engine().state().reloaded_at()) {
+        self.workers.recall(&self.ledger)?;
+        if let Some(policy) = reload::catch_up(&self.live, self.ledger.engine().state().reloaded_at()) {
             self.decide(Input::PolicyChanged(Box::new(policy)));
         }
         self.look_for_landed()?;
         self.survey_now();
         self.look_for_deletions();
         self.hear_of_hosts();
-        self.decide(Input::Started { host: woodward_process::host_name(), target: self.shell.target.clone() });
-        self.decide(Input::Sweep(self.shell.liveness.vitals()));
+        self.decide(Input::Started { host: woodward_process::host_name(), target: self.live.target.clone() });
+        self.decide(Input::Sweep(self.workers.liveness().vitals()));
         self.settle().await
     }
 
@@ -118,8 +137,8 @@ impl Driver {
         // With the state folder gone, any step may be the first to fail.
         let Err(mut lost) = self.ledger.check_place() else { return Err(error) };
         self.queue.close();
-        if self.shell.cluster.is_none() {
-            lost = roster::abandon(&self.shell.project, lost).await;
+        if let Workers::Local(_) = self.workers {
+            lost = roster::abandon(&self.live.project, lost).await;
             self.effects.wind_down().await;
         }
         Err(lost)
@@ -136,9 +155,9 @@ impl Driver {
                     return Ok(());
                 }
             }
-            let (nap, term) = (self.nap(), self.shell.term.clone());
+            let nap = self.nap();
             let (errand, input) = tokio::select! {
-                Some(deposed) = OptionFuture::from(term.as_deref().map(Term::ended)) => return Err(deposed),
+                deposed = self.membership.deposed() => return Err(deposed),
                 Some(errand) = self.queue.recv() => (Some(errand), None),
                 input = self.effects.next_result() => (None, input?),
                 Some(survey) = self.surveys.join_next() => (None, self.surveyed(survey.map_err(|_| internal_fault())?)),
@@ -160,7 +179,7 @@ impl Driver {
             match ask {
                 Ask::View(query) => self.views.push((reply, query)),
                 Ask::Reload(settings) => {
-                    let (policy, notes) = reload::take_up(&self.shell, *settings);
+                    let (policy, notes) = reload::take_up(&self.live, *settings);
                     self.decide(Input::PolicyChanged(Box::new(policy)));
                     let answer = self.decide(Input::Command(Command::Reload)).with_notes(notes);
                     self.replies.push((reply, answer));
@@ -180,11 +199,21 @@ impl Driver {
         if has_news || self.effects.has_news() {
             self.settle().await?;
         }
-        for (reply, query) in self.views.drain(..) {
-            let _ = reply.send(self.ledger.view(&query));
+        for (reply, query) in std::mem::take(&mut self.views) {
+            let _ = reply.send(self.view(&query));
         }
         self.survey_if_due();
         Ok(())
+    }
+
+    /// Answers from the present state, and adds to a board what the log does not hold.
+    fn view(&self, query: &Query) -> Reply {
+        let mut reply = self.ledger.view(query);
+        if let Reply::Board(board) = &mut reply {
+            self.workers.liveness().describe(&mut board.workers);
+            board.notices.extend(self.target.outage());
+        }
+        reply
     }
 
     fn decide(&mut self, input: Input) -> Reply {
@@ -193,13 +222,13 @@ impl Driver {
         if let Input::Surveyed(survey) = &input {
             self.settings.target_tip.clone_from(&survey.target);
         }
-        self.ledger.decide(self.redaction.apply(&self.shell, input))
+        self.ledger.decide(self.redaction.apply(&self.live, input))
     }
 
     /// The order is the promise: nothing is acknowledged or done before it is safe.
     async fn settle(&mut self) -> Result<()> {
         self.ledger.commit().await?;
-        self.effects.reconcile(&self.ledger);
+        self.effects.reconcile(self.ledger.engine());
         for (reply, answer) in self.replies.drain(..) {
             let _ = reply.send(answer);
         }
@@ -210,22 +239,22 @@ impl Driver {
     /// The settings and STOP_ALL are looked at before every decision, so that a tighter rule holds as soon as it is saved.
     fn look_around(&mut self) -> bool {
         let gap = std::mem::replace(&mut self.last_turn, Instant::now()).elapsed().min(LONGEST_COUNTED_GAP);
-        if self.shell.is_listening() {
-            self.shell.liveness.pass(gap);
-            self.shell.term.iter().for_each(|term| term.fleet.pass(gap));
+        // Silence counts only while a worker that calls can be heard.
+        if self.nats.as_ref().is_none_or(Nats::is_connected) && self.membership.is_sure() {
+            self.workers.pass(gap);
         }
-        let has_flipped = survey::says_stop(&self.shell.project.root) != self.stop_all;
+        let has_flipped = survey::says_stop(&self.live.project.root) != self.stop_all;
         if has_flipped {
             self.survey_now();
         }
-        let policy = self.settings.poll(&self.shell);
+        let policy = self.settings.poll(&self.live);
         policy.map(|policy| self.decide(Input::PolicyChanged(Box::new(policy)))).is_some() || has_flipped
     }
 
     /// Another run may have landed tickets while this log was moved away, or before it was restored.
     fn look_for_landed(&mut self) -> Result<()> {
         let open: HashMap<_, _> = self.ledger.engine().unlanded_tickets().map(|open| (open.0.as_str(), open)).collect();
-        if open.is_empty() || self.shell.cluster.is_some() {
+        if open.is_empty() || matches!(self.target, Target::Remote(_)) {
             return Ok(());
         }
         let is_its = |landed: LandedCommit| {
@@ -234,7 +263,7 @@ impl Driver {
             (is_same && !landed.is_reverted)
                 .then(|| Input::FoundLanded { ticket: (*id).clone(), commit: landed.commit })
         };
-        let history = landed_commits(&self.shell.project.repo, self.shell.branch())?;
+        let history = landed_commits(&self.live.project.repo, self.live.branch())?;
         let found: Vec<_> = history.into_iter().filter_map(is_its).collect();
         for input in found {
             self.decide(input);
@@ -243,11 +272,12 @@ impl Driver {
     }
 
     fn look_for_deletions(&mut self) -> bool {
-        self.deletions.poll(&self.shell, self.ledger.engine()).map(|deleted| self.decide(deleted)).is_some()
+        let deleted = self.deletions.as_mut().and_then(|watch| watch.poll(&self.live, self.ledger.engine()));
+        deleted.map(|deleted| self.decide(deleted)).is_some()
     }
 
     fn hear_of_hosts(&mut self) -> bool {
-        self.shell.term.as_ref().and_then(|term| term.fleet.news()).map(|offers| self.decide(offers)).is_some()
+        self.workers.news().map(|offers| self.decide(offers)).is_some()
     }
 
     /// The inputs that only time brings.
@@ -256,7 +286,7 @@ impl Driver {
         let mut inputs = Vec::new();
         if self.last_sweep.elapsed() >= engine.policy().health.sweep_every {
             self.last_sweep = Instant::now();
-            inputs.push(Input::Sweep(self.shell.liveness.vitals()));
+            inputs.push(Input::Sweep(self.workers.liveness().vitals()));
         }
         if engine.next_deadline().is_some_and(|deadline| deadline <= Timestamp::now()) {
             inputs.push(Input::Deadline);
@@ -271,9 +301,16 @@ impl Driver {
         engine.next_deadline().map_or(TICK, until).min(to_sweep).clamp(Duration::from_millis(1), TICK)
     }
 
+    /// Prepares a survey, which can then be taken on any thread.
+    fn survey(&self, order: SurveyOrder) -> impl FnOnce() -> Survey + use<> {
+        let (live, target, workers, stop_all) =
+            (self.live.clone(), self.target.clone(), self.workers.clone(), self.stop_all);
+        move || survey::take(&live, &target, &workers, &order, stop_all)
+    }
+
     fn survey_now(&mut self) {
-        self.stop_all = survey::says_stop(&self.shell.project.root);
-        let survey = survey::take(&self.shell, &self.ledger.engine().survey_order(), self.stop_all);
+        self.stop_all = survey::says_stop(&self.live.project.root);
+        let survey = self.survey(self.ledger.engine().survey_order())();
         self.decide(Input::Surveyed(Box::new(survey)));
         self.is_survey_stale = true;
     }
@@ -284,7 +321,7 @@ impl Driver {
         for _ in 0..2 {
             let landed = self.ledger.engine().survey_order().landed;
             let order = SurveyOrder { landed, memory_entries: Vec::new(), obstructed: Vec::new() };
-            self.decide(Input::Surveyed(Box::new(survey::take(&self.shell, &order, self.stop_all))));
+            self.decide(Input::Surveyed(Box::new(self.survey(order)())));
         }
         self.is_survey_stale = true;
         self.settle().await
@@ -294,15 +331,15 @@ impl Driver {
         let engine = self.ledger.engine();
         let period = if engine.wants_frequent_surveys() { FREQUENT_SURVEY_EVERY } else { SURVEY_EVERY };
         if self.surveys.is_empty() && self.last_survey.elapsed() >= period.min(engine.policy().health.sweep_every) {
-            let (shell, order, stop_all) = (self.shell.clone(), engine.survey_order(), self.stop_all);
+            let survey = self.survey(engine.survey_order());
             self.is_survey_stale = false;
-            self.surveys.spawn_blocking(move || survey::take(&shell, &order, stop_all));
+            self.surveys.spawn_blocking(survey);
         }
     }
 
     /// A survey that something overtook would undo newer knowledge. It is dropped, and the next begins at once.
     fn surveyed(&mut self, survey: Survey) -> Option<Input> {
-        if self.is_survey_stale || survey::says_stop(&self.shell.project.root) != self.stop_all {
+        if self.is_survey_stale || survey::says_stop(&self.live.project.root) != self.stop_all {
             return None;
         }
         self.last_survey = Instant::now();
@@ -311,7 +348,7 @@ impl Driver {
 
     fn is_over(&self) -> bool {
         let engine = self.ledger.engine();
-        let has_all_work = self.mode == Mode::Run && self.shell.nats.as_ref().is_none_or(Nats::has_caught_up);
+        let has_all_work = self.mode == Mode::Run && self.nats.as_ref().is_none_or(Nats::has_caught_up);
         self.effects.is_quiet() && (engine.is_stopping() || (has_all_work && engine.is_idle()))
     }
 
@@ -322,9 +359,9 @@ impl Driver {
         if report.unfinished.is_empty()
             && report.needs_human.is_empty()
             && let Err(error) =
-                woodward_git::remove_worktrees(&self.shell.project.repo, &self.shell.site(), &engine.slots_in_use())
+                woodward_git::remove_worktrees(&self.live.project.repo, &self.live.site(), &engine.slots_in_use())
         {
-            tracing::warn!("a worktree is left: {}", crate::error::Error::from(error).in_full());
+            tracing::warn!("a worktree is left: {}", Error::from(error).in_full());
         }
     }
 

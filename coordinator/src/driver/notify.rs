@@ -11,25 +11,22 @@ use serde_json::{Value, json};
 use woodward_process::{Bounded, run_bounded};
 use woodward_proto::{Service, TicketRow, one_line};
 
-use crate::{
-    error::Result,
-    runtime::{coordinator::Finished, shell::Shell},
-    util::blocking,
-};
+use super::run::Finished;
+use crate::{error::Result, project::live::LiveProject, util::blocking};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 1000;
 
-pub(crate) async fn needs_person(shell: &Shell, row: &TicketRow) {
+pub(crate) async fn needs_person(live: &LiveProject, row: &TicketRow) {
     let message = format!("{} needs a person: {}", row.id, row.reason.as_deref().unwrap_or(&row.title));
-    send(shell, json!({"event": "NEEDS_HUMAN", "message": message, "ticket_id": row.id, "ticket": row})).await;
+    send(live, json!({"event": "NEEDS_HUMAN", "message": message, "ticket_id": row.id, "ticket": row})).await;
 }
 
-pub(crate) async fn outage(shell: &Shell, service: Service, message: String) {
-    send(shell, json!({"event": "SERVICE_FAILED", "message": message, "service": service})).await;
+pub(crate) async fn outage(live: &LiveProject, service: Service, message: String) {
+    send(live, json!({"event": "SERVICE_FAILED", "message": message, "service": service})).await;
 }
 
-pub(crate) async fn run_ended(shell: &Shell, ending: &Result<Finished>) {
+pub(crate) async fn run_ended(live: &LiveProject, ending: &Result<Finished>) {
     let news = match ending {
         Ok(Finished { report, .. }) => {
             let (landed, held, left) = (report.landed.len(), report.needs_human.len(), report.unfinished.len());
@@ -40,13 +37,13 @@ pub(crate) async fn run_ended(shell: &Shell, ending: &Result<Finished>) {
             json!({"event": "RUN_ENDED", "message": format!("The run failed: {error}"), "error": error.in_full()})
         }
     };
-    send(shell, news).await;
+    send(live, news).await;
 }
 
-async fn send(shell: &Shell, mut news: Value) {
-    let Some(script) = shell.settings().notify.clone() else { return };
-    news["project"] = json!(shell.project.settings.project);
-    let root = shell.project.root.clone();
+async fn send(live: &LiveProject, mut news: Value) {
+    let Some(script) = live.settings().notify.clone() else { return };
+    news["project"] = json!(live.project.settings.project);
+    let root = live.project.root.clone();
     let failure = match blocking(move || run(&script, &root, &news)).await {
         Ok(Bounded { status: Some(status), .. }) if status.success() => return,
         Ok(Bounded { status: Some(status), output }) => format!("{status}: {}", one_line(&output)),

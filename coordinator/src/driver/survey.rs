@@ -4,44 +4,46 @@ use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 
 use woodward_core::{InstructionFile, Survey, SurveyOrder, Undone};
 use woodward_git::{Fate, branch_ref, memory};
-use woodward_process::{free_disk, free_memory};
 use woodward_proto::{MEMORY_BANK, Oid, Problem, STOP_FILE, TicketId, decode_text};
 
-use crate::runtime::shell::Shell;
+use crate::{landing::Target, project::live::LiveProject, util::files::low_disk, workers::Workers};
 
-/// An agent's program takes about 140 MB, and its tools need room too.
-const BYTES_PER_WORKER: u64 = 256 << 20;
 const ROLE_FOLDER: &str = ".github/agents";
 const GOVERNANCE_FOLDER: &str = ".github/governance";
 const VERSION_LABEL: &str = "GOVERNANCE_VERSION";
 
 /// It blocks. What git cannot tell is left out, so that a passing fault raises no alarm.
-pub(crate) fn take(shell: &Shell, order: &SurveyOrder, checkout_says_stop: bool) -> Survey {
-    let (project, settings, landing) = (&shell.project, shell.settings(), shell.landing());
-    // A new leader's copy of the target is out of date until it has fetched.
-    let is_current = shell.term.as_ref().is_none_or(|term| term.depot.is_current());
-    let target = project.repo.tip(shell.branch()).ok().flatten().filter(|_| is_current);
+pub(super) fn take(
+    live: &LiveProject,
+    landing_target: &Target,
+    workers: &Workers,
+    order: &SurveyOrder,
+    checkout_says_stop: bool,
+) -> Survey {
+    let (project, settings, landing) = (&live.project, live.settings(), live.landing());
+    let is_current = landing_target.is_current();
+    let target = project.repo.tip(live.branch()).ok().flatten().filter(|_| is_current);
     // Nobody works in a cluster's checkouts, so there the file is committed. A switch of branches lifts no stop either.
-    let is_elsewhere = shell.cluster.is_some() || !project.repo.is_on(&shell.target).unwrap_or(true);
-    let committed = is_elsewhere.then(|| project.repo.read_file(branch_ref(shell.branch()), STOP_FILE).ok()?).flatten();
+    let is_elsewhere = !landing_target.is_checked_out();
+    let committed = is_elsewhere.then(|| project.repo.read_file(branch_ref(live.branch()), STOP_FILE).ok()?).flatten();
     let committed = committed.map(|bytes| decode_text(STOP_FILE, &bytes));
     let (instruction_files, unreadable_instructions) = instruction_files(&project.root);
-    let memory = free_memory().filter(|_| shell.cluster.is_none());
+
     let unobstructed = order.obstructed.iter().filter(|(_, candidate)| landing.obstacle(candidate).is_none());
     Survey {
         stop_all: checkout_says_stop || committed.as_ref().is_some_and(is_stop),
         unreadable_stop: committed.and_then(Result::err).or_else(|| read(&project.root, STOP_FILE)?.err()),
-        room_for_workers: memory.and_then(|bytes| usize::try_from(bytes / BYTES_PER_WORKER).ok()),
+        room_for_workers: workers.room(),
         low_disk: [&project.worktree_dir, &project.state_dir]
             .iter()
             .find_map(|dir| low_disk(dir, settings.min_free_disk)),
         missing_memory: target
             .as_ref()
-            .filter(|_| order.landed.as_ref().is_none_or(|(known, _)| *known == shell.target))
-            .map(|tip| missing_memory(shell, tip, &order.memory_entries))
+            .filter(|_| order.landed.as_ref().is_none_or(|(known, _)| *known == live.target))
+            .map(|tip| missing_memory(live, tip, &order.memory_entries))
             .unwrap_or_default(),
         unobstructed: unobstructed.map(|(ticket, _)| ticket.clone()).collect(),
-        undone: order.landed.as_ref().filter(|_| is_current).and_then(|(target, landed)| undone(shell, target, landed)),
+        undone: order.landed.as_ref().filter(|_| is_current).and_then(|(target, landed)| undone(live, target, landed)),
         governance_version: settings.governance_version.clone(),
         instruction_files,
         unreadable_instructions,
@@ -69,23 +71,12 @@ fn is_stop(text: &Result<String, Problem>) -> bool {
     text.as_ref().map_or(true, holds_stop)
 }
 
-pub(crate) fn low_disk(dir: &Path, least: u64) -> Option<String> {
-    let free = free_disk(dir).filter(|free| *free < least)?;
-    let megabytes = |bytes| bytes / 1_000_000;
-    Some(format!(
-        "{} MB are free for {}, and `min_free_disk` is {} MB",
-        megabytes(free),
-        dir.display(),
-        megabytes(least)
-    ))
-}
-
-fn undone(shell: &Shell, target: &str, landed: &[(TicketId, Oid)]) -> Option<BTreeMap<TicketId, Undone>> {
-    if target != shell.target {
+fn undone(live: &LiveProject, target: &str, landed: &[(TicketId, Oid)]) -> Option<BTreeMap<TicketId, Undone>> {
+    if target != live.target {
         return None;
     }
-    let fates = if landed.is_empty() { Vec::new() } else { shell.project.repo.fates(shell.branch(), landed).ok()? };
-    let erased = shell.project.repo.erased(shell.branch(), landed, &fates).ok()?;
+    let fates = if landed.is_empty() { Vec::new() } else { live.project.repo.fates(live.branch(), landed).ok()? };
+    let erased = live.project.repo.erased(live.branch(), landed, &fates).ok()?;
     let undone = landed.iter().zip(fates).filter_map(|((id, _), fate)| match fate {
         Fate::Reverted => Some((id.clone(), Undone::Reverted)),
         Fate::Dropped => Some((id.clone(), Undone::Dropped)),
@@ -94,11 +85,11 @@ fn undone(shell: &Shell, target: &str, landed: &[(TicketId, Oid)]) -> Option<BTr
     Some(undone.chain(erased.into_iter().map(|(id, by)| (id, Undone::Erased(by)))).collect())
 }
 
-fn missing_memory(shell: &Shell, tip: &Oid, tickets: &[TicketId]) -> Vec<TicketId> {
+fn missing_memory(live: &LiveProject, tip: &Oid, tickets: &[TicketId]) -> Vec<TicketId> {
     if tickets.is_empty() {
         return Vec::new();
     }
-    let Ok(bank) = shell.project.repo.read_file(tip, MEMORY_BANK) else { return Vec::new() };
+    let Ok(bank) = live.project.repo.read_file(tip, MEMORY_BANK) else { return Vec::new() };
     let Ok(bank) = decode_text(MEMORY_BANK, bank.as_deref().unwrap_or_default()) else { return Vec::new() };
     tickets.iter().filter(|ticket| !memory::has_entry(&bank, ticket)).cloned().collect()
 }

@@ -11,16 +11,16 @@ use woodward_config::Settings;
 use woodward_git::{GitError, MIRROR, Remote, Start, Workspace};
 use woodward_proto::{Address, AttemptDir, Job, Json, Outcome, Snapshot, WorkerId};
 
-use super::{CALL_LIMIT, receipt::Receipt};
+use super::{receipt::Receipt, settings::HostSettings};
 use crate::{
     cluster::{Cluster, transcripts},
     error::{Error, Result},
-    project::{Project, reload::HostSettings},
-    runtime::standby::survive,
+    nats::bus::survive,
+    project::Project,
     util::{blocking, files, retry::Retry},
     workers::{
-        fleet::{Demands, Progress},
         launcher::{self, Launch, without_work},
+        protocol::{CALL_LIMIT, Demands, Progress},
     },
 };
 

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod receipt;
+mod settings;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -28,27 +29,30 @@ use self::{
     receipt::Receipt,
 };
 use crate::{
-    cluster::{Cluster, settings_of, target_of},
-    driver::survey::low_disk,
-    error::{Error, IoContext, Result},
-    nats::{bus::Trouble, owner},
+    cluster::{Cluster, target_of},
+    error::{Error, IoContext, Result, internal_fault},
+    nats::{
+        bus::{Trouble, survive},
+        owner,
+    },
     project::{
         Project, check_agents,
         locks::{Anchor, try_lock},
         origin,
     },
-    runtime::{coordinator::internal_fault, standby::survive},
-    util::{blocking, files, retry::Retry},
+    util::{
+        blocking,
+        files::{self, low_disk},
+        retry::Retry,
+    },
     workers::{
-        fleet::{Commission, Demands, LONG_POLL, Orders, Progress, Report},
         launcher::without_work,
+        protocol::{CALL_LIMIT, Commission, Demands, Orders, Progress, Report},
         roster,
         sent::Sent,
     },
 };
 
-/// A frozen leader never answers, and its successor must be found soon.
-const CALL_LIMIT: Duration = LONG_POLL.saturating_add(Duration::from_secs(2));
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 /// For so long after it last heard a leader, a host counts as well.
 const WELL_FOR: Duration = Duration::from_secs(30);
@@ -98,7 +102,7 @@ struct Attempt {
 impl Host {
     /// Waits for NATS and the git remote, and takes up the workers that an earlier host left in this clone.
     pub async fn join(project: Project, options: HostOptions) -> Result<Self> {
-        settings_of(&project)?;
+        project.cluster_settings()?;
         check_agents(&project.settings)?;
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let offer = offer(&project, &options)?;

@@ -1,74 +1,93 @@
 //! Carries out the merge queue's orders: in this clone or, in a cluster, on the git remote.
 
+mod local;
 pub(crate) mod remote;
 
 use std::sync::Arc;
 
 use woodward_core::{BuildOrder, Tidying};
-use woodward_git::Landing;
 use woodward_proto::{Advanced, Built, Candidate, PathPattern, TicketId};
 
+use self::remote::Depot;
 use crate::{
-    driver::redaction::known_secrets,
-    error::{Error, Result},
-    runtime::shell::Shell,
+    error::Result,
+    project::{live::LiveProject, secrets::known_secrets},
     util::blocking,
 };
 
-/// The patterns that cover no file of the target.
-pub(crate) async fn missing(shell: Arc<Shell>, paths: Vec<PathPattern>) -> Result<Vec<PathPattern>> {
-    if let Some(term) = &shell.term {
-        term.depot.await_current().await;
-    }
-    Ok(blocking(move || shell.project.repo.missing(woodward_git::branch_ref(shell.branch()), &paths)).await?)
+/// Where the branch that tickets land on is kept. The choice is made once, at the start.
+#[derive(Clone)]
+pub(crate) enum Target {
+    Local(Arc<LiveProject>),
+    Remote(Arc<Depot>),
 }
 
-pub(crate) async fn build(shell: &Shell, order: &BuildOrder) -> Built {
-    let (landing, site, order) = (shell.landing(), shell.site(), order.clone());
-    let order = blocking(move || BuildOrder { message: known_secrets(&site).redact(&order.message), ..order }).await;
-    match &shell.term {
-        Some(term) => term.depot.build(landing, &order).await,
-        None => blocking(move || build_here(&landing, &order)).await,
-    }
-}
-
-/// It blocks.
-pub(crate) fn build_here(landing: &Landing, order: &BuildOrder) -> Built {
-    match &order.reverts {
-        Some(commit) => landing.build_revert(commit, order.onto.as_ref(), &order.message),
-        None if let Some(commit) = landing.outside_commit(&order.ticket) => Built::BranchMoved { commit },
-        None => landing.build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty),
-    }
-}
-
-pub(crate) async fn advance(shell: &Shell, candidate: &Candidate, work_of: Option<TicketId>) -> Result<Advanced> {
-    let (landing, candidate) = (shell.landing(), candidate.clone());
-    match &shell.term {
-        Some(term) => term.depot.advance(term, &candidate).await,
-        None => Ok(blocking(move || landing.advance_work(&candidate, work_of.as_ref())).await),
-    }
-}
-
-/// A failure loses nothing: the branch stays, and a slot's next user saves its files first.
-pub(crate) async fn tidy(shell: &Shell, ticket: &TicketId, what: Tidying) {
-    let (repo, site, id) = (shell.project.repo.clone(), shell.site(), ticket.clone());
-    let tidied = match (&shell.term, what) {
-        (Some(term), Tidying::DeleteBranch) => return term.depot.forget(ticket).await,
-        // A host saves a killed worker's files itself.
-        (Some(_), Tidying::Salvage(_)) => return,
-        (None, Tidying::DeleteBranch) => {
-            blocking(move || match repo.outside_commit(&id, &site.target)? {
-                Some(commit) => {
-                    tracing::warn!("{id} landed before {} was committed, so {} stays", commit.short(), id.branch());
-                    Ok(())
-                }
-                None => repo.delete_branches(&[id.branch()]),
-            })
-            .await
+impl Target {
+    fn live(&self) -> &Arc<LiveProject> {
+        match self {
+            Self::Local(live) => live,
+            Self::Remote(remote) => &remote.live,
         }
-        (None, Tidying::Salvage(slot)) => blocking(move || woodward_git::salvage(&repo, &site, slot)).await,
-    };
-    if let Err(error) = tidied {
-        tracing::warn!("cannot tidy up after {ticket}: {}", Error::from(error).in_full());
+    }
+
+    /// Says whether this clone knows the target's tip. A new leader does not until it has fetched.
+    pub fn is_current(&self) -> bool {
+        match self {
+            Self::Local(_) => true,
+            Self::Remote(remote) => remote.is_current(),
+        }
+    }
+
+    /// Says whether the checkout's files are the target's. Nobody works in a cluster's checkouts. The call blocks.
+    pub fn is_checked_out(&self) -> bool {
+        match self {
+            Self::Local(live) => live.project.repo.is_on(&live.target).unwrap_or(true),
+            Self::Remote(_) => false,
+        }
+    }
+
+    /// Says why landings wait, while the git remote does not answer.
+    pub fn outage(&self) -> Option<String> {
+        match self {
+            Self::Local(_) => None,
+            Self::Remote(remote) => remote.outage(),
+        }
+    }
+
+    /// Gives the patterns that cover no file of the target.
+    pub async fn missing(&self, paths: Vec<PathPattern>) -> Result<Vec<PathPattern>> {
+        match self {
+            Self::Local(_) => {}
+            Self::Remote(remote) => remote.await_current().await,
+        }
+        let live = self.live().clone();
+        Ok(blocking(move || live.project.repo.missing(woodward_git::branch_ref(live.branch()), &paths)).await?)
+    }
+
+    pub async fn build(&self, order: &BuildOrder) -> Built {
+        let (landing, site, order) = (self.live().landing(), self.live().site(), order.clone());
+        let order =
+            blocking(move || BuildOrder { message: known_secrets(&site).redact(&order.message), ..order }).await;
+        match self {
+            Self::Local(_) => blocking(move || local::build_here(&landing, &order)).await,
+            Self::Remote(remote) => remote.build(landing, &order).await,
+        }
+    }
+
+    pub async fn advance(&self, candidate: &Candidate, work_of: Option<TicketId>) -> Result<Advanced> {
+        match self {
+            Self::Local(live) => Ok(local::advance(live, candidate, work_of).await),
+            Self::Remote(remote) => remote.advance(candidate).await,
+        }
+    }
+
+    /// Tidies up after a ticket. A failure loses nothing: the branch stays, and a slot's next user saves its files.
+    pub async fn tidy(&self, ticket: &TicketId, what: Tidying) {
+        match (self, what) {
+            (Self::Local(live), what) => local::tidy(live, ticket, what).await,
+            (Self::Remote(remote), Tidying::DeleteBranch) => remote.forget(ticket).await,
+            // A host saves a killed worker's files itself.
+            (Self::Remote(_), Tidying::Salvage(_)) => {}
+        }
     }
 }

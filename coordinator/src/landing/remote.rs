@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashSet,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -12,14 +12,14 @@ use tokio::{
 };
 use uuid::Uuid;
 use woodward_core::BuildOrder;
-use woodward_git::{GitError, Landing, MIRROR, Remote, Repo};
-use woodward_proto::{Advanced, Built, Candidate, Oid, Query, Reply, Request, Status, TicketId, one_line};
+use woodward_git::{GitError, Landing, MIRROR, Remote};
+use woodward_proto::{Advanced, Board, Built, Candidate, Oid, Status, TicketId, one_line};
 
-use super::build_here;
+use super::local::build_here;
 use crate::{
     cluster::term::Term,
-    driver::handle::Handle,
     error::{Error, Result},
+    project::live::LiveProject,
     util::blocking,
 };
 
@@ -29,21 +29,19 @@ const FETCH_EVERY: Duration = Duration::from_secs(5);
 const SWEEP_EVERY: Duration = Duration::from_mins(10);
 
 pub(crate) struct Depot {
-    repo: Repo,
-    remote: Remote,
-    project: String,
-    target: String,
+    pub(super) live: Arc<LiveProject>,
+    term: Arc<Term>,
     /// Where this leader last put the fence.
     fence: tokio::sync::Mutex<Option<Oid>>,
     /// The target has been fetched in this term.
     is_current: watch::Sender<bool>,
-    trouble: Mutex<Option<String>>,
+    outage: Mutex<Option<String>>,
 }
 
 impl Depot {
-    pub(crate) fn new(repo: Repo, remote: Remote, project: String, target: String) -> Self {
-        let (fence, is_current, trouble) = Default::default();
-        Self { repo, remote, project, target, fence, is_current, trouble }
+    pub fn new(live: Arc<LiveProject>, term: Arc<Term>) -> Self {
+        let (fence, is_current, outage) = Default::default();
+        Self { live, term, fence, is_current, outage }
     }
 
     pub fn is_current(&self) -> bool {
@@ -54,15 +52,15 @@ impl Depot {
         let _ = self.is_current.subscribe().wait_for(|is_current| *is_current).await;
     }
 
-    pub(crate) fn trouble(&self) -> Option<String> {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub(crate) fn outage(&self) -> Option<String> {
+        self.outage.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     async fn git<T: Send + 'static>(
         &self,
         step: impl FnOnce(&Remote, &str) -> Result<T, GitError> + Send + 'static,
     ) -> Result<T, GitError> {
-        let (remote, target) = (self.remote.clone(), self.target.clone());
+        let (remote, target) = (self.term.cluster.remote.clone(), self.live.target.clone());
         blocking(move || step(&remote, &target)).await
     }
 
@@ -75,7 +73,7 @@ impl Depot {
             match self.git(step.clone()).await {
                 Ok(value) => {
                     if has_failed {
-                        self.set_trouble(None);
+                        self.set_outage(None);
                     }
                     return value;
                 }
@@ -86,16 +84,16 @@ impl Depot {
     }
 
     async fn pause_after(&self, error: &GitError) {
-        self.set_trouble(Some(format!("landings wait for the git remote: {}", one_line(&error.to_string()))));
+        self.set_outage(Some(format!("landings wait for the git remote: {}", one_line(&error.to_string()))));
         sleep(RETRY_AFTER).await;
     }
 
-    fn set_trouble(&self, trouble: Option<String>) {
-        let mut known = self.trouble.lock().unwrap_or_else(PoisonError::into_inner);
-        if let (None, Some(new)) = (&*known, &trouble) {
+    fn set_outage(&self, outage: Option<String>) {
+        let mut known = self.outage.lock().unwrap_or_else(PoisonError::into_inner);
+        if let (None, Some(new)) = (&*known, &outage) {
             tracing::warn!("{new}");
         }
-        *known = trouble;
+        *known = outage;
     }
 
     /// The error says that the remote answers, and lacks the commit.
@@ -128,29 +126,29 @@ impl Depot {
     }
 
     /// A try that fails ends only once the remote answers, so the second one tells a refusal from an outage.
-    pub async fn advance(&self, term: &Term, candidate: &Candidate) -> Result<Advanced> {
-        match self.try_advance(term, candidate).await? {
-            Advanced::Failed { .. } => self.try_advance(term, candidate).await,
+    pub async fn advance(&self, candidate: &Candidate) -> Result<Advanced> {
+        match self.try_advance(candidate).await? {
+            Advanced::Failed { .. } => self.try_advance(candidate).await,
             advanced => Ok(advanced),
         }
     }
 
     /// Any answer but `Landed` lets the core give the candidate up, while a push of it may still be under way: an
     /// earlier leader's, or our own that timed out. So the fence is moved first, and the target is looked at after.
-    async fn try_advance(&self, term: &Term, candidate: &Candidate) -> Result<Advanced> {
+    async fn try_advance(&self, candidate: &Candidate) -> Result<Advanced> {
         let reason = match self.obtain(&candidate.commit).await {
-            Ok(()) => match self.move_fence(term, Some(candidate.clone())).await? {
+            Ok(()) => match self.move_fence(Some(candidate.clone())).await? {
                 Ok(()) => return Ok(Advanced::Landed),
                 Err(error) => error.to_string(),
             },
             Err(reason) => reason,
         };
-        while let Err(error) = self.move_fence(term, None).await? {
+        while let Err(error) = self.move_fence(None).await? {
             self.pause_after(&error).await;
         }
-        self.set_trouble(None);
+        self.set_outage(None);
         self.insist(Remote::fetch_target).await;
-        let (repo, candidate) = (self.repo.clone(), candidate.clone());
+        let (repo, candidate) = (self.live.project.repo.clone(), candidate.clone());
         blocking(move || match repo.tip(MIRROR)? {
             _ if repo.contains(MIRROR, &candidate.commit)? => Ok(Advanced::Landed),
             Some(tip) if tip == candidate.base => Ok(Advanced::Failed { reason }),
@@ -161,13 +159,13 @@ impl Depot {
 
     /// The lease is confirmed after the fence was seen. So a deposed leader either learns that it is, or saw the fence
     /// before its successor moved it, and then the remote refuses its push.
-    async fn move_fence(&self, term: &Term, landing: Option<Candidate>) -> Result<Result<(), GitError>> {
-        let (mut fence, project) = (self.fence.lock().await, self.project.clone());
+    async fn move_fence(&self, landing: Option<Candidate>) -> Result<Result<(), GitError>> {
+        let (mut fence, project) = (self.fence.lock().await, self.live.project.settings.project.clone());
         let seen = match (fence.take(), project.clone()) {
             (None, project) => self.insist(move |remote, _| remote.fence(&project)).await,
             (own, _) => own,
         };
-        term.confirm().await?;
+        self.term.confirm().await?;
         let moved = self.git(move |remote, target| {
             let landing = landing.as_ref().map(|candidate| (target, candidate));
             remote.move_fence(&project, seen.as_ref(), &format!("Fence {}", Uuid::new_v4()), landing)
@@ -184,14 +182,14 @@ impl Depot {
     }
 
     /// Follows the target, and clears away what late hosts pushed for tickets that have landed.
-    pub(crate) async fn tend(&self, handle: &Handle) -> Result<()> {
+    pub async fn tend<F: Future<Output = Option<Board>>>(&self, board: impl Fn() -> F) -> Result<()> {
         let mut last_sweep = None::<Instant>;
         loop {
             self.insist(Remote::fetch_target).await;
             self.is_current.send_replace(true);
             if last_sweep.is_none_or(|last| last.elapsed() >= SWEEP_EVERY) {
                 last_sweep = Some(Instant::now());
-                if let Err(error) = self.sweep(handle).await {
+                if let Err(error) = self.sweep(board()).await {
                     tracing::warn!("refs of landed tickets are left on the remote: {error}");
                 }
             }
@@ -199,11 +197,11 @@ impl Depot {
         }
     }
 
-    async fn sweep(&self, handle: &Handle) -> Result<()> {
-        let project = self.project.clone();
+    async fn sweep(&self, board: impl Future<Output = Option<Board>>) -> Result<()> {
+        let project = self.live.project.settings.project.clone();
         self.git(move |remote, _| remote.restore_mark(&project)).await?;
         let mut refs = self.git(|remote, _| remote.ticket_refs()).await?;
-        let Ok(Reply::Board(board)) = handle.call(Request::Query(Query::Board { at: None })).await else {
+        let Some(board) = board.await else {
             return Ok(());
         };
         // A done ticket with a reason is being repaired.

@@ -1,15 +1,13 @@
 //! The engine and the log that it stands on. [`Ledger::commit`] is the commit point.
 
-use std::sync::Arc;
-
+use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 use woodward_core::{Engine, Input, State};
 use woodward_proto::{Json, Query, Record, Refusal, Reply, Seq, Timestamp};
 use woodward_store::Store;
 
-use super::{follower::Feed, history::History};
+use super::{feed::Feed, history::History};
 use crate::{
-    cluster::{log_stream::LogStream, term::Term},
     error::{Error, Result},
     project::{
         Project,
@@ -18,6 +16,11 @@ use crate::{
     util::{blocking, crash},
 };
 
+/// Where a cluster's leader must store records before they count.
+pub(crate) trait CommitPoint: Send + Sync {
+    fn append<'a>(&'a mut self, records: &'a [Record]) -> BoxFuture<'a, Result<()>>;
+}
+
 pub(crate) struct Ledger {
     engine: Engine,
     /// Decided and applied, but not yet safe: nothing that follows from them may leave the process.
@@ -25,8 +28,8 @@ pub(crate) struct Ledger {
     committed: watch::Sender<Seq>,
     feed: Feed,
     snapshot_at: Seq,
-    /// In a cluster that it leads, records count once they are in this stream, and the store is a copy.
-    commit_point: Option<(LogStream, Arc<Term>)>,
+    /// Only a cluster's leader has a commit point, and its store is then a copy.
+    commit_point: Option<Box<dyn CommitPoint>>,
     store: Store,
     journal: Anchor,
     _lock: LogLock,
@@ -90,33 +93,26 @@ impl Ledger {
     /// Makes all that was decided durable, with one sync. After an error the engine is ahead of the log, so the
     /// ledger must be dropped.
     pub async fn commit(&mut self) -> Result<()> {
-        if let Some((stream, term)) = self.commit_point.as_mut().filter(|_| !self.uncommitted.is_empty()) {
-            term.append(stream, &self.uncommitted).await?;
+        if self.uncommitted.is_empty() {
+            return Ok(());
         }
-        self.store_uncommitted()
-    }
-
-    /// Commits to a cluster that nobody leads. False: another writer came first, and the ledger must be dropped.
-    pub async fn commit_through(&mut self, stream: &mut LogStream) -> Result<bool> {
-        if !self.uncommitted.is_empty() && !stream.append(&self.uncommitted).await? {
-            return Ok(false);
+        if let Some(commit_point) = &mut self.commit_point {
+            commit_point.append(&self.uncommitted).await?;
         }
-        self.store_uncommitted().map(|()| true)
-    }
-
-    fn store_uncommitted(&mut self) -> Result<()> {
-        if !self.uncommitted.is_empty() {
-            self.store.append(&self.uncommitted)?;
-            self.check_place()?;
-            crash::after_commit(&self.uncommitted);
-            self.feed.offer(std::mem::take(&mut self.uncommitted));
-            self.committed.send_replace(self.store.last_seq());
-        }
+        self.store.append(&self.uncommitted)?;
+        self.check_place()?;
+        crash::after_commit(&self.uncommitted);
+        self.feed.offer(std::mem::take(&mut self.uncommitted));
+        self.committed.send_replace(self.store.last_seq());
         Ok(())
     }
 
-    pub fn replicate(&mut self, stream: LogStream, term: Arc<Term>) {
-        self.commit_point = Some((stream, term));
+    pub fn uncommitted(&self) -> &[Record] {
+        &self.uncommitted
+    }
+
+    pub fn replicate(&mut self, commit_point: impl CommitPoint + 'static) {
+        self.commit_point = Some(Box::new(commit_point));
     }
 
     /// Copies records that the cluster has committed. Those that it has already must be the same.

@@ -5,28 +5,8 @@ use std::sync::Arc;
 use tokio::sync::broadcast::{self, error::TryRecvError};
 use woodward_proto::{Record, Seq};
 
-use super::history::{History, MAX_PAGE};
+use super::{feed::MAX_PAGE, history::History};
 use crate::error::Result;
-
-/// A follower that is further behind reads from the store.
-const GROUPS_KEPT: usize = 64;
-
-/// Hands each commit's records to the followers that keep up, which spares them reading the store.
-#[derive(Clone)]
-pub(crate) struct Feed(broadcast::Sender<Arc<[Record]>>);
-
-impl Feed {
-    pub fn new() -> Self {
-        Self(broadcast::Sender::new(GROUPS_KEPT))
-    }
-
-    /// Only for records that the store has.
-    pub fn offer(&self, group: Vec<Record>) {
-        if group.len() <= MAX_PAGE {
-            let _ = self.0.send(group.into());
-        }
-    }
-}
 
 /// What it has missed it reads from the log, so a slow follower loses nothing and holds nobody up.
 pub struct Follower {
@@ -36,11 +16,11 @@ pub struct Follower {
 }
 
 impl Follower {
-    pub(crate) fn new(history: History, feed: &Feed, after: Seq) -> Self {
-        Self { feed: feed.0.subscribe(), passed: after.min(history.last_seq()), history }
+    pub(crate) fn new(history: History, after: Seq) -> Self {
+        Self { feed: history.subscribe(), passed: after.min(history.last_seq()), history }
     }
 
-    pub fn has_caught_up(&self) -> bool {
+    pub(crate) fn has_caught_up(&self) -> bool {
         self.passed >= self.history.last_seq()
     }
 
@@ -83,12 +63,13 @@ mod tests {
     use woodward_store::Store;
 
     use super::*;
+    use crate::log::feed::{Feed, GROUPS_KEPT};
 
     #[tokio::test]
     async fn each_record_comes_once_however_far_a_follower_falls_behind() {
         let dir = tempfile::tempdir().unwrap();
         let (mut store, committed, feed) = (Store::open(dir.path()).unwrap().0, watch::Sender::new(0), Feed::new());
-        let mut follower = History::new(store.reader(), committed.subscribe(), feed.clone()).follow(0);
+        let mut follower = Follower::new(History::new(store.reader(), committed.subscribe(), feed.clone()), 0);
         let record = |seq| Record {
             seq,
             time: Timestamp::UNIX_EPOCH,

@@ -1,22 +1,20 @@
 //! Reads committed records, without troubling the driver.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio::{
-    sync::watch,
+    sync::{broadcast, watch},
     time::{Instant, timeout_at},
 };
 use woodward_core::{Engine, State};
 use woodward_proto::{Board, Policy, Record, Seq, TicketId, Timestamp};
 use woodward_store::Reader;
 
-use super::follower::{Feed, Follower};
+use super::feed::{Feed, MAX_PAGE};
 use crate::{
     error::{Error, Result},
     util::blocking,
 };
-
-pub(crate) const MAX_PAGE: usize = 1000;
 
 #[derive(Clone)]
 pub(crate) struct History {
@@ -31,8 +29,8 @@ impl History {
         Self { reader, committed, feed }
     }
 
-    pub fn follow(&self, after: Seq) -> Follower {
-        Follower::new(self.clone(), &self.feed, after)
+    pub fn subscribe(&self) -> broadcast::Receiver<Arc<[Record]>> {
+        self.feed.subscribe()
     }
 
     pub fn last_seq(&self) -> Seq {

@@ -24,6 +24,8 @@ use crate::{
 
 /// A request that a dying server swallowed is sent again after this long.
 const TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a coordinator that is no cluster waits for JetStream.
+pub(crate) const API_TIMEOUT: Duration = Duration::from_secs(30);
 const CREATE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_PART_BYTES: usize = 256 << 10;
 const CLUSTERED_REPLICAS: usize = 3;
@@ -63,6 +65,18 @@ pub(crate) async fn persist<T, F: Future<Output = Tried<T>>>(mut step: impl FnMu
             Err(Trouble::Passing(error)) => retry.after(error).await,
             Err(Trouble::Lasting(error)) => return Err(error),
         }
+    }
+}
+
+/// None after a passing trouble, and a pause.
+pub(crate) async fn survive<T>(tried: Tried<T>, retry: &mut Retry) -> Result<Option<T>> {
+    match tried {
+        Ok(value) => Ok(Some(value)),
+        Err(Trouble::Passing(error)) => {
+            retry.after(error).await;
+            Ok(None)
+        }
+        Err(Trouble::Lasting(error)) => Err(error),
     }
 }
 

@@ -13,10 +13,7 @@ use uuid::Uuid;
 use woodward_link::MAX_FRAME_BYTES;
 use woodward_proto::Json;
 
-use super::{
-    bus::{Bus, Tried, persist},
-    may_reply_to,
-};
+use super::bus::{Bus, Tried, persist};
 use crate::error::{Error, Result};
 
 /// `<id> <offset> <length>`: this message holds a part of something that long.
@@ -151,4 +148,9 @@ impl Shelf {
         }
         part
     }
+}
+
+/// NATS does not check where a reply is asked to go. Nobody may have a coordinator write to a stream in their place.
+pub(crate) fn may_reply_to(subject: &str) -> bool {
+    !subject.starts_with("woodward.") && !subject.starts_with('$')
 }

@@ -1,37 +1,41 @@
 //! The NATS carrier. `docs/nats.md` has the subjects.
 
 pub(crate) mod bus;
-mod calls;
+pub(crate) mod calls;
 pub(crate) mod offers;
 pub(crate) mod owner;
+pub(crate) mod streams;
 
 use std::{fmt::Display, time::Duration};
 
 use async_nats::{
-    Client, Message,
+    Client,
     connection::State,
-    jetstream::{self, Context, response::Response, stream},
+    jetstream::{
+        self, Context,
+        consumer::{AckPolicy, pull},
+        response::Response,
+        stream::{self, Stream},
+    },
 };
-use futures_util::StreamExt;
+use futures_util::future::try_join_all;
 use serde::de::IgnoredAny;
 use tokio::sync::watch;
 use woodward_config::Settings;
 use woodward_link::{Party, connect_nats_as};
-use woodward_proto::{Json, Request, Role, Subjects};
+use woodward_proto::{Role, Subjects};
 
+use self::{
+    bus::API_TIMEOUT,
+    streams::{inbox_config, queue_config},
+};
 use crate::{
-    driver::handle::Handle,
     error::{Error, Result},
     project::Project,
-    util::retry::RETRY_AFTER,
 };
 
-pub(crate) const API_TIMEOUT: Duration = Duration::from_secs(30);
 /// A request to a server that is just dying gets no answer at all.
 const CLUSTER_API_TIMEOUT: Duration = Duration::from_secs(6);
-/// Calls that are answered side by side, and so can share a commit.
-const CONCURRENT_CALLS: usize = 256;
-
 #[derive(Clone)]
 pub(crate) struct Nats {
     pub subjects: Subjects,
@@ -47,7 +51,7 @@ pub(crate) struct Nats {
 /// version. It changes nothing there.
 pub async fn check_nats(project: &Project) -> Result<String> {
     let url = project.settings.nats_url.as_deref().ok_or_else(|| Error::usage("the settings name no NATS server"))?;
-    let party = if project.settings.cluster.is_some() { Party::Operator } else { Party::Coordinator };
+    let party = if project.is_cluster() { Party::Operator } else { Party::Coordinator };
     let (client, _) = connect(url, party).await?;
     owner::check_name(project, party).await?;
     Ok(client.server_info().version)
@@ -90,6 +94,35 @@ impl Nats {
         self.prepare_work_stream(Role::built_in().chain(settings.policy.own_roles.iter().cloned())).await
     }
 
+    pub async fn inbox_stream(&self) -> Result<Stream> {
+        self.queue(inbox_config(&self.subjects)).await
+    }
+
+    /// Also drops the packets of earlier coordinators. Those that are still open are offered again.
+    async fn prepare_work_stream(&self, roles: impl Iterator<Item = Role>) -> Result<()> {
+        let stream = self.work_stream().await?;
+        stream.purge().await.or_fail("drop old packets")?;
+        try_join_all(roles.map(|role| self.create_consumer(&stream, role))).await.map(drop)
+    }
+
+    async fn work_stream(&self) -> Result<Stream> {
+        self.queue(queue_config(self.subjects.work_stream(), vec![self.subjects.all_work()])).await
+    }
+
+    async fn create_consumer(&self, stream: &Stream, role: Role) -> Result<()> {
+        let config = pull::Config {
+            durable_name: Some(role.to_string()),
+            filter_subject: self.subjects.work(&role),
+            ack_policy: AckPolicy::Explicit,
+            ..Default::default()
+        };
+        stream
+            .get_or_create_consumer(role.as_str(), config)
+            .await
+            .map(drop)
+            .or_fail(format!("create the consumer {role}"))
+    }
+
     pub fn is_connected(&self) -> bool {
         self.client.connection_state() == State::Connected
     }
@@ -98,53 +131,12 @@ impl Nats {
         *self.caught_up.borrow()
     }
 
-    /// Answers the calls of Woodward's own workers. They send again whatever gets no answer.
-    pub async fn answer_workers(self, handle: Handle) {
-        loop {
-            match self.client.subscribe(self.subjects.worker_calls()).await {
-                Ok(calls) => calls.for_each_concurrent(CONCURRENT_CALLS, |call| self.answer(&handle, call)).await,
-                Err(cause) => tracing::warn!("cannot listen for workers on NATS: {cause}"),
-            }
-            tokio::time::sleep(RETRY_AFTER).await;
-        }
-    }
-
-    async fn answer(&self, handle: &Handle, call: Message) {
-        if let Some(term) = &handle.shell().term
-            && !term.may_answer().await
-        {
-            return;
-        }
-        let reply = match Request::from_json(&call.payload) {
-            Ok(request @ (Request::Worker { .. } | Request::Event { .. })) => handle.call(request).await,
-            // Nothing here shows that a person sent it.
-            Ok(Request::Command(_) | Request::Query(_)) => {
-                handle.reject(None, "commands and queries are not taken over NATS", None).await
-            }
-            Err(cause) => handle.reject(None, &format!("a worker's call cannot be read: {cause}"), None).await,
-        };
-        let subject = call.reply.filter(|subject| may_reply_to(subject));
-        if let (Ok(Ok(json)), Some(subject)) = (reply.as_ref().map(Json::to_json), subject) {
-            let _ = self.client.publish(subject, json.into()).await;
-        }
-    }
-
     /// One that exists keeps its operator's settings.
-    pub async fn queue(&self, config: stream::Config) -> Result<stream::Stream> {
+    async fn queue(&self, config: stream::Config) -> Result<Stream> {
         let action = format!("create the stream {}", config.name);
         let config = stream::Config { num_replicas: self.replicas, ..config };
         self.jetstream.get_or_create_stream(config).await.or_fail(action)
     }
-}
-
-/// A stream that keeps each message until it is acknowledged.
-pub(crate) fn queue_config(name: String, subjects: Vec<String>) -> stream::Config {
-    stream::Config { name, subjects, retention: stream::RetentionPolicy::WorkQueue, ..Default::default() }
-}
-
-/// NATS does not check where a reply is asked to go. Nobody may have a coordinator write to a stream in their place.
-pub(crate) fn may_reply_to(subject: &str) -> bool {
-    !subject.starts_with("woodward.") && !subject.starts_with('$')
 }
 
 pub(crate) trait NatsContext<T> {

@@ -1,18 +1,13 @@
 //! Packets for `external` agents. The stream holds just those that are open: the log says which, and the stream follows.
 
-use async_nats::jetstream::{
-    consumer::{AckPolicy, pull},
-    message::PublishMessage,
-    stream::Stream,
-};
-use futures_util::future::try_join_all;
+use async_nats::jetstream::{message::PublishMessage, stream::Stream};
+use tokio::sync::oneshot;
 use woodward_proto::{Offer, Role};
 
-use super::{Nats, NatsContext, queue_config};
+use super::{Nats, NatsContext};
 use crate::{
-    driver::effects::Withdrawal,
     error::{Error, Result},
-    telemetry::TRACE_HEADER,
+    log::trace::TRACE_HEADER,
     util::retry::Retry,
 };
 
@@ -20,33 +15,8 @@ use crate::{
 pub(crate) const HEADER_BYTES: usize = 256;
 
 impl Nats {
-    /// Also drops the packets of earlier coordinators. Those that are still open are offered again.
-    pub(crate) async fn prepare_work_stream(&self, roles: impl Iterator<Item = Role>) -> Result<()> {
-        let stream = self.work_stream().await?;
-        stream.purge().await.or_fail("drop old packets")?;
-        try_join_all(roles.map(|role| self.create_consumer(&stream, role))).await.map(drop)
-    }
-
-    async fn work_stream(&self) -> Result<Stream> {
-        self.queue(queue_config(self.subjects.work_stream(), vec![self.subjects.all_work()])).await
-    }
-
-    async fn create_consumer(&self, stream: &Stream, role: Role) -> Result<()> {
-        let config = pull::Config {
-            durable_name: Some(role.to_string()),
-            filter_subject: self.subjects.work(&role),
-            ack_policy: AckPolicy::Explicit,
-            ..Default::default()
-        };
-        stream
-            .get_or_create_consumer(role.as_str(), config)
-            .await
-            .map(drop)
-            .or_fail(format!("create the consumer {role}"))
-    }
-
     /// Keeps the packet in the stream until it is claimed or withdrawn. The error says that it can never be sent.
-    pub async fn offer(&self, offer: Offer, traceparent: String, mut withdrawal: Withdrawal) -> Result<()> {
+    pub async fn offer(&self, offer: Offer, traceparent: String, mut withdrawal: oneshot::Receiver<()>) -> Result<()> {
         let role = offer.packet.role.clone();
         let message = PublishMessage::build().message_id(uuid::Uuid::new_v4().to_string());
         let message = message.header(TRACE_HEADER, traceparent).payload(self.encode(offer)?.into());

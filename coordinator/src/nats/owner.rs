@@ -13,12 +13,10 @@ use woodward_process::host_name;
 use woodward_proto::{Oid, SETTINGS_FILE};
 
 use super::{
-    API_TIMEOUT,
-    bus::{Bus, Tried, Trouble, persist},
+    bus::{API_TIMEOUT, Bus, Tried, Trouble, persist},
+    streams::{CONSUMER, inbox_config, log_config},
 };
 use crate::{
-    api::nats::inbox::{CONSUMER, inbox_config},
-    cluster::{log_stream::LogStream, settings_of},
     error::{Error, Result},
     project::Project,
     util::blocking,
@@ -84,7 +82,7 @@ pub(crate) async fn claim_for_cluster(bus: &Bus, project: &Project) -> Tried<()>
     if admitted(bus, project, &inbox).await?.as_ref() != Some(&own) {
         note(bus, &inbox, &own).await?;
     }
-    LogStream::create(bus).await?;
+    bus.ensure_stream(log_config(&bus.subjects)).await?;
     if admitted(bus, project, &log).await?.is_none() {
         note(bus, &log, &own).await?;
     }
@@ -93,7 +91,7 @@ pub(crate) async fn claim_for_cluster(bus: &Bus, project: &Project) -> Tried<()>
 
 /// Refuses a stranger, and changes nothing on the server.
 pub(crate) async fn check(bus: &Bus, project: &Project) -> Tried<()> {
-    let is_cluster = project.settings.cluster.is_some();
+    let is_cluster = project.is_cluster();
     let stream = if is_cluster { bus.subjects.log_stream() } else { bus.subjects.inbox_stream() };
     admitted(bus, project, &stream).await.map(drop)
 }
@@ -107,7 +105,7 @@ pub(crate) async fn check_mark(project: &Project, mark: &Oid) -> Tried<()> {
     let (repo, name) = (project.repo.clone(), project.settings.project.clone());
     let kept = blocking(move || repo.mark(&name)).await.map_err(Error::from)?;
     let is_member = kept.as_ref() == Some(mark)
-        || project.settings.cluster.is_some() && ask_remote(project, Remote::fetch_mark).await?.as_ref() == Some(mark);
+        || project.is_cluster() && ask_remote(project, Remote::fetch_mark).await?.as_ref() == Some(mark);
     if is_member { Ok(()) } else { Err(taken(project, "the cluster of another repository").into()) }
 }
 
@@ -172,7 +170,7 @@ async fn checkout(project: &Project) -> Result<Checkout> {
 }
 
 async fn ask_remote<T: Send + 'static>(project: &Project, ask: fn(&Remote, &str) -> Result<T, GitError>) -> Tried<T> {
-    let remote = Remote::open(&project.repo, &settings_of(project)?.remote).map_err(Error::from)?;
+    let remote = Remote::open(&project.repo, &project.cluster_settings()?.remote).map_err(Error::from)?;
     let name = project.settings.project.clone();
     blocking(move || ask(&remote, &name)).await.map_err(Trouble::passing)
 }

@@ -7,15 +7,12 @@ use std::{
 
 use woodward_backlog::{Backlog, Context, Entry, Landed};
 use woodward_config::Settings;
-use woodward_core::Input;
 use woodward_git::{LandedCommit, Repo};
-use woodward_proto::{Brief, Problem, Provenance, Query, Reply, Request, Submission, Ticket, Workflow};
+use woodward_proto::{Brief, Problem, Provenance, Submission, Ticket, Workflow};
 
-use super::{Project, landed_commits, token};
+use super::{Project, live::LiveProject};
 use crate::{
-    driver::handle::{Handle, loggable_id},
     error::{Error, Result},
-    runtime::shell::Shell,
     util::blocking,
 };
 
@@ -27,42 +24,16 @@ pub async fn submissions(project: &Project, entries: &[&Entry]) -> Result<Vec<Su
     prepare(&project.settings, &history, branch, entries)
 }
 
-/// Adds the tickets of one message from an outside publisher, all or none. After an error, try the message again.
-pub(crate) async fn publish(handle: &Handle, shell: &Arc<Shell>, body: &[u8], message_id: &str) -> Result<()> {
-    let Reply::Tickets(known) = handle.call(Request::Query(Query::Tickets)).await? else {
-        return Err(Error::new("cannot list the known tickets"));
-    };
-    let body = str::from_utf8(body).map_or_else(|_| body.to_vec(), |text| token::redact(text).into_bytes());
-    let reader = shell.clone();
-    let read = blocking(move || {
-        let (shell, mut requests) = (reader, Vec::new());
-        let history = landed_commits(&shell.project.repo, shell.branch())?;
-        Ok::<_, Error>(read_message(&shell, &body, &known, &history, &mut requests).map_err(|fault| (fault, requests)))
-    });
-    match read.await? {
-        Ok(submissions) => {
-            handle.decide(Input::Published { submissions, message_id: Some(loggable_id(message_id)) }).await
-        }
-        Err((fault, requests)) => {
-            if let Some(nats) = &shell.nats {
-                nats.refuse_requests(shell, requests, &fault).await?;
-            }
-            handle.reject(None, &fault.in_full(), Some(message_id)).await
-        }
-    }
-    .map(drop)
-}
-
 /// `requests` gets the ids of the message's requests, which are answered even if it is refused.
-fn read_message(
-    shell: &Shell,
+pub(crate) fn read_message(
+    live: &LiveProject,
     body: &[u8],
     known: &[Ticket],
     history: &[LandedCommit],
     requests: &mut Vec<String>,
 ) -> Result<Vec<Submission>> {
-    let settings = shell.settings();
-    let context = Context { own_roles: &settings.policy.own_roles, root: &shell.project.root };
+    let settings = live.settings();
+    let context = Context { own_roles: &settings.policy.own_roles, root: &live.project.root };
     let mut backlog = woodward_backlog::read_text("message", body, &context);
     validate(&mut backlog, known, history);
     requests.append(&mut backlog.requests);

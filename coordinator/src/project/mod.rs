@@ -1,11 +1,14 @@
 //! A repository, its settings, and where Woodward keeps its files for it.
 
+pub(crate) mod backlog;
 pub(crate) mod intake;
+pub(crate) mod live;
 pub(crate) mod locks;
 pub(crate) mod origin;
 pub(crate) mod output;
 pub(crate) mod reload;
-pub(crate) mod target_files;
+pub(crate) mod secrets;
+mod target_files;
 pub(crate) mod token;
 
 use std::{
@@ -19,12 +22,12 @@ use std::{
 
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
-use woodward_config::{Loaded, Settings};
+use woodward_config::{ClusterSettings, Loaded, Settings};
 use woodward_git::{GitError, LandedCommit, MIRROR, Repo};
 use woodward_process::sandbox::{self, Strength};
 use woodward_proto::{Address, AgentKind, Problem, Refusal, SETTINGS_FILE, SandboxSettings, Site, Timestamp};
 
-use self::target_files::Target;
+use self::target_files::TargetFiles;
 use crate::{
     error::{Error, Result},
     util::files,
@@ -74,9 +77,23 @@ impl Project {
         self.settings.target.clone().or_else(|| noted_target(&self.state_dir))
     }
 
+    pub(crate) fn is_cluster(&self) -> bool {
+        self.settings.cluster.is_some()
+    }
+
+    pub(crate) fn cluster_settings(&self) -> Result<&ClusterSettings> {
+        self.settings.cluster.as_ref().ok_or_else(|| {
+            Error::usage("this project is not a cluster").with_hint("add a [cluster] section to woodward.toml")
+        })
+    }
+
+    pub(crate) fn target_files<'a>(&'a self, name: &'a str) -> TargetFiles<'a> {
+        TargetFiles { repo: &self.repo, name, is_cluster: self.is_cluster() }
+    }
+
     /// What stands for the target in this clone. In a cluster that is its copy of the remote's.
-    pub fn branch_for<'a>(&self, target: &'a str) -> &'a str {
-        if self.settings.cluster.is_some() { MIRROR } else { target }
+    pub(crate) fn branch_for<'a>(&self, target: &'a str) -> &'a str {
+        if self.is_cluster() { MIRROR } else { target }
     }
 
     /// The tickets' commits on the target or, while that is still open, on the branch that is checked out.
@@ -185,7 +202,7 @@ fn settings_that_count(repo: &Repo) -> Result<(Loaded, Option<TempDir>)> {
     };
     let is_cluster = settings.is_some_and(|settings| settings.cluster.is_some());
     let Some(name) = named.clone().or_else(noted) else { return Ok((own?, None)) };
-    let Some((mut loaded, copy)) = (Target { repo, name: &name, is_cluster }).settings()? else {
+    let Some((mut loaded, copy)) = (TargetFiles { repo, name: &name, is_cluster }).settings()? else {
         return Ok((own?, None));
     };
     loaded.settings.target = named.or(loaded.settings.target);

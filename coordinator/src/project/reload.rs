@@ -5,7 +5,6 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     path::Path,
-    sync::{Mutex, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -13,8 +12,8 @@ use woodward_config::{Deferred, Occasion, Settings};
 use woodward_git::Remote;
 use woodward_proto::{Oid, Policy, SETTINGS_FILE, Submission, Timestamp};
 
-use super::{Project, check_agents, load_settings};
-use crate::{error::Result, runtime::shell::Shell};
+use super::{Project, check_agents, live::LiveProject, load_settings};
+use crate::error::Result;
 
 /// After so long, a lock on the index is stale, and a staged edit is no step of a switch.
 const LONGEST_SWITCH: Duration = Duration::from_secs(10);
@@ -41,15 +40,15 @@ pub(crate) struct SettingsWatch {
 
 impl SettingsWatch {
     /// The new policy, if an edit applies. It costs two `stat`s while there is none.
-    pub fn poll(&mut self, shell: &Shell) -> Option<Policy> {
-        let now = (stamp(&shell.project), self.target_tip.clone());
+    pub fn poll(&mut self, live: &LiveProject) -> Option<Policy> {
+        let now = (stamp(&live.project), self.target_tip.clone());
         if self.seen.as_ref() == Some(&now) || self.switching.is_some_and(|(_, last)| last.elapsed() < LOOK_AGAIN_AFTER)
         {
             return None;
         }
-        let old = shell.settings();
+        let old = live.settings();
         let mut new = Settings::clone(&old);
-        let warnings = match read(&shell.project, &shell.target) {
+        let warnings = match read(&live.project, &live.target) {
             Ok(edited) => explain(&new.revise(edited, Occasion::Edit)),
             Err(error) => vec![format!("the earlier settings stay in force: {}", error.in_full())],
         };
@@ -57,7 +56,7 @@ impl SettingsWatch {
         let since = self.switching.take().map_or_else(Instant::now, |(first, _)| first);
         if (new != *old || warnings != self.said)
             && since.elapsed() < LONGEST_SWITCH
-            && (shell.project.repo.may_be_switching(SETTINGS_FILE).unwrap_or(false) || stamp(&shell.project) != now.0)
+            && (live.project.repo.may_be_switching(SETTINGS_FILE).unwrap_or(false) || stamp(&live.project) != now.0)
         {
             self.switching = Some((since, Instant::now()));
             return None;
@@ -65,48 +64,26 @@ impl SettingsWatch {
         warnings.iter().filter(|warning| !self.said.contains(warning)).for_each(|warning| tracing::warn!("{warning}"));
         (self.seen, self.said) = (Some(now), warnings);
         let policy = (new.policy != old.policy).then(|| new.policy.clone());
-        shell.set_settings(new);
+        live.set_settings(new);
         policy
     }
 }
 
 /// Puts all that can change in force. Gives the policy, and what there is to say of the rest.
-pub(crate) fn take_up(shell: &Shell, read: Settings) -> (Policy, Vec<String>) {
-    let mut settings = Settings::clone(&shell.settings());
+pub(crate) fn take_up(live: &LiveProject, read: Settings) -> (Policy, Vec<String>) {
+    let mut settings = Settings::clone(&live.settings());
     let notes = explain(&settings.revise(read, Occasion::Reload));
     let policy = settings.policy.clone();
-    shell.set_settings(settings);
+    live.set_settings(settings);
     (policy, notes)
 }
 
 /// A standby that takes over owes the cluster the last `reload`, unless it has started since.
-pub(crate) fn catch_up(shell: &Shell, reloaded_at: Option<Timestamp>) -> Option<Policy> {
-    let is_owed = shell.cluster.is_some() && reloaded_at > Some(shell.project.opened_at);
-    let read = is_owed.then(|| fetch_and_read(&shell.project, &shell.target))?;
+pub(crate) fn catch_up(live: &LiveProject, reloaded_at: Option<Timestamp>) -> Option<Policy> {
+    let is_owed = live.project.is_cluster() && reloaded_at > Some(live.project.opened_at);
+    let read = is_owed.then(|| fetch_and_read(&live.project, &live.target))?;
     let read = read.inspect_err(|error| tracing::warn!("the earlier settings stay in force: {}", error.in_full()));
-    Some(take_up(shell, read.ok()?).0)
-}
-
-/// A host's settings, and the time of the last `reload` that they reflect.
-#[derive(Default)]
-pub(crate) struct HostSettings(Mutex<Option<(Settings, Timestamp)>>);
-
-impl HostSettings {
-    /// It blocks.
-    pub fn for_attempt(&self, project: &Project, target: &str, reloaded_at: Option<Timestamp>) -> Settings {
-        let mut own = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (settings, as_of) = own.get_or_insert_with(|| (project.settings.clone(), project.opened_at));
-        if let Some(time) = reloaded_at.filter(|time| time > as_of) {
-            match fetch_and_read(project, target) {
-                Ok(read) => {
-                    settings.revise(read, Occasion::Reload);
-                    *as_of = time;
-                }
-                Err(error) => tracing::warn!("this host's earlier settings stay in force: {}", error.in_full()),
-            }
-        }
-        settings.clone()
-    }
+    Some(take_up(live, read.ok()?).0)
 }
 
 /// Gives each ticket its workflow as it is in force here, since `add` has read the files for itself. Says so if they differ.
@@ -131,7 +108,7 @@ pub(crate) fn fetch_and_read(project: &Project, target: &str) -> Result<Settings
 }
 
 fn read(project: &Project, target: &str) -> Result<Settings> {
-    let mut settings = match project.target(target).settings()? {
+    let mut settings = match project.target_files(target).settings()? {
         Some((mut loaded, _)) => {
             // The checkout chose the target, whatever the target's own file says.
             loaded.settings.target.clone_from(&project.settings.target);

@@ -1,13 +1,12 @@
 //! Whose files count: the checkout's while it is on the target, and the target's own while it is not.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use tempfile::TempDir;
 use woodward_config::{Loaded, Settings, own_program, with_program_in};
 use woodward_git::{MIRROR, Repo};
 use woodward_proto::{AgentSpec, Problem, SETTINGS_FILE};
 
-use super::Project;
 use crate::{
     error::{Error, IoContext, Result},
     util::files,
@@ -17,13 +16,13 @@ use crate::{
 const RULE_FILES: [&str; 3] = [SETTINGS_FILE, ".woodward", "*.toml"];
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Target<'a> {
+pub(crate) struct TargetFiles<'a> {
     pub repo: &'a Repo,
     pub name: &'a str,
     pub is_cluster: bool,
 }
 
-impl<'a> Target<'a> {
+impl<'a> TargetFiles<'a> {
     /// The branch whose files count in `paths`, unless the checkout's do.
     fn counting_branch(self, paths: &[&str]) -> Result<Option<&'a str>> {
         let Self { repo, name, is_cluster } = self;
@@ -38,7 +37,7 @@ impl<'a> Target<'a> {
     }
 
     /// A copy of the target's files in `paths`, unless the checkout's will do.
-    fn copy(self, paths: &[&str]) -> Result<Option<TempDir>> {
+    pub fn copy(self, paths: &[&str]) -> Result<Option<TempDir>> {
         let Some(branch) = self.counting_branch(paths)? else { return Ok(None) };
         let copy = TempDir::with_prefix("woodward-").cannot("create a folder in", &std::env::temp_dir())?;
         self.repo.export(branch, paths, copy.path())?;
@@ -73,48 +72,5 @@ impl<'a> Target<'a> {
         files::create_private_dir(folder)?;
         self.repo.export(branch, &paths, folder)?;
         Ok(if folder.join(&program).exists() { with_program_in(spec, root, folder) } else { spec.clone() })
-    }
-}
-
-/// The settings' backlog, where it can be read.
-pub struct BacklogFiles {
-    pub root: PathBuf,
-    pub paths: Vec<PathBuf>,
-    /// The target, if these are its files and not the checkout's.
-    pub branch: Option<String>,
-    _copy: Option<TempDir>,
-}
-
-impl Project {
-    pub fn backlog_files(&self) -> Result<BacklogFiles> {
-        let (root, paths) = (&self.root, &self.settings.backlog);
-        let inside = |path: &Path| {
-            let path = path.strip_prefix(root).ok()?.to_owned();
-            path.components().all(|name| matches!(name, Component::Normal(_))).then_some(path)
-        };
-        // A GSD plan is read with the plans and summaries around it.
-        let wanted = paths.iter().filter_map(|path| inside(path)).map(|path| {
-            Path::new(".").join(path.ancestors().find(|folder| folder.ends_with(".planning")).unwrap_or(&path))
-        });
-        let wanted: Vec<_> = wanted.collect();
-        let wanted: Vec<_> = wanted.iter().filter_map(|path| path.to_str()).collect();
-        let copy = match self.known_target() {
-            Some(name) if !wanted.is_empty() => self.target(&name).copy(&wanted)?,
-            _ => None,
-        };
-        let copied = |path: &PathBuf| Some(copy.as_ref()?.path().join(inside(path)?)).filter(|path| path.exists());
-        Ok(match &copy {
-            Some(folder) if paths.iter().any(|path| copied(path).is_some()) => BacklogFiles {
-                root: folder.path().to_owned(),
-                paths: paths.iter().map(|path| copied(path).unwrap_or_else(|| path.clone())).collect(),
-                branch: self.known_target(),
-                _copy: copy,
-            },
-            _ => BacklogFiles { root: root.clone(), paths: paths.clone(), branch: None, _copy: None },
-        })
-    }
-
-    pub(crate) fn target<'a>(&'a self, name: &'a str) -> Target<'a> {
-        Target { repo: &self.repo, name, is_cluster: self.settings.cluster.is_some() }
     }
 }

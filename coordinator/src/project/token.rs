@@ -26,6 +26,7 @@ pub(crate) enum Bearer {
     Agent = 1,
 }
 
+#[derive(Clone)]
 pub(crate) struct Tokens(Hmac<Sha256>);
 
 impl Tokens {

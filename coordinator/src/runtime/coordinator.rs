@@ -1,57 +1,36 @@
 //! A coordinator's life: taking the project over, and handing it back.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
-use tokio::{
-    sync::{mpsc, oneshot},
-    task::{JoinHandle, JoinSet},
-};
+use tokio::{sync::oneshot, task::JoinHandle};
 use woodward_core::Input;
-use woodward_proto::{Board, Command, Reply, Report, Submission, Timestamp};
+use woodward_proto::{Board, Command, Reply, Submission, Timestamp};
 
-use super::shell::Shell;
+use super::wiring::{Deployment, Wiring};
 use crate::{
     api::{
         http::{Dashboard, Server},
         socket::Socket,
     },
-    driver::{Driver, handle::Handle, notify},
-    error::{Error, Result},
+    driver::{
+        Driver,
+        handle::Handle,
+        notify,
+        run::{Finished, Mode},
+    },
+    error::{Error, Result, internal_fault},
     log::engine::Ledger,
     nats::Nats,
     project::{
         Project, check_agents,
+        live::LiveProject,
         locks::{CoordinatorLock, LogLock},
         origin,
     },
-    telemetry,
     util::blocking,
     workers::roster,
 };
-
-/// Requests that may wait for the driver. Past that, their senders wait.
-pub(crate) const QUEUE_LENGTH: usize = 1024;
-/// How long the last records get to reach NATS.
-const FAREWELL: Duration = Duration::from_secs(5);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    /// Ends when nothing more can move.
-    Run,
-    /// Stays up until it is stopped.
-    Serve,
-}
-
-/// How things stood when the coordinator ended.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Finished {
-    pub board: Board,
-    /// Since this coordinator started.
-    pub report: Report,
-    /// It ended because of [`Command::Stop`].
-    pub was_stopped: bool,
-}
 
 pub struct Coordinator {
     handle: Handle,
@@ -63,11 +42,10 @@ pub struct Coordinator {
 }
 
 /// What a coordinator must have got hold of before it begins.
-pub(crate) struct Footing {
-    pub shell: Shell,
+pub(super) struct Footing {
+    pub live: Arc<LiveProject>,
     pub ledger: Ledger,
-    /// None in a cluster, where commands come over NATS.
-    pub socket: Option<Socket>,
+    pub deployment: Deployment,
     pub http: Option<Server>,
     pub lock: Arc<CoordinatorLock>,
     pub notices: Vec<String>,
@@ -83,7 +61,7 @@ impl Coordinator {
     }
 
     async fn start_alone(project: Project, mode: Mode, first: Vec<Submission>) -> Result<Self> {
-        if project.settings.cluster.is_some() {
+        if project.is_cluster() {
             return Err(Error::usage("this project is a cluster, whose coordinators are nodes"));
         }
         check_agents(&project.settings)?;
@@ -101,23 +79,31 @@ impl Coordinator {
         let target = blocking(move || repo.preflight(target.as_deref())).await?;
         project.note_target(&target)?;
         let nats = match &project.settings.nats_url {
-            Some(url) => Some(Nats::connect(url, &project).await?),
+            Some(url) => Some(Box::new(Nats::connect(url, &project).await?)),
             None => None,
         };
         let http = Server::bind(&project).await?;
-        let shell = Shell::new(project, target, socket.path().to_owned(), nats, &ledger)?;
-        Self::begin(Footing { shell, ledger, socket: Some(socket), http, lock, notices }, mode, first).await
+        let (live, deployment) = (LiveProject::new(project, target), Deployment::Standalone { socket, nats });
+        Self::begin(Footing { live, ledger, deployment, http, lock, notices }, mode, first).await
     }
 
-    pub(crate) async fn begin(footing: Footing, mode: Mode, first: Vec<Submission>) -> Result<Self> {
-        let Footing { shell, mut ledger, socket, http, lock, notices } = footing;
-        let (shell, dashboard) = (Arc::new(shell), http.as_ref().map(Server::dashboard));
+    pub(super) async fn begin(footing: Footing, mode: Mode, first: Vec<Submission>) -> Result<Self> {
+        let Footing { live, mut ledger, deployment, http, lock, notices } = footing;
+        let dashboard = http.as_ref().map(Server::dashboard);
+        let Wiring { executor, membership, nats, handle, queue, tasks } =
+            Wiring::new(&live, &ledger, deployment, http)?;
         let added = add(&mut ledger, first).await?;
         let before = ledger.engine().board(Timestamp::now());
-        let (sender, queue) = mpsc::channel(QUEUE_LENGTH);
-        let handle = Handle::new(shell.clone(), ledger.history(), sender);
-        let ended = spawn_driver(Driver::new(shell.clone(), ledger, queue, mode)).await?;
-        let life = tokio::spawn(live(shell, handle.clone(), socket, http, ended, lock));
+        let ended = spawn_driver(Driver::new(executor, membership.clone(), nats, ledger, queue, mode)).await?;
+        let life = tokio::spawn(async move {
+            let ending = tasks.run_beside(ended).await.unwrap_or_else(|_| Err(internal_fault()));
+            drop(lock);
+            // A deposed leader's run goes on under its successor.
+            if !membership.is_deposed() {
+                notify::run_ended(&live, &ending).await;
+            }
+            ending
+        });
         Ok(Self { handle, before, added, notices, dashboard, life })
     }
 
@@ -181,47 +167,4 @@ async fn spawn_driver(mut driver: Driver) -> Result<oneshot::Receiver<Result<Fin
         .map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
     started.await.map_err(|_| internal_fault())??;
     Ok(ended)
-}
-
-/// Serves the carriers for as long as the driver runs.
-async fn live(
-    shell: Arc<Shell>,
-    handle: Handle,
-    socket: Option<Socket>,
-    http: Option<Server>,
-    ended: oneshot::Receiver<Result<Finished>>,
-    lock: Arc<CoordinatorLock>,
-) -> Result<Finished> {
-    let mut carriers = JoinSet::new();
-    let mut last_words = JoinSet::new();
-    if let Some(socket) = socket {
-        last_words.spawn(socket.serve(handle.clone(), shell.project.clone()));
-    }
-    if let Some(term) = &shell.term {
-        carriers.spawn(term.clone().serve(handle.clone()));
-    }
-    if let Some(http) = http {
-        carriers.spawn(http.serve(handle.clone(), shell.clone()));
-    }
-    last_words.spawn(telemetry::serve(handle.clone()));
-    if let Some(nats) = &shell.nats {
-        carriers.spawn(nats.clone().answer_workers(handle.clone()));
-        carriers.spawn(nats.clone().read_inbox(handle.clone(), shell.clone()));
-        last_words.spawn(nats.clone().publish_log(handle.clone(), shell.project.state_dir.clone()));
-    }
-    let ending = ended.await.unwrap_or_else(|_| Err(internal_fault()));
-    carriers.shutdown().await;
-    let _ = tokio::time::timeout(FAREWELL, async { while last_words.join_next().await.is_some() {} }).await;
-    last_words.shutdown().await;
-    drop(lock);
-    // A deposed leader's run goes on under its successor.
-    if shell.term.as_ref().is_none_or(|term| !term.is_over()) {
-        notify::run_ended(&shell, &ending).await;
-    }
-    ending
-}
-
-pub(crate) fn internal_fault() -> Error {
-    Error::new("the coordinator ended because of a fault in Woodward")
-        .with_hint("nothing that was acknowledged is lost, and `woodward run` resumes; please report the message above")
 }

@@ -2,5 +2,5 @@
 
 pub(crate) mod coordinator;
 pub(crate) mod node;
-pub(crate) mod shell;
 pub(crate) mod standby;
+mod wiring;

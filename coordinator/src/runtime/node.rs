@@ -12,30 +12,29 @@ use woodward_link::Party;
 use woodward_proto::{Command, Reply, Request, Submission, Ticket};
 
 use super::{
-    coordinator::{Coordinator, Finished, Footing, Mode},
-    shell::Shell,
-    standby::{Standby, survive},
+    coordinator::{Coordinator, Footing},
+    standby::Standby,
+    wiring::Deployment,
 };
 use crate::{
-    api::{
-        http::{Dashboard, Server},
-        nats::records,
-    },
+    api::http::{Dashboard, Server},
     cluster::{
         Cluster,
+        leader::{Leadership, call_leader},
         lease::{Lease, Seen, Tenure, Verdict, Vigil},
         log_stream::LogStream,
         target_of,
-        term::Term,
+        term::{LeaderLog, Term},
         transcripts, upload,
     },
+    driver::run::{Finished, Mode},
     error::{Error, Result},
-    landing::remote::Depot,
-    nats::{Nats, bus::persist, owner},
-    project::{Project, check_agents, locks::CoordinatorLock, origin, token},
-    session::operator::{Leadership, call_leader},
-    telemetry,
-    util::{files, retry::Retry},
+    nats::{
+        bus::{persist, survive},
+        owner,
+    },
+    project::{Project, check_agents, live::LiveProject, locks::CoordinatorLock, origin, token},
+    util::retry::Retry,
 };
 
 /// A leader that is well answers sooner than this, whatever a standby's own troubles are.
@@ -126,7 +125,7 @@ impl Node {
             self.term = None;
             let Some(lease) = self.campaign(&mut standby, &tell).await? else { return Ok(None) };
             let target = target_of(&self.project, standby.ledger.engine().state().target())?;
-            let term = self.begin_term(lease, target.clone())?;
+            let term = self.begin_term(lease)?;
             let taken = tokio::select! {
                 taken = self.take_over(standby, term.clone(), target) => taken,
                 error = term.ended() => Err(error),
@@ -212,15 +211,8 @@ impl Node {
         Ok(())
     }
 
-    fn begin_term(&mut self, lease: (u64, Lease), target: String) -> Result<Arc<Term>> {
-        let Self { project, cluster, .. } = self;
-        for (name, handed_on) in [(records::BOOKMARK, lease.1.published), (telemetry::BOOKMARK, lease.1.traced)] {
-            let bookmark = project.state_dir.join(name);
-            files::replace_json(&bookmark, &handed_on.max(files::read_json(&bookmark).unwrap_or(0)))?;
-        }
-        let depot = Depot::new(project.repo.clone(), cluster.remote.clone(), project.settings.project.clone(), target);
-        let mark = project.repo.mark(&project.settings.project)?;
-        let term = Arc::new(Term::new(cluster.clone(), depot, lease, project.state_dir.clone(), mark));
+    fn begin_term(&mut self, lease: (u64, Lease)) -> Result<Arc<Term>> {
+        let term = Arc::new(Term::begin(self.cluster.clone(), lease, self.project.state_dir.clone())?);
         self.tasks.spawn(term.clone().keep());
         Ok(self.term.insert(term).clone())
     }
@@ -241,16 +233,12 @@ impl Node {
             term.end();
             return Err(term.ended().await);
         }
-        ledger.replicate(stream, term.clone());
+        ledger.replicate(LeaderLog { term: term.clone(), stream });
         self.project.note_target(&target)?;
 
-        let (bus, project) = (&self.cluster.bus, self.project.clone());
-        let nats = Nats::over(bus.client.clone(), &project.settings, bus.replicas);
-        let socket = project.socket()?;
-        let shell =
-            Shell::new(project, target, socket, Some(nats), &ledger)?.in_cluster(self.cluster.clone(), Some(term));
+        let (live, deployment) = (LiveProject::new(self.project.clone(), target), Deployment::Leader(term));
         let http = self.http.as_ref().map(Server::share).transpose()?;
-        let footing = Footing { shell, ledger, socket: None, http, lock: self.lock.clone(), notices: Vec::new() };
+        let footing = Footing { live, ledger, deployment, http, lock: self.lock.clone(), notices: Vec::new() };
         let coordinator = Coordinator::begin(footing, self.mode, self.first.clone()).await?;
         self.first.clear();
         Ok(coordinator)

@@ -11,20 +11,29 @@ use woodward_core::Input;
 use woodward_link::Party;
 use woodward_proto::{Command, Query, Refusal, Reply, Request};
 
-use super::{coordinator::QUEUE_LENGTH, shell::Shell};
 use crate::{
-    api::http::{Dashboard, Server},
-    cluster::{Cluster, log_stream::LogStream, target_of},
-    driver::handle::{Ask, Errand, Handle},
+    api::http::{Dashboard, Server, desk::Desk},
+    cluster::{
+        Cluster,
+        leader::{ASK_LIMIT, call_leader},
+        log_stream::LogStream,
+        membership::Membership,
+        target_of,
+    },
+    driver::{
+        handle::Handle,
+        request::{Ask, Errand},
+    },
     error::{Error, Result},
-    log::engine::Ledger,
+    log::{engine::Ledger, trace::TraceContexts},
     nats::{
-        bus::{Bus, Tried, Trouble, persist},
+        bus::{Bus, persist, survive},
         owner,
     },
-    project::{Project, locks::LogLock, origin},
-    session::operator::{ASK_LIMIT, call_leader},
-    util::retry::Retry,
+    project::{Project, live::LiveProject, locks::LogLock, origin, token::Tokens},
+    telemetry::Telemetry,
+    trackers::clients::Trackers,
+    util::{files, retry::Retry},
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -51,12 +60,17 @@ impl Standby {
         cluster.note_contact();
 
         let target = target_of(project, ledger.engine().state().target())?;
-        let shell = Shell::new(project.clone(), target, project.socket()?, None, &ledger)?;
-        let shell = Arc::new(shell.in_cluster(cluster.clone(), None));
-        let (sender, queue) = mpsc::channel(QUEUE_LENGTH);
+        let (live, membership) =
+            (LiveProject::new(project.clone(), target), Membership::Standby(Box::new(cluster.clone())));
+        let tokens = Tokens::open(&project.state_dir)?;
+        let traces = Arc::new(TraceContexts::new(&project.settings.project, ledger.history()));
+        let metrics = Telemetry::new(live.clone(), traces, &ledger, false).metrics;
+        // A standby that lacks a tracker's key must say so now, and not when it takes over.
+        Trackers::new(live.clone())?;
+        let (handle, queue) = Handle::new(live.clone(), ledger.history(), tokens, Arc::default(), membership.clone());
         let mut tasks = JoinSet::new();
         if let Some(http) = http {
-            tasks.spawn(http.share()?.serve(Handle::new(shell.clone(), ledger.history(), sender), shell));
+            tasks.spawn(http.share()?.serve(Desk::new(handle, live, membership, None, metrics)));
         }
         Ok(Self { ledger, stream, cluster: cluster.clone(), queue, tasks, retry })
     }
@@ -119,18 +133,6 @@ async fn forward(bus: Bus, request: Request, reply: oneshot::Sender<Reply>) {
     let _ = reply.send(answer.unwrap_or_else(Reply::Refused));
 }
 
-/// None after a passing trouble, and a pause.
-pub(crate) async fn survive<T>(tried: Tried<T>, retry: &mut Retry) -> Result<Option<T>> {
-    match tried {
-        Ok(value) => Ok(Some(value)),
-        Err(Trouble::Passing(error)) => {
-            retry.after(error).await;
-            Ok(None)
-        }
-        Err(Trouble::Lasting(error)) => Err(error),
-    }
-}
-
 /// The dashboard of a cluster, on an operator's machine.
 pub struct Viewer {
     standby: Standby,
@@ -142,7 +144,7 @@ impl Viewer {
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let cluster = Cluster::join(&project, Party::Operator).await?;
         persist(|| owner::check(&cluster.bus, &project)).await?;
-        crate::util::files::create_private_dir(&project.state_dir)?;
+        files::create_private_dir(&project.state_dir)?;
         let http = Server::bind(&project).await?.ok_or_else(|| Error::usage("the dashboard has no address"))?;
         // Commands beside it need the clone's own copy of the log.
         project.state_dir.push("dashboard");

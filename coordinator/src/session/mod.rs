@@ -1,22 +1,22 @@
 //! How a command reaches the log: through the running coordinator or, with none, by itself.
 
+mod direct;
 pub(crate) mod operator;
 
 use std::time::{Duration, Instant};
 
-use woodward_core::Input;
 use woodward_link::{Link, LinkError};
-use woodward_proto::{Address, Command, Query, Reply, Request};
+use woodward_proto::{Address, Reply, Request};
 
-use self::operator::Operator;
+use self::{direct::answer_alone, operator::Operator};
 use crate::{
-    error::{Error, Result},
+    error::Result,
     log::engine::Ledger,
     project::{
         Project,
         locks::{self, LogLock},
-        origin,
     },
+    util::retry::may_repeat,
 };
 
 /// How often a request is repeated because the coordinator that had it ended.
@@ -83,7 +83,7 @@ impl Session {
 
 /// Whoever holds the log either listens or is about to let go, so trying both in turn ends soon.
 async fn find_way(project: &Project) -> Result<(Way, Vec<String>)> {
-    if project.settings.cluster.is_some() {
+    if project.is_cluster() {
         return Ok((Way::Cluster(Box::new(Operator::open(project).await?)), Vec::new()));
     }
     let address = Address::Socket(project.socket()?);
@@ -102,38 +102,5 @@ async fn find_way(project: &Project) -> Result<(Way, Vec<String>)> {
             return Err(locks::log_in_use(project));
         }
         tokio::time::sleep(Duration::from_millis(5)).await;
-    }
-}
-
-/// A request that may have been carried out is sent again only if twice does no more than once.
-pub(crate) fn may_repeat(request: &Request, error: &LinkError) -> bool {
-    match error {
-        LinkError::NoCoordinator { .. } => true,
-        LinkError::NoAnswer { .. } => matches!(
-            request,
-            Request::Query(_)
-                | Request::Command(Command::Add(_) | Command::Pause | Command::Resume | Command::Stop { .. })
-        ),
-        _ => false,
-    }
-}
-
-pub(crate) async fn answer_alone(project: &Project, ledger: &mut Ledger, request: Request) -> Result<Reply> {
-    match request {
-        Request::Query(Query::Log { after, ticket, limit, .. }) => {
-            ledger.history().page(after, ticket, limit).await.map(Reply::Log)
-        }
-        Request::Query(Query::Board { at: Some(seq) }) => {
-            ledger.history().board_at(seq, project.settings.policy.clone()).await.map(Reply::Board)
-        }
-        Request::Query(query) => Ok(ledger.view(&query)),
-        Request::Command(command) => {
-            origin::refuse_under_worker(&project.state_dir, std::process::id())?;
-            let reply = ledger.decide(Input::Command(command));
-            ledger.commit().await.map(|()| reply)
-        }
-        Request::Worker { .. } | Request::Event { .. } => {
-            Err(Error::new("no coordinator is running").with_hint("start one with `woodward run` or `woodward serve`"))
-        }
     }
 }

@@ -2,15 +2,19 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 use woodward_git::Remote;
-use woodward_link::{LinkError, Party};
-use woodward_proto::{Command, Json, Oid, Refusal, Reply, Request};
+use woodward_link::Party;
+use woodward_proto::{Command, Oid, Reply, Request};
 
-use super::{answer_alone, may_repeat};
+use super::direct::answer_alone;
 use crate::{
-    cluster::{ELECTION_TIME, log_stream::LogStream, no_quorum, target_of, upload},
+    cluster::{
+        ELECTION_TIME,
+        leader::{ASK_LIMIT, Leadership, call_leader},
+        log_stream::LogStream,
+        no_quorum, target_of, upload,
+    },
     error::{Error, Result},
     log::engine::Ledger,
     nats::{
@@ -23,20 +27,8 @@ use crate::{
 
 /// Long enough for NATS to choose a leader, and then the coordinators.
 const LEADER_PATIENCE: Duration = Duration::from_secs(40);
-pub(crate) const ASK_LIMIT: Duration = Duration::from_secs(1);
-const CALL_LIMIT: Duration = Duration::from_secs(15);
 const PAUSE: Duration = Duration::from_millis(200);
 const TRIES: usize = 5;
-
-/// Every coordinator listens for the question, so that nobody listening means that none runs.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Leadership {
-    Led,
-    Stalled(Refusal),
-}
-
-impl Json for Leadership {}
 
 pub(crate) struct Operator {
     project: Project,
@@ -112,23 +104,12 @@ impl Operator {
                 return Ok(None);
             }
             let reply = ledger.decide(woodward_core::Input::Command(command));
-            Ok(ledger.commit_through(stream).await?.then_some(reply))
+            Ok(stream.commit(ledger).await?.then_some(reply))
         };
         timeout(LEADER_PATIENCE, write)
             .await
             .map_err(|_| no_quorum())?
             .map_err(|error: Error| Error { message: format!("no coordinator runs, and {}", error.message), ..error })
-    }
-}
-
-/// None: it is safe to look for the leader again, and to repeat the request.
-pub(crate) async fn call_leader(bus: &Bus, request: &Request) -> Result<Option<Reply>> {
-    match bus.call(&bus.subjects.operator_calls(), request, CALL_LIMIT).await {
-        Err(Trouble::Passing(error)) => {
-            let error = LinkError::NoAnswer { cause: error.message };
-            if may_repeat(request, &error) { Ok(None) } else { Err(error.into()) }
-        }
-        answered => Ok(answered?),
     }
 }
 
@@ -159,7 +140,7 @@ async fn read(bus: &Bus, project: &Project, ledger: &mut Ledger) -> Tried<LogStr
 
 /// In a cluster, brings this machine's copy of the log up to date, unless a coordinator here keeps it so.
 pub async fn update_copy(project: &Project) -> Result<()> {
-    if project.settings.cluster.is_some() {
+    if project.is_cluster() {
         let copy = open_copy(project, &Bus::connect(project, Party::Operator).await?).await?;
         if let Some(target) = copy.as_ref().and_then(|(ledger, _)| ledger.engine().state().target()) {
             project.note_target(target)?;

@@ -9,10 +9,13 @@ use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
 use woodward_proto::{Assignment, Event, Json, Record, TicketId, Usage, state};
 
 use super::{
-    name_of, scope,
-    span::{Attempt, Key, Span, Subject, Summary},
+    names::{name_of, scope},
+    span::{Attempt, Span, Subject, Summary},
 };
-use crate::runtime::shell::Shell;
+use crate::{
+    log::trace::{SpanKey, TraceContexts},
+    project::live::LiveProject,
+};
 
 const MAX_LINKS: usize = 128;
 
@@ -49,8 +52,7 @@ pub(super) fn note(record: &Record) -> Option<Note> {
 }
 
 /// None for a trace that the sampler leaves out. It blocks.
-pub(super) fn span(shell: &Shell, span: Span) -> Option<SpanData> {
-    let contexts = &shell.telemetry.contexts;
+pub(super) fn span(live: &LiveProject, contexts: &TraceContexts, span: Span) -> Option<SpanData> {
     let span_context = contexts.of(&span.ticket, &span.key);
     if !span_context.is_sampled() {
         return None;
@@ -65,7 +67,7 @@ pub(super) fn span(shell: &Shell, span: Span) -> Option<SpanData> {
     let name = match &span.subject {
         Subject::Ticket(summary) => {
             attributes.extend(of_ticket(summary));
-            let link = |id: &TicketId| Link::with_context(contexts.of(id, &Key::Ticket));
+            let link = |id: &TicketId| Link::with_context(contexts.of(id, &SpanKey::Ticket));
             links.links = summary.depends_on.iter().take(MAX_LINKS).map(link).collect();
             links.dropped_count = (summary.depends_on.len() - links.len()) as u32;
             format!("ticket {}", span.ticket)
@@ -77,7 +79,7 @@ pub(super) fn span(shell: &Shell, span: Span) -> Option<SpanData> {
         }
         Subject::Wait(kind) => format!("waiting: {kind}"),
         Subject::Worker(attempt) => {
-            attributes.extend(of_worker(shell, attempt));
+            attributes.extend(of_worker(live, attempt));
             if attempt.checks.is_some() { "checks".to_owned() } else { attempt.worker.to_string() }
         }
         Subject::Landing => "landing".to_owned(),
@@ -114,7 +116,7 @@ fn of_ticket(summary: &Summary) -> Vec<KeyValue> {
     attributes
 }
 
-fn of_worker(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
+fn of_worker(live: &LiveProject, attempt: &Attempt) -> Vec<KeyValue> {
     let mut attributes = vec![
         KeyValue::new("woodward.worker.id", attempt.worker.to_string()),
         KeyValue::new("woodward.role", attempt.role.to_string()),
@@ -128,7 +130,7 @@ fn of_worker(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
     attributes.extend(attempt.verdict.map(|verdict| KeyValue::new("woodward.verdict", name_of(&verdict))));
     if let Some(task) = attempt.task {
         let Usage { input_tokens, output_tokens, cost_usd, .. } = attempt.usage;
-        attributes.extend(of_agent(shell, attempt));
+        attributes.extend(of_agent(live, attempt));
         attributes.extend([
             KeyValue::new("woodward.task", name_of(&task)),
             KeyValue::new("gen_ai.agent.id", attempt.worker.to_string()),
@@ -141,17 +143,17 @@ fn of_worker(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
 }
 
 /// The GenAI attributes that an agent's span and its metrics share. It blocks.
-pub(super) fn of_agent(shell: &Shell, attempt: &Attempt) -> Vec<KeyValue> {
+pub(super) fn of_agent(live: &LiveProject, attempt: &Attempt) -> Vec<KeyValue> {
     let provider = attempt.provider.as_deref().map(|provider| match provider {
         "claude" => "anthropic",
         "codex" => "openai",
         other => other,
     });
     // The settings may have changed since the worker started, so they count only where its assignment is not at hand.
-    let json = std::fs::read(shell.attempt_dir(&attempt.worker).assignment()).ok();
+    let json = std::fs::read(live.attempt_dir(&attempt.worker).assignment()).ok();
     let model = match json.and_then(|json| Assignment::from_json(&json).ok()) {
         Some(assignment) => assignment.briefing.and_then(|briefing| briefing.spec.model),
-        None => shell.settings().agent(&attempt.role).and_then(|spec| spec.model.clone()),
+        None => live.settings().agent(&attempt.role).and_then(|spec| spec.model.clone()),
     };
     let mut attributes = vec![
         KeyValue::new("gen_ai.operation.name", "invoke_agent"),

@@ -1,7 +1,7 @@
 //! Sends spans and metrics to the collector. The log is the spans' queue: a bookmark moves only past what the collector
 //! has taken, so neither its death nor the coordinator's loses any.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use opentelemetry_otlp::{MetricExporter, SpanExporter};
 use opentelemetry_sdk::{
@@ -10,21 +10,22 @@ use opentelemetry_sdk::{
     trace::{SpanData, SpanExporter as _},
 };
 use tokio::time::{sleep, timeout};
+use woodward_proto::Seq;
 
 use super::{
     describe,
-    metrics::{self, Audience},
+    metrics::{self, Audience, Metrics},
     otlp::{Exporters, milliseconds},
     tracer::Tracer,
 };
 use crate::{
     driver::handle::Handle,
     error::Result,
-    util::{blocking, files},
+    log::{bookmark::Bookmark, history::History, trace::TraceContexts},
+    project::live::LiveProject,
+    util::blocking,
 };
 
-/// The file in the state folder with the last record whose spans are out.
-pub(crate) const BOOKMARK: &str = "traced";
 const MAX_BATCH: usize = 256;
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// The most that a collector which hangs can add to the coordinator's exit.
@@ -33,17 +34,26 @@ const FAREWELL: Duration = Duration::from_secs(3);
 const FINAL_REFUSALS: [&str; 4] =
     ["status code: 400", "status code: 413", "code: InvalidArgument", "code: FailedPrecondition"];
 
-pub(super) async fn run(handle: &Handle, exporters: Exporters) {
+/// What spans are made from.
+pub(super) struct SpanSource {
+    pub live: Arc<LiveProject>,
+    pub traces: Arc<TraceContexts>,
+    pub history: History,
+    /// The last record from before this coordinator.
+    pub inherited: Seq,
+}
+
+pub(super) async fn run(handle: &Handle, source: &SpanSource, metrics: &Arc<Metrics>, exporters: Exporters) {
     let spans = async {
         if let Some(exporter) = &exporters.spans
-            && let Err(error) = export_spans(handle, exporter).await
+            && let Err(error) = export_spans(handle, source, exporter).await
         {
             tracing::warn!("traces are no longer exported: {error}");
         }
     };
     let metrics = async {
         if let Some(exporter) = &exporters.metrics {
-            export_metrics(handle, exporter).await;
+            export_metrics(handle, metrics, exporter).await;
         }
     };
     tokio::select! {
@@ -54,22 +64,21 @@ pub(super) async fn run(handle: &Handle, exporters: Exporters) {
     }
 }
 
-async fn export_spans(handle: &Handle, exporter: &SpanExporter) -> Result<()> {
-    let shell = handle.shell();
+async fn export_spans(handle: &Handle, source: &SpanSource, exporter: &SpanExporter) -> Result<()> {
     let delay = milliseconds("OTEL_BSP_SCHEDULE_DELAY", Duration::from_secs(1));
-    let bookmark = shell.project.state_dir.join(BOOKMARK);
+    let state_dir = &source.live.project.state_dir;
     // One beyond the log's end belongs to an earlier log.
-    let sent = files::read_json(&bookmark).filter(|seq| *seq <= shell.telemetry.inherited).unwrap_or(0);
+    let sent = Bookmark::Traced.read(state_dir).filter(|seq| *seq <= source.inherited).unwrap_or(0);
     let mut follower = handle.follow(sent);
-    let mut tracer = Tracer::new(shell.telemetry.history.clone());
+    let mut tracer = Tracer::new(source.history.clone());
     let mut trouble = Trouble::with("traces");
     while let Some(page) = follower.next_page().await? {
         let last = page.last().map_or(sent, |record| record.seq);
         let spans: Vec<SpanData>;
-        let describing = shell.clone();
+        let (live, traces) = (source.live.clone(), source.traces.clone());
         (tracer, spans) = blocking(move || {
             let ended = page.iter().flat_map(|record| tracer.take(record));
-            let spans = ended.filter_map(|span| describe::span(&describing, span)).collect();
+            let spans = ended.filter_map(|span| describe::span(&live, &traces, span)).collect();
             (tracer, spans)
         })
         .await;
@@ -79,7 +88,7 @@ async fn export_spans(handle: &Handle, exporter: &SpanExporter) -> Result<()> {
             }
         }
         // Without the bookmark, spans are only sent a second time.
-        let _ = files::replace_json(&bookmark, &last);
+        let _ = Bookmark::Traced.write(state_dir, last);
         if follower.has_caught_up() {
             rest(handle, delay).await;
         }
@@ -116,12 +125,12 @@ fn is_final(cause: &str) -> bool {
 }
 
 /// At the start, at each interval and at the end, so that a short run has its gauges and all its counts.
-async fn export_metrics(handle: &Handle, exporter: &MetricExporter) {
+async fn export_metrics(handle: &Handle, metrics: &Arc<Metrics>, exporter: &MetricExporter) {
     let interval = milliseconds("OTEL_METRIC_EXPORT_INTERVAL", Duration::from_secs(60));
     let mut trouble = Trouble::with("metrics");
     let mut has_ended = false;
     loop {
-        trouble.note(&exporter.export(&metrics::collect(handle, Audience::Collector).await).await);
+        trouble.note(&exporter.export(&metrics::collect(metrics, handle, Audience::Collector).await).await);
         if has_ended {
             return;
         }

@@ -8,11 +8,14 @@ use std::{
 use opentelemetry::{KeyValue, metrics::Meter};
 use woodward_proto::{Board, BudgetView, Query, Reply, Request, Role, Seq, Status};
 
-use super::{export, name_of};
-use crate::{api::nats::records, driver::handle::Handle, runtime::shell::Shell, util::files};
+use super::names::name_of;
+use crate::{driver::handle::Handle, log::bookmark::Bookmark, project::live::LiveProject};
 
 const STATUSES: [Status; 6] =
     [Status::Waiting, Status::Running, Status::Blocked, Status::NeedsHuman, Status::Done, Status::Cancelled];
+
+/// A reader of the log: its label in the metrics, and its bookmark.
+pub(super) type LogReader = (&'static str, Bookmark);
 
 pub(super) struct Standing {
     board: Board,
@@ -24,25 +27,17 @@ pub(super) struct Standing {
 
 impl Standing {
     /// None once the coordinator has ended.
-    pub async fn ask(handle: &Handle) -> Option<Self> {
+    pub async fn ask(handle: &Handle, live: &LiveProject, readers: &[LogReader]) -> Option<Self> {
         let ask = |query| handle.call(Request::Query(query));
         let (Ok(Reply::Board(board)), Ok(Reply::Budget(budget))) =
             tokio::join!(ask(Query::Board { at: None }), ask(Query::Budget))
         else {
             return None;
         };
-        let shell = handle.shell();
-        Some(Self { board, budget, max_workers: shell.settings().policy.max_workers, delivered: delivered(shell) })
+        let position = |(name, bookmark): &LogReader| (*name, bookmark.read(&live.project.state_dir).unwrap_or(0));
+        let delivered = readers.iter().map(position).collect();
+        Some(Self { board, budget, max_workers: live.settings().policy.max_workers, delivered })
     }
-}
-
-fn delivered(shell: &Shell) -> Vec<(&'static str, Seq)> {
-    let readers = [
-        ("traces", export::BOOKMARK, shell.telemetry.exports_traces),
-        ("nats", records::BOOKMARK, shell.nats.is_some()),
-    ];
-    let position = |bookmark| files::read_json(&shell.project.state_dir.join(bookmark)).unwrap_or(0);
-    readers.into_iter().filter(|(.., is_on)| *is_on).map(|(name, bookmark, _)| (name, position(bookmark))).collect()
 }
 
 /// What the gauges show at the next collection.

@@ -1,22 +1,26 @@
 //! A log line for each committed record, with the ids that lead to its span. The record's content stays in the log.
 
 use tracing::Level;
+use woodward_proto::Seq;
 
-use super::{name_of, span::Key};
-use crate::driver::handle::Handle;
+use super::names::name_of;
+use crate::{
+    driver::handle::Handle,
+    log::trace::{SpanKey, TraceContexts},
+};
 
 const TARGET: &str = "woodward::record";
 
-pub(super) async fn follow(handle: &Handle) {
+pub(super) async fn follow(handle: &Handle, traces: &TraceContexts, after: Seq) {
     if !tracing::enabled!(target: TARGET, Level::INFO) {
         return;
     }
-    let telemetry = &handle.shell().telemetry;
-    let mut follower = handle.follow(telemetry.inherited);
+
+    let mut follower = handle.follow(after);
     while let Ok(Some(page)) = follower.next_page().await {
         for record in page {
-            let key = Key::around(record.worker_id.as_ref());
-            let context = record.ticket_id.as_ref().map(|ticket| telemetry.contexts.of(ticket, &key));
+            let key = SpanKey::around(record.worker_id.as_ref());
+            let context = record.ticket_id.as_ref().map(|ticket| traces.of(ticket, &key));
             tracing::info!(
                 target: TARGET,
                 seq = record.seq,

@@ -17,19 +17,21 @@ use opentelemetry_sdk::{
 use woodward_proto::Seq;
 
 use super::{
-    gauges::{Gauges, Standing},
-    scope,
+    gauges::{Gauges, LogReader, Standing},
+    names::scope,
     tally::Tally,
 };
-use crate::{driver::handle::Handle, log::history::History, util::blocking};
+use crate::{driver::handle::Handle, log::history::History, project::live::LiveProject, util::blocking};
 
 #[derive(Clone, Copy)]
-pub(super) enum Audience {
+pub(crate) enum Audience {
     Scraper,
     Collector,
 }
 
-pub(super) struct Metrics {
+pub(crate) struct Metrics {
+    live: Arc<LiveProject>,
+    readers: Vec<LogReader>,
     /// Held for a whole collection.
     tally: Mutex<Tally>,
     gauges: Gauges,
@@ -40,25 +42,32 @@ pub(super) struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(project: &str, resource: Resource, temporality: Temporality, history: History, inherited: Seq) -> Self {
+    pub(super) fn new(
+        live: Arc<LiveProject>,
+        readers: Vec<LogReader>,
+        resource: Resource,
+        temporality: Temporality,
+        history: History,
+        inherited: Seq,
+    ) -> Self {
         let [scraped, pushed] = [Temporality::Cumulative, temporality]
             .map(|temporality| Shared(Arc::new(ManualReader::builder().with_temporality(temporality).build())));
         let provider = SdkMeterProvider::builder().with_resource(resource);
         let provider = provider.with_reader(scraped.clone()).with_reader(pushed.clone()).build();
-        let (meter, project) = (provider.meter_with_scope(scope()), KeyValue::new("project", project.to_owned()));
+        let (meter, project) =
+            (provider.meter_with_scope(scope()), KeyValue::new("project", live.project.settings.project.clone()));
         let gauges = Gauges::new(&meter, &project);
         let tally = Mutex::new(Tally::new(&meter, project, history, inherited));
-        Self { tally, gauges, scraped, pushed, _provider: provider }
+        Self { live, readers, tally, gauges, scraped, pushed, _provider: provider }
     }
 }
 
 /// The counters reflect at least every record that the gauges do.
-pub(super) async fn collect(handle: &Handle, audience: Audience) -> ResourceMetrics {
-    let (shell, standing) = (handle.shell().clone(), Standing::ask(handle).await);
+pub(crate) async fn collect(metrics: &Arc<Metrics>, handle: &Handle, audience: Audience) -> ResourceMetrics {
+    let (metrics, standing) = (metrics.clone(), Standing::ask(handle, &metrics.live, &metrics.readers).await);
     blocking(move || {
-        let metrics = &shell.telemetry.metrics;
         let mut tally = metrics.tally.lock().unwrap_or_else(PoisonError::into_inner);
-        tally.catch_up(&shell);
+        tally.catch_up(&metrics.live);
         metrics.gauges.show(standing);
         let reader = match audience {
             Audience::Scraper => &metrics.scraped,

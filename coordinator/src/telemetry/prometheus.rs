@@ -5,7 +5,9 @@ use std::fmt::Display;
 use opentelemetry::KeyValue;
 use opentelemetry_sdk::metrics::data::{AggregatedMetrics, HistogramDataPoint, Metric, MetricData, ResourceMetrics};
 
-pub(super) fn render(metrics: &ResourceMetrics) -> String {
+pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+pub(crate) fn render(metrics: &ResourceMetrics) -> String {
     let families = metrics.scope_metrics().flat_map(|scope| scope.metrics()).map(|metric| match metric.data() {
         AggregatedMetrics::F64(data) => family(metric, data),
         AggregatedMetrics::U64(data) => family(metric, data),

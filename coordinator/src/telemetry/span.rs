@@ -4,32 +4,19 @@ use std::sync::Arc;
 
 use opentelemetry::trace::Event as Note;
 use woodward_proto::{
-    CheckPurpose, Oid, Priority, Role, Seq, StateName, Task, TicketId, Timestamp, Usage, Verdict, WorkerId,
+    CheckPurpose, Oid, Priority, Role, StateName, Task, TicketId, Timestamp, Usage, Verdict, WorkerId,
 };
+
+use crate::log::trace::SpanKey;
 
 /// An agent decides how many events it sends, and a span must stay small enough for a collector.
 const MAX_NOTES: usize = 128;
 
-/// Names a span within its ticket. What a worker or a message is told needs no state to work out.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Key {
-    Ticket,
-    Worker(WorkerId),
-    OpenedBy(Seq),
-}
-
-impl Key {
-    /// The worker's span or, with no worker, the ticket's.
-    pub fn around(worker: Option<&WorkerId>) -> Self {
-        worker.cloned().map_or(Self::Ticket, Self::Worker)
-    }
-}
-
 #[derive(Debug, Clone)]
 pub(super) struct Span {
     pub ticket: TicketId,
-    pub key: Key,
-    pub parent: Option<Key>,
+    pub key: SpanKey,
+    pub parent: Option<SpanKey>,
     pub subject: Subject,
     pub start: Timestamp,
     pub end: Timestamp,
@@ -108,7 +95,7 @@ impl Outcome {
 }
 
 impl Span {
-    pub fn open(ticket: &TicketId, key: Key, parent: Option<Key>, subject: Subject, start: Timestamp) -> Self {
+    pub fn open(ticket: &TicketId, key: SpanKey, parent: Option<SpanKey>, subject: Subject, start: Timestamp) -> Self {
         let ticket = ticket.clone();
         Self { ticket, key, parent, subject, start, end: start, outcome: None, notes: Vec::new(), dropped_notes: 0 }
     }

@@ -7,11 +7,12 @@ use opentelemetry::{
 use woodward_proto::{Event, HealthCheck, Record, Seq, Violation};
 
 use super::{
-    describe, name_of,
+    describe,
+    names::name_of,
     span::{Attempt, Span, Subject},
     tracer::Tracer,
 };
-use crate::{log::history::History, runtime::shell::Shell};
+use crate::{log::history::History, project::live::LiveProject};
 
 /// From a quick check to a wait over a weekend.
 const SECONDS: [f64; 15] =
@@ -51,10 +52,10 @@ impl Tally {
     }
 
     /// Records are counted only when someone asks, so metrics that nobody reads cost nothing. It blocks.
-    pub fn catch_up(&mut self, shell: &Shell) {
+    pub fn catch_up(&mut self, live: &LiveProject) {
         for record in self.history.after(self.counted) {
             self.instruments.count(&record);
-            self.tracer.take(&record).iter().for_each(|span| self.instruments.measure(shell, span));
+            self.tracer.take(&record).iter().for_each(|span| self.instruments.measure(live, span));
             self.counted = record.seq;
         }
     }
@@ -144,7 +145,7 @@ impl Instruments {
         counter.add(1, &self.labels(label));
     }
 
-    fn measure(&self, shell: &Shell, span: &Span) {
+    fn measure(&self, live: &LiveProject, span: &Span) {
         let outcome = KeyValue::new("outcome", span.outcome().name());
         let (timer, labels) = match &span.subject {
             Subject::Ticket(_) => (&self.ticket_time, vec![outcome]),
@@ -158,7 +159,7 @@ impl Instruments {
                 let role = KeyValue::new("role", attempt.role.to_string());
                 if attempt.task.is_some() {
                     self.cost.add(attempt.usage.cost_usd, &self.labels([role.clone()]));
-                    self.measure_tokens(shell, attempt);
+                    self.measure_tokens(live, attempt);
                 }
                 (&self.worker_time, vec![role, outcome])
             }
@@ -167,11 +168,11 @@ impl Instruments {
     }
 
     /// An agent that reports no tokens is left out, not counted as free.
-    fn measure_tokens(&self, shell: &Shell, attempt: &Attempt) {
+    fn measure_tokens(&self, live: &LiveProject, attempt: &Attempt) {
         if attempt.usage.tokens() == 0 {
             return;
         }
-        let agent = describe::of_agent(shell, attempt);
+        let agent = describe::of_agent(live, attempt);
         for (kind, tokens) in [("input", attempt.usage.input_tokens), ("output", attempt.usage.output_tokens)] {
             let labels = agent.iter().cloned().chain([KeyValue::new("gen_ai.token.type", kind)]);
             self.tokens.record(tokens as f64, &self.labels(labels));

@@ -5,10 +5,11 @@ use std::collections::{HashMap, hash_map::Entry};
 use woodward_proto::{Counter, Event, FenceCause, Job, Payload, Record, StateName, Ticket, TicketId, Usage, state};
 
 use super::{
-    describe, name_of,
-    span::{Attempt, Key, Outcome, Span, Subject, Summary},
+    describe,
+    names::name_of,
+    span::{Attempt, Outcome, Span, Subject, Summary},
 };
-use crate::log::history::History;
+use crate::log::{history::History, trace::SpanKey};
 
 pub(super) struct Tracer {
     history: History,
@@ -52,8 +53,8 @@ struct Trace {
     open: Vec<Span>,
     reworks: u32,
     /// The strategy decisions that hold the ticket up, each with its span.
-    pauses: Vec<(String, Key)>,
-    hold: Option<Key>,
+    pauses: Vec<(String, SpanKey)>,
+    hold: Option<SpanKey>,
 }
 
 impl Trace {
@@ -98,7 +99,7 @@ impl Trace {
             landing.outcome = None;
         }
 
-        let worker = record.worker_id.clone().map(Key::Worker);
+        let worker = record.worker_id.clone().map(SpanKey::Worker);
         let own = self.open.iter().position(|span| Some(&span.key) == worker.as_ref());
         let Some(index) = own.or_else(|| self.open.iter().rposition(holds_workers)) else { return };
         let span = &mut self.open[index];
@@ -132,7 +133,7 @@ impl Trace {
                 end(&mut self.open, Outcome::Finished, &|span| matches!(span.subject, Subject::Wait(_)));
                 end(&mut self.open, stage, &|span| matches!(span.subject, Subject::Stage { .. }));
                 if let Some(outcome) = ticket {
-                    end(&mut self.open, outcome, &|span| span.key == Key::Ticket);
+                    end(&mut self.open, outcome, &|span| span.key == SpanKey::Ticket);
                 }
             }
             Event::WorkerTerminated { reason, .. } => {
@@ -141,7 +142,7 @@ impl Trace {
                     woodward_proto::WORKER_STOPPED => Outcome::Withdrawn,
                     _ => Outcome::Failed,
                 };
-                let worker = record.worker_id.clone().map(Key::Worker);
+                let worker = record.worker_id.clone().map(SpanKey::Worker);
                 end(&mut self.open, outcome, &|span| Some(&span.key) == worker.as_ref());
             }
             Event::TicketLanded { .. } | Event::RepairClosed { commit: Some(_) } => {
@@ -165,12 +166,12 @@ impl Trace {
     }
 
     fn begin_spans(&mut self, id: &TicketId, record: &Record) {
-        let own = Key::OpenedBy(record.seq);
+        let own = SpanKey::OpenedBy(record.seq);
         let attempt = self.reworks + 1;
         let stage = |state: StateName| Subject::Stage { state, attempt };
         let (key, subject) = match (&record.event, &record.worker_id) {
             (Event::TicketAdded { ticket, .. }, _) => {
-                self.open.push(Span::open(id, Key::Ticket, None, Subject::Ticket(summarise(ticket)), record.time));
+                self.open.push(Span::open(id, SpanKey::Ticket, None, Subject::Ticket(summarise(ticket)), record.time));
                 (own, stage(state::READY.into()))
             }
             (Event::StateChanged { to, .. }, _) if ![state::DONE, state::CANCELLED].contains(&to.as_str()) => {
@@ -191,7 +192,7 @@ impl Trace {
                     usage: Usage::default(),
                     verdict: None,
                 };
-                (Key::Worker(worker.clone()), Subject::Worker(attempt))
+                (SpanKey::Worker(worker.clone()), Subject::Worker(attempt))
             }
             (Event::LandingQueued, _) => (own, Subject::Landing),
             (Event::TicketHeld { hold, .. }, _) => (self.hold.insert(own).clone(), Subject::Wait(name_of(hold))),
@@ -204,7 +205,7 @@ impl Trace {
         // A repair after the landing finds nothing open, and goes under the ticket.
         let is_stage = matches!(subject, Subject::Stage { .. });
         let around = self.innermost(holds_workers).filter(|_| !is_stage);
-        let parent = around.map_or(Key::Ticket, |parent| parent.key.clone());
+        let parent = around.map_or(SpanKey::Ticket, |parent| parent.key.clone());
         self.open.push(Span::open(id, key, Some(parent), subject, record.time));
     }
 }

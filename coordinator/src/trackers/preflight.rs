@@ -6,7 +6,7 @@ use woodward_git::Landing;
 use woodward_proto::{SETTINGS_FILE, Service};
 use woodward_tracker::{GitHub, Linear, Tracker};
 
-use super::{key, without_token};
+use super::clients::{key, without_token};
 use crate::{
     error::{Error, Result},
     project::Project,

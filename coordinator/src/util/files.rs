@@ -8,6 +8,7 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned};
+use woodward_process::free_disk;
 
 use crate::error::{IoContext, Result};
 
@@ -40,4 +41,16 @@ fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> 
 /// None when the file is missing or not whole.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// Says how little room is left for `dir`, if that is less than `least` bytes.
+pub(crate) fn low_disk(dir: &Path, least: u64) -> Option<String> {
+    let free = free_disk(dir).filter(|free| *free < least)?;
+    let megabytes = |bytes| bytes / 1_000_000;
+    Some(format!(
+        "{} MB are free for {}, and `min_free_disk` is {} MB",
+        megabytes(free),
+        dir.display(),
+        megabytes(least)
+    ))
 }

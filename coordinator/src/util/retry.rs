@@ -1,6 +1,9 @@
-//! The pause between two tries of a step that waits for NATS or for git.
+//! Says when a step that waits for NATS, git or a coordinator is tried again.
 
 use std::time::Duration;
+
+use woodward_link::LinkError;
+use woodward_proto::{Command, Request};
 
 use crate::error::Error;
 
@@ -19,5 +22,18 @@ impl Retry {
             self.told = Some(error.message);
         }
         tokio::time::sleep(RETRY_AFTER).await;
+    }
+}
+
+/// A request that may have been carried out is sent again only if twice does no more than once.
+pub(crate) fn may_repeat(request: &Request, error: &LinkError) -> bool {
+    match error {
+        LinkError::NoCoordinator { .. } => true,
+        LinkError::NoAnswer { .. } => matches!(
+            request,
+            Request::Query(_)
+                | Request::Command(Command::Add(_) | Command::Pause | Command::Resume | Command::Stop { .. })
+        ),
+        _ => false,
     }
 }

@@ -2,88 +2,37 @@
 //! a new leader needs no case of its own.
 
 use std::{
-    collections::{BTreeMap, HashMap},
-    sync::{Mutex, MutexGuard, PoisonError},
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::timeout};
-use woodward_core::{Effect, HostOffer, Input, WorkOrder};
-use woodward_proto::{AgentEvent, Json, Oid, Outcome, Protocol, Seq, WorkerId};
+use woodward_core::{Effect, Engine, HostOffer, Input};
+use woodward_proto::{Oid, Outcome, Protocol, Seq, WorkerId};
 
-use super::{launcher::without_work, sent::Sent};
-use crate::{driver::handle::Handle, log::engine::Ledger, project::token::Bearer, runtime::shell::Shell};
+use super::{
+    launcher::without_work,
+    liveness::Liveness,
+    protocol::{Commission, Demands, LONG_POLL, Orders, Progress, Report},
+};
+use crate::{
+    error::Result,
+    log::trace::TraceContexts,
+    project::{
+        live::LiveProject,
+        token::{Bearer, Tokens},
+    },
+};
 
-/// The longest that a host's call waits for news.
-pub(crate) const LONG_POLL: Duration = Duration::from_secs(1);
 /// A host that is silent for so long gets no new work, though it has not vanished yet.
 const DOUBTED_AFTER: Duration = Duration::from_secs(5);
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Report {
-    pub host: String,
-    #[serde(default)]
-    pub protocol: Protocol,
-    /// None while it drains.
-    pub offer: Option<HostOffer>,
-    /// Of the last [`Orders`] that it got.
-    pub seen: Seq,
-    pub attempts: BTreeMap<WorkerId, Sent<Progress>>,
-    /// Those that wait for the git remote, with no worker to send heartbeats.
-    #[serde(default)]
-    pub stranded: Vec<WorkerId>,
-}
-
-impl Json for Report {}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Progress {
-    #[default]
-    Running,
-    /// The ticket's branch is on the remote, for an `external` agent.
-    Published,
-    /// Its snapshot is on the remote.
-    Ended(Box<Outcome>),
-}
-
-/// Every worker that the log, up to `seq`, has on this host. One that is left out has been concluded.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Orders {
-    pub seq: Seq,
-    #[serde(default)]
-    pub protocol: Protocol,
-    /// What the cluster's git remote is known by.
-    #[serde(default)]
-    pub mark: Option<Oid>,
-    pub target: String,
-    /// With a commission, for each that the host did not report.
-    pub workers: BTreeMap<WorkerId, (Sent<Demands>, Option<Sent<Commission>>)>,
-}
-
-impl Json for Orders {}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Commission {
-    pub order: WorkOrder,
-    /// An older host must not launch it.
-    #[serde(default)]
-    pub needs: Protocol,
-    pub token: String,
-    pub traceparent: String,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Demands {
-    pub stop: bool,
-    /// Push the ticket's branch, for an `external` agent.
-    pub publish: bool,
-    /// That agent's final event.
-    pub report: Option<AgentEvent>,
-}
-
 pub(crate) struct Fleet {
+    pub liveness: Arc<Liveness>,
+    tokens: Tokens,
+    traces: Arc<TraceContexts>,
+    target: String,
     host_timeout: Duration,
     mark: Option<Oid>,
     table: Mutex<Table>,
@@ -127,8 +76,16 @@ impl Post {
 }
 
 impl Fleet {
-    pub(crate) fn new(host_timeout: Duration, mark: Option<Oid>) -> Self {
-        Self { host_timeout, mark, table: Mutex::default() }
+    pub fn new(
+        live: &LiveProject,
+        liveness: Arc<Liveness>,
+        tokens: Tokens,
+        traces: Arc<TraceContexts>,
+    ) -> Result<Self> {
+        let LiveProject { project, target, .. } = live;
+        let (host_timeout, mark) =
+            (project.cluster_settings()?.host_timeout, project.repo.mark(&project.settings.project)?);
+        Ok(Self { liveness, tokens, traces, target: target.clone(), host_timeout, mark, table: Mutex::default() })
     }
 
     fn table(&self) -> MutexGuard<'_, Table> {
@@ -163,8 +120,7 @@ impl Fleet {
     }
 
     /// Makes the orders those of the ledger, which has committed.
-    pub fn reconcile(&self, shell: &Shell, ledger: &Ledger, effects: &[Effect]) {
-        let engine = ledger.engine();
+    pub fn reconcile(&self, engine: &Engine, effects: &[Effect]) {
         let mut wanted: HashMap<&WorkerId, Demands> = HashMap::new();
         for effect in effects {
             match effect {
@@ -190,8 +146,8 @@ impl Fleet {
             let host = hosts.entry(order.host.clone()).or_default();
             host.workers.push(worker.clone());
             host.changed_at.send_replace(*seq);
-            let traceparent = shell.telemetry.traceparent(&order.ticket_id, Some(worker));
-            let (needs, token) = (engine.protocol_for(&order.job), shell.tokens.issue(Bearer::Worker, worker));
+            let traceparent = self.traces.traceparent(&order.ticket_id, Some(worker));
+            let (needs, token) = (engine.protocol_for(&order.job), self.tokens.issue(Bearer::Worker, worker));
             let commission = Commission { order, needs, token, traceparent };
             posts.insert(worker.clone(), Post { commission, demands, progress: watch::Sender::default() });
         }
@@ -215,12 +171,13 @@ impl Fleet {
         self.reached(worker, |progress| *progress != Progress::Running).await == Some(Progress::Published)
     }
 
-    pub(crate) async fn answer(&self, report: Report, handle: &Handle) -> Option<Orders> {
+    /// Gives a host its orders. `commit` lets the driver take a turn, and gives None if the driver has ended.
+    pub async fn answer(&self, report: Report, commit: impl Future<Output = Option<()>>) -> Option<Orders> {
         let (mut changed_at, is_told) = self.hear(&report);
-        report.stranded.iter().for_each(|worker| handle.shell().liveness.renew(worker));
+        report.stranded.iter().for_each(|worker| self.liveness.renew(worker));
         if !is_told {
             // A host that drains leaves once it has no orders, so the core must first have stopped giving it any.
-            handle.decide(Input::Deadline).await.ok()?;
+            commit.await?;
         }
         // A new host makes its offer only after a first answer.
         if report.seen > 0 {
@@ -237,7 +194,7 @@ impl Fleet {
             }
             Some((worker.clone(), (post.demands.clone().into(), is_new.then(|| post.commission.clone().into()))))
         });
-        let (mark, target) = (self.mark.clone(), handle.shell().target.clone());
+        let (mark, target) = (self.mark.clone(), self.target.clone());
         Some(Orders { seq: table.seq, protocol: Protocol::CURRENT, mark, target, workers: workers.collect() })
     }
 

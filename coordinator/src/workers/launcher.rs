@@ -178,7 +178,7 @@ fn assignment(dir: &AttemptDir, worker: &WorkerId, launch: &Launch) -> Result<As
             let role = &order.role;
             let spec =
                 settings.agent(role).ok_or_else(|| format!("no agent is set for {role}; add [agents.{role}]"))?;
-            let spec = launch.project.target(&launch.target).agent(spec, &dir.0.join(PROGRAM_FOLDER));
+            let spec = launch.project.target_files(&launch.target).agent(spec, &dir.0.join(PROGRAM_FOLDER));
             packet.worktree = site.worktree(order.slot);
             Some(Briefing {
                 spec: spec.map_err(|error| error.in_full())?,

@@ -1,7 +1,127 @@
 //! Starts, watches and stops workers, on this machine or on a cluster's hosts.
 
+pub(crate) mod external;
 pub(crate) mod fleet;
 pub(crate) mod launcher;
 pub(crate) mod liveness;
+pub(crate) mod local;
+pub(crate) mod protocol;
 pub(crate) mod roster;
 pub(crate) mod sent;
+
+use std::{sync::Arc, time::Duration};
+
+use woodward_core::{Effect, Engine, Input, WorkOrder};
+use woodward_process::free_memory;
+use woodward_proto::{AgentEvent, Event, Outcome, Receipt, Record, WorkerId};
+
+use self::{fleet::Fleet, liveness::Liveness, local::LocalWorkers};
+use crate::{error::Result, log::engine::Ledger};
+
+/// An agent's program takes about 140 MB, and its tools need room too.
+const BYTES_PER_WORKER: u64 = 256 << 20;
+
+/// Where a coordinator's workers run. The choice is made once, at the start.
+#[derive(Clone)]
+pub(crate) enum Workers {
+    Local(Arc<LocalWorkers>),
+    Hosts(Arc<Fleet>),
+}
+
+impl Workers {
+    pub fn liveness(&self) -> &Liveness {
+        match self {
+            Self::Local(local) => &local.liveness,
+            Self::Hosts(fleet) => &fleet.liveness,
+        }
+    }
+
+    /// Learns from the log what earlier coordinators heard from the workers that are still there.
+    pub fn recall(&self, ledger: &Ledger) -> Result<()> {
+        let history = ledger.history();
+        for (worker, ticket) in ledger.engine().state().workers() {
+            self.liveness().watch(worker);
+            let is_its = |record: &Record| record.worker_id.as_ref() == Some(worker);
+            for record in history.of_ticket(ticket).filter(is_its) {
+                match (record.receipt, record.event) {
+                    (Some(Receipt::Signal(_)), _) => self.note_start(worker)?,
+                    (_, Event::Agent(_)) => self.liveness().heard_from_agent(worker),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn note_start(&self, worker: &WorkerId) -> Result<()> {
+        match self {
+            Self::Local(local) => launcher::note_start(&local.live.attempt_dir(worker)),
+            Self::Hosts(_) => Ok(()),
+        }
+    }
+
+    /// Counts time in which a worker or a host could have been heard.
+    pub fn pass(&self, time: Duration) {
+        self.liveness().pass(time);
+        match self {
+            Self::Local(_) => {}
+            Self::Hosts(fleet) => fleet.pass(time),
+        }
+    }
+
+    /// Gives the hosts' offers, if they have changed since the last call.
+    pub fn news(&self) -> Option<Input> {
+        match self {
+            Self::Local(_) => None,
+            Self::Hosts(fleet) => fleet.news(),
+        }
+    }
+
+    /// Gives the number of further workers that fit in memory. Hosts state their own capacity.
+    pub fn room(&self) -> Option<usize> {
+        match self {
+            Self::Local(_) => usize::try_from(free_memory()? / BYTES_PER_WORKER).ok(),
+            Self::Hosts(_) => None,
+        }
+    }
+
+    /// Passes the effects on to the hosts. All that the engine has decided must be committed.
+    pub fn reconcile(&self, engine: &Engine, effects: &[Effect]) {
+        match self {
+            Self::Local(_) => {}
+            Self::Hosts(fleet) => fleet.reconcile(engine, effects),
+        }
+    }
+
+    /// Starts the worker unless it has started, and waits for its end.
+    pub async fn run(&self, worker: &WorkerId, order: Option<WorkOrder>) -> Result<Option<Outcome>> {
+        match self {
+            Self::Local(local) => local.run(worker, order).await,
+            Self::Hosts(fleet) => Ok(fleet.outcome(worker).await),
+        }
+    }
+
+    /// Stops the worker. A host learns of this through [`Self::reconcile`].
+    pub async fn stop(&self, worker: &WorkerId) {
+        match self {
+            Self::Local(local) => local.stop(worker).await,
+            Self::Hosts(_) => {}
+        }
+    }
+
+    /// Gives the worker its `external` agent's final event. A host gets the event through [`Self::reconcile`].
+    pub async fn hand_over(&self, worker: &WorkerId, report: AgentEvent) -> Result<()> {
+        match self {
+            Self::Local(local) => local.hand_over(worker, report).await,
+            Self::Hosts(_) => Ok(()),
+        }
+    }
+
+    /// Waits until an `external` agent can reach the ticket's branch. False means that the worker ended first.
+    pub async fn has_published(&self, worker: &WorkerId) -> bool {
+        match self {
+            Self::Local(_) => true,
+            Self::Hosts(fleet) => fleet.has_published(worker).await,
+        }
+    }
+}

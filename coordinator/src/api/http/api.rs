@@ -25,7 +25,7 @@ fn bounded(limit: Option<usize>, default: usize) -> usize {
 pub(super) async fn summary(State(desk): Shared, Extension(access): Extension<Access>) -> Answer<Summary> {
     let budget = desk.budget().await?;
     let (board, chronicle) = desk.look().await?;
-    Ok(Json(views::summary(&desk.shell, &board, &chronicle, budget, access)))
+    Ok(Json(views::summary(&desk.live, &board, &chronicle, budget, access)))
 }
 
 #[derive(Deserialize)]

@@ -16,7 +16,7 @@ use super::{
     guard::{Access, Guard},
     peer::Peer,
 };
-use crate::{project::token, runtime::coordinator::internal_fault, util::blocking};
+use crate::{error::internal_fault, project::token, util::blocking};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

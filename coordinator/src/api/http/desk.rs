@@ -13,9 +13,12 @@ use woodward_proto::{
 
 use super::{chronicle::Chronicle, rewind::Checkpoints};
 use crate::{
+    cluster::membership::Membership,
     driver::handle::Handle,
     error::{Error, Result},
-    runtime::shell::Shell,
+    nats::Nats,
+    project::live::LiveProject,
+    telemetry::metrics::Metrics,
     util::blocking,
 };
 
@@ -27,14 +30,17 @@ macro_rules! query {
         match $desk.handle.call(Request::Query($query)).await? {
             $reply(value) => Ok(value),
             Reply::Refused(refusal) => Err(Error::from(refusal)),
-            _ => Err(crate::runtime::coordinator::internal_fault()),
+            _ => Err(crate::error::internal_fault()),
         }
     };
 }
 
-pub(super) struct Desk {
-    pub handle: Handle,
-    pub shell: Arc<Shell>,
+pub(crate) struct Desk {
+    pub(super) handle: Handle,
+    pub(super) live: Arc<LiveProject>,
+    pub(super) membership: Membership,
+    pub(super) nats: Option<Nats>,
+    pub(super) metrics: Arc<Metrics>,
     board: Mutex<Option<(Instant, Arc<Board>)>>,
     /// With the last past board that was asked for. The lock also keeps replays to one at a time.
     past: Mutex<(Checkpoints, Option<Arc<Board>>)>,
@@ -42,11 +48,26 @@ pub(super) struct Desk {
 }
 
 impl Desk {
-    pub fn new(handle: Handle, shell: Arc<Shell>) -> Self {
-        Self { handle, shell, board: Mutex::default(), past: Mutex::default(), chronicle: Mutex::default() }
+    pub fn new(
+        handle: Handle,
+        live: Arc<LiveProject>,
+        membership: Membership,
+        nats: Option<Nats>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        Self {
+            handle,
+            live,
+            membership,
+            nats,
+            metrics,
+            board: Mutex::default(),
+            past: Mutex::default(),
+            chronicle: Mutex::default(),
+        }
     }
 
-    pub async fn board(&self) -> Result<Arc<Board>> {
+    pub(super) async fn board(&self) -> Result<Arc<Board>> {
         let mut kept = self.board.lock().await;
         if let Some((made, board)) = &*kept
             && made.elapsed() < BOARD_LIFE
@@ -59,7 +80,7 @@ impl Desk {
         Ok(board)
     }
 
-    pub async fn board_at(&self, seq: Seq) -> Result<Arc<Board>> {
+    pub(super) async fn board_at(&self, seq: Seq) -> Result<Arc<Board>> {
         let last = self.board().await?.seq;
         if seq > last {
             return Err(Error::usage(format!("there is no record {seq}: the log ends at {last}")));
@@ -74,13 +95,13 @@ impl Desk {
             time = record.time;
         })
         .await?;
-        let policy = self.shell.settings().policy.clone();
+        let policy = self.live.settings().policy.clone();
         let board = blocking(move || Engine::new(state, policy).board(time)).await;
         Ok(kept.insert(Arc::new(board)).clone())
     }
 
     /// The board, and a chronicle that has read at least as far.
-    pub async fn look(&self) -> Result<(Arc<Board>, MutexGuard<'_, Chronicle>)> {
+    pub(super) async fn look(&self) -> Result<(Arc<Board>, MutexGuard<'_, Chronicle>)> {
         let board = self.board().await?;
         let mut chronicle = self.chronicle.lock().await;
         self.read(chronicle.seq, board.seq, |record| chronicle.note(record)).await?;
@@ -97,19 +118,25 @@ impl Desk {
         Ok(())
     }
 
-    pub async fn ticket(&self, id: String) -> Result<Box<TicketDetail>> {
+    pub(super) async fn ticket(&self, id: String) -> Result<Box<TicketDetail>> {
         query!(self, Query::Ticket { id }, Reply::Ticket)
     }
 
-    pub async fn tickets(&self) -> Result<Vec<Ticket>> {
+    pub(super) async fn tickets(&self) -> Result<Vec<Ticket>> {
         query!(self, Query::Tickets, Reply::Tickets)
     }
 
-    pub async fn budget(&self) -> Result<BudgetView> {
+    pub(super) async fn budget(&self) -> Result<BudgetView> {
         query!(self, Query::Budget, Reply::Budget)
     }
 
-    pub async fn log(&self, after: Seq, ticket: Option<TicketId>, limit: usize, wait: bool) -> Result<Vec<Record>> {
+    pub(super) async fn log(
+        &self,
+        after: Seq,
+        ticket: Option<TicketId>,
+        limit: usize,
+        wait: bool,
+    ) -> Result<Vec<Record>> {
         query!(self, Query::Log { after, ticket, limit, wait }, Reply::Log)
     }
 }

@@ -1,4 +1,4 @@
-//! The dashboard, and the JSON API under it. It holds no rules: it asks the [`Handle`], like every other carrier.
+//! The dashboard, and the JSON API under it. It holds no rules: it asks the [`crate::Handle`], like every other carrier.
 //!
 //! ```text
 //! request → guard → api, ticket, decide → Desk: the board, and a Chronicle of the log → views → JSON
@@ -8,7 +8,7 @@ mod api;
 mod assets;
 mod chronicle;
 mod decide;
-mod desk;
+pub(crate) mod desk;
 mod failure;
 mod guard;
 mod peer;
@@ -33,10 +33,8 @@ use tokio::net::TcpListener;
 
 use self::{desk::Desk, guard::Guard, peer::Peer};
 use crate::{
-    driver::handle::Handle,
     error::{Error, Result},
     project::Project,
-    runtime::shell::Shell,
     util::files,
 };
 
@@ -105,8 +103,8 @@ impl Server {
     }
 
     /// Serves until the future is dropped.
-    pub async fn serve(self, handle: Handle, shell: Arc<Shell>) {
-        let routes = routes(self.guard).with_state(Arc::new(Desk::new(handle, shell)));
+    pub async fn serve(self, desk: Desk) {
+        let routes = routes(self.guard).with_state(Arc::new(desk));
         if let Err(cause) = axum::serve(self.listener, routes.into_make_service_with_connect_info::<Peer>()).await {
             tracing::warn!("the dashboard has ended: {cause}");
         }

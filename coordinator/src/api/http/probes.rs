@@ -1,26 +1,57 @@
-//! The routes for a scraper and an orchestrator.
+//! The routes for a scraper and an orchestrator. Anyone may ask for health, so the answers tell nothing of the project.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     extract::State,
     http::{StatusCode, header},
     response::IntoResponse,
 };
+use woodward_proto::{Query, Request};
 
 use super::desk::Desk;
-use crate::telemetry::METRICS_CONTENT_TYPE;
+use crate::{
+    driver::handle::Handle,
+    telemetry::{
+        metrics::{Audience, collect},
+        prometheus,
+    },
+};
+
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) async fn metrics(State(desk): State<Arc<Desk>>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, METRICS_CONTENT_TYPE)], desk.handle.metrics().await)
+    let collected = collect(&desk.metrics, &desk.handle, Audience::Scraper).await;
+    ([(header::CONTENT_TYPE, prometheus::CONTENT_TYPE)], prometheus::render(&collected))
 }
 
 pub(super) async fn health(State(desk): State<Arc<Desk>>) -> impl IntoResponse {
-    answer(desk.handle.health().await)
+    answer(check_driver(&desk.handle).await)
 }
 
 pub(super) async fn readiness(State(desk): State<Arc<Desk>>) -> impl IntoResponse {
-    answer(desk.handle.readiness().await)
+    answer(check_readiness(&desk).await)
+}
+
+/// Checks that the driver answers. If it does not, a restart is the remedy.
+async fn check_driver(handle: &Handle) -> Result<(), String> {
+    match tokio::time::timeout(PATIENCE, handle.call(Request::Query(Query::Budget))).await {
+        Ok(answer) => answer.map(drop).map_err(|error| error.to_string()),
+        Err(_) => Err(format!("the coordinator has not answered for {} seconds", PATIENCE.as_secs())),
+    }
+}
+
+/// Checks that the coordinator can also hear its workers and take new tickets. A collector has no part in this.
+async fn check_readiness(desk: &Desk) -> Result<(), String> {
+    if let Some(stall) = desk.membership.stall() {
+        return Err(stall.message);
+    }
+    check_driver(&desk.handle).await?;
+    match &desk.nats {
+        Some(nats) if !nats.is_connected() => Err("the connection to NATS is lost".to_owned()),
+        Some(nats) if !nats.has_caught_up() => Err("messages from before the start are still being read".to_owned()),
+        _ => Ok(()),
+    }
 }
 
 fn answer(finding: Result<(), String>) -> (StatusCode, String) {

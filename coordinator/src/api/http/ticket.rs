@@ -18,6 +18,7 @@ use super::{
     views::{self, Offer},
 };
 use crate::{
+    cluster::transcripts::Transcripts,
     error::{Error, IoContext},
     project::token,
     util::blocking,
@@ -78,8 +79,8 @@ pub(super) async fn diff(State(desk): State<Arc<Desk>>, Parameters(asked): Param
         (None, Some(work)) => (Some(work.base), work.commit),
         (None, None) => return Ok(Json(Diff::default())),
     };
-    desk.shell.obtain(&commit).await?;
-    let git = desk.shell.project.repo.patch_command(base.as_ref(), &commit);
+    desk.membership.obtain(&desk.live.target, &commit).await?;
+    let git = desk.live.project.repo.patch_command(base.as_ref(), &commit);
     let patch = blocking(move || read_patch(git)).await.map_err(|cause| {
         Error::new(format!("git cannot show this change: {cause}")).with_hint("its commit may have been pruned")
     })?;
@@ -125,9 +126,7 @@ pub(super) async fn transcript(
     if !detail.workers.contains(&asked.worker) {
         return Err(Failure::new(StatusCode::NOT_FOUND, format!("{} has had no such worker", detail.row.id)));
     }
-    let path = crate::cluster::transcripts::Transcripts::over(&desk.shell.project, desk.shell.cluster.as_ref())
-        .file(&asked.worker)
-        .await?;
+    let path = Transcripts::over(&desk.live.project, desk.membership.cluster()).file(&asked.worker).await?;
     Ok(Json(blocking(move || read_excerpt(&path, asked.from).cannot("read", &path)).await?))
 }
 

@@ -1,5 +1,7 @@
 //! What a coordinator reads from NATS, and what it publishes there.
 
 pub(crate) mod inbox;
-mod outputs;
+pub(crate) mod outputs;
 pub(crate) mod records;
+mod tickets;
+pub(crate) mod workers;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use woodward_proto::{Board, Record, Seq, StateName, Status, TicketRow, state};
 
-use super::Listed;
+use super::list::Listed;
 use crate::api::http::chronicle::Chronicle;
 
 #[derive(Serialize)]

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use woodward_proto::{Board, BudgetView, Record, Role, Seq, Status, TicketRow, Timestamp, Usage, WorkerRow};
 
-use super::{Listed, inbox};
+use super::{inbox, list::Listed};
 use crate::{
     api::http::{
         chronicle::{Chronicle, Host, Span, SpendPoint},
         guard::Access,
     },
-    runtime::shell::Shell,
+    project::live::LiveProject,
 };
 
 #[derive(Serialize)]
@@ -33,7 +33,7 @@ pub(in crate::api::http) struct Summary {
 }
 
 pub(in crate::api::http) fn summary(
-    shell: &Shell,
+    live: &LiveProject,
     board: &Board,
     chronicle: &Chronicle,
     budget: BudgetView,
@@ -42,8 +42,8 @@ pub(in crate::api::http) fn summary(
     use Status::{Blocked, Cancelled, Done, NeedsHuman, Running, Waiting};
     let count = |status| (status, board.tickets.iter().filter(|row| row.status == status).count());
     Summary {
-        project: shell.settings().project.clone(),
-        target: shell.target.clone(),
+        project: live.settings().project.clone(),
+        target: live.target.clone(),
         seq: board.seq,
         now: Timestamp::now(),
         tickets: board.tickets.len(),

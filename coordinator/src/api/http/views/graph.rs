@@ -6,7 +6,7 @@ use serde::Serialize;
 use woodward_backlog::{Backlog, Entry};
 use woodward_proto::{Board, Status, Ticket, TicketId, TicketRow, state};
 
-use super::{Listed, board::urgency};
+use super::{board::urgency, list::Listed};
 use crate::api::http::chronicle::Chronicle;
 
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use woodward_proto::{Board, Hold, Proposal, Seq, Status, TicketId, TicketRow, Timestamp};
 
-use super::Listed;
+use super::list::Listed;
 use crate::api::http::{chronicle::Chronicle, decide::Action};
 
 #[derive(Serialize)]

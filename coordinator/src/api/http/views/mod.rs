@@ -4,8 +4,7 @@ mod board;
 mod fleet;
 mod graph;
 mod inbox;
-
-use serde::Serialize;
+mod list;
 
 pub(super) use self::{
     board::{StagedBoard, staged_board},
@@ -13,16 +12,3 @@ pub(super) use self::{
     graph::{Cut, Graph, graph, lock_waits},
     inbox::{Inbox, Offer, inbox, offer},
 };
-
-/// The start of a list that may be long.
-#[derive(Serialize)]
-struct Listed<T> {
-    total: usize,
-    items: Vec<T>,
-}
-
-impl<T> Listed<T> {
-    fn first<Source>(limit: usize, all: Vec<Source>, item: impl FnMut(Source) -> T) -> Self {
-        Self { total: all.len(), items: all.into_iter().take(limit).map(item).collect() }
-    }
-}

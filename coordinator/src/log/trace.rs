@@ -5,12 +5,29 @@ use std::sync::OnceLock;
 use opentelemetry::trace::{SpanContext, SpanId, SpanKind, TraceFlags, TraceId, TraceState};
 use opentelemetry_sdk::trace::{Config, SamplingDecision, ShouldSample};
 use sha2::{Digest, Sha256};
-use woodward_proto::{TicketId, Timestamp};
+use woodward_proto::{Seq, TicketId, Timestamp, WorkerId};
 
-use super::span::Key;
-use crate::log::history::History;
+use super::history::History;
 
-pub(super) struct Contexts {
+/// The W3C header that carries a trace context.
+pub(crate) const TRACE_HEADER: &str = "traceparent";
+
+/// Names a span within its ticket. What a worker or a message is told needs no state to work out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum SpanKey {
+    Ticket,
+    Worker(WorkerId),
+    OpenedBy(Seq),
+}
+
+impl SpanKey {
+    /// The worker's span or, with no worker, the ticket's.
+    pub fn around(worker: Option<&WorkerId>) -> Self {
+        worker.cloned().map_or(Self::Ticket, Self::Worker)
+    }
+}
+
+pub(crate) struct TraceContexts {
     project: String,
     history: History,
     /// The time of the first record, which tells this log from every other with the same project and tickets.
@@ -19,18 +36,18 @@ pub(super) struct Contexts {
     sampler: Box<dyn ShouldSample>,
 }
 
-impl Contexts {
+impl TraceContexts {
     pub fn new(project: &str, history: History) -> Self {
         Self { project: project.to_owned(), history, birth: OnceLock::new(), sampler: Config::default().sampler }
     }
 
-    pub fn of(&self, ticket: &TicketId, key: &Key) -> SpanContext {
+    pub fn of(&self, ticket: &TicketId, key: &SpanKey) -> SpanContext {
         let trace = format!("{}\n{}\n{ticket}", self.birth().as_nanosecond(), self.project);
         let trace_id = TraceId::from_bytes(hash(&trace));
         let span = match key {
-            Key::Ticket => "ticket".to_owned(),
-            Key::Worker(worker) => worker.to_string(),
-            Key::OpenedBy(seq) => seq.to_string(),
+            SpanKey::Ticket => "ticket".to_owned(),
+            SpanKey::Worker(worker) => worker.to_string(),
+            SpanKey::OpenedBy(seq) => seq.to_string(),
         };
         let decision = self.sampler.should_sample(None, trace_id, "", &SpanKind::Internal, &[], &[]).decision;
         let flags = TraceFlags::default().with_sampled(decision == SamplingDecision::RecordAndSample);
@@ -43,6 +60,12 @@ impl Contexts {
         )
     }
 
+    /// Gives the context of the worker's span or, with no worker, of the ticket's.
+    pub fn traceparent(&self, ticket: &TicketId, worker: Option<&WorkerId>) -> String {
+        let context = self.of(ticket, &SpanKey::around(worker));
+        format!("00-{}-{}-{:02x}", context.trace_id(), context.span_id(), context.trace_flags())
+    }
+
     /// A log that has a ticket has a first record. If that cannot be read just now, the next call tries again.
     fn birth(&self) -> Timestamp {
         let read = || self.history.after(0).next().map(|first| *self.birth.get_or_init(|| first.time));
@@ -53,8 +76,4 @@ impl Contexts {
 fn hash<const BYTES: usize>(text: &str) -> [u8; BYTES] {
     let digest = Sha256::digest(text);
     std::array::from_fn(|index| digest[index])
-}
-
-pub(super) fn traceparent(context: &SpanContext) -> String {
-    format!("00-{}-{}-{:02x}", context.trace_id(), context.span_id(), context.trace_flags())
 }

@@ -1,0 +1,16 @@
+//! Bounds the lists in a reply.
+
+use serde::Serialize;
+
+/// The start of a list that may be long.
+#[derive(Serialize)]
+pub(super) struct Listed<T> {
+    pub total: usize,
+    pub items: Vec<T>,
+}
+
+impl<T> Listed<T> {
+    pub fn first<Source>(limit: usize, all: Vec<Source>, item: impl FnMut(Source) -> T) -> Self {
+        Self { total: all.len(), items: all.into_iter().take(limit).map(item).collect() }
+    }
+}

@@ -1,0 +1,38 @@
+//! Carries out the merge queue's orders in this clone.
+
+use woodward_core::{BuildOrder, Tidying};
+use woodward_git::Landing;
+use woodward_proto::{Advanced, Built, Candidate, TicketId};
+
+use crate::{error::Error, project::live::LiveProject, util::blocking};
+
+/// Builds the candidate in this clone. The call blocks.
+pub(crate) fn build_here(landing: &Landing, order: &BuildOrder) -> Built {
+    match &order.reverts {
+        Some(commit) => landing.build_revert(commit, order.onto.as_ref(), &order.message),
+        None if let Some(commit) = landing.outside_commit(&order.ticket) => Built::BranchMoved { commit },
+        None => landing.build(&order.work, order.onto.as_ref(), &order.message, order.allow_empty),
+    }
+}
+
+pub(super) async fn advance(live: &LiveProject, candidate: &Candidate, work_of: Option<TicketId>) -> Advanced {
+    let (landing, candidate) = (live.landing(), candidate.clone());
+    blocking(move || landing.advance_work(&candidate, work_of.as_ref())).await
+}
+
+pub(super) async fn tidy(live: &LiveProject, ticket: &TicketId, what: Tidying) {
+    let (repo, site, id) = (live.project.repo.clone(), live.site(), ticket.clone());
+    let tidied = blocking(move || match what {
+        Tidying::DeleteBranch => match repo.outside_commit(&id, &site.target)? {
+            Some(commit) => {
+                tracing::warn!("{id} landed before {} was committed, so {} stays", commit.short(), id.branch());
+                Ok(())
+            }
+            None => repo.delete_branches(&[id.branch()]),
+        },
+        Tidying::Salvage(slot) => woodward_git::salvage(&repo, &site, slot),
+    });
+    if let Err(error) = tidied.await {
+        tracing::warn!("cannot tidy up after {ticket}: {}", Error::from(error).in_full());
+    }
+}

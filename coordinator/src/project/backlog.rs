@@ -1,0 +1,47 @@
+//! Finds the backlog's files, in the checkout or on the target.
+
+use std::path::{Component, Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::Project;
+use crate::error::Result;
+
+/// The settings' backlog, where it can be read.
+pub struct BacklogFiles {
+    pub root: PathBuf,
+    pub paths: Vec<PathBuf>,
+    /// The target, if these are its files and not the checkout's.
+    pub branch: Option<String>,
+    _copy: Option<TempDir>,
+}
+
+impl Project {
+    pub fn backlog_files(&self) -> Result<BacklogFiles> {
+        let (root, paths) = (&self.root, &self.settings.backlog);
+        let inside = |path: &Path| {
+            let path = path.strip_prefix(root).ok()?.to_owned();
+            path.components().all(|name| matches!(name, Component::Normal(_))).then_some(path)
+        };
+        // A GSD plan is read with the plans and summaries around it.
+        let wanted = paths.iter().filter_map(|path| inside(path)).map(|path| {
+            Path::new(".").join(path.ancestors().find(|folder| folder.ends_with(".planning")).unwrap_or(&path))
+        });
+        let wanted: Vec<_> = wanted.collect();
+        let wanted: Vec<_> = wanted.iter().filter_map(|path| path.to_str()).collect();
+        let copy = match self.known_target() {
+            Some(name) if !wanted.is_empty() => self.target_files(&name).copy(&wanted)?,
+            _ => None,
+        };
+        let copied = |path: &PathBuf| Some(copy.as_ref()?.path().join(inside(path)?)).filter(|path| path.exists());
+        Ok(match &copy {
+            Some(folder) if paths.iter().any(|path| copied(path).is_some()) => BacklogFiles {
+                root: folder.path().to_owned(),
+                paths: paths.iter().map(|path| copied(path).unwrap_or_else(|| path.clone())).collect(),
+                branch: self.known_target(),
+                _copy: copy,
+            },
+            _ => BacklogFiles { root: root.clone(), paths: paths.clone(), branch: None, _copy: None },
+        })
+    }
+}
