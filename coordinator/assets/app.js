@@ -52,7 +52,7 @@ const pageOf = (route) => route && `${route.view} ${route.parameters.id ?? ""}`;
 
 let loading, isStale;
 
-/** One load at a time, and one more if anything changed meanwhile. */
+/** Runs one load at a time, and one more if anything changed meanwhile. */
 function refresh() {
   isStale = true;
   loading ??= (async () => {
@@ -70,7 +70,7 @@ function refresh() {
   return loading;
 }
 
-/** A person waits for this one, so a slow reply shows. */
+/** A person waits for this load, so a slow reply shows. */
 function refreshOnRequest() {
   main.setAttribute("aria-busy", "true");
   refresh();

@@ -1,4 +1,4 @@
-// The buttons with which a person decides. Those that need words, or cannot be undone, ask first.
+// The buttons with which a person decides. Decisions that need words, or cannot be undone, ask first.
 
 import { post } from "./api.js";
 import { h, show } from "./dom.js";

@@ -3,10 +3,10 @@
 const ESCAPE_SEQUENCE = /\x1b(?:\[[ -?]*[@-~]?|[\]PX^_][^\x07\x1b\n]*|[ -/]*[0-~]?)/g;
 const OBEYED_CHARACTER = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-/** The text without a terminal's escape sequences, and without the marks that reorder a line. */
+/** Gives the text without a terminal's escape sequences, and without the marks that reorder a line. */
 export const plain = (text) => (text ?? "").replace(ESCAPE_SEQUENCE, "").replace(OBEYED_CHARACTER, "");
 
-/** For code under review, where such characters must be seen, not dropped. */
+/** Makes such characters visible, since in code under review they must be seen. */
 export const visible = (text) =>
   text
     .replace(/\r$/, "")
@@ -67,7 +67,7 @@ export const dayAndClock = formatter({ month: "short", day: "numeric", ...MINUTE
 
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 
-/** At most `most` round times between two others, each with its label and its place from 0 to 1. */
+/** Gives at most `most` round times between two others, each with its label and its place from 0 to 1. */
 export function timeTicks(start, end, most) {
   const least = (end - start) / 1000 / most;
   const step = 1000 * (STEPS.find((seconds) => seconds >= least) ?? 86400 * Math.ceil(least / 86400));

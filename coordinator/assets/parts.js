@@ -45,7 +45,7 @@ export const ticketLink = (id) => h("a.id", { href: ticketHref(id) }, plain(id))
 
 export const age = (time) => h("time", { datetime: time, title: dayAndClock(time) }, ago(time));
 
-/** Text in which backticks mark code. */
+/** Draws text in which backticks mark code. */
 export const prose = (text) =>
   plain(text)
     .split(/`([^`\n]+)`/)
@@ -53,13 +53,13 @@ export const prose = (text) =>
 
 export const sentence = (text) => prose(capital(text ?? ""));
 
-/** A reason's first line, and under it what a command printed. */
+/** Draws a reason's first line, and under it what a command printed. */
 export function explanation(text) {
   const [first, ...rest] = plain(text).trim().split("\n");
   return [h("p", sentence(first)), rest.length > 0 && output(rest.join("\n"))];
 }
 
-/** It opens at its end, where a failing command says why. */
+/** The output opens at its end, where a failing command says why. */
 export const output = (text) => h(".output", { tabindex: 0 }, h("pre", plain(text).trimEnd()));
 
 export const panel = (title, aside, ...content) =>
@@ -117,7 +117,7 @@ export const tile = ({ label, value, note, tone, link }, ...rest) =>
     rest,
   );
 
-/** One of a few values for a parameter of the view. */
+/** Offers a choice of a few values for a parameter of the view. */
 export const choice = (label, name, current, options) =>
   h(
     ".choice",

@@ -14,9 +14,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub message: String,
     pub hint: Option<String>,
-    /// The faults in the user's files that led to it.
+    /// The faults in the user's files that led to the error.
     pub problems: Vec<Problem>,
-    /// Bad usage, settings or backlog. Nothing was changed.
+    /// The cause is bad usage, settings or backlog, and nothing was changed.
     pub is_usage: bool,
 }
 
@@ -37,7 +37,7 @@ impl Error {
         Self { problems, ..self }
     }
 
-    /// All that it has to say, on one line.
+    /// Gives the cause, the problems and the hint on one line.
     pub(crate) fn in_full(&self) -> String {
         let problems = self.problems.iter().filter(|problem| problem.is_error()).map(Problem::to_string);
         std::iter::once(self.message.clone()).chain(problems).chain(self.hint.clone()).collect::<Vec<_>>().join("; ")

@@ -1,11 +1,27 @@
-//! The shell around the core: it does the I/O, and holds no rules.
+//! The shell around the core does the I/O, and holds no rules.
 //!
 //! ```text
-//! socket, NATS → Handle → driver: decide → commit → acknowledge → effects → their results, as inputs
+//! api → Handle → driver: decide → commit → acknowledge → effects → their results, as inputs
 //! ```
 //!
 //! A command that needs no coordinator of its own uses a [`Session`]. `run` and `serve` start a [`Coordinator`]
-//! or, in a cluster, a [`Node`].
+//! or, in a cluster, a [`ClusterNode`].
+//!
+//! The folders import each other one way. Each line may use only what stands on the lines below it:
+//!
+//! ```text
+//! runtime, session, host
+//! api
+//! telemetry
+//! driver
+//! workers, landing, trackers
+//! cluster
+//! nats
+//! log
+//! project
+//! util
+//! error
+//! ```
 
 mod api;
 mod cluster;
@@ -27,7 +43,7 @@ pub use api::http::{DEFAULT_HTTP_ADDRESS, Dashboard};
 pub use cluster::transcripts::Transcripts;
 pub use driver::{
     handle::Handle,
-    run::{Finished, Mode},
+    run::{Finished, RunMode},
 };
 pub use error::{Error, Result};
 pub use host::{Host, HostOptions, Leaving, check_host};
@@ -38,11 +54,11 @@ pub use log::{
 pub use nats::check_nats;
 pub use project::{
     Project,
-    backlog::BacklogFiles,
+    backlog::BacklogLocation,
     intake::{submissions, validate},
     output::add_document,
 };
-pub use runtime::{coordinator::Coordinator, node::Node, standby::Viewer};
+pub use runtime::{coordinator::Coordinator, node::ClusterNode, standby::Viewer};
 pub use session::{
     Session,
     operator::{fetch_commits, update_copy},

@@ -30,7 +30,7 @@ pub mod workflow;
 use std::process::ExitCode;
 
 use tokio::runtime::Builder;
-use woodward_coordinator::Mode;
+use woodward_coordinator::RunMode;
 use woodward_proto::Command as Decision;
 
 use self::decide::Message;
@@ -57,8 +57,8 @@ pub fn dispatch(command: Command) -> ExitCode {
         Command::Import(args) => import::run(args),
 
         Command::Demo(args) => coordinate(demo::run(args)),
-        Command::Run(args) => coordinate(run::run(args, Mode::Run)),
-        Command::Serve(args) => coordinate(run::run(args, Mode::Serve)),
+        Command::Run(args) => coordinate(run::run(args, RunMode::Run)),
+        Command::Serve(args) => coordinate(run::run(args, RunMode::Serve)),
         Command::Host(args) => coordinate(host::run(args)),
         Command::Dashboard(args) => coordinate(dashboard::run(args)),
 

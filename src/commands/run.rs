@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use woodward_backlog::Backlog;
-use woodward_coordinator::{Coordinator, DEFAULT_HTTP_ADDRESS, Finished, Mode, Node, Project};
+use woodward_coordinator::{ClusterNode, Coordinator, DEFAULT_HTTP_ADDRESS, Finished, Project, RunMode};
 use woodward_proto::{Command, Request, Submission, Ticket, Timestamp};
 
 use super::dashboard;
@@ -39,11 +39,11 @@ impl Args {
     }
 }
 
-pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
+pub async fn run(args: Args, mode: RunMode) -> Result<Exit> {
     let mut project = access::project()?;
     output::problems(&project.warnings);
     project.settings.nats_url = args.nats.or(project.settings.nats_url);
-    let default_http = (mode == Mode::Serve).then(|| DEFAULT_HTTP_ADDRESS.to_owned());
+    let default_http = (mode == RunMode::Serve).then(|| DEFAULT_HTTP_ADDRESS.to_owned());
     project.settings.http_listen = args.http.or(project.settings.http_listen).or(default_http);
     let backlog = Intake { backlog: intake::read_to_run(&args.paths, &project)?, keep_going: args.keep_going };
 
@@ -65,7 +65,7 @@ pub async fn run(args: Args, mode: Mode) -> Result<Exit> {
         }
     };
     // To be stopped by a command or a service manager is how `serve` is meant to end.
-    let cut_short = if mode == Mode::Serve && !interrupts.had_ctrl_c() { Exit::Success } else { Exit::Unfinished };
+    let cut_short = if mode == RunMode::Serve && !interrupts.had_ctrl_c() { Exit::Success } else { Exit::Unfinished };
     let Some(Finished { board, report, was_stopped }) = finished else { return Ok(cut_short) };
     if board.tickets.is_empty() {
         // A tracker may be down, or its issues may have been turned away.
@@ -106,12 +106,12 @@ impl Intake {
 /// None: it left, or was stopped while it stood by. The hosts' agents go on when a coordinator leaves.
 async fn work_in_cluster(
     project: Project,
-    mode: Mode,
+    mode: RunMode,
     backlog: Intake,
     interrupts: &Interrupts,
 ) -> Result<Option<Finished>> {
     let mut node = tokio::select! {
-        node = Node::join(project.clone(), mode) => node?,
+        node = ClusterNode::join(project.clone(), mode) => node?,
         () = interrupts.reach(1) => return Ok(None),
     };
     let take_turns = async {
@@ -143,12 +143,12 @@ async fn follow(coordinator: Coordinator) -> woodward_coordinator::Result<Finish
     tokio::join!(coordinator.finished(), progress::show(&handle, &board)).0
 }
 
-async fn work(project: Project, mode: Mode, first: Vec<Submission>, interrupts: &Interrupts) -> Result<Finished> {
+async fn work(project: Project, mode: RunMode, first: Vec<Submission>, interrupts: &Interrupts) -> Result<Finished> {
     let coordinator = Coordinator::start(project, mode, first).await?;
     coordinator.notices().iter().for_each(|notice| output::warning(notice));
     output::note(&text::block(coordinator.added(), 0));
     coordinator.dashboard().into_iter().for_each(dashboard::announce);
-    if mode == Mode::Serve {
+    if mode == RunMode::Serve {
         output::note("Serving until Ctrl-C or `woodward stop`. `woodward add` brings more work.");
     }
 

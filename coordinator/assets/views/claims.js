@@ -58,7 +58,7 @@ function attempt({ worker, role, number, time, claim, found, hasEnded }) {
       : !hasEnded && badge("running", "At work");
   const finding = (record) => {
     const { tone, title, body } = describe(record);
-    // What it was sent back with only repeats the failure above it.
+    // The feedback of a rework only repeats the failure above it.
     const isEcho =
       record.event === "REWORK_REQUESTED" &&
       found.some((other) => other.event === "CHECKS_FAILED" || other.verdict === "FAIL");

@@ -43,7 +43,7 @@ const files = (paths) =>
     paths.map((path) => [h("code", plain(path)), " "]),
   );
 
-/** Each gives a tone, a title and a body. */
+/** Each entry gives a tone, a title and a body. */
 const PHRASES = {
   TICKET_ADDED: () => ["note", "Added"],
   TICKET_UPDATED: () => ["note", "Edited"],

@@ -6,16 +6,16 @@ use woodward_core::Input;
 use woodward_proto::{Query, Reply, Request};
 
 use crate::{
-    cluster::{leader::Leadership, term::Term},
+    cluster::{leader::LeaderStatus, term::Term},
     driver::handle::Handle,
-    landing::remote::Depot,
+    landing::remote::RemoteTarget,
     workers::fleet::Fleet,
 };
 
 /// Serves hosts and operators, and follows the remote's target, until the future is dropped.
-pub(crate) async fn serve(term: Arc<Term>, fleet: Arc<Fleet>, target: Arc<Depot>, handle: Handle) {
+pub(crate) async fn serve(term: Arc<Term>, fleet: Arc<Fleet>, target: Arc<RemoteTarget>, handle: Handle) {
     let (bus, term, fleet, handle) = (&term.cluster.bus, &*term, &*fleet, &handle);
-    let leading = |()| async move { term.may_answer().await.then_some(Leadership::Led) };
+    let leading = |()| async move { term.may_answer().await.then_some(LeaderStatus::Led) };
     let host = |report| async move {
         let commit = async { handle.decide(Input::Deadline).await.ok().map(drop) };
         fleet.answer(term.may_answer().await.then_some(report)?, commit).await
@@ -36,7 +36,7 @@ pub(crate) async fn serve(term: Arc<Term>, fleet: Arc<Fleet>, target: Arc<Depot>
         bus.serve(bus.subjects.operator_calls(), operator),
         bus.serve(bus.subjects.host_calls(), host),
         bus.serve(bus.subjects.leader_calls(), leading),
-        target.tend(board),
+        target.follow(board),
     );
     if let Err(error) = served {
         tracing::warn!("{}", error.in_full());

@@ -25,13 +25,13 @@ use crate::{
 const MAX_CONNECTIONS: usize = 8192;
 const REPAIR_EVERY: Duration = Duration::from_secs(10);
 
-pub(crate) struct Socket {
+pub(crate) struct SocketServer {
     listener: UnixListener,
     path: PathBuf,
 }
 
-impl Socket {
-    /// The caller holds the coordinator's lock, and keeps it until this is dropped.
+impl SocketServer {
+    /// Binds the socket. The caller holds the coordinator's lock, and keeps it until the socket is dropped.
     pub fn bind(project: &Project) -> Result<Self> {
         let path = project.socket()?;
         Ok(Self { listener: woodward_link::bind(&path).map_err(|cause| Error::new(cause.to_string()))?, path })
@@ -63,7 +63,8 @@ impl Socket {
         while connections.join_next().await.is_some() {}
     }
 
-    /// Systems clear old files out of `/tmp`, and a coordinator may run for weeks.
+    /// Binds the socket again if its file is gone. Systems clear old files out of `/tmp`, and a coordinator may run for
+    /// weeks.
     fn repair(&mut self, project: &Project) {
         if !self.path.exists()
             && let Some(listener) = project.socket().ok().and_then(|path| woodward_link::bind(path).ok())
@@ -73,13 +74,14 @@ impl Socket {
     }
 }
 
-impl Drop for Socket {
+impl Drop for SocketServer {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
 }
 
-/// A request that the driver did not get to has no reply: a worker would take any reply for an acknowledgement.
+/// Answers one connection. A request that the driver did not get to has no reply, since a worker would take any reply
+/// for an acknowledgement.
 async fn converse(mut stream: UnixStream, handle: Handle, state_dir: PathBuf) {
     loop {
         let request = tokio::select! {
@@ -115,7 +117,7 @@ async fn check_sender(request: &Request, stream: &UnixStream, state_dir: &Path) 
     let state_dir = state_dir.to_owned();
     blocking(move || {
         origin::refuse_under_worker(&state_dir, pid)?;
-        // A sender that is gone has no ancestors to look at. The pid is 0 for one outside this container.
+        // A sender that is gone has no ancestors to look at. The pid is 0 for a sender outside this container.
         match pid == 0 || woodward_process::ProcessId::of(pid).is_some() {
             true => Ok(()),
             false => Err(Refusal::new("the process that sent this command has ended")),

@@ -8,7 +8,7 @@ use woodward_proto::{Json, Refusal, Reply, Request};
 
 use crate::{
     error::Result,
-    nats::bus::{Bus, Trouble},
+    nats::bus::{Bus, BusError},
     util::retry::may_repeat,
 };
 
@@ -18,17 +18,17 @@ const CALL_LIMIT: Duration = Duration::from_secs(15);
 /// Every coordinator listens for the question, so that nobody listening means that none runs.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Leadership {
+pub(crate) enum LeaderStatus {
     Led,
     Stalled(Refusal),
 }
 
-impl Json for Leadership {}
+impl Json for LeaderStatus {}
 
-/// None: it is safe to look for the leader again, and to repeat the request.
+/// Sends the request to the leader. None means that it is safe to look for the leader again, and to repeat the request.
 pub(crate) async fn call_leader(bus: &Bus, request: &Request) -> Result<Option<Reply>> {
     match bus.call(&bus.subjects.operator_calls(), request, CALL_LIMIT).await {
-        Err(Trouble::Passing(error)) => {
+        Err(BusError::Transient(error)) => {
             let error = LinkError::NoAnswer { cause: error.message };
             if may_repeat(request, &error) { Ok(None) } else { Err(error.into()) }
         }

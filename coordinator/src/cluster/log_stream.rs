@@ -1,6 +1,6 @@
 //! The cluster's commit point: a stream that is appended to only with its expected last sequence.
 //!
-//! A group of records is one message or, if it is large, several in a row. It counts once its last part is there.
+//! A group of records is one message or, if it is large, several in a row. A group counts once its last part is there.
 
 use std::time::Duration;
 
@@ -11,8 +11,8 @@ use woodward_proto::{Json, Record, Seq};
 
 use crate::{
     error::{Error, Result},
-    log::engine::Ledger,
-    nats::bus::{Bus, Tried, Which, persist},
+    log::engine::DurableEngine,
+    nats::bus::{Bus, BusResult, MessageSelector, keep_trying},
 };
 
 /// `<first record> <part> <parts> <id>`. A message without it is a stray, and is passed over.
@@ -23,14 +23,14 @@ const WINDOW: u64 = 64;
 const LOOKS: usize = 10;
 const LOOK_EVERY: Duration = Duration::from_millis(300);
 
-struct Label<'a> {
+struct GroupLabel<'a> {
     first: Seq,
     part: u64,
     parts: u64,
     text: &'a str,
 }
 
-impl<'a> Label<'a> {
+impl<'a> GroupLabel<'a> {
     fn of(message: &'a StreamMessage) -> Option<Self> {
         let text = message.headers.get(HEADER)?.as_str();
         let mut numbers = text.split(' ').map(|word| word.parse().ok());
@@ -51,17 +51,17 @@ pub(crate) struct LogStream {
 
 impl LogStream {
     /// Starts at the group that holds the copy's last record, so that reading on shows whether they are the same log.
-    pub(crate) async fn open(bus: &Bus, copy_ends_at: Seq) -> Tried<Self> {
+    pub(crate) async fn open(bus: &Bus, copy_ends_at: Seq) -> BusResult<Self> {
         let mut log = Self { bus: bus.clone(), position: 0, held: 0, partial: Vec::new() };
-        let last = log.get(Which::Last { subject: bus.subjects.cluster_log() }).await?;
+        let last = log.get(MessageSelector::Last { subject: bus.subjects.cluster_log() }).await?;
         let (mut low, mut high) = (1, last.map_or(0, |message| message.sequence));
         while low <= high {
             let middle = low.midpoint(high);
             let (mut at, mut found) = (middle + 1, None);
             while found.is_none() && at > low {
                 at -= 1;
-                let message = log.get(Which::At(at)).await?;
-                found = message.as_ref().and_then(Label::of).map(|label| (label.first, label.part));
+                let message = log.get(MessageSelector::At(at)).await?;
+                found = message.as_ref().and_then(GroupLabel::of).map(|label| (label.first, label.part));
             }
             match found {
                 Some((first, _)) if first > copy_ends_at => high = at - 1,
@@ -74,59 +74,60 @@ impl LogStream {
         Ok(log)
     }
 
-    async fn get(&self, which: Which) -> Tried<Option<StreamMessage>> {
-        self.bus.get(&self.bus.subjects.log_stream(), which).await
+    async fn get(&self, selector: MessageSelector) -> BusResult<Option<StreamMessage>> {
+        self.bus.get(&self.bus.subjects.log_stream(), selector).await
     }
 
-    /// Copies all that is new into the ledger. After a passing trouble, call it again.
-    pub(crate) async fn catch_up(&mut self, ledger: &mut Ledger) -> Tried<()> {
+    /// Copies all that is new into the engine. After a transient error, the call can be repeated.
+    pub(crate) async fn catch_up(&mut self, durable: &mut DurableEngine) -> BusResult<()> {
         let mut window = 1;
         loop {
-            let asked = join_all((1..=window).map(|ahead| self.get(Which::At(self.position + ahead)))).await;
+            let asked = join_all((1..=window).map(|ahead| self.get(MessageSelector::At(self.position + ahead)))).await;
             let mut records = Vec::new();
             for answer in asked {
                 match answer {
                     Ok(Some(message)) => records.extend(self.take(&message)?),
-                    end => return ledger.absorb(&records).map_err(Into::into).and(end.map(drop)),
+                    end => return durable.absorb(&records).map_err(Into::into).and(end.map(drop)),
                 }
             }
-            ledger.absorb(&records)?;
+            durable.absorb(&records)?;
             window = (window * 4).min(WINDOW);
         }
     }
 
-    /// As [`Self::catch_up`], and refuses a ledger that holds more than a stream with any records does.
-    pub(crate) async fn catch_up_and_compare(&mut self, ledger: &mut Ledger) -> Tried<()> {
+    /// Does as [`Self::catch_up`], and refuses a copy that holds more records than the stream, unless the stream is
+    /// empty.
+    pub(crate) async fn catch_up_and_compare(&mut self, durable: &mut DurableEngine) -> BusResult<()> {
         for _ in 0..LOOKS {
-            self.catch_up(ledger).await?;
-            if self.is_empty() || self.is_level_with(ledger) {
+            self.catch_up(durable).await?;
+            if self.is_empty() || self.is_level_with(durable) {
                 return Ok(());
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
-        Err(self.behind(ledger).into())
+        Err(self.behind(durable).into())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.held == 0
     }
 
-    pub(crate) fn is_level_with(&self, ledger: &Ledger) -> bool {
-        self.held == ledger.engine().state().seq()
+    pub(crate) fn is_level_with(&self, durable: &DurableEngine) -> bool {
+        self.held == durable.engine().state().seq()
     }
 
-    pub(crate) fn behind(&self, ledger: &Ledger) -> Error {
-        let (copy, held) = (ledger.engine().state().seq(), self.held);
+    pub(crate) fn behind(&self, durable: &DurableEngine) -> Error {
+        let (copy, held) = (durable.engine().state().seq(), self.held);
         Error::new(format!("this machine's log has {copy} records, and the cluster's only {held}")).with_hint(
             "NATS has lost messages, or this is another log. To go on from this one, stop every coordinator, delete \
              the project's LOG stream, and start this coordinator first",
         )
     }
 
-    /// The records of the group that this message makes whole.
+    /// Gives the records of the group that this message makes whole.
     fn take(&mut self, message: &StreamMessage) -> Result<Vec<Record>> {
         self.position = message.sequence;
-        let Some(label) = Label::of(message) else { return Ok(Vec::new()) };
+        let Some(label) = GroupLabel::of(message) else { return Ok(Vec::new()) };
         if label.part == 1 {
             self.partial.clear();
         }
@@ -142,8 +143,9 @@ impl LogStream {
         Ok(records)
     }
 
-    /// Commits all of the records or none, and waits for a quorum for as long as it takes. False: another writer came
-    /// first. With no records it still succeeds only at the end of the stream, and so shuts every earlier writer out.
+    /// Commits all of the records or none, and waits for a quorum for as long as it takes. False means that another
+    /// writer came first. An append of no records also succeeds only at the end of the stream, and so shuts every
+    /// earlier writer out.
     pub async fn append(&mut self, records: &[Record]) -> Result<bool> {
         // A record that can be written but not read would stop every standby in turn.
         let json = serde_json::to_vec(records).and_then(|json| decode(&json).map(|_| json));
@@ -161,24 +163,25 @@ impl LogStream {
 
     /// Commits what was decided while nobody leads. False means that another writer came first, and the engine must be
     /// dropped.
-    pub async fn commit(&mut self, ledger: &mut Ledger) -> Result<bool> {
-        if !ledger.uncommitted().is_empty() && !self.append(ledger.uncommitted()).await? {
+    pub async fn commit(&mut self, durable: &mut DurableEngine) -> Result<bool> {
+        if !durable.uncommitted().is_empty() && !self.append(durable.uncommitted()).await? {
             return Ok(false);
         }
-        ledger.commit().await.map(|()| true)
+        durable.commit().await.map(|()| true)
     }
 
-    /// A try whose reply was lost makes the next one conflict, so a conflict is read back: the message may be our own.
+    /// Appends one part. A try whose reply was lost makes the next try conflict, so a conflict is read back: the
+    /// message may be this writer's own.
     async fn append_part(&mut self, label: &str, bytes: &[u8]) -> Result<bool> {
         loop {
             let message = PublishMessage::build().header(HEADER, label).payload(bytes.to_vec().into());
             let message = message.expected_last_sequence(self.position);
-            if let Some(at) = persist(|| self.bus.put(self.bus.subjects.cluster_log(), message.clone())).await? {
+            if let Some(at) = keep_trying(|| self.bus.put(self.bus.subjects.cluster_log(), message.clone())).await? {
                 self.position = at;
                 return Ok(true);
             }
-            let found = persist(|| self.get(Which::At(self.position + 1))).await?;
-            match found.as_ref().map(Label::of) {
+            let found = keep_trying(|| self.get(MessageSelector::At(self.position + 1))).await?;
+            match found.as_ref().map(GroupLabel::of) {
                 Some(None) => self.position += 1,
                 Some(Some(found)) if found.text == label => {
                     self.position += 1;

@@ -1,4 +1,4 @@
-//! Many machines as one. `docs/cluster.md` has the design.
+//! What makes many machines one: the lease, the term and the log's stream. `docs/cluster.md` has the design.
 //!
 //! ```text
 //! ClusterNode: stand by (follow the LogStream) → take the Lease → a Term, in which an ordinary Coordinator runs
@@ -27,7 +27,7 @@ use woodward_proto::Oid;
 
 use crate::{
     error::{Error, Result},
-    nats::bus::{Bus, Trouble, persist},
+    nats::bus::{Bus, BusError, keep_trying},
     project::Project,
     util::blocking,
 };
@@ -50,7 +50,7 @@ impl Cluster {
     pub async fn join(project: &Project, party: Party) -> Result<Self> {
         let settings = project.cluster_settings()?;
         let remote = Remote::open(&project.repo, &settings.remote)?;
-        let bus = persist(|| Bus::connect(project, party)).await?;
+        let bus = keep_trying(|| Bus::connect(project, party)).await?;
         Ok(Self { bus, remote, last_contact: Arc::new(Mutex::new(Instant::now())) })
     }
 
@@ -58,7 +58,7 @@ impl Cluster {
         *self.last_contact.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
     }
 
-    /// Why nothing moves, if NATS is the cause.
+    /// Says why nothing moves, if NATS is the cause.
     pub fn stall(&self) -> Option<Error> {
         let silence = self.last_contact.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
         (silence > ELECTION_TIME).then(no_quorum)
@@ -72,9 +72,9 @@ impl Cluster {
 
     /// Waits for the remote, and checks that this clone can work with it.
     pub async fn prepare_clone(&self, project: &Project, target: &str) -> Result<()> {
-        persist(|| {
+        keep_trying(|| {
             let (remote, target) = (self.remote.clone(), target.to_owned());
-            async move { blocking(move || remote.fetch_target(&target)).await.map_err(Trouble::passing) }
+            async move { blocking(move || remote.fetch_target(&target)).await.map_err(BusError::transient) }
         })
         .await?;
         let repo = project.repo.clone();
@@ -91,7 +91,7 @@ impl Cluster {
     }
 }
 
-/// The settings' target, the log's, or else the branch that is checked out.
+/// Gives the settings' target, the log's, or else the branch that is checked out.
 pub(crate) fn target_of(project: &Project, logged: Option<&str>) -> Result<String> {
     match project.settings.target.as_deref().or(logged) {
         Some(target) => Ok(target.to_owned()),

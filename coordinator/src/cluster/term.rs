@@ -15,30 +15,30 @@ use woodward_proto::Record;
 
 use super::{
     Cluster,
-    lease::{Lease, RENEW_EVERY, TRUSTED_FOR, Tenure},
+    lease::{Lease, LeaseState, RENEW_EVERY, TRUSTED_FOR},
     log_stream::LogStream,
 };
 use crate::{
     error::{Error, Result},
     log::{bookmark::Bookmark, engine::CommitPoint},
-    nats::bus::{Tried, persist},
+    nats::bus::{BusResult, keep_trying},
 };
 
 /// How long a request waits for a late renewal.
 const GRACE: Duration = Duration::from_secs(2);
 const RELEASE_PATIENCE: Duration = Duration::from_secs(3);
 
-/// Both clocks, since one stands still while the machine sleeps and the other can be set back.
+/// A time on both clocks, since one clock stands still while the machine sleeps and the other can be set back.
 type Moment = (Instant, SystemTime);
 
 pub(crate) struct Term {
     pub(crate) cluster: Cluster,
-    /// With its position. One renewal runs at a time.
+    /// The lease and its position. One renewal runs at a time.
     lease: Mutex<(u64, Lease)>,
     /// When the last renewal that succeeded was sent.
     renewed: watch::Sender<Option<Moment>>,
     is_over: watch::Sender<bool>,
-    /// It holds the bookmarks that the lease hands on.
+    /// The folder with the bookmarks that the lease hands on.
     state_dir: PathBuf,
 }
 
@@ -65,27 +65,28 @@ impl Term {
         *self.is_over.borrow()
     }
 
-    /// Waits for the end, and says so.
+    /// Waits for the term's end, and gives the error that says so.
     pub async fn ended(&self) -> Error {
         let _ = self.is_over.subscribe().wait_for(|is_over| *is_over).await;
         Error::new("this coordinator no longer leads")
     }
 
-    /// Whether NATS has a quorum, and no other coordinator can have taken over.
+    /// Says whether NATS has a quorum, and no other coordinator can have taken over.
     pub fn is_sure(&self) -> bool {
         !self.is_over() && is_trusted(&self.renewed.borrow())
     }
 
-    /// A leader that thaws must not answer from what it knew: it would tell its successor's workers to stop.
+    /// Says whether this leader may answer a call. A leader that was frozen must not answer from what it knew, as it
+    /// would tell its successor's workers to stop.
     pub async fn may_answer(&self) -> bool {
         let mut renewed = self.renewed.subscribe();
         let _ = timeout(GRACE, async { drop(renewed.wait_for(is_trusted).await) }).await;
         self.is_sure()
     }
 
-    /// Succeeds only if this coordinator held the lease at some moment after the call. It waits for a quorum.
+    /// Waits for a quorum, and succeeds only if this coordinator held the lease at some moment after the call.
     pub(crate) async fn confirm(&self) -> Result<()> {
-        match persist(|| self.write(Tenure::Held)).await? {
+        match keep_trying(|| self.write(LeaseState::Held)).await? {
             true => Ok(()),
             false => {
                 self.end();
@@ -94,7 +95,7 @@ impl Term {
         }
     }
 
-    /// Commits the records, or ends the term. It waits for a quorum.
+    /// Waits for a quorum, and commits the records or ends the term.
     async fn append(&self, stream: &mut LogStream, records: &[Record]) -> Result<()> {
         tokio::select! {
             biased;
@@ -105,8 +106,8 @@ impl Term {
         Err(self.ended().await)
     }
 
-    /// False: another holds the lease.
-    async fn write(&self, state: Tenure) -> Tried<bool> {
+    /// Renews or releases the lease. False means that another coordinator holds it.
+    async fn write(&self, state: LeaseState) -> BusResult<bool> {
         let (bus, mut own) = (&self.cluster.bus, self.lease.lock().await);
         let (position, lease) = &mut *own;
         lease.state = state;
@@ -142,10 +143,10 @@ impl Term {
         }
     }
 
-    /// Spares a standby the wait. If this fails, the lease only expires.
-    pub(crate) async fn release(&self, state: Tenure) {
+    /// Gives the lease up, which spares a standby the wait. If this fails, the lease expires.
+    pub(crate) async fn release(&self, state: LeaseState) {
         self.end();
-        let _ = timeout(RELEASE_PATIENCE, persist(|| self.write(state))).await;
+        let _ = timeout(RELEASE_PATIENCE, keep_trying(|| self.write(state))).await;
     }
 }
 

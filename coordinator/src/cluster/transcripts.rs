@@ -15,24 +15,24 @@ use woodward_proto::{AttemptDir, WorkerId};
 use super::Cluster;
 use crate::{
     error::{Error, IoContext, Result},
-    nats::bus::{Bus, Tried, Which},
+    nats::bus::{Bus, BusResult, MessageSelector},
     project::{Project, locks::try_lock},
     util::files,
 };
 
-/// Where in the file the message's bytes belong. They end it.
+/// Where in the file the message's bytes belong. The file ends with them.
 const OFFSET: &str = "Woodward-Offset";
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 /// A worker keeps its transcript far shorter.
 const MAX_OFFSET: u64 = 64 << 20;
 
-pub(crate) async fn create(bus: &Bus) -> Tried<()> {
+pub(crate) async fn create(bus: &Bus) -> BusResult<()> {
     let (name, subjects) = (bus.subjects.transcript_stream(), vec![bus.subjects.all_transcripts()]);
     bus.ensure_stream(stream::Config { name, subjects, max_age: KEPT_FOR, ..Default::default() }).await
 }
 
 /// Sends what was written after `sent`, and moves that on until it is `enough`.
-pub(crate) async fn ship(bus: &Bus, worker: &WorkerId, path: &Path, sent: &mut u64, enough: u64) -> Tried<()> {
+pub(crate) async fn ship(bus: &Bus, worker: &WorkerId, path: &Path, sent: &mut u64, enough: u64) -> BusResult<()> {
     while *sent < enough {
         let bytes = match read_on(path, sent, bus.part_bytes()) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
@@ -79,7 +79,7 @@ impl Transcripts {
         Self { state_dir: project.state_dir.clone(), bus: cluster.map(|cluster| cluster.bus.clone()) }
     }
 
-    /// A file with all that the worker has written so far. If that is nothing, it may be missing.
+    /// Gives a file with all that the worker has written so far. If that is nothing, the file may be missing.
     pub async fn file(&self, worker: &WorkerId) -> Result<PathBuf> {
         let own = AttemptDir::new(&self.state_dir, worker).transcript();
         let Some(bus) = self.bus.as_ref().filter(|_| !own.exists()) else { return Ok(own) };
@@ -100,7 +100,9 @@ async fn update(bus: &Bus, worker: &WorkerId, copy: &Path) -> Result<(), Error> 
     let (stream, bookmark) = (bus.subjects.transcript_stream(), copy.with_extension("read"));
     let file = File::options().write(true).open(copy).cannot("open", copy)?;
     let mut after = files::read_json(&bookmark).unwrap_or(0);
-    while let Some(message) = bus.get(&stream, Which::Next { subject: bus.subjects.transcript(worker), after }).await? {
+    while let Some(message) =
+        bus.get(&stream, MessageSelector::Next { subject: bus.subjects.transcript(worker), after }).await?
+    {
         let offset = message.headers.get(OFFSET).and_then(|offset| offset.as_str().parse::<u64>().ok());
         if let Some(offset) = offset.filter(|offset| *offset <= MAX_OFFSET) {
             let written = file.write_all_at(&message.payload, offset);

@@ -6,20 +6,21 @@ use woodward_proto::{Event, Oid, Status, TicketId, Timestamp};
 use super::{log_stream::LogStream, target_of};
 use crate::{
     error::{Error, Result},
-    log::engine::Ledger,
+    log::engine::DurableEngine,
     project::Project,
     util::blocking,
 };
 
-/// All of the history goes as one group, so that nobody can take over with half of it. False: another writer came first.
-pub(crate) async fn upload(project: &Project, ledger: &mut Ledger, stream: &mut LogStream) -> Result<bool> {
+/// Uploads the history as one group, so that nobody can take over with half of it. False means that another writer came
+/// first.
+pub(crate) async fn upload(project: &Project, durable: &mut DurableEngine, stream: &mut LogStream) -> Result<bool> {
     if !stream.is_empty() {
-        return Err(stream.behind(ledger));
+        return Err(stream.behind(durable));
     }
-    let state = ledger.engine().state();
+    let state = durable.engine().state();
     let target = target_of(project, state.target())?;
     let landed: Vec<_> = state.landed().map(|(_, commit)| commit.clone()).collect();
-    let (project, unlanded, history, length) = (project.clone(), unlanded(ledger)?, ledger.history(), state.seq());
+    let (project, unlanded, history, length) = (project.clone(), unlanded(durable)?, durable.history(), state.seq());
     let records = blocking(move || {
         share(&project, &target, &landed, &unlanded)?;
         Ok::<_, Error>(history.after(0).collect::<Vec<_>>())
@@ -35,9 +36,9 @@ pub(crate) async fn upload(project: &Project, ledger: &mut Ledger, stream: &mut 
     Ok(is_stored)
 }
 
-/// The commits that unfinished tickets may go on from, and for each whether it is the ticket's work.
-fn unlanded(ledger: &Ledger) -> Result<Vec<(TicketId, Oid, bool)>> {
-    let (engine, history, now) = (ledger.engine(), ledger.history(), Timestamp::now());
+/// Lists the commits that unfinished tickets may go on from, and says of each whether it is the ticket's work.
+fn unlanded(durable: &DurableEngine) -> Result<Vec<(TicketId, Oid, bool)>> {
+    let (engine, history, now) = (durable.engine(), durable.history(), Timestamp::now());
     let mut commits = Vec::new();
     for row in engine.board(now).tickets.into_iter().filter(|row| row.status != Status::Done || row.reason.is_some()) {
         match engine.has_large_file(&row.id) {
@@ -62,7 +63,7 @@ fn unlanded(ledger: &Ledger) -> Result<Vec<(TicketId, Oid, bool)>> {
     Ok(commits)
 }
 
-/// The target is the user's to push. The rest goes under Woodward's own refs.
+/// Pushes the unlanded commits under Woodward's own refs. The target is the user's to push.
 fn share(project: &Project, target: &str, landed: &[Oid], unlanded: &[(TicketId, Oid, bool)]) -> Result<()> {
     let (repo, name) = (&project.repo, &project.cluster_settings()?.remote);
     let remote = Remote::open(repo, name)?;

@@ -24,13 +24,13 @@ const ASK_GIT_EVERY: Duration = Duration::from_secs(5);
 const SETTLING: Duration = Duration::from_millis(100);
 const MAX_SETTLINGS: usize = 20;
 
-/// Changes whenever the file does. None if it cannot be had.
-type Stamp = Option<(u64, u64, i64, i64)>;
+/// A stamp changes whenever its file does, and is None if the file cannot be examined.
+type FileStamp = Option<(u64, u64, i64, i64)>;
 
 #[derive(Default)]
 pub(crate) struct DeletionWatch {
-    /// None for a file that says nothing about its tickets.
-    files: HashMap<String, (Stamp, Option<Contents>)>,
+    /// The contents are None for a file that says nothing about its tickets.
+    files: HashMap<String, (FileStamp, Option<Contents>)>,
     /// The tickets that the checkout lacks, for whatever reason.
     missing: BTreeSet<TicketId>,
     /// What the engine was last told.
@@ -40,7 +40,8 @@ pub(crate) struct DeletionWatch {
 }
 
 impl DeletionWatch {
-    /// Gives news only. It blocks, so that a ticket cannot start between its deletion and the news of it.
+    /// Gives the deleted tickets, if they have changed. The call blocks, so that a ticket cannot start between its
+    /// deletion and the news of it.
     pub fn poll(&mut self, live: &LiveProject, engine: &Engine) -> Option<Input> {
         if self.next_look.is_some_and(|next| Instant::now() < next) {
             return None;
@@ -66,7 +67,7 @@ impl DeletionWatch {
         self.deleted.as_ref().is_some_and(|deleted| deleted.contains(id))
     }
 
-    /// The deleted tickets. None if nothing has changed, or git cannot tell just now.
+    /// Finds the deleted tickets. Gives None if nothing has changed, or if git cannot tell just now.
     fn look(&mut self, live: &LiveProject, engine: &Engine, context: &Context) -> Option<BTreeSet<TicketId>> {
         let (start, mut reading, mut has_changed) = (Instant::now(), Duration::ZERO, false);
         let (mut earlier, mut missing) = (std::mem::take(&mut self.files), Vec::new());
@@ -100,12 +101,12 @@ impl DeletionWatch {
         if missing.is_empty() {
             return Some(BTreeSet::new());
         }
-        let mut elsewhere = Elsewhere::new(&live.target, context).ok()?;
+        let mut elsewhere = OtherRevisions::new(&live.target, context).ok()?;
         Some(missing.into_iter().filter(|(_, written)| !elsewhere.keeps(written)).map(|(id, _)| id.clone()).collect())
     }
 }
 
-fn stamp(path: &Path) -> Stamp {
+fn stamp(path: &Path) -> FileStamp {
     fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
 
@@ -124,18 +125,18 @@ fn read(file: &str, context: &Context) -> Option<Contents> {
 }
 
 /// Where git keeps a ticket that has left the checkout without being deleted: on another branch, or in a stash.
-struct Elsewhere<'a> {
+struct OtherRevisions<'a> {
     repo: Repo,
     target: &'a str,
     context: &'a Context<'a>,
     current: Option<String>,
     stashes: Vec<String>,
-    /// By revision and file.
+    /// The key is a revision and a file.
     versions: HashMap<(String, String), Contents>,
     is_merged: HashMap<String, bool>,
 }
 
-impl<'a> Elsewhere<'a> {
+impl<'a> OtherRevisions<'a> {
     fn new(target: &'a str, context: &'a Context<'a>) -> Result<Self, GitError> {
         let repo = Repo::discover(context.root)?;
         let (current, stashes) = (repo.current_branch()?, repo.stashes()?.iter().map(ToString::to_string).collect());

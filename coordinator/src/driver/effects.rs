@@ -26,11 +26,11 @@ type Ended = (Effect, Result<Option<Input>>);
 
 pub(crate) struct Effects {
     executor: Arc<Executor>,
-    /// Effects that owe the core an answer. They run to their end, listed or not.
+    /// These effects owe the core an answer, and run to their end, listed or not.
     awaited: HashSet<Effect>,
-    /// Effects that have no answer. Each is done once, and withdrawn by dropping its sender.
+    /// These effects have no answer. Each is done once, and is withdrawn by dropping its sender.
     standing: HashMap<Effect, oneshot::Sender<()>>,
-    /// Those that ended since the last reconciliation.
+    /// The effects that ended since the last reconciliation.
     just_ended: HashSet<Effect>,
     failures: HashMap<Effect, u32>,
     tasks: JoinSet<Ended>,
@@ -48,7 +48,7 @@ impl Effects {
         }
     }
 
-    /// Whether nothing is under way, and nothing is to be tried again.
+    /// Says whether nothing is under way, and nothing is to be tried again.
     pub fn is_quiet(&self) -> bool {
         self.awaited.is_empty() && self.just_ended.is_empty()
     }
@@ -57,7 +57,8 @@ impl Effects {
         !self.just_ended.is_empty()
     }
 
-    /// Call it only when the ledger has committed.
+    /// Starts the effects that are new, and withdraws those that are gone. All that the engine has decided must be
+    /// committed.
     pub fn reconcile(&mut self, engine: &Engine) {
         let in_order = engine.effects();
         self.executor.workers.reconcile(engine, &in_order);
@@ -100,7 +101,7 @@ impl Effects {
         });
     }
 
-    /// Waits for a task to end. It is safe to cancel.
+    /// Waits for a task to end. The future is safe to cancel.
     pub async fn next_result(&mut self) -> Result<Option<Input>> {
         match self.tasks.join_next().await {
             Some(ended) => self.take(ended),

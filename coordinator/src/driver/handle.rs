@@ -11,7 +11,7 @@ use woodward_proto::{
     parse,
 };
 
-use super::request::{self, Ask, Errand};
+use super::request::{self, DriverRequest, RequestKind};
 use crate::{
     cluster::membership::Membership,
     error::{Error, Result},
@@ -37,7 +37,7 @@ pub struct Handle {
     tokens: Tokens,
     liveness: Arc<Liveness>,
     membership: Membership,
-    driver: mpsc::Sender<Errand>,
+    driver: mpsc::Sender<DriverRequest>,
 }
 
 impl Handle {
@@ -48,14 +48,15 @@ impl Handle {
         tokens: Tokens,
         liveness: Arc<Liveness>,
         membership: Membership,
-    ) -> (Self, mpsc::Receiver<Errand>) {
+    ) -> (Self, mpsc::Receiver<DriverRequest>) {
         let (driver, queue) = request::channel();
         (Self { live, history, tokens, liveness, membership, driver }, queue)
     }
 
-    /// A refusal is a reply. An error means that the coordinator has ended; the log can be read even then.
+    /// Carries out a request. A refusal is a reply. An error means that the coordinator has ended; the log can be read
+    /// even then.
     ///
-    /// A [`Request::Command`] is taken as a person's. A carrier must know who sent it before it calls this.
+    /// A [`Request::Command`] is taken as a person's, so the caller must know who sent it.
     pub async fn call(&self, request: Request) -> Result<Reply> {
         match request {
             Request::Command(Command::Reload) => self.reload().await,
@@ -72,7 +73,7 @@ impl Handle {
         }
     }
 
-    /// The committed records after `seq`, and all that follow.
+    /// Follows the committed records after `after`, and all that are still to come.
     pub fn follow(&self, after: Seq) -> Follower {
         Follower::new(self.history.clone(), after)
     }
@@ -85,7 +86,7 @@ impl Handle {
     async fn reload(&self) -> Result<Reply> {
         let live = self.live.clone();
         match blocking(move || reload::fetch_and_read(&live.project, &live.target)).await {
-            Ok(settings) => self.ask(Ask::Reload(Box::new(settings))).await,
+            Ok(settings) => self.ask(RequestKind::Reload(Box::new(settings))).await,
             Err(error) => {
                 let reason = format!("the earlier settings stay in force: {}", error.in_full());
                 Ok(Reply::Refused(Refusal { reason, hint: None, is_usage: error.is_usage }))
@@ -103,7 +104,7 @@ impl Handle {
                 self.history.board_at(seq, self.live.settings().policy.clone()).await.map(Reply::Board)
             }
             _ if let Some(stall) = self.membership.driver_stall() => Err(stall),
-            query => Ok(self.ask(Ask::View(query)).await?),
+            query => Ok(self.ask(RequestKind::View(query)).await?),
         };
         Ok(answer.unwrap_or_else(|error| Reply::Refused(error.into())))
     }
@@ -122,7 +123,7 @@ impl Handle {
         }
     }
 
-    /// Puts an `external` agent's event in line, and gives the reply to wait for. Those in line together share a sync.
+    /// Queues an `external` agent's event, and gives the reply to wait for. Events that wait together share a sync.
     pub(crate) async fn queue_event(
         &self,
         worker: &str,
@@ -140,7 +141,7 @@ impl Handle {
             Err(reason) => return self.reject(Some(worker), &reason, message_id).await.map(at_once),
         };
         let input = Input::ExternalEvent { worker: worker.clone(), claim, message_id: message_id.map(loggable_id) };
-        let reply = self.queue(Ask::Decide(input)).await?;
+        let reply = self.queue(RequestKind::Decide(input)).await?;
         Ok(async move {
             let reply = reply.await?;
             if matches!(reply, Reply::Accepted(_)) {
@@ -170,17 +171,17 @@ impl Handle {
     }
 
     pub(crate) async fn decide(&self, input: Input) -> Result<Reply> {
-        self.ask(Ask::Decide(input)).await
+        self.ask(RequestKind::Decide(input)).await
     }
 
-    async fn ask(&self, ask: Ask) -> Result<Reply> {
-        self.queue(ask).await?.await
+    async fn ask(&self, kind: RequestKind) -> Result<Reply> {
+        self.queue(kind).await?.await
     }
 
-    async fn queue(&self, ask: Ask) -> Result<impl Future<Output = Result<Reply>> + use<>> {
+    async fn queue(&self, kind: RequestKind) -> Result<impl Future<Output = Result<Reply>> + use<>> {
         let ended = || Error::new("the coordinator has ended");
         let (reply, answer) = oneshot::channel();
-        self.driver.send(Errand { ask, reply }).await.map_err(|_| ended())?;
+        self.driver.send(DriverRequest { kind, reply }).await.map_err(|_| ended())?;
         Ok(async move { answer.await.map_err(|_| ended()) })
     }
 }
@@ -193,7 +194,8 @@ fn read_claim(body: &[u8]) -> Result<Claim, String> {
     parse::parse_event(&token::redact(text))
 }
 
-/// A publisher's id for its message. One that is long or holds a token is hashed, which keeps it distinct.
+/// Makes a publisher's message id fit for the log. An id that is long or holds a token is hashed, which keeps it
+/// distinct.
 pub(crate) fn loggable_id(id: &str) -> String {
     if id.len() > MAX_MESSAGE_ID_BYTES || token::redact(id) != id {
         hex::encode(Sha256::digest(id))

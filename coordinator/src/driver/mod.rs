@@ -1,5 +1,5 @@
-//! The one owner of the state. Each turn gathers what has come in, decides, commits with one sync, and only then
-//! replies and starts effects.
+//! The driver is the one owner of the state. Each turn gathers what has come in, decides, commits with one sync, and
+//! only then replies and starts effects.
 
 mod deletions;
 mod effects;
@@ -27,14 +27,14 @@ use self::{
     effects::Effects,
     executor::Executor,
     redaction::Redaction,
-    request::{Ask, Errand},
-    run::{Finished, Mode},
+    request::{DriverRequest, RequestKind},
+    run::{Finished, RunMode},
 };
 use crate::{
     cluster::membership::Membership,
     error::{Error, Result, internal_fault},
     landing::Target,
-    log::engine::Ledger,
+    log::engine::DurableEngine,
     nats::Nats,
     project::{
         landed_commits,
@@ -59,26 +59,26 @@ pub(crate) struct Driver {
     target: Target,
     membership: Membership,
     nats: Option<Nats>,
-    mode: Mode,
+    mode: RunMode,
     started: Timestamp,
     effects: Effects,
     settings: SettingsWatch,
     /// A cluster has no watch, since its tickets may come from any machine's files.
     deletions: Option<DeletionWatch>,
     redaction: Redaction,
-    /// At most one at a time.
+    /// At most one survey runs at a time.
     surveys: JoinSet<Survey>,
     /// The target moved after the running survey began.
     is_survey_stale: bool,
-    /// As the checkout last said.
+    /// Whether the checkout's stop file said STOP at the last look.
     stop_all: bool,
     last_turn: Instant,
     last_survey: Instant,
     last_sweep: Instant,
     replies: Vec<(oneshot::Sender<Reply>, Reply)>,
     views: Vec<(oneshot::Sender<Reply>, Query)>,
-    queue: mpsc::Receiver<Errand>,
-    ledger: Ledger,
+    queue: mpsc::Receiver<DriverRequest>,
+    durable: DurableEngine,
 }
 
 impl Driver {
@@ -86,9 +86,9 @@ impl Driver {
         executor: Executor,
         membership: Membership,
         nats: Option<Nats>,
-        ledger: Ledger,
-        queue: mpsc::Receiver<Errand>,
-        mode: Mode,
+        durable: DurableEngine,
+        queue: mpsc::Receiver<DriverRequest>,
+        mode: RunMode,
     ) -> Self {
         let now = Instant::now();
         Self {
@@ -113,14 +113,15 @@ impl Driver {
             replies: Vec::new(),
             views: Vec::new(),
             queue,
-            ledger,
+            durable,
         }
     }
 
-    /// Recovery is the ordinary path: the effects that the state lists are simply started.
+    /// Takes over from the last coordinator. Recovery is the ordinary path: the effects that the state lists are
+    /// started.
     pub async fn take_over(&mut self) -> Result<()> {
-        self.workers.recall(&self.ledger)?;
-        if let Some(policy) = reload::catch_up(&self.live, self.ledger.engine().state().reloaded_at()) {
+        self.workers.recall(&self.durable)?;
+        if let Some(policy) = reload::catch_up(&self.live, self.durable.engine().state().reloaded_at()) {
             self.decide(Input::PolicyChanged(Box::new(policy)));
         }
         self.look_for_landed()?;
@@ -135,7 +136,7 @@ impl Driver {
     pub async fn run(mut self) -> Result<Finished> {
         let Err(error) = self.work().await else { return Ok(self.finish().await) };
         // With the state folder gone, any step may be the first to fail.
-        let Err(mut lost) = self.ledger.check_place() else { return Err(error) };
+        let Err(mut lost) = self.durable.check_place() else { return Err(error) };
         self.queue.close();
         if let Workers::Local(_) = self.workers {
             lost = roster::abandon(&self.live.project, lost).await;
@@ -155,37 +156,38 @@ impl Driver {
                     return Ok(());
                 }
             }
-            let nap = self.nap();
-            let (errand, input) = tokio::select! {
+            let time_to_sleep = self.time_to_sleep();
+            let (request, input) = tokio::select! {
                 deposed = self.membership.deposed() => return Err(deposed),
-                Some(errand) = self.queue.recv() => (Some(errand), None),
+                Some(request) = self.queue.recv() => (Some(request), None),
                 input = self.effects.next_result() => (None, input?),
                 Some(survey) = self.surveys.join_next() => (None, self.surveyed(survey.map_err(|_| internal_fault())?)),
-                () = tokio::time::sleep(nap) => (None, None),
+                () = tokio::time::sleep(time_to_sleep) => (None, None),
             };
-            self.turn(errand, input).await?;
+            self.turn(request, input).await?;
         }
     }
 
-    async fn turn(&mut self, errand: Option<Errand>, input: Option<Input>) -> Result<()> {
-        self.ledger.check_place()?;
+    async fn turn(&mut self, request: Option<DriverRequest>, input: Option<Input>) -> Result<()> {
+        self.durable.check_place()?;
         let mut has_news = self.look_around();
         let queued = std::iter::from_fn(|| self.queue.try_recv().ok());
-        let errands: Vec<_> = errand.into_iter().chain(queued).take(MAX_GROUP).collect();
-        // After the errands were taken, so that a host which waits for one of them knows that its offer has been heard.
+        let requests: Vec<_> = request.into_iter().chain(queued).take(MAX_GROUP).collect();
+        // The offers are read after the requests were taken, so a host whose request is answered has had its offer
+        // heard.
         has_news |= self.hear_of_hosts();
         has_news |= self.look_for_deletions();
-        for Errand { ask, reply } in errands {
-            match ask {
-                Ask::View(query) => self.views.push((reply, query)),
-                Ask::Reload(settings) => {
-                    let (policy, notes) = reload::take_up(&self.live, *settings);
+        for DriverRequest { kind, reply } in requests {
+            match kind {
+                RequestKind::View(query) => self.views.push((reply, query)),
+                RequestKind::Reload(settings) => {
+                    let (policy, notes) = reload::apply(&self.live, *settings);
                     self.decide(Input::PolicyChanged(Box::new(policy)));
                     let answer = self.decide(Input::Command(Command::Reload)).with_notes(notes);
                     self.replies.push((reply, answer));
                     has_news = true;
                 }
-                Ask::Decide(input) => {
+                RequestKind::Decide(input) => {
                     let answer = self.decide(input);
                     self.replies.push((reply, answer));
                     has_news = true;
@@ -208,7 +210,7 @@ impl Driver {
 
     /// Answers from the present state, and adds to a board what the log does not hold.
     fn view(&self, query: &Query) -> Reply {
-        let mut reply = self.ledger.view(query);
+        let mut reply = self.durable.view(query);
         if let Reply::Board(board) = &mut reply {
             self.workers.liveness().describe(&mut board.workers);
             board.notices.extend(self.target.outage());
@@ -222,21 +224,21 @@ impl Driver {
         if let Input::Surveyed(survey) = &input {
             self.settings.target_tip.clone_from(&survey.target);
         }
-        self.ledger.decide(self.redaction.apply(&self.live, input))
+        self.durable.decide(self.redaction.apply(&self.live, input))
     }
 
-    /// The order is the promise: nothing is acknowledged or done before it is safe.
+    /// Commits, then starts effects and replies. In this order, nothing is acknowledged or done before it is safe.
     async fn settle(&mut self) -> Result<()> {
-        self.ledger.commit().await?;
-        self.effects.reconcile(self.ledger.engine());
+        self.durable.commit().await?;
+        self.effects.reconcile(self.durable.engine());
         for (reply, answer) in self.replies.drain(..) {
             let _ = reply.send(answer);
         }
-        self.ledger.snapshot_if_due();
+        self.durable.snapshot_if_due();
         Ok(())
     }
 
-    /// The settings and STOP_ALL are looked at before every decision, so that a tighter rule holds as soon as it is saved.
+    /// Looks at the settings and STOP_ALL before every decision, so that a tighter rule holds as soon as it is saved.
     fn look_around(&mut self) -> bool {
         let gap = std::mem::replace(&mut self.last_turn, Instant::now()).elapsed().min(LONGEST_COUNTED_GAP);
         // Silence counts only while a worker that calls can be heard.
@@ -251,9 +253,10 @@ impl Driver {
         policy.map(|policy| self.decide(Input::PolicyChanged(Box::new(policy)))).is_some() || has_flipped
     }
 
-    /// Another run may have landed tickets while this log was moved away, or before it was restored.
+    /// Finds the tickets that another run landed while this log was moved away, or before this log was restored.
     fn look_for_landed(&mut self) -> Result<()> {
-        let open: HashMap<_, _> = self.ledger.engine().unlanded_tickets().map(|open| (open.0.as_str(), open)).collect();
+        let open: HashMap<_, _> =
+            self.durable.engine().unlanded_tickets().map(|open| (open.0.as_str(), open)).collect();
         if open.is_empty() || matches!(self.target, Target::Remote(_)) {
             return Ok(());
         }
@@ -272,7 +275,7 @@ impl Driver {
     }
 
     fn look_for_deletions(&mut self) -> bool {
-        let deleted = self.deletions.as_mut().and_then(|watch| watch.poll(&self.live, self.ledger.engine()));
+        let deleted = self.deletions.as_mut().and_then(|watch| watch.poll(&self.live, self.durable.engine()));
         deleted.map(|deleted| self.decide(deleted)).is_some()
     }
 
@@ -280,9 +283,9 @@ impl Driver {
         self.workers.news().map(|offers| self.decide(offers)).is_some()
     }
 
-    /// The inputs that only time brings.
+    /// Gives the inputs that only time brings.
     fn due(&mut self) -> Vec<Input> {
-        let engine = self.ledger.engine();
+        let engine = self.durable.engine();
         let mut inputs = Vec::new();
         if self.last_sweep.elapsed() >= engine.policy().health.sweep_every {
             self.last_sweep = Instant::now();
@@ -294,8 +297,8 @@ impl Driver {
         inputs
     }
 
-    fn nap(&self) -> Duration {
-        let engine = self.ledger.engine();
+    fn time_to_sleep(&self) -> Duration {
+        let engine = self.durable.engine();
         let to_sweep = engine.policy().health.sweep_every.saturating_sub(self.last_sweep.elapsed());
         let until = |deadline: Timestamp| deadline.duration_since(Timestamp::now()).try_into().unwrap_or_default();
         engine.next_deadline().map_or(TICK, until).min(to_sweep).clamp(Duration::from_millis(1), TICK)
@@ -310,16 +313,16 @@ impl Driver {
 
     fn survey_now(&mut self) {
         self.stop_all = survey::says_stop(&self.live.project.root);
-        let survey = self.survey(self.ledger.engine().survey_order())();
+        let survey = self.survey(self.durable.engine().survey_order())();
         self.decide(Input::Surveyed(Box::new(survey)));
         self.is_survey_stale = true;
     }
 
-    /// The report must not call a ticket done whose commit has left the target since the last survey. The first look
-    /// shows that the target has moved, and the second reads its history. Neither starts new work.
+    /// Surveys the target twice, since the report must not call a ticket done whose commit has left the target. The
+    /// first survey shows that the target has moved, and the second reads its history. Neither starts new work.
     async fn look_at_target_again(&mut self) -> Result<()> {
         for _ in 0..2 {
-            let landed = self.ledger.engine().survey_order().landed;
+            let landed = self.durable.engine().survey_order().landed;
             let order = SurveyOrder { landed, memory_entries: Vec::new(), obstructed: Vec::new() };
             self.decide(Input::Surveyed(Box::new(self.survey(order)())));
         }
@@ -328,7 +331,7 @@ impl Driver {
     }
 
     fn survey_if_due(&mut self) {
-        let engine = self.ledger.engine();
+        let engine = self.durable.engine();
         let period = if engine.wants_frequent_surveys() { FREQUENT_SURVEY_EVERY } else { SURVEY_EVERY };
         if self.surveys.is_empty() && self.last_survey.elapsed() >= period.min(engine.policy().health.sweep_every) {
             let survey = self.survey(engine.survey_order());
@@ -337,7 +340,8 @@ impl Driver {
         }
     }
 
-    /// A survey that something overtook would undo newer knowledge. It is dropped, and the next begins at once.
+    /// Turns a survey into an input. A stale survey would undo newer knowledge, so it is dropped and the next begins at
+    /// once.
     fn surveyed(&mut self, survey: Survey) -> Option<Input> {
         if self.is_survey_stale || survey::says_stop(&self.live.project.root) != self.stop_all {
             return None;
@@ -347,14 +351,14 @@ impl Driver {
     }
 
     fn is_over(&self) -> bool {
-        let engine = self.ledger.engine();
-        let has_all_work = self.mode == Mode::Run && self.nats.as_ref().is_none_or(Nats::has_caught_up);
+        let engine = self.durable.engine();
+        let has_all_work = self.mode == RunMode::Run && self.nats.as_ref().is_none_or(Nats::has_caught_up);
         self.effects.is_quiet() && (engine.is_stopping() || (has_all_work && engine.is_idle()))
     }
 
-    /// While work is left, the worktrees stay, with what `setup` put in them.
+    /// Removes the worktrees once all work is done. Until then they keep what `setup` put in them.
     fn remove_worktrees_if_all_done(&self) {
-        let engine = self.ledger.engine();
+        let engine = self.durable.engine();
         let report = engine.report(None, Timestamp::now());
         if report.unfinished.is_empty()
             && report.needs_human.is_empty()
@@ -367,9 +371,9 @@ impl Driver {
 
     async fn finish(mut self) -> Finished {
         self.queue.close();
-        self.ledger.snapshot();
+        self.durable.snapshot();
         self.effects.wind_down().await;
-        let (engine, now) = (self.ledger.engine(), Timestamp::now());
+        let (engine, now) = (self.durable.engine(), Timestamp::now());
         Finished {
             board: engine.board(now),
             report: engine.report(Some(self.started), now),

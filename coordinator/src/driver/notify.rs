@@ -1,4 +1,4 @@
-//! Runs the user's `notify` command. It is a courtesy: a failure is reported, and stops nothing.
+//! Runs the user's `notify` command. A failure is reported, and stops nothing.
 
 use std::{
     io::{self, Seek, Write},

@@ -3,10 +3,10 @@
 use woodward_proto::{Board, Report};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    /// Ends when nothing more can move.
+pub enum RunMode {
+    /// The coordinator ends when nothing more can move.
     Run,
-    /// Stays up until it is stopped.
+    /// The coordinator stays up until a person stops it.
     Serve,
 }
 
@@ -14,8 +14,8 @@ pub enum Mode {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finished {
     pub board: Board,
-    /// Since this coordinator started.
+    /// The report covers the time since this coordinator started.
     pub report: Report,
-    /// It ended because of [`woodward_proto::Command::Stop`].
+    /// The run ended because of [`woodward_proto::Command::Stop`].
     pub was_stopped: bool,
 }

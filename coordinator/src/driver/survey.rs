@@ -12,7 +12,7 @@ const ROLE_FOLDER: &str = ".github/agents";
 const GOVERNANCE_FOLDER: &str = ".github/governance";
 const VERSION_LABEL: &str = "GOVERNANCE_VERSION";
 
-/// It blocks. What git cannot tell is left out, so that a passing fault raises no alarm.
+/// Takes a survey. What git cannot tell is left out, so that a brief fault raises no alarm. The call blocks.
 pub(super) fn take(
     live: &LiveProject,
     landing_target: &Target,
@@ -51,7 +51,7 @@ pub(super) fn take(
     }
 }
 
-/// None if there is no such file.
+/// Reads a text file. Gives None if there is no such file.
 fn read(root: &Path, file: &str) -> Option<Result<String, Problem>> {
     match fs::read(root.join(file)) {
         Ok(bytes) => Some(decode_text(file, &bytes)),
@@ -65,7 +65,7 @@ pub(crate) fn says_stop(root: &Path) -> bool {
     read(root, STOP_FILE).as_ref().is_some_and(is_stop)
 }
 
-/// A stop file that cannot be read may well say STOP.
+/// Says whether the text holds STOP. A stop file that cannot be read may well do so.
 fn is_stop(text: &Result<String, Problem>) -> bool {
     let holds_stop = |text: &String| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "STOP");
     text.as_ref().map_or(true, holds_stop)
@@ -94,7 +94,7 @@ fn missing_memory(live: &LiveProject, tip: &Oid, tickets: &[TicketId]) -> Vec<Ti
     tickets.iter().filter(|ticket| !memory::has_entry(&bank, ticket)).cloned().collect()
 }
 
-/// In the roles' folder, a name that starts with `_` marks a file that governs all of them.
+/// Reads the instruction files. In the roles' folder, a name that starts with `_` marks a file that governs all roles.
 fn instruction_files(root: &Path) -> (Vec<InstructionFile>, Vec<Problem>) {
     let (mut files, mut unreadable) = (Vec::new(), Vec::new());
     for folder in [ROLE_FOLDER, GOVERNANCE_FOLDER] {
@@ -120,7 +120,7 @@ fn instruction_files(root: &Path) -> (Vec<InstructionFile>, Vec<Problem>) {
     (files, unreadable)
 }
 
-/// A mention of the label in a sentence states nothing: a colon or an equals sign must follow it.
+/// Finds the version in a line. A colon or an equals sign must follow the label, since a mere mention states nothing.
 fn stated_version(line: &str) -> Option<String> {
     let is_markup = |c: char| c.is_whitespace() || "*`\"'".contains(c);
     let value = line.split_once(VERSION_LABEL)?.1.trim_start_matches(is_markup).strip_prefix([':', '='])?;

@@ -1,7 +1,7 @@
-//! `woodward host`: runs the workers that the leader places here. It holds no rules and no log.
+//! `woodward host` runs the workers that the leader places here. A host holds no rules and no log.
 
 mod attempt;
-mod receipt;
+mod saved_order;
 mod settings;
 
 use std::{
@@ -25,19 +25,19 @@ use woodward_process::host_name;
 use woodward_proto::{Ending, Job, Protocol, Role, Seq, Slot, TicketId, WorkerId};
 
 use self::{
-    attempt::{Ground, Wanted},
-    receipt::Receipt,
+    attempt::{AttemptControl, HostContext},
+    saved_order::SavedOrder,
 };
 use crate::{
     cluster::{Cluster, target_of},
     error::{Error, IoContext, Result, internal_fault},
     nats::{
-        bus::{Trouble, survive},
+        bus::{BusError, pause_if_transient},
         owner,
     },
     project::{
         Project, check_agents,
-        locks::{Anchor, try_lock},
+        locks::{PinnedFile, try_lock},
         origin,
     },
     util::{
@@ -47,9 +47,9 @@ use crate::{
     },
     workers::{
         launcher::without_work,
-        protocol::{CALL_LIMIT, Commission, Demands, Orders, Progress, Report},
+        lenient::Lenient,
+        protocol::{AttemptProgress, CALL_LIMIT, Demands, HostOrders, HostReport, LaunchOrder},
         roster,
-        sent::Sent,
     },
 };
 
@@ -62,41 +62,41 @@ pub struct HostOptions {
     pub name: Option<String>,
     /// The default is `max_workers`, or else the number of processors.
     pub capacity: Option<usize>,
-    /// With none, every role.
+    /// An empty list stands for every role.
     pub roles: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Leaving {
     No,
-    /// Takes no more work, and leaves when its workers have ended.
+    /// The host takes no more work, and leaves when its workers have ended.
     Draining,
-    /// Also stops them. Their work is kept.
+    /// The host also stops its workers. Their work is kept.
     Now,
 }
 
 pub struct Host {
     id: String,
     offer: HostOffer,
-    ground: Arc<Ground>,
-    attempts: BTreeMap<WorkerId, Attempt>,
+    context: Arc<HostContext>,
+    attempts: BTreeMap<WorkerId, AttemptHandle>,
     /// The ticket whose files each slot last held.
-    tenants: HashMap<Slot, TicketId>,
+    last_tickets: HashMap<Slot, TicketId>,
     tasks: JoinSet<WorkerId>,
-    /// The workers that it could not start, and why, until the leader has taken note.
+    /// The workers that the host could not start, and why, until the leader has taken note.
     refused: BTreeMap<WorkerId, String>,
     /// The leader works on this clone's repository. Until that is known, the host takes no work.
     is_member: bool,
     seen: Seq,
-    state: Anchor,
+    state: PinnedFile,
     _locks: [File; 2],
 }
 
-struct Attempt {
+struct AttemptHandle {
     seq: Seq,
     slot: Slot,
-    wanted: watch::Sender<Wanted>,
-    progress: watch::Receiver<Progress>,
+    control: watch::Sender<AttemptControl>,
+    progress: watch::Receiver<AttemptProgress>,
 }
 
 impl Host {
@@ -109,33 +109,33 @@ impl Host {
         let taken = || Error::new("a host runs in this clone already").with_hint("give each host a clone of its own");
         // This lock outlasts the state folder.
         let of_clone = try_lock(&project.repo.common_dir().join("woodward-host.flock"))?.ok_or_else(taken)?;
-        files::create_private_dir(&Receipt::folder(&project))?;
+        files::create_private_dir(&SavedOrder::folder(&project))?;
         let lock_file = project.state_dir.join("host.lock");
-        let (locks, state) = ([try_lock(&lock_file)?.ok_or_else(taken)?, of_clone], Anchor::open(lock_file)?);
+        let (locks, state) = ([try_lock(&lock_file)?.ok_or_else(taken)?, of_clone], PinnedFile::open(lock_file)?);
         project.claim_worktree_dir()?;
         let cluster = Cluster::join(&project, Party::Host).await?;
         cluster.prepare_clone(&project, &target_of(&project, None)?).await?;
         // Two clones must never pass for one host: each would start the other's workers.
         let id = format!("{}-{}", options.name.unwrap_or_else(host_name), &project.clone_id("host")?[..6]);
-        let receipts = Receipt::all(&project)?;
-        let known: Vec<_> = receipts.iter().map(|receipt| receipt.worker.clone()).collect();
+        let saved_orders = SavedOrder::all(&project)?;
+        let known: Vec<_> = saved_orders.iter().map(|saved| saved.worker.clone()).collect();
         if let Some(notice) = roster::clear(&project, &known).await? {
             tracing::warn!("{notice}");
         }
-        let ground = Arc::new(Ground {
+        let context = Arc::new(HostContext {
             project,
             settings: Default::default(),
             cluster,
             news: Notify::new(),
             stranded: Default::default(),
         });
-        let (attempts, tenants, tasks, refused) = Default::default();
+        let (attempts, last_tickets, tasks, refused) = Default::default();
         let mut host = Self {
             id,
             offer,
-            ground,
+            context,
             attempts,
-            tenants,
+            last_tickets,
             tasks,
             refused,
             is_member: false,
@@ -143,7 +143,7 @@ impl Host {
             state,
             _locks: locks,
         };
-        receipts.into_iter().for_each(|receipt| host.watch(receipt, None));
+        saved_orders.into_iter().for_each(|saved| host.watch(saved, None));
         Ok(host)
     }
 
@@ -155,26 +155,26 @@ impl Host {
         self.offer.capacity
     }
 
-    /// Works until it has left.
+    /// Runs workers until the host has left.
     pub fn run(self, leaving: watch::Receiver<Leaving>) -> LocalBoxFuture<'static, Result<()>> {
         Box::pin(self.work(leaving))
     }
 
     async fn work(mut self, mut leaving: watch::Receiver<Leaving>) -> Result<()> {
-        let (ground, mut last_heard, mut is_missed) = (self.ground.clone(), Instant::now(), false);
-        let (bus, subject) = (&ground.cluster.bus, ground.cluster.bus.subjects.host_calls());
+        let (context, mut last_heard, mut is_missed) = (self.context.clone(), Instant::now(), false);
+        let (bus, subject) = (&context.cluster.bus, context.cluster.bus.subjects.host_calls());
         let (mut known_mark, mut retry) = (None, Retry::default());
         loop {
             let stage = *leaving.borrow_and_update();
             if stage == Leaving::Now {
                 self.attempts
                     .values()
-                    .for_each(|attempt| attempt.wanted.send_modify(|wanted| wanted.demands.stop = true));
+                    .for_each(|attempt| attempt.control.send_modify(|control| control.demands.stop = true));
             }
             let (report, asked) = (self.report(stage), Instant::now());
             let answer = tokio::select! {
-                answer = bus.call::<Sent<Orders>>(&subject, &report, CALL_LIMIT) => answer,
-                () = ground.news.notified() => continue,
+                answer = bus.call::<Lenient<HostOrders>>(&subject, &report, CALL_LIMIT) => answer,
+                () = context.news.notified() => continue,
                 Ok(()) = leaving.changed() => continue,
                 Some(concluded) = self.tasks.join_next() => {
                     self.attempts.remove(&concluded.map_err(|_| internal_fault())?);
@@ -183,36 +183,38 @@ impl Host {
             };
             if let Err(lost) = self.state.check() {
                 self.tasks.abort_all();
-                return Err(roster::abandon(&ground.project, lost).await);
+                return Err(roster::abandon(&context.project, lost).await);
             }
-            let is_heard = matches!(answer, Ok(Some(Sent(Ok(_)))));
+            let is_heard = matches!(answer, Ok(Some(Lenient(Ok(_)))));
             match answer {
-                Ok(Some(Sent(Ok(orders)))) => {
+                Ok(Some(Lenient(Ok(orders)))) => {
                     if let Some(mark) = orders.mark.as_ref().filter(|_| orders.mark != known_mark) {
-                        let checked = survive(owner::check_mark(&ground.project, mark).await, &mut retry).await?;
+                        let checked =
+                            pause_if_transient(owner::check_mark(&context.project, mark).await, &mut retry).await?;
                         known_mark = checked.map(|()| mark.clone());
                     }
                     self.is_member = orders.mark.is_none() || orders.mark == known_mark;
                     if self.is_member {
                         self.obey(orders, stage, asked)?;
                         (last_heard, is_missed) = (Instant::now(), false);
-                        files::replace(&heard_file(&ground.project), b"")?;
+                        files::replace(&heard_file(&context.project), b"")?;
                     }
                 }
-                Ok(Some(Sent(Err(cause)))) => {
+                Ok(Some(Lenient(Err(cause)))) => {
                     self.is_member = false;
                     retry
                         .after(Error::new(format!("the leader's orders cannot be read; upgrade this host: {cause}")))
                         .await;
                 }
-                Ok(None) | Err(Trouble::Passing(_)) => sleep(RETRY_AFTER).await,
-                Err(Trouble::Lasting(error)) => return Err(error),
+                Ok(None) | Err(BusError::Transient(_)) => sleep(RETRY_AFTER).await,
+                Err(BusError::Fatal(error)) => return Err(error),
             }
             if last_heard.elapsed() > WELL_FOR && !std::mem::replace(&mut is_missed, true) {
                 tracing::warn!("no leader answers; running workers go on, and their results are kept");
             }
             // With no leader, outcomes wait on disk for this host's next start.
-            let is_through = |attempt: &Attempt| !is_heard && matches!(*attempt.progress.borrow(), Progress::Ended(_));
+            let is_through =
+                |attempt: &AttemptHandle| !is_heard && matches!(*attempt.progress.borrow(), AttemptProgress::Ended(_));
             if stage != Leaving::No
                 && self.attempts.values().all(|attempt| stage == Leaving::Now && is_through(attempt))
             {
@@ -221,35 +223,35 @@ impl Host {
         }
     }
 
-    fn report(&self, stage: Leaving) -> Report {
-        let project = &self.ground.project;
+    fn report(&self, stage: Leaving) -> HostReport {
+        let project = &self.context.project;
         let has_room = low_disk(&project.worktree_dir, project.settings.min_free_disk).is_none();
         let taken = self.attempts.iter().map(|(id, attempt)| (id, attempt.progress.borrow().clone()));
         let refused = self.refused.iter().map(|(id, reason)| {
-            (id, Progress::Ended(Box::new(without_work(Ending::Broken { reason: reason.clone() }))))
+            (id, AttemptProgress::Ended(Box::new(without_work(Ending::Broken { reason: reason.clone() }))))
         });
-        Report {
+        HostReport {
             host: self.id.clone(),
             protocol: Protocol::CURRENT,
             offer: (stage == Leaving::No && has_room && self.is_member).then(|| self.offer.clone()),
             seen: self.seen,
             attempts: taken.chain(refused).map(|(id, progress)| (id.clone(), progress.into())).collect(),
-            stranded: self.attempts.keys().filter(|id| self.ground.stranded.contains(*id)).cloned().collect(),
+            stranded: self.attempts.keys().filter(|id| self.context.stranded.contains(*id)).cloned().collect(),
         }
     }
 
-    fn obey(&mut self, orders: Orders, stage: Leaving, asked: Instant) -> Result<()> {
+    fn obey(&mut self, orders: HostOrders, stage: Leaving, asked: Instant) -> Result<()> {
         self.seen = orders.seq;
         // Orders from before an attempt began say nothing of it.
         for (_, attempt) in
             self.attempts.iter().filter(|(id, own)| !orders.workers.contains_key(*id) && own.seq <= orders.seq)
         {
-            attempt.wanted.send_modify(|wanted| (wanted.is_concluded, wanted.demands.stop) = (true, true));
+            attempt.control.send_modify(|control| (control.is_concluded, control.demands.stop) = (true, true));
         }
         self.refused.retain(|id, _| orders.workers.contains_key(id));
-        for (worker, (Sent(demands), commission)) in orders.workers {
+        for (worker, (Lenient(demands), launch)) in orders.workers {
             let mut demands = demands.unwrap_or(Demands { stop: true, ..Demands::default() });
-            let commission = commission.map(readable).transpose().unwrap_or_else(|cause| {
+            let launch = launch.map(readable).transpose().unwrap_or_else(|cause| {
                 let (own, leaders) = (Protocol::CURRENT, orders.protocol);
                 let reason =
                     format!("the host {} is too old for it ({own}, and its leader {leaders}): {cause}", self.id);
@@ -257,49 +259,50 @@ impl Host {
                 self.refused.insert(worker.clone(), reason);
                 None
             });
-            if let Some(Commission { mut order, token, traceparent, .. }) = commission {
+            if let Some(LaunchOrder { mut order, token, traceparent, .. }) = launch {
                 order.slot = self.free_slot(&order.ticket_id, &order.job);
                 let target = orders.target.clone();
-                let receipt = Receipt { worker: worker.clone(), order, seq: orders.seq, target, traceparent };
-                receipt.save(&self.ground.project)?;
-                self.watch(receipt, Some(token));
+                let saved = SavedOrder { worker: worker.clone(), order, seq: orders.seq, target, traceparent };
+                saved.save(&self.context.project)?;
+                self.watch(saved, Some(token));
             }
             demands.stop |= stage == Leaving::Now;
             if let Some(attempt) = self.attempts.get(&worker) {
-                attempt.wanted.send_modify(|wanted| (wanted.demands, wanted.vouched) = (demands, Some(asked)));
+                attempt.control.send_modify(|control| (control.demands, control.vouched) = (demands, Some(asked)));
             }
         }
         Ok(())
     }
 
-    /// The log numbers slots across the cluster. A host numbers its own, so that it needs few and uses them again.
+    /// Picks a slot. The log numbers slots across the cluster, and a host numbers its own, so that it needs few and
+    /// uses them again.
     fn free_slot(&self, ticket: &TicketId, job: &Job) -> Slot {
         let kind = if matches!(job, Job::Checks { .. } | Job::Command { .. }) { Slot::Check } else { Slot::Work };
         let is_free = |slot: &Slot| self.attempts.values().all(|attempt| attempt.slot != *slot);
-        let slots = || (1..).map(kind).take(self.tenants.len() + 1).filter(is_free);
-        slots().find(|slot| self.tenants.get(slot) == Some(ticket)).or_else(|| slots().next()).unwrap_or(kind(0))
+        let slots = || (1..).map(kind).take(self.last_tickets.len() + 1).filter(is_free);
+        slots().find(|slot| self.last_tickets.get(slot) == Some(ticket)).or_else(|| slots().next()).unwrap_or(kind(0))
     }
 
-    fn watch(&mut self, receipt: Receipt, token: Option<String>) {
-        let (wanted, progress) = (watch::Sender::default(), watch::Sender::default());
-        let (worker, seq, slot) = (receipt.worker.clone(), receipt.seq, receipt.order.slot);
-        self.tenants.insert(slot, receipt.order.ticket_id.clone());
-        let (demanded, reported) = (wanted.subscribe(), progress.subscribe());
-        self.tasks.spawn(attempt::run(self.ground.clone(), receipt, token, demanded, progress));
-        self.attempts.insert(worker, Attempt { seq, slot, wanted, progress: reported });
+    fn watch(&mut self, saved: SavedOrder, token: Option<String>) {
+        let (control, progress) = (watch::Sender::default(), watch::Sender::default());
+        let (worker, seq, slot) = (saved.worker.clone(), saved.seq, saved.order.slot);
+        self.last_tickets.insert(slot, saved.order.ticket_id.clone());
+        let (demanded, reported) = (control.subscribe(), progress.subscribe());
+        self.tasks.spawn(attempt::run(self.context.clone(), saved, token, demanded, progress));
+        self.attempts.insert(worker, AttemptHandle { seq, slot, control, progress: reported });
     }
 
     async fn clear_up(self) -> Result<()> {
-        let project = self.ground.project.clone();
+        let project = self.context.project.clone();
         let _ = fs::remove_file(heard_file(&project));
         let site = project.site(&project.settings, MIRROR);
         Ok(blocking(move || woodward_git::remove_worktrees(&project.repo, &site, &[])).await?)
     }
 }
 
-fn readable(Sent(commission): Sent<Commission>) -> Result<Commission, String> {
-    let commission = commission?;
-    if commission.needs > Protocol::CURRENT { Err(format!("it needs {}", commission.needs)) } else { Ok(commission) }
+fn readable(Lenient(launch): Lenient<LaunchOrder>) -> Result<LaunchOrder, String> {
+    let launch = launch?;
+    if launch.needs > Protocol::CURRENT { Err(format!("it needs {}", launch.needs)) } else { Ok(launch) }
 }
 
 fn offer(project: &Project, options: &HostOptions) -> Result<HostOffer> {

@@ -12,7 +12,7 @@ use crate::project::{Project, reload::fetch_and_read};
 pub(crate) struct HostSettings(Mutex<Option<(Settings, Timestamp)>>);
 
 impl HostSettings {
-    /// It blocks.
+    /// Gives the settings for an attempt, and reads them again after a `reload`. The call blocks.
     pub fn for_attempt(&self, project: &Project, target: &str, reloaded_at: Option<Timestamp>) -> Settings {
         let mut own = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (settings, as_of) = own.get_or_insert_with(|| (project.settings.clone(), project.opened_at));

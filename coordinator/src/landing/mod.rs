@@ -8,7 +8,7 @@ use std::sync::Arc;
 use woodward_core::{BuildOrder, Tidying};
 use woodward_proto::{Advanced, Built, Candidate, PathPattern, TicketId};
 
-use self::remote::Depot;
+use self::remote::RemoteTarget;
 use crate::{
     error::Result,
     project::{live::LiveProject, secrets::known_secrets},
@@ -19,7 +19,7 @@ use crate::{
 #[derive(Clone)]
 pub(crate) enum Target {
     Local(Arc<LiveProject>),
-    Remote(Arc<Depot>),
+    Remote(Arc<RemoteTarget>),
 }
 
 impl Target {

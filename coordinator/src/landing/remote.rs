@@ -28,7 +28,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 const FETCH_EVERY: Duration = Duration::from_secs(5);
 const SWEEP_EVERY: Duration = Duration::from_mins(10);
 
-pub(crate) struct Depot {
+pub(crate) struct RemoteTarget {
     pub(super) live: Arc<LiveProject>,
     term: Arc<Term>,
     /// Where this leader last put the fence.
@@ -38,7 +38,7 @@ pub(crate) struct Depot {
     outage: Mutex<Option<String>>,
 }
 
-impl Depot {
+impl RemoteTarget {
     pub fn new(live: Arc<LiveProject>, term: Arc<Term>) -> Self {
         let (fence, is_current, outage) = Default::default();
         Self { live, term, fence, is_current, outage }
@@ -64,7 +64,7 @@ impl Depot {
         blocking(move || step(&remote, &target)).await
     }
 
-    async fn insist<T: Send + 'static>(
+    async fn retry_git<T: Send + 'static>(
         &self,
         step: impl FnOnce(&Remote, &str) -> Result<T, GitError> + Clone + Send + 'static,
     ) -> T {
@@ -96,17 +96,18 @@ impl Depot {
         *known = outage;
     }
 
-    /// The error says that the remote answers, and lacks the commit.
+    /// Fetches the commit. An error means that the remote answers, and lacks the commit.
     async fn obtain(&self, commit: &Oid) -> Result<(), String> {
         let commit = commit.clone();
-        self.insist(move |remote, target| match remote.obtain(target, &commit) {
+        self.retry_git(move |remote, target| match remote.obtain(target, &commit) {
             Err(error @ GitError::NotShared { .. }) => Ok(Err(Error::from(error).in_full())),
             obtained => obtained.map(Ok),
         })
         .await
     }
 
-    /// The candidate is on the remote before the log hears of it, so any host can check it and any leader land it.
+    /// Builds the candidate, and pushes it before the log hears of it, so that any host can check it and any leader
+    /// land it.
     pub async fn build(&self, landing: Landing, order: &BuildOrder) -> Built {
         self.await_current().await;
         for commit in order.onto.iter().chain([order.reverts.as_ref().unwrap_or(&order.work.commit)]) {
@@ -118,14 +119,15 @@ impl Depot {
         let built = blocking(move || build_here(&landing, &order)).await;
         let Built::Candidate(Candidate { commit, .. }) = built.clone() else { return built };
         // A remote that answers a fetch, and then fails the push again, has refused it.
-        let shared = self.insist(move |remote, target| match remote.share(&ticket, &commit) {
+        let shared = self.retry_git(move |remote, target| match remote.share(&ticket, &commit) {
             Ok(()) => Ok(Ok(())),
             Err(_) => remote.fetch_target(target).map(|()| remote.share(&ticket, &commit)),
         });
         shared.await.map_or_else(|error| Built::Failed { reason: Error::from(error).in_full() }, |()| built)
     }
 
-    /// A try that fails ends only once the remote answers, so the second one tells a refusal from an outage.
+    /// Moves the target. A try that fails ends only once the remote answers, so the second try tells a refusal from an
+    /// outage.
     pub async fn advance(&self, candidate: &Candidate) -> Result<Advanced> {
         match self.try_advance(candidate).await? {
             Advanced::Failed { .. } => self.try_advance(candidate).await,
@@ -133,8 +135,9 @@ impl Depot {
         }
     }
 
-    /// Any answer but `Landed` lets the core give the candidate up, while a push of it may still be under way: an
-    /// earlier leader's, or our own that timed out. So the fence is moved first, and the target is looked at after.
+    /// Tries once to move the target. Any answer but `Landed` lets the core give the candidate up, while a push of it
+    /// may still be under way: an earlier leader's, or this leader's that timed out. So the fence is moved first, and
+    /// the target is looked at after.
     async fn try_advance(&self, candidate: &Candidate) -> Result<Advanced> {
         let reason = match self.obtain(&candidate.commit).await {
             Ok(()) => match self.move_fence(Some(candidate.clone())).await? {
@@ -147,7 +150,7 @@ impl Depot {
             self.pause_after(&error).await;
         }
         self.set_outage(None);
-        self.insist(Remote::fetch_target).await;
+        self.retry_git(Remote::fetch_target).await;
         let (repo, candidate) = (self.live.project.repo.clone(), candidate.clone());
         blocking(move || match repo.tip(MIRROR)? {
             _ if repo.contains(MIRROR, &candidate.commit)? => Ok(Advanced::Landed),
@@ -157,12 +160,12 @@ impl Depot {
         .await
     }
 
-    /// The lease is confirmed after the fence was seen. So a deposed leader either learns that it is, or saw the fence
-    /// before its successor moved it, and then the remote refuses its push.
+    /// Moves the fence, and confirms the lease after the fence was seen. So a deposed leader either learns that it is
+    /// deposed, or saw the fence before its successor moved it, and then the remote refuses its push.
     async fn move_fence(&self, landing: Option<Candidate>) -> Result<Result<(), GitError>> {
         let (mut fence, project) = (self.fence.lock().await, self.live.project.settings.project.clone());
         let seen = match (fence.take(), project.clone()) {
-            (None, project) => self.insist(move |remote, _| remote.fence(&project)).await,
+            (None, project) => self.retry_git(move |remote, _| remote.fence(&project)).await,
             (own, _) => own,
         };
         self.term.confirm().await?;
@@ -182,10 +185,10 @@ impl Depot {
     }
 
     /// Follows the target, and clears away what late hosts pushed for tickets that have landed.
-    pub async fn tend<F: Future<Output = Option<Board>>>(&self, board: impl Fn() -> F) -> Result<()> {
+    pub async fn follow<F: Future<Output = Option<Board>>>(&self, board: impl Fn() -> F) -> Result<()> {
         let mut last_sweep = None::<Instant>;
         loop {
-            self.insist(Remote::fetch_target).await;
+            self.retry_git(Remote::fetch_target).await;
             self.is_current.send_replace(true);
             if last_sweep.is_none_or(|last| last.elapsed() >= SWEEP_EVERY) {
                 last_sweep = Some(Instant::now());

@@ -1,4 +1,4 @@
-//! Commands on the whole log. They read the journal alone, so they work beside a coordinator.
+//! Commands on the whole log. These read the journal alone, so they work beside a coordinator.
 
 use std::io::{BufRead, Write};
 
@@ -15,17 +15,17 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Verification {
     pub records: u64,
-    /// The last record's hash, in hex. It vouches for the whole log.
+    /// The last record's hash, in hex, which vouches for the whole log.
     pub head_hash: String,
     /// How many of Woodward's commits were looked for on the target.
     pub landed: usize,
-    /// Where git contradicts the log. With any, the verification has failed.
+    /// The places where git contradicts the log. If there are any, the verification has failed.
     pub faults: Vec<String>,
     /// What people did to landed commits afterwards: a revert, a rebase.
     pub notes: Vec<String>,
 }
 
-/// Checks every record's hash, replays the log, and checks what it says has landed against git. It blocks.
+/// Checks every record's hash, replays the log, and looks in git for the commits that landed. The call blocks.
 pub fn verify(project: &Project) -> Result<Verification> {
     let mut state = State::default();
     let verified = woodward_store::verify(project.log_dir(), |record| state.apply(record))?;
@@ -74,12 +74,12 @@ impl Verification {
     }
 }
 
-/// Writes the log as JSON Lines, and gives the number of records. It blocks.
+/// Writes the log as JSON Lines, and gives the number of records. The call blocks.
 pub fn export(project: &Project, out: &mut impl Write) -> Result<u64> {
     Ok(woodward_store::export(project.log_dir(), out)?)
 }
 
-/// Makes the log from an export, where there is none yet, and gives the number of records. It blocks.
+/// Makes the log from an export, where there is none yet, and gives the number of records. The call blocks.
 pub fn import(project: &Project, input: impl BufRead) -> Result<u64> {
     origin::refuse_under_worker(&project.state_dir, std::process::id())?;
     files::create_private_dir(&project.state_dir)?;

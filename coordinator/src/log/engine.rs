@@ -1,4 +1,4 @@
-//! The engine and the log that it stands on. [`Ledger::commit`] is the commit point.
+//! The engine and the log that it stands on. Nothing counts before [`DurableEngine::commit`].
 
 use futures_util::future::BoxFuture;
 use tokio::sync::watch;
@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     project::{
         Project,
-        locks::{Anchor, LogLock},
+        locks::{LogLock, PinnedFile},
     },
     util::{blocking, crash},
 };
@@ -21,9 +21,9 @@ pub(crate) trait CommitPoint: Send + Sync {
     fn append<'a>(&'a mut self, records: &'a [Record]) -> BoxFuture<'a, Result<()>>;
 }
 
-pub(crate) struct Ledger {
+pub(crate) struct DurableEngine {
     engine: Engine,
-    /// Decided and applied, but not yet safe: nothing that follows from them may leave the process.
+    /// These records are decided and applied, but not yet safe: nothing that follows from them may leave the process.
     uncommitted: Vec<Record>,
     committed: watch::Sender<Seq>,
     feed: Feed,
@@ -31,19 +31,20 @@ pub(crate) struct Ledger {
     /// Only a cluster's leader has a commit point, and its store is then a copy.
     commit_point: Option<Box<dyn CommitPoint>>,
     store: Store,
-    journal: Anchor,
+    journal: PinnedFile,
     _lock: LogLock,
 }
 
-impl Ledger {
+impl DurableEngine {
     /// Replays the log. The notices say what had to be repaired.
     pub async fn open(project: &Project, lock: LogLock) -> Result<(Self, Vec<String>)> {
         let (dir, policy) = (project.log_dir(), project.settings.policy.clone());
         let open =
             move || Store::open(dir).map(|(store, notices)| (store.load_snapshot(State::VERSION), store, notices));
         let (snapshot, store, mut notices) = blocking(open).await?;
-        let journal = Anchor::open(project.log_dir().join("journal"))?;
-        // On the caller's thread, which is the main one: glibc grows any other's heap with a system call for each page.
+        let journal = PinnedFile::open(project.log_dir().join("journal"))?;
+        // The snapshot is parsed on the main thread: glibc grows any other thread's heap with a system call for each
+        // page.
         let mut state = snapshot.and_then(|(_, json)| State::from_json(&json).ok()).unwrap_or_default();
         blocking(move || {
             let snapshot_at = state.seq();
@@ -53,7 +54,7 @@ impl Ledger {
             notices.extend(store.take_notices());
             let committed = watch::Sender::new(store.last_seq());
             let engine = Engine::new(state, policy);
-            let mut ledger = Self {
+            let mut durable = Self {
                 engine,
                 uncommitted: Vec::new(),
                 committed,
@@ -64,8 +65,8 @@ impl Ledger {
                 journal,
                 _lock: lock,
             };
-            ledger.snapshot_if_due();
-            Ok((ledger, notices))
+            durable.snapshot_if_due();
+            Ok((durable, notices))
         })
         .await
     }
@@ -83,15 +84,15 @@ impl Ledger {
         History::new(self.store.reader(), self.committed.subscribe(), self.feed.clone())
     }
 
-    /// The reply holds only after the next [`Self::commit`].
+    /// Decides on the input. The reply holds only after the next [`Self::commit`].
     pub fn decide(&mut self, input: Input) -> Reply {
         let decision = self.engine.decide(input, Timestamp::now(), &mut || uuid::Uuid::new_v4().as_fields().0);
         self.uncommitted.extend(decision.records);
         decision.reply
     }
 
-    /// Makes all that was decided durable, with one sync. After an error the engine is ahead of the log, so the
-    /// ledger must be dropped.
+    /// Makes all that was decided durable, with one sync. After an error the engine is ahead of the log, and must be
+    /// dropped.
     pub async fn commit(&mut self) -> Result<()> {
         if self.uncommitted.is_empty() {
             return Ok(());
@@ -115,7 +116,7 @@ impl Ledger {
         self.commit_point = Some(Box::new(commit_point));
     }
 
-    /// Copies records that the cluster has committed. Those that it has already must be the same.
+    /// Copies records that the cluster has committed. Records that the store has already must be the same.
     pub fn absorb(&mut self, records: &[Record]) -> Result<()> {
         self.check_place()?;
         let last = self.store.last_seq();
@@ -157,7 +158,7 @@ impl Ledger {
         }
     }
 
-    /// A snapshot only saves time, so a failure stops nothing.
+    /// Saves a snapshot. A snapshot only saves time, so a failure stops nothing.
     pub fn snapshot(&mut self) {
         let seq = self.store.last_seq();
         if !self.uncommitted.is_empty() || std::mem::replace(&mut self.snapshot_at, seq) == seq {

@@ -22,7 +22,7 @@ impl Feed {
         self.0.subscribe()
     }
 
-    /// Only for records that the store has.
+    /// Sends a group to the followers. The store must hold the group already.
     pub fn offer(&self, group: Vec<Record>) {
         if group.len() <= MAX_PAGE {
             let _ = self.0.send(group.into());

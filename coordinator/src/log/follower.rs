@@ -1,4 +1,4 @@
-//! Every committed record, in order, for whoever tells of them.
+//! Follows the log: gives every committed record, in order.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use woodward_proto::{Record, Seq};
 use super::{feed::MAX_PAGE, history::History};
 use crate::error::Result;
 
-/// What it has missed it reads from the log, so a slow follower loses nothing and holds nobody up.
+/// A follower reads from the store what it has missed, so a slow follower loses nothing and holds nobody up.
 pub struct Follower {
     history: History,
     feed: broadcast::Receiver<Arc<[Record]>>,
@@ -24,7 +24,7 @@ impl Follower {
         self.passed >= self.history.last_seq()
     }
 
-    /// Waits for at least one record. None: the coordinator has ended, and there are no more.
+    /// Waits for at least one record. None means that the coordinator has ended, and that there are no more.
     pub async fn next_page(&mut self) -> Result<Option<Vec<Record>>> {
         if !self.history.grows_beyond(self.passed).await {
             return Ok(None);
@@ -39,7 +39,7 @@ impl Follower {
     }
 }
 
-/// The records that follow `passed` without a gap.
+/// Takes the records that follow `passed` without a gap.
 fn take_following(feed: &mut broadcast::Receiver<Arc<[Record]>>, passed: Seq) -> Vec<Record> {
     let mut page: Vec<Record> = Vec::new();
     while page.len() < MAX_PAGE {

@@ -8,7 +8,7 @@ use tokio::{
 };
 use woodward_core::{Engine, State};
 use woodward_proto::{Board, Policy, Record, Seq, TicketId, Timestamp};
-use woodward_store::Reader;
+use woodward_store::LogReader;
 
 use super::feed::{Feed, MAX_PAGE};
 use crate::{
@@ -18,14 +18,14 @@ use crate::{
 
 #[derive(Clone)]
 pub(crate) struct History {
-    reader: Reader,
-    /// The last committed record. It closes when the log's writer is gone.
+    reader: LogReader,
+    /// The last committed record. The channel closes when the log's writer is gone.
     committed: watch::Receiver<Seq>,
     feed: Feed,
 }
 
 impl History {
-    pub fn new(reader: Reader, committed: watch::Receiver<Seq>, feed: Feed) -> Self {
+    pub fn new(reader: LogReader, committed: watch::Receiver<Seq>, feed: Feed) -> Self {
         Self { reader, committed, feed }
     }
 
@@ -37,17 +37,17 @@ impl History {
         *self.committed.borrow()
     }
 
-    /// Waits until the log goes beyond `seq`. False: its writer is gone, and it never will.
+    /// Waits until the log goes beyond `seq`. False means that the writer is gone, so the log never will.
     pub async fn grows_beyond(&self, seq: Seq) -> bool {
         self.committed.clone().wait_for(|last| *last > seq).await.is_ok()
     }
 
-    /// The records after `seq`, as far as they can be read. It blocks.
+    /// Gives the records after `seq`, as far as they can be read. The iterator blocks.
     pub fn after(&self, seq: Seq) -> impl Iterator<Item = Record> + use<> {
         self.reader.after(seq).map_while(|record| record.ok())
     }
 
-    /// The ticket's records, as far as they can be read. It blocks.
+    /// Gives the ticket's records, as far as they can be read. The iterator blocks.
     pub fn of_ticket(&self, ticket: &TicketId) -> impl Iterator<Item = Record> + use<> {
         self.reader.of_ticket(ticket, 0).map_while(|record| record.ok())
     }
@@ -61,7 +61,7 @@ impl History {
         .await
     }
 
-    /// As [`Self::page`], but empty only once the time is up or the writer is gone.
+    /// Does as [`Self::page`], but the page is empty only once the time is up or the writer is gone.
     pub async fn wait_for_page(
         &self,
         after: Seq,
@@ -79,7 +79,7 @@ impl History {
         }
     }
 
-    /// The board as it was after the record `seq`.
+    /// Gives the board as it was after the record `seq`.
     pub async fn board_at(&self, seq: Seq, policy: Policy) -> Result<Board> {
         let reader = self.reader.clone();
         blocking(move || {

@@ -21,7 +21,7 @@ pub(crate) enum SpanKey {
 }
 
 impl SpanKey {
-    /// The worker's span or, with no worker, the ticket's.
+    /// Names the worker's span or, with no worker, the ticket's.
     pub fn around(worker: Option<&WorkerId>) -> Self {
         worker.cloned().map_or(Self::Ticket, Self::Worker)
     }
@@ -32,7 +32,7 @@ pub(crate) struct TraceContexts {
     history: History,
     /// The time of the first record, which tells this log from every other with the same project and tickets.
     birth: OnceLock<Timestamp>,
-    /// From `OTEL_TRACES_SAMPLER`. It judges by the trace id alone, so a trace is whole or absent.
+    /// The sampler of `OTEL_TRACES_SAMPLER` judges by the trace id alone, so a trace is whole or absent.
     sampler: Box<dyn ShouldSample>,
 }
 
@@ -66,7 +66,7 @@ impl TraceContexts {
         format!("00-{}-{}-{:02x}", context.trace_id(), context.span_id(), context.trace_flags())
     }
 
-    /// A log that has a ticket has a first record. If that cannot be read just now, the next call tries again.
+    /// Gives the time of the log's first record. If that cannot be read just now, the next call tries again.
     fn birth(&self) -> Timestamp {
         let read = || self.history.after(0).next().map(|first| *self.birth.get_or_init(|| first.time));
         self.birth.get().copied().or_else(read).unwrap_or_default()

@@ -30,58 +30,58 @@ const CREATE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_PART_BYTES: usize = 256 << 10;
 const CLUSTERED_REPLICAS: usize = 3;
 
-pub(crate) enum Trouble {
-    /// It may mend by itself.
-    Passing(Error),
-    Lasting(Error),
+pub(crate) enum BusError {
+    /// The fault may mend by itself.
+    Transient(Error),
+    Fatal(Error),
 }
 
-pub(crate) type Tried<T> = Result<T, Trouble>;
+pub(crate) type BusResult<T> = Result<T, BusError>;
 
-impl Trouble {
-    pub fn passing(error: impl Into<Error>) -> Self {
-        Self::Passing(error.into())
+impl BusError {
+    pub fn transient(error: impl Into<Error>) -> Self {
+        Self::Transient(error.into())
     }
 }
 
-impl From<Error> for Trouble {
+impl From<Error> for BusError {
     fn from(error: Error) -> Self {
-        Self::Lasting(error)
+        Self::Fatal(error)
     }
 }
 
-impl From<Trouble> for Error {
-    fn from((Trouble::Passing(error) | Trouble::Lasting(error)): Trouble) -> Self {
+impl From<BusError> for Error {
+    fn from((BusError::Transient(error) | BusError::Fatal(error)): BusError) -> Self {
         error
     }
 }
 
-/// Tries until it works, or never will.
-pub(crate) async fn persist<T, F: Future<Output = Tried<T>>>(mut step: impl FnMut() -> F) -> Result<T> {
+/// Tries the step until it works, or fails for good.
+pub(crate) async fn keep_trying<T, F: Future<Output = BusResult<T>>>(mut step: impl FnMut() -> F) -> Result<T> {
     let mut retry = Retry::default();
     loop {
         match step().await {
             Ok(value) => return Ok(value),
-            Err(Trouble::Passing(error)) => retry.after(error).await,
-            Err(Trouble::Lasting(error)) => return Err(error),
+            Err(BusError::Transient(error)) => retry.after(error).await,
+            Err(BusError::Fatal(error)) => return Err(error),
         }
     }
 }
 
-/// None after a passing trouble, and a pause.
-pub(crate) async fn survive<T>(tried: Tried<T>, retry: &mut Retry) -> Result<Option<T>> {
-    match tried {
+/// Gives the value or, after a transient error and a pause, None.
+pub(crate) async fn pause_if_transient<T>(result: BusResult<T>, retry: &mut Retry) -> Result<Option<T>> {
+    match result {
         Ok(value) => Ok(Some(value)),
-        Err(Trouble::Passing(error)) => {
+        Err(BusError::Transient(error)) => {
             retry.after(error).await;
             Ok(None)
         }
-        Err(Trouble::Lasting(error)) => Err(error),
+        Err(BusError::Fatal(error)) => Err(error),
     }
 }
 
-/// Which message of a stream.
-pub(crate) enum Which {
+/// Picks one message of a stream.
+pub(crate) enum MessageSelector {
     At(u64),
     Last { subject: String },
     Next { subject: String, after: u64 },
@@ -97,14 +97,14 @@ pub(crate) struct Bus {
 }
 
 impl Bus {
-    pub async fn connect(project: &Project, party: Party) -> Tried<Self> {
+    pub async fn connect(project: &Project, party: Party) -> BusResult<Self> {
         let url = project.settings.nats_url.as_deref().ok_or_else(|| {
             Error::usage("a cluster needs NATS")
                 .with_hint(format!("set `url` under [nats] in woodward.toml, or {}", Address::NATS_URL_VARIABLE))
         })?;
         let (client, denials) = connect_nats_as(url, party).await.map_err(|error| match error {
-            LinkError::NatsUnreachable { .. } => Trouble::passing(error),
-            error => Trouble::Lasting(error.into()),
+            LinkError::NatsUnreachable { .. } => BusError::transient(error),
+            error => BusError::Fatal(error.into()),
         })?;
         let server = client.server_info();
         let cluster = project.settings.cluster.as_ref();
@@ -119,22 +119,22 @@ impl Bus {
         Ok(Self { client, subjects: Subjects::new(&project.settings.project), replicas, jetstream, denials })
     }
 
-    /// The most that goes in one message.
+    /// Gives the most bytes that go in one message.
     pub fn part_bytes(&self) -> usize {
         (self.client.max_payload() / 2).min(MAX_PART_BYTES)
     }
 
-    /// What the failure of a request to `subject` means. `action` completes "NATS could not".
-    pub fn trouble(&self, subject: &str, action: &str, cause: impl Display) -> Trouble {
+    /// Explains the failure of a request to `subject`. `action` completes "NATS could not".
+    pub fn failure(&self, subject: &str, action: &str, cause: impl Display) -> BusError {
         if self.denials.cover(subject) {
             let error = Error::new(format!("this NATS login lacks the right to {action}"));
             return error.with_hint("use the login for this task; docs/operations.md lists the rights").into();
         }
-        Trouble::Passing(Error::new(format!("NATS could not {action}: {cause}")))
+        BusError::Transient(Error::new(format!("NATS could not {action}: {cause}")))
     }
 
-    /// One that exists keeps its operator's settings.
-    pub async fn ensure_stream(&self, config: stream::Config) -> Tried<()> {
+    /// Creates the stream. A stream that exists keeps its operator's settings.
+    pub async fn ensure_stream(&self, config: stream::Config) -> BusResult<()> {
         let (name, mut jetstream) = (config.name.clone(), self.jetstream.clone());
         jetstream.set_timeout(CREATE_TIMEOUT);
         let created = jetstream.get_or_create_stream(stream::Config { num_replicas: self.replicas, ..config }).await;
@@ -145,62 +145,64 @@ impl Bus {
                 let error = Error::usage(format!("a NATS server without peers cannot keep {} copies", self.replicas));
                 error.with_hint("remove `replicas` from [cluster] in woodward.toml").into()
             }
-            _ => self.trouble(&name, &format!("create the stream {name}"), cause),
+            _ => self.failure(&name, &format!("create the stream {name}"), cause),
         })
     }
 
-    /// The stream's settings, if it exists. They stay JSON, so that none is lost on the way back.
-    pub async fn stream_config(&self, name: &str) -> Tried<Option<Value>> {
+    /// Gives the settings of a stream that exists. They stay JSON, so that none is lost on the way back.
+    pub async fn stream_config(&self, name: &str) -> BusResult<Option<Value>> {
         let info = self.ask(format!("STREAM.INFO.{name}"), &json!({}), &format!("read the stream {name}")).await?;
         Ok(info.map(|mut info| info["config"].take()))
     }
 
-    pub async fn update_stream(&self, name: &str, config: &Value) -> Tried<()> {
+    pub async fn update_stream(&self, name: &str, config: &Value) -> BusResult<()> {
         self.ask(format!("STREAM.UPDATE.{name}"), config, &format!("update the stream {name}")).await.map(drop)
     }
 
-    /// Whether somebody waits for the consumer's messages.
-    pub async fn has_reader(&self, stream: &str, consumer: &str) -> Tried<bool> {
+    /// Says whether somebody waits for the consumer's messages.
+    pub async fn has_reader(&self, stream: &str, consumer: &str) -> BusResult<bool> {
         let action = format!("read the stream {stream}");
         let info = self.ask(format!("CONSUMER.INFO.{stream}.{consumer}"), &json!({}), &action).await?;
         Ok(info.is_some_and(|info| info["num_waiting"].as_u64() > Some(0)))
     }
 
-    /// None: the stream or the consumer does not exist.
-    async fn ask(&self, subject: String, request: &Value, action: &str) -> Tried<Option<Value>> {
+    /// Asks JetStream's API. None means that the stream or the consumer does not exist.
+    async fn ask(&self, subject: String, request: &Value, action: &str) -> BusResult<Option<Value>> {
         let is_absent = |code| [ErrorCode::STREAM_NOT_FOUND, ErrorCode::CONSUMER_NOT_FOUND].contains(&code);
         match self.jetstream.request(subject.clone(), request).await {
             Ok(Response::Ok(answer)) => Ok(Some(answer)),
             Ok(Response::Err { error }) if is_absent(error.error_code()) => Ok(None),
-            Ok(Response::Err { error }) => Err(self.trouble(&subject, action, error)),
-            Err(cause) => Err(self.trouble(&subject, action, cause)),
+            Ok(Response::Err { error }) => Err(self.failure(&subject, action, error)),
+            Err(cause) => Err(self.failure(&subject, action, cause)),
         }
     }
 
-    /// Asks the stream's leader. A stream that does not exist has no messages.
-    pub async fn get(&self, name: &str, which: Which) -> Tried<Option<StreamMessage>> {
-        let trouble = |cause: &dyn Display| self.trouble(name, &format!("read the stream {name}"), cause);
-        let stream = self.jetstream.get_stream_no_info(name).await.map_err(|cause| trouble(&cause))?;
-        let request = match which {
-            Which::At(position) => stream.raw_message_builder().sequence(position),
-            Which::Last { subject } => stream.raw_message_builder().last_by_subject(subject),
-            Which::Next { subject, after } => stream.raw_message_builder().sequence(after + 1).next_by_subject(subject),
+    /// Gets a message from the stream's leader. A stream that does not exist has no messages.
+    pub async fn get(&self, name: &str, selector: MessageSelector) -> BusResult<Option<StreamMessage>> {
+        let failure = |cause: &dyn Display| self.failure(name, &format!("read the stream {name}"), cause);
+        let stream = self.jetstream.get_stream_no_info(name).await.map_err(|cause| failure(&cause))?;
+        let request = match selector {
+            MessageSelector::At(position) => stream.raw_message_builder().sequence(position),
+            MessageSelector::Last { subject } => stream.raw_message_builder().last_by_subject(subject),
+            MessageSelector::Next { subject, after } => {
+                stream.raw_message_builder().sequence(after + 1).next_by_subject(subject)
+            }
         };
         request.send().await.map(Some).or_else(|cause| match cause.kind() {
             RawMessageErrorKind::NoMessageFound => Ok(None),
             RawMessageErrorKind::JetStream(error) if error.error_code() == ErrorCode::STREAM_NOT_FOUND => Ok(None),
-            _ => Err(trouble(&cause)),
+            _ => Err(failure(&cause)),
         })
     }
 
-    /// Gives the message's position, or None if the stream's last one was not as the message expects. After a
-    /// trouble, the message may or may not be stored.
-    pub async fn put(&self, subject: String, message: PublishMessage) -> Tried<Option<u64>> {
+    /// Stores the message and gives its position, or None if the stream's last message was not the expected one. After
+    /// an error, the message may or may not be stored.
+    pub async fn put(&self, subject: String, message: PublishMessage) -> BusResult<Option<u64>> {
         let stored = async { self.jetstream.send_publish(subject.clone(), message).await?.await };
         match stored.await {
             Ok(ack) => Ok(Some(ack.sequence)),
             Err(cause) if cause.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
-            Err(cause) => Err(self.trouble(&subject, &format!("write to {subject}"), cause)),
+            Err(cause) => Err(self.failure(&subject, &format!("write to {subject}"), cause)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Requests and replies of any size. A large one goes part by part, each a request with one reply, since that is all
+//! Requests and replies of any size. A large body goes part by part, each a request with one reply, since that is all
 //! that NATS carries between accounts.
 
 use std::{
@@ -13,7 +13,7 @@ use uuid::Uuid;
 use woodward_link::MAX_FRAME_BYTES;
 use woodward_proto::Json;
 
-use super::bus::{Bus, Tried, persist};
+use super::bus::{Bus, BusResult, keep_trying};
 use crate::error::{Error, Result};
 
 /// `<id> <offset> <length>`: this message holds a part of something that long.
@@ -21,13 +21,14 @@ const PART: &str = "Woodward-Part";
 /// `<id> <offset>`: asks for a further part of a reply.
 const FETCH: &str = "Woodward-Fetch";
 /// Half of a request or reply is kept for so long.
-const SHELF_LIFE: Duration = Duration::from_secs(60);
+const KEPT_FOR: Duration = Duration::from_secs(60);
 /// Each host has one call waiting.
 const CONCURRENT_CALLS: usize = 16_384;
 
 impl Bus {
-    /// None: nobody listens, so the request was not delivered. After a trouble it may have been.
-    pub async fn call<T: Json>(&self, subject: &str, request: &impl Json, limit: Duration) -> Tried<Option<T>> {
+    /// Sends a request. None means that nobody listens, so the request was not delivered. After an error it may have
+    /// been.
+    pub async fn call<T: Json>(&self, subject: &str, request: &impl Json, limit: Duration) -> BusResult<Option<T>> {
         let body = request.to_json().map_err(|cause| Error::new(format!("cannot send a request: {cause}")))?;
         let (id, size) = (Uuid::new_v4(), self.part_bytes());
         let mut reply = None;
@@ -41,7 +42,7 @@ impl Bus {
         while json.len() < length {
             let more = self.exchange(subject, (FETCH, format!("{id} {}", json.len())), &[], limit).await?;
             let more = more.filter(|more| !more.payload.is_empty());
-            json.extend(more.ok_or_else(|| self.trouble(subject, "carry a reply", "its sender has gone"))?.payload);
+            json.extend(more.ok_or_else(|| self.failure(subject, "carry a reply", "its sender has gone"))?.payload);
         }
         T::from_json(&json).map(Some).map_err(|cause| {
             let error = Error::new(format!("the leader's reply cannot be read: {cause}"));
@@ -55,16 +56,16 @@ impl Bus {
         header: (&'static str, String),
         part: &[u8],
         limit: Duration,
-    ) -> Tried<Option<Message>> {
+    ) -> BusResult<Option<Message>> {
         let request = Request::new().headers(headers(header)).payload(part.to_vec().into()).timeout(Some(limit));
         match self.client.send_request(subject.to_owned(), request).await {
             Ok(reply) => Ok(Some(reply)),
             Err(cause) if cause.kind() == RequestErrorKind::NoResponders => Ok(None),
-            Err(cause) => Err(self.trouble(subject, &format!("call {subject}"), cause)),
+            Err(cause) => Err(self.failure(subject, &format!("call {subject}"), cause)),
         }
     }
 
-    /// Serves until it is dropped. A request for which `answer` gives None gets no reply.
+    /// Serves until the future is dropped. A request for which `answer` gives None gets no reply.
     pub async fn serve<Q, A, F>(&self, subject: String, answer: impl Fn(Q) -> F) -> Result<()>
     where
         Q: Json,
@@ -72,12 +73,12 @@ impl Bus {
         F: Future<Output = Option<A>>,
     {
         let listen = || async {
-            self.client.subscribe(subject.clone()).await.map_err(|cause| self.trouble(&subject, "take calls", cause))
+            self.client.subscribe(subject.clone()).await.map_err(|cause| self.failure(&subject, "take calls", cause))
         };
-        let (shelf, answer) = (&Shelf::default(), &answer);
-        let calls = persist(listen).await?.for_each_concurrent(CONCURRENT_CALLS, |call| async move {
+        let (partial, answer) = (&PartialBodies::default(), &answer);
+        let calls = keep_trying(listen).await?.for_each_concurrent(CONCURRENT_CALLS, |call| async move {
             if let Some(to) = call.reply.clone().filter(|to| may_reply_to(to))
-                && let Some((headers, body)) = self.reply(&call, shelf, answer).await
+                && let Some((headers, body)) = self.reply(&call, partial, answer).await
             {
                 let _ = self.client.publish_with_headers(to, headers, body.into()).await;
             }
@@ -89,17 +90,17 @@ impl Bus {
     async fn reply<Q: Json, A: Json, F: Future<Output = Option<A>>>(
         &self,
         call: &Message,
-        shelf: &Shelf,
+        partial: &PartialBodies,
         answer: impl Fn(Q) -> F,
     ) -> Option<(HeaderMap, Vec<u8>)> {
         if let Some((id, offset, _)) = place(call, FETCH) {
-            return Some((HeaderMap::new(), shelf.cut(id, shelf.take(id), offset, self.part_bytes())));
+            return Some((HeaderMap::new(), partial.cut(id, partial.take(id), offset, self.part_bytes())));
         }
         let (id, offset, length) = place(call, PART).unwrap_or(("", 0, None));
-        let mut body = Some(shelf.take(id)).filter(|body| body.len() == offset)?;
+        let mut body = Some(partial.take(id)).filter(|body| body.len() == offset)?;
         body.extend(&call.payload);
         if length.is_some_and(|length| body.len() < length) {
-            shelf.put(id, body);
+            partial.put(id, body);
             return Some(Default::default());
         }
         let request = Q::from_json(&body)
@@ -107,7 +108,7 @@ impl Bus {
             .ok()?;
         let reply = answer(request).await?;
         let json = reply.to_json().ok()?;
-        Some((headers((PART, format!("{id} 0 {}", json.len()))), shelf.cut(id, json, 0, self.part_bytes())))
+        Some((headers((PART, format!("{id} 0 {}", json.len()))), partial.cut(id, json, 0, self.part_bytes())))
     }
 }
 
@@ -124,22 +125,22 @@ fn place<'a>(message: &'a Message, header: &'static str) -> Option<(&'a str, usi
 
 /// Requests that have not all come, and replies that have not all gone.
 #[derive(Default)]
-struct Shelf(Mutex<HashMap<String, (Instant, Vec<u8>)>>);
+struct PartialBodies(Mutex<HashMap<String, (Instant, Vec<u8>)>>);
 
-impl Shelf {
+impl PartialBodies {
     fn take(&self, id: &str) -> Vec<u8> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(id).map(|(_, bytes)| bytes).unwrap_or_default()
     }
 
     fn put(&self, id: &str, bytes: Vec<u8>) {
-        let mut shelf = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        shelf.retain(|_, (since, _)| since.elapsed() < SHELF_LIFE);
-        if shelf.values().map(|(_, kept)| kept.len()).sum::<usize>() + bytes.len() <= MAX_FRAME_BYTES {
-            shelf.insert(id.to_owned(), (Instant::now(), bytes));
+        let mut partial = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        partial.retain(|_, (since, _)| since.elapsed() < KEPT_FOR);
+        if partial.values().map(|(_, kept)| kept.len()).sum::<usize>() + bytes.len() <= MAX_FRAME_BYTES {
+            partial.insert(id.to_owned(), (Instant::now(), bytes));
         }
     }
 
-    /// One part of a reply. The reply is kept if more follows.
+    /// Gives one part of a reply. The reply is kept if more follows.
     fn cut(&self, id: &str, reply: Vec<u8>, offset: usize, size: usize) -> Vec<u8> {
         let rest = reply.get(offset..).unwrap_or_default();
         let part = rest[..size.min(rest.len())].to_vec();
@@ -150,7 +151,8 @@ impl Shelf {
     }
 }
 
-/// NATS does not check where a reply is asked to go. Nobody may have a coordinator write to a stream in their place.
+/// Says whether a reply may go to the subject. NATS does not check that, and nobody may have a coordinator write to a
+/// stream in their place.
 pub(crate) fn may_reply_to(subject: &str) -> bool {
     !subject.starts_with("woodward.") && !subject.starts_with('$')
 }

@@ -1,4 +1,4 @@
-//! The NATS carrier. `docs/nats.md` has the subjects.
+//! The connections to NATS, and the streams. `docs/nats.md` has the subjects.
 
 pub(crate) mod bus;
 pub(crate) mod calls;
@@ -41,14 +41,14 @@ pub(crate) struct Nats {
     pub subjects: Subjects,
     pub client: Client,
     jetstream: Context,
-    /// Copies of each stream that it creates.
+    /// The number of copies of each stream that is created.
     replicas: usize,
     /// All that came in while no coordinator ran is in the log.
     pub caught_up: watch::Sender<bool>,
 }
 
-/// Checks that the server can be reached, has JetStream and has not given the project's name to another, and gives its
-/// version. It changes nothing there.
+/// Checks that the server can be reached, has JetStream and has not given the project's name to another, and gives the
+/// server's version. Nothing is changed there.
 pub async fn check_nats(project: &Project) -> Result<String> {
     let url = project.settings.nats_url.as_deref().ok_or_else(|| Error::usage("the settings name no NATS server"))?;
     let party = if project.is_cluster() { Party::Operator } else { Party::Coordinator };
@@ -81,7 +81,8 @@ impl Nats {
         nats.prepare(&project.settings).await.map(|()| nats)
     }
 
-    /// Over a cluster's connection. The streams are prepared before the inbox is read, so a takeover does not wait.
+    /// Uses a cluster's connection. The streams are prepared only before the inbox is read, so a takeover does not
+    /// wait.
     pub fn over(client: Client, settings: &Settings, replicas: usize) -> Self {
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(CLUSTER_API_TIMEOUT);
@@ -98,7 +99,7 @@ impl Nats {
         self.queue(inbox_config(&self.subjects)).await
     }
 
-    /// Also drops the packets of earlier coordinators. Those that are still open are offered again.
+    /// Creates the roles' consumers, and drops the packets of earlier coordinators. Open packets are offered again.
     async fn prepare_work_stream(&self, roles: impl Iterator<Item = Role>) -> Result<()> {
         let stream = self.work_stream().await?;
         stream.purge().await.or_fail("drop old packets")?;
@@ -131,7 +132,7 @@ impl Nats {
         *self.caught_up.borrow()
     }
 
-    /// One that exists keeps its operator's settings.
+    /// Creates the stream. A stream that exists keeps its operator's settings.
     async fn queue(&self, config: stream::Config) -> Result<Stream> {
         let action = format!("create the stream {}", config.name);
         let config = stream::Config { num_replicas: self.replicas, ..config };

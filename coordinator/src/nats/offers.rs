@@ -21,7 +21,7 @@ impl Nats {
         let message = PublishMessage::build().message_id(uuid::Uuid::new_v4().to_string());
         let message = message.header(TRACE_HEADER, traceparent).payload(self.encode(offer)?.into());
         let publish = async {
-            // Its claim may be waiting in the inbox, and then a second agent must not get it.
+            // The packet's claim may be waiting in the inbox, and then a second agent must not get the packet.
             let _ = self.caught_up.subscribe().wait_for(|caught_up| *caught_up).await;
             let mut retry = Retry::default();
             loop {
@@ -37,7 +37,7 @@ impl Nats {
             published = publish => published,
         };
         let _ = withdrawal.await;
-        // It is gone already if an agent acknowledged it.
+        // The message is gone already if an agent acknowledged it.
         let _ = stream.delete_message(sequence).await;
         Ok(())
     }
@@ -49,7 +49,7 @@ impl Nats {
         Ok((stream, sent.await.or_fail("store a packet")?.sequence))
     }
 
-    /// The prompt only repeats the packet, so it is left out of one that is too large with it.
+    /// Encodes the offer. The prompt only repeats the packet, so it is left out of an offer that is too large.
     fn encode(&self, mut offer: Offer) -> Result<Vec<u8>> {
         let limit = self.client.max_payload().saturating_sub(HEADER_BYTES);
         let fitting = |offer: &Offer| serde_json::to_vec(offer).ok().filter(|json| json.len() <= limit);

@@ -13,7 +13,7 @@ use woodward_process::host_name;
 use woodward_proto::{Oid, SETTINGS_FILE};
 
 use super::{
-    bus::{API_TIMEOUT, Bus, Tried, Trouble, persist},
+    bus::{API_TIMEOUT, Bus, BusError, BusResult, keep_trying},
     streams::{CONSUMER, inbox_config, log_config},
 };
 use crate::{
@@ -22,20 +22,20 @@ use crate::{
     util::blocking,
 };
 
-/// What comes before it in a description is the operator's own.
+/// What comes before this note in a description is the operator's own.
 const NOTE: &str = "Woodward's owner: ";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Owner {
     /// One clone, which has a log of its own.
-    Clone(Checkout),
+    Clone(OwningClone),
     /// Every clone of the remote that holds this mark. Forks share their history, so that cannot tell them apart.
     Cluster { mark: Oid },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Checkout {
+struct OwningClone {
     id: Option<String>,
     machine: String,
     root: PathBuf,
@@ -43,7 +43,7 @@ struct Checkout {
     first_commit: Option<Oid>,
 }
 
-/// Takes the name for a clone that is no cluster. Call it under the coordinator's lock.
+/// Takes the name for a clone that is no cluster. The caller holds the coordinator's lock.
 pub(crate) async fn claim_for_clone(project: &Project) -> Result<()> {
     project.clone_id("coordinator")?;
     let claim = || async {
@@ -60,12 +60,12 @@ pub(crate) async fn claim_for_clone(project: &Project) -> Result<()> {
             }
         }
     };
-    let claimed = tokio::time::timeout(API_TIMEOUT, persist(claim)).await;
+    let claimed = tokio::time::timeout(API_TIMEOUT, keep_trying(claim)).await;
     claimed.map_err(|_| Error::new("NATS does not answer").with_hint("see the server's log"))?
 }
 
 /// Takes the name for the cluster of this clone's remote, and creates the log's stream.
-pub(crate) async fn claim_for_cluster(bus: &Bus, project: &Project) -> Tried<()> {
+pub(crate) async fn claim_for_cluster(bus: &Bus, project: &Project) -> BusResult<()> {
     let (log, inbox) = (bus.subjects.log_stream(), bus.subjects.inbox_stream());
     let mut owner = admitted(bus, project, &log).await?;
     if owner.is_none() {
@@ -90,7 +90,7 @@ pub(crate) async fn claim_for_cluster(bus: &Bus, project: &Project) -> Tried<()>
 }
 
 /// Refuses a stranger, and changes nothing on the server.
-pub(crate) async fn check(bus: &Bus, project: &Project) -> Tried<()> {
+pub(crate) async fn check(bus: &Bus, project: &Project) -> BusResult<()> {
     let is_cluster = project.is_cluster();
     let stream = if is_cluster { bus.subjects.log_stream() } else { bus.subjects.inbox_stream() };
     admitted(bus, project, &stream).await.map(drop)
@@ -100,8 +100,8 @@ pub(crate) async fn check_name(project: &Project, party: Party) -> Result<()> {
     Ok(check(&Bus::connect(project, party).await?, project).await?)
 }
 
-/// Refuses a clone whose remote lacks the cluster's mark. The remote is asked only until it has shown it once.
-pub(crate) async fn check_mark(project: &Project, mark: &Oid) -> Tried<()> {
+/// Refuses a clone whose remote lacks the cluster's mark. The remote is asked only until it has shown the mark once.
+pub(crate) async fn check_mark(project: &Project, mark: &Oid) -> BusResult<()> {
     let (repo, name) = (project.repo.clone(), project.settings.project.clone());
     let kept = blocking(move || repo.mark(&name)).await.map_err(Error::from)?;
     let is_member = kept.as_ref() == Some(mark)
@@ -109,8 +109,8 @@ pub(crate) async fn check_mark(project: &Project, mark: &Oid) -> Tried<()> {
     if is_member { Ok(()) } else { Err(taken(project, "the cluster of another repository").into()) }
 }
 
-/// The stream's owner, if it has one. It is an error that this project is a stranger to it.
-async fn admitted(bus: &Bus, project: &Project, stream: &str) -> Tried<Option<Owner>> {
+/// Gives the stream's owner, if there is any. Fails if this project is a stranger to the owner.
+async fn admitted(bus: &Bus, project: &Project, stream: &str) -> BusResult<Option<Owner>> {
     let config = bus.stream_config(stream).await?.unwrap_or_default();
     let noted = config["description"].as_str().and_then(|text| text.split_once(NOTE));
     let owner = noted.and_then(|(_, json)| serde_json::from_str(json).ok());
@@ -122,8 +122,9 @@ async fn admitted(bus: &Bus, project: &Project, stream: &str) -> Tried<Option<Ow
     Ok(owner)
 }
 
-/// A new clone of the same repository follows one that is gone, as after a move to another machine.
-async fn check_clone(bus: &Bus, project: &Project, theirs: &Checkout) -> Tried<()> {
+/// Refuses a clone that is not the owner. A new clone of the same repository may follow an owner that is gone, as after
+/// a move to another machine.
+async fn check_clone(bus: &Bus, project: &Project, theirs: &OwningClone) -> BusResult<()> {
     let own = checkout(project).await?;
     let is_same_machine = theirs.machine == own.machine;
     let is_same_place = is_same_machine && theirs.root == own.root;
@@ -147,18 +148,18 @@ async fn check_clone(bus: &Bus, project: &Project, theirs: &Checkout) -> Tried<(
     refuse_if_read(bus, project).await
 }
 
-async fn refuse_if_read(bus: &Bus, project: &Project) -> Tried<()> {
+async fn refuse_if_read(bus: &Bus, project: &Project) -> BusResult<()> {
     match bus.has_reader(&bus.subjects.inbox_stream(), CONSUMER).await? {
         true => Err(taken(project, "a coordinator that runs in another clone").into()),
         false => Ok(()),
     }
 }
 
-async fn checkout(project: &Project) -> Result<Checkout> {
+async fn checkout(project: &Project) -> Result<OwningClone> {
     let project = project.clone();
     blocking(move || {
         let target = project.known_target().map_or_else(|| project.repo.current_branch(), |target| Ok(Some(target)))?;
-        Ok(Checkout {
+        Ok(OwningClone {
             id: project.known_clone_id("coordinator"),
             machine: host_name(),
             origin: project.repo.origin()?,
@@ -169,25 +170,28 @@ async fn checkout(project: &Project) -> Result<Checkout> {
     .await
 }
 
-async fn ask_remote<T: Send + 'static>(project: &Project, ask: fn(&Remote, &str) -> Result<T, GitError>) -> Tried<T> {
+async fn ask_remote<T: Send + 'static>(
+    project: &Project,
+    ask: fn(&Remote, &str) -> Result<T, GitError>,
+) -> BusResult<T> {
     let remote = Remote::open(&project.repo, &project.cluster_settings()?.remote).map_err(Error::from)?;
     let name = project.settings.project.clone();
-    blocking(move || ask(&remote, &name)).await.map_err(Trouble::passing)
+    blocking(move || ask(&remote, &name)).await.map_err(BusError::transient)
 }
 
-/// Of two that create it at once, one is its owner.
-async fn create_inbox(bus: &Bus, owner: &Owner) -> Tried<()> {
+/// Creates the inbox with its owner's note. If two coordinators do so at once, the first becomes the owner.
+async fn create_inbox(bus: &Bus, owner: &Owner) -> BusResult<()> {
     let mut config = inbox_config(&bus.subjects);
     config.description = Some(described("", owner));
     bus.ensure_stream(config).await
 }
 
-/// The rest of the stream's settings go back as they came, whichever the server has.
-async fn note(bus: &Bus, stream: &str, owner: &Owner) -> Tried<()> {
+/// Notes the owner on the stream. The stream's other settings go back as they came, whichever the server has.
+async fn note(bus: &Bus, stream: &str, owner: &Owner) -> BusResult<()> {
     let Some(mut config) = bus.stream_config(stream).await? else { return Ok(()) };
     config["description"] = Value::from(described(config["description"].as_str().unwrap_or_default(), owner));
     match bus.update_stream(stream, &config).await {
-        Err(Trouble::Lasting(error)) => {
+        Err(BusError::Fatal(error)) => {
             tracing::warn!("the project's name is not bound to this repository: {}", error.in_full());
             Ok(())
         }

@@ -15,7 +15,7 @@ pub(crate) fn log_config(subjects: &Subjects) -> stream::Config {
     stream::Config { name, subjects, deny_delete: true, deny_purge: true, ..Default::default() }
 }
 
-/// A stream that keeps each message until it is acknowledged.
+/// Describes a stream that keeps each message until it is acknowledged.
 pub(crate) fn queue_config(name: String, subjects: Vec<String>) -> stream::Config {
     stream::Config { name, subjects, retention: stream::RetentionPolicy::WorkQueue, ..Default::default() }
 }

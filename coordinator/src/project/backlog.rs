@@ -7,8 +7,8 @@ use tempfile::TempDir;
 use super::Project;
 use crate::error::Result;
 
-/// The settings' backlog, where it can be read.
-pub struct BacklogFiles {
+/// Where the settings' backlog can be read.
+pub struct BacklogLocation {
     pub root: PathBuf,
     pub paths: Vec<PathBuf>,
     /// The target, if these are its files and not the checkout's.
@@ -17,7 +17,7 @@ pub struct BacklogFiles {
 }
 
 impl Project {
-    pub fn backlog_files(&self) -> Result<BacklogFiles> {
+    pub fn backlog_files(&self) -> Result<BacklogLocation> {
         let (root, paths) = (&self.root, &self.settings.backlog);
         let inside = |path: &Path| {
             let path = path.strip_prefix(root).ok()?.to_owned();
@@ -35,13 +35,13 @@ impl Project {
         };
         let copied = |path: &PathBuf| Some(copy.as_ref()?.path().join(inside(path)?)).filter(|path| path.exists());
         Ok(match &copy {
-            Some(folder) if paths.iter().any(|path| copied(path).is_some()) => BacklogFiles {
+            Some(folder) if paths.iter().any(|path| copied(path).is_some()) => BacklogLocation {
                 root: folder.path().to_owned(),
                 paths: paths.iter().map(|path| copied(path).unwrap_or_else(|| path.clone())).collect(),
                 branch: self.known_target(),
                 _copy: copy,
             },
-            _ => BacklogFiles { root: root.clone(), paths: paths.clone(), branch: None, _copy: None },
+            _ => BacklogLocation { root: root.clone(), paths: paths.clone(), branch: None, _copy: None },
         })
     }
 }

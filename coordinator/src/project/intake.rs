@@ -1,4 +1,4 @@
-//! From tickets that were read to tickets that are ready for the log.
+//! Prepares the tickets that were read for the log.
 
 use std::{
     collections::{HashMap, hash_map},
@@ -24,7 +24,8 @@ pub async fn submissions(project: &Project, entries: &[&Entry]) -> Result<Vec<Su
     prepare(&project.settings, &history, branch, entries)
 }
 
-/// `requests` gets the ids of the message's requests, which are answered even if it is refused.
+/// Reads the tickets of a publisher's message. `requests` gets the ids of the message's requests, which are answered
+/// even if the message is refused.
 pub(crate) fn read_message(
     live: &LiveProject,
     body: &[u8],
@@ -81,7 +82,7 @@ fn prepare(
     Ok(submissions)
 }
 
-/// Where the workflow reads the issue schema, the test plan of the user's own ticket serves as its Verify commands.
+/// Makes the ticket's test plan its Verify commands, if the workflow reads the issue schema.
 fn with_test_plan(ticket: &Ticket, workflow: &Workflow) -> Ticket {
     let reads_schema = workflow.stages.iter().any(|stage| stage.intake.is_some());
     Ticket { verify: if reads_schema { Brief::of(ticket).commands } else { ticket.verify.clone() }, ..ticket.clone() }

@@ -1,5 +1,5 @@
-//! Who may run a project, and who may open its log. They are two locks, so that a command which holds the log for a
-//! moment is never taken for a coordinator.
+//! The locks that say who may run a project, and who may open its log. There are two, so that a command which holds the
+//! log for a moment is never taken for a coordinator.
 
 use std::{
     fs::{File, TryLockError},
@@ -17,13 +17,13 @@ use crate::{
     util::files,
 };
 
-/// How long a command may hold the log. It may have a large index to rebuild.
+/// How long a command may hold the log, which may have a large index to rebuild.
 pub(crate) const LOG_PATIENCE: Duration = Duration::from_secs(300);
 /// How long the holder of the coordinator's lock has to say who it is.
 const NAME_PATIENCE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);
 
-/// The locked file, or None if another holds it.
+/// Locks the file. Gives None if another process holds the lock.
 pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
     let file = File::options().read(true).append(true).create(true).open(path).cannot("open", path)?;
     match file.try_lock() {
@@ -33,22 +33,23 @@ pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
     }
 }
 
-struct Held(File);
+struct LockGuard(File);
 
-impl Drop for Held {
+impl Drop for LockGuard {
     fn drop(&mut self) {
         // Closing is not enough: a child between its fork and its exec shares the descriptor.
         let _ = self.0.unlock();
     }
 }
 
-/// An open file of the state folder. It goes on taking writes, and holding its lock, after it has left its path.
-pub(crate) struct Anchor {
+/// An open file of the state folder. Such a file goes on taking writes, and holding its lock, after it has left its
+/// path.
+pub(crate) struct PinnedFile {
     file: File,
     path: PathBuf,
 }
 
-impl Anchor {
+impl PinnedFile {
     pub fn open(path: PathBuf) -> Result<Self> {
         Ok(Self { file: File::open(&path).cannot("open", &path)?, path })
     }
@@ -72,9 +73,9 @@ impl Anchor {
     }
 }
 
-/// One lock is in the state folder, which two clones may name, and one in the git folder, where it outlasts that.
+/// One lock is in the state folder, which two clones may name. The other is in the git folder, and outlasts the state.
 pub(crate) struct CoordinatorLock {
-    _held: [Held; 2],
+    _held: [LockGuard; 2],
 }
 
 impl CoordinatorLock {
@@ -86,12 +87,12 @@ impl CoordinatorLock {
     }
 }
 
-/// A file beside the lock says who holds it.
-async fn take_named(lock: &Path) -> Result<Held> {
+/// Takes the lock, and writes the holder's name to a file beside it.
+async fn take_named(lock: &Path) -> Result<LockGuard> {
     let name_file = lock.with_extension("json");
     let start = Instant::now();
     loop {
-        if let Some(held) = try_lock(lock)?.map(Held) {
+        if let Some(held) = try_lock(lock)?.map(LockGuard) {
             files::replace_json(&name_file, &ProcessId::current())?;
             return Ok(held);
         }
@@ -111,13 +112,13 @@ async fn take_named(lock: &Path) -> Result<Held> {
 }
 
 pub(crate) struct LogLock {
-    _held: Held,
+    _held: LockGuard,
 }
 
 impl LogLock {
     pub fn try_take(project: &Project) -> Result<Option<Self>> {
         files::create_private_dir(&project.state_dir)?;
-        Ok(try_lock(&project.state_dir.join("log.lock"))?.map(|file| Self { _held: Held(file) }))
+        Ok(try_lock(&project.state_dir.join("log.lock"))?.map(|file| Self { _held: LockGuard(file) }))
     }
 
     pub async fn wait_for(project: &Project) -> Result<Self> {

@@ -72,7 +72,7 @@ impl Project {
         self.state_dir.join("log")
     }
 
-    /// The branch that tickets land on, unless that is still open: the settings' or the last coordinator's.
+    /// Gives the branch that tickets land on, if the settings or the last coordinator have chosen it.
     pub fn known_target(&self) -> Option<String> {
         self.settings.target.clone().or_else(|| noted_target(&self.state_dir))
     }
@@ -91,12 +91,12 @@ impl Project {
         TargetFiles { repo: &self.repo, name, is_cluster: self.is_cluster() }
     }
 
-    /// What stands for the target in this clone. In a cluster that is its copy of the remote's.
+    /// Gives the branch that stands for the target in this clone. In a cluster that is the copy of the remote's target.
     pub(crate) fn branch_for<'a>(&self, target: &'a str) -> &'a str {
         if self.is_cluster() { MIRROR } else { target }
     }
 
-    /// The tickets' commits on the target or, while that is still open, on the branch that is checked out.
+    /// Lists the tickets' commits on the target or, until a target is chosen, on the branch that is checked out.
     pub fn landed_commits(&self) -> Result<Vec<LandedCommit>> {
         let target = self.known_target().map_or_else(|| self.repo.current_branch(), |target| Ok(Some(target)))?;
         match self.branch_for(&target.unwrap_or_default()) {
@@ -120,14 +120,14 @@ impl Project {
         }
     }
 
-    /// The sandbox would deny such a process the log and the coordinator's socket, with no word of why.
+    /// Refuses a command that runs in the sandbox, which would deny it the log and the socket with no word of why.
     pub fn refuse_in_sandbox(&self) -> Result<(), Refusal> {
         let is_confined = |_: &Refusal| self.settings.sandbox.is_some();
         let refusal = origin::refuse_under_worker(&self.state_dir, std::process::id()).err().filter(is_confined);
         refusal.map_or(Ok(()), Err)
     }
 
-    /// Proves that the sandbox stops a write. None where it is turned off.
+    /// Proves that the sandbox stops a write. Gives None if the sandbox is turned off.
     pub fn try_sandbox(&self) -> Result<Option<Strength>> {
         self.settings.sandbox.as_ref().map(|_| sandbox::probe()).transpose().map_err(|cause| {
             Error::usage(format!("the sandbox does not work on this machine, so no agent starts: {cause}")).with_hint(
@@ -136,7 +136,7 @@ impl Project {
         })
     }
 
-    /// Tells this clone from every other. Call it under the coordinator's or the host's lock.
+    /// Gives the id that tells this clone from every other. The caller holds the coordinator's or the host's lock.
     pub(crate) fn clone_id(&self, of: &str) -> Result<String> {
         let (id_file, home_file) = (format!("{of}.id"), self.state_dir.join(format!("{of}.home")));
         // A clone that was moved keeps its id. A copy does not, and is known by the original that is still there.
@@ -153,7 +153,8 @@ impl Project {
         files::replace(&home_file, self.state_dir.as_os_str().as_bytes()).map(|()| id)
     }
 
-    /// The default folder is this clone's by its name, and one inside the checkout by its place.
+    /// Claims a `worktree_dir` that another clone could name too. The default folder is this clone's by its name, and a
+    /// folder inside the checkout by its place.
     pub(crate) fn claim_worktree_dir(&self) -> Result<()> {
         let is_inside = |folder: &Path| woodward_link::resolve(folder).is_ok_and(|real| real.starts_with(&self.root));
         let named = self.settings.worktree_dir.as_ref().filter(|folder| !is_inside(folder));
@@ -178,7 +179,7 @@ impl Project {
     }
 }
 
-/// Tickets may be added before the target exists. It then has no history.
+/// Lists the tickets' commits on the branch. Tickets may be added before the branch exists, and then there are none.
 pub(crate) fn landed_commits(repo: &Repo, branch: &str) -> Result<Vec<LandedCommit>> {
     match repo.landed_tickets(branch) {
         Err(GitError::NoBranch(_)) => Ok(Vec::new()),
@@ -190,7 +191,7 @@ fn noted_target(state_dir: &Path) -> Option<String> {
     fs::read_to_string(state_dir.join("target")).ok().filter(|name| !name.is_empty())
 }
 
-/// The checkout says which branch is the target. If that is another one, its own files say the rest.
+/// Loads the settings. The checkout says which branch is the target, and the target's own files say the rest.
 fn settings_that_count(repo: &Repo) -> Result<(Loaded, Option<TempDir>)> {
     let own = load_settings(repo.main_root());
     let settings = own.as_ref().ok().map(|own| &own.settings);
@@ -213,7 +214,7 @@ pub(crate) fn load_settings(root: &Path) -> Result<Loaded> {
     Settings::load(root).map_err(|problems| Error::usage("the settings have errors").with_problems(problems))
 }
 
-/// What a coordinator needs of the settings, beyond their being valid.
+/// Checks what a coordinator needs of the settings, beyond their being valid.
 pub(crate) fn check_agents(settings: &Settings) -> Result<()> {
     if !settings.has_agents() {
         return Err(Error::usage(format!("{SETTINGS_FILE} names no agent")).with_hint(
@@ -229,7 +230,7 @@ pub(crate) fn check_agents(settings: &Settings) -> Result<()> {
     }
 }
 
-/// The name is for people, and the hash keeps clones of one name apart.
+/// Names the folder for worktrees. The name is for people, and the hash keeps clones of one name apart.
 fn default_worktree_dir(repo: &Repo) -> PathBuf {
     let state_home = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let state_home = state_home.or_else(|| Some(env::home_dir()?.join(".local/state"))).unwrap_or_else(env::temp_dir);

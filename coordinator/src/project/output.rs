@@ -3,7 +3,7 @@
 use woodward_git::Repo;
 use woodward_proto::{AgentOutput, Oid};
 
-/// Adds the document. One that was never written, or that git no longer has, is left out.
+/// Adds the document. A document that was never written, or that git no longer has, is left out.
 pub fn add_document(repo: &Repo, output: &mut AgentOutput) {
     let metadata = &output.output.metadata;
     let commit = metadata.commit.as_deref().and_then(|commit| Oid::parse(commit).ok());

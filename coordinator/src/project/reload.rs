@@ -19,27 +19,27 @@ use crate::error::Result;
 const LONGEST_SWITCH: Duration = Duration::from_secs(10);
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(200);
 
-/// Changes whenever the settings file or the checkout's branch does.
-type Stamp = [Option<(u64, u64, Option<SystemTime>)>; 2];
+/// A stamp changes whenever the settings file or the checkout's branch does.
+type SettingsStamp = [Option<(u64, u64, Option<SystemTime>)>; 2];
 
-fn stamp(project: &Project) -> Stamp {
+fn stamp(project: &Project) -> SettingsStamp {
     let of = |path: &Path| fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.modified().ok()));
     [of(&project.root.join(SETTINGS_FILE)), of(&project.repo.common_dir().join("HEAD"))]
 }
 
-/// It starts with no stamp, so that an edit made while the coordinator was starting counts too.
+/// The watch starts with no stamp, so that an edit made while the coordinator was starting counts too.
 #[derive(Default)]
 pub(crate) struct SettingsWatch {
-    /// As the last survey found it.
+    /// The target's tip, as the last survey found it.
     pub target_tip: Option<Oid>,
-    seen: Option<(Stamp, Option<Oid>)>,
+    seen: Option<(SettingsStamp, Option<Oid>)>,
     /// When git was first and last found at work on the checkout.
     switching: Option<(Instant, Instant)>,
     said: Vec<String>,
 }
 
 impl SettingsWatch {
-    /// The new policy, if an edit applies. It costs two `stat`s while there is none.
+    /// Gives the new policy, if an edit applies. While there is no edit, a call costs two `stat`s.
     pub fn poll(&mut self, live: &LiveProject) -> Option<Policy> {
         let now = (stamp(&live.project), self.target_tip.clone());
         if self.seen.as_ref() == Some(&now) || self.switching.is_some_and(|(_, last)| last.elapsed() < LOOK_AGAIN_AFTER)
@@ -70,7 +70,7 @@ impl SettingsWatch {
 }
 
 /// Puts all that can change in force. Gives the policy, and what there is to say of the rest.
-pub(crate) fn take_up(live: &LiveProject, read: Settings) -> (Policy, Vec<String>) {
+pub(crate) fn apply(live: &LiveProject, read: Settings) -> (Policy, Vec<String>) {
     let mut settings = Settings::clone(&live.settings());
     let notes = explain(&settings.revise(read, Occasion::Reload));
     let policy = settings.policy.clone();
@@ -78,12 +78,12 @@ pub(crate) fn take_up(live: &LiveProject, read: Settings) -> (Policy, Vec<String
     (policy, notes)
 }
 
-/// A standby that takes over owes the cluster the last `reload`, unless it has started since.
+/// Applies the cluster's last `reload` for a standby that takes over, unless the standby has started since.
 pub(crate) fn catch_up(live: &LiveProject, reloaded_at: Option<Timestamp>) -> Option<Policy> {
     let is_owed = live.project.is_cluster() && reloaded_at > Some(live.project.opened_at);
     let read = is_owed.then(|| fetch_and_read(&live.project, &live.target))?;
     let read = read.inspect_err(|error| tracing::warn!("the earlier settings stay in force: {}", error.in_full()));
-    Some(take_up(live, read.ok()?).0)
+    Some(apply(live, read.ok()?).0)
 }
 
 /// Gives each ticket its workflow as it is in force here, since `add` has read the files for itself. Says so if they differ.
@@ -99,7 +99,7 @@ pub(crate) fn pin_workflows(settings: &Settings, submissions: &mut [Submission])
     has_differed.then_some("the edited workflow does not count yet: run `woodward reload`, then add the tickets again")
 }
 
-/// The settings as the files have them, and in a cluster as they were last pushed.
+/// Reads the settings as the files have them or, in a cluster, as they were last pushed.
 pub(crate) fn fetch_and_read(project: &Project, target: &str) -> Result<Settings> {
     if let Some(cluster) = &project.settings.cluster {
         Remote::open(&project.repo, &cluster.remote)?.fetch_target(target)?;
@@ -116,7 +116,7 @@ fn read(project: &Project, target: &str) -> Result<Settings> {
         }
         None => load_settings(&project.root)?.settings,
     };
-    // The carrier stays, and may have come from the command line.
+    // The NATS address stays, and may have come from the command line.
     settings.nats_url.clone_from(&project.settings.nats_url);
     check_agents(&settings).map(|()| settings)
 }

@@ -23,7 +23,7 @@ pub(crate) struct TargetFiles<'a> {
 }
 
 impl<'a> TargetFiles<'a> {
-    /// The branch whose files count in `paths`, unless the checkout's do.
+    /// Gives the branch whose files count in `paths`, unless the checkout's do.
     fn counting_branch(self, paths: &[&str]) -> Result<Option<&'a str>> {
         let Self { repo, name, is_cluster } = self;
         let has_mirror = is_cluster && repo.tip(MIRROR)?.is_some();
@@ -36,7 +36,7 @@ impl<'a> TargetFiles<'a> {
         Ok((counts && repo.differs_from(branch, paths)?).then_some(branch))
     }
 
-    /// A copy of the target's files in `paths`, unless the checkout's will do.
+    /// Copies the target's files in `paths`, unless the checkout's will do.
     pub fn copy(self, paths: &[&str]) -> Result<Option<TempDir>> {
         let Some(branch) = self.counting_branch(paths)? else { return Ok(None) };
         let copy = TempDir::with_prefix("woodward-").cannot("create a folder in", &std::env::temp_dir())?;
@@ -44,8 +44,8 @@ impl<'a> TargetFiles<'a> {
         Ok(Some(copy))
     }
 
-    /// The target's own settings and the copy that they stand on, unless the checkout's count. They do where Woodward
-    /// was set up on another branch, so that the target has none.
+    /// Loads the target's own settings from a copy of its files, unless the checkout's count. The checkout's also count
+    /// where Woodward was set up on another branch, so that the target has none.
     pub fn settings(self) -> Result<Option<(Loaded, TempDir)>> {
         let Some(copy) = self.copy(&RULE_FILES)?.filter(|copy| copy.path().join(SETTINGS_FILE).exists()) else {
             return Ok(None);
@@ -62,8 +62,8 @@ impl<'a> TargetFiles<'a> {
         Ok(Some((loaded, copy)))
     }
 
-    /// The agent, with the target's version of a program such as `./tools/x`. That goes into `folder`, with the rest of
-    /// `tools/`, which it may need.
+    /// Gives the agent with the target's version of a program such as `./tools/x`. The program goes into `folder`, with
+    /// the rest of `tools/`, which it may need.
     pub fn agent(self, spec: &AgentSpec, folder: &Path) -> Result<AgentSpec> {
         let root = self.repo.main_root();
         let Some(program) = own_program(spec, root) else { return Ok(spec.clone()) };

@@ -13,7 +13,7 @@ use crate::{
     util::files,
 };
 
-/// Lets [`redact`] find every token without knowing any.
+/// The prefix lets [`redact`] find every token without knowing any.
 const PREFIX: &str = "wwt_";
 const TAG_BYTES: usize = 16;
 const SECRET_BYTES: usize = 32;
@@ -72,12 +72,12 @@ pub(crate) fn adopt_secret(state_dir: &Path, in_hex: &str) -> Result<()> {
     }
 }
 
-/// A token that stands for no worker, and that nothing can make again.
+/// Makes a token that stands for no worker, and that nothing can make again.
 pub(crate) fn random() -> String {
     format!("{PREFIX}{}", Uuid::new_v4().simple())
 }
 
-/// The text with whatever has the form of a token masked.
+/// Masks whatever has the form of a token.
 pub(crate) fn redact(text: &str) -> String {
     let mut parts = text.split(PREFIX);
     let mut redacted = parts.next().unwrap_or_default().to_owned();

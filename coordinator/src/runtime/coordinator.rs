@@ -1,4 +1,4 @@
-//! A coordinator's life: taking the project over, and handing it back.
+//! Starts a coordinator on a project, and waits for its end.
 
 use std::sync::Arc;
 
@@ -10,17 +10,17 @@ use woodward_proto::{Board, Command, Reply, Submission, Timestamp};
 use super::wiring::{Deployment, Wiring};
 use crate::{
     api::{
-        http::{Dashboard, Server},
-        socket::Socket,
+        http::{Dashboard, HttpServer},
+        socket::SocketServer,
     },
     driver::{
         Driver,
         handle::Handle,
         notify,
-        run::{Finished, Mode},
+        run::{Finished, RunMode},
     },
     error::{Error, Result, internal_fault},
-    log::engine::Ledger,
+    log::engine::DurableEngine,
     nats::Nats,
     project::{
         Project, check_agents,
@@ -41,12 +41,12 @@ pub struct Coordinator {
     life: JoinHandle<Result<Finished>>,
 }
 
-/// What a coordinator must have got hold of before it begins.
-pub(super) struct Footing {
+/// What a coordinator must hold before it begins.
+pub(super) struct Startup {
     pub live: Arc<LiveProject>,
-    pub ledger: Ledger,
+    pub durable: DurableEngine,
     pub deployment: Deployment,
-    pub http: Option<Server>,
+    pub http: Option<HttpServer>,
     pub lock: Arc<CoordinatorLock>,
     pub notices: Vec<String>,
 }
@@ -55,12 +55,12 @@ impl Coordinator {
     /// Takes the project over, adds the `first` tickets, and begins to work. After an error nothing was started.
     ///
     /// Drop any [`crate::Session`] first: it may hold the log. To end the coordinator, send it [`Command::Stop`].
-    pub fn start(project: Project, mode: Mode, first: Vec<Submission>) -> LocalBoxFuture<'static, Result<Self>> {
+    pub fn start(project: Project, mode: RunMode, first: Vec<Submission>) -> LocalBoxFuture<'static, Result<Self>> {
         // A future is compiled in the crate that polls it. The box keeps the shell out of the build's last, serial step.
         Box::pin(Self::start_alone(project, mode, first))
     }
 
-    async fn start_alone(project: Project, mode: Mode, first: Vec<Submission>) -> Result<Self> {
+    async fn start_alone(project: Project, mode: RunMode, first: Vec<Submission>) -> Result<Self> {
         if project.is_cluster() {
             return Err(Error::usage("this project is a cluster, whose coordinators are nodes"));
         }
@@ -68,13 +68,13 @@ impl Coordinator {
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let lock = Arc::new(CoordinatorLock::take(&project).await?);
         // From here on commands queue at the socket, so only those that are under way can still hold the log.
-        let socket = Socket::bind(&project)?;
-        let (ledger, mut notices) = Ledger::open(&project, LogLock::wait_for(&project).await?).await?;
+        let socket = SocketServer::bind(&project)?;
+        let (durable, mut notices) = DurableEngine::open(&project, LogLock::wait_for(&project).await?).await?;
         project.claim_worktree_dir()?;
-        let known: Vec<_> = ledger.engine().state().workers().map(|(worker, _)| worker.clone()).collect();
+        let known: Vec<_> = durable.engine().state().workers().map(|(worker, _)| worker.clone()).collect();
         notices.extend(roster::clear(&project, &known).await?);
 
-        let target = project.settings.target.as_deref().or(ledger.engine().state().target()).map(str::to_owned);
+        let target = project.settings.target.as_deref().or(durable.engine().state().target()).map(str::to_owned);
         let repo = project.repo.clone();
         let target = blocking(move || repo.preflight(target.as_deref())).await?;
         project.note_target(&target)?;
@@ -82,19 +82,19 @@ impl Coordinator {
             Some(url) => Some(Box::new(Nats::connect(url, &project).await?)),
             None => None,
         };
-        let http = Server::bind(&project).await?;
+        let http = HttpServer::bind(&project).await?;
         let (live, deployment) = (LiveProject::new(project, target), Deployment::Standalone { socket, nats });
-        Self::begin(Footing { live, ledger, deployment, http, lock, notices }, mode, first).await
+        Self::begin(Startup { live, durable, deployment, http, lock, notices }, mode, first).await
     }
 
-    pub(super) async fn begin(footing: Footing, mode: Mode, first: Vec<Submission>) -> Result<Self> {
-        let Footing { live, mut ledger, deployment, http, lock, notices } = footing;
-        let dashboard = http.as_ref().map(Server::dashboard);
+    pub(super) async fn begin(startup: Startup, mode: RunMode, first: Vec<Submission>) -> Result<Self> {
+        let Startup { live, mut durable, deployment, http, lock, notices } = startup;
+        let dashboard = http.as_ref().map(HttpServer::dashboard);
         let Wiring { executor, membership, nats, handle, queue, tasks } =
-            Wiring::new(&live, &ledger, deployment, http)?;
-        let added = add(&mut ledger, first).await?;
-        let before = ledger.engine().board(Timestamp::now());
-        let ended = spawn_driver(Driver::new(executor, membership.clone(), nats, ledger, queue, mode)).await?;
+            Wiring::new(&live, &durable, deployment, http)?;
+        let added = add(&mut durable, first).await?;
+        let before = durable.engine().board(Timestamp::now());
+        let ended = spawn_driver(Driver::new(executor, membership.clone(), nats, durable, queue, mode)).await?;
         let life = tokio::spawn(async move {
             let ending = tasks.run_beside(ended).await.unwrap_or_else(|_| Err(internal_fault()));
             drop(lock);
@@ -111,22 +111,22 @@ impl Coordinator {
         self.handle.clone()
     }
 
-    /// The board with the first tickets on it, before any work began.
+    /// Gives the board with the first tickets on it, before any work began.
     pub fn board_at_start(&self) -> &Board {
         &self.before
     }
 
-    /// What came of adding the first tickets. It may be empty.
+    /// Says what came of adding the first tickets. The text may be empty.
     pub fn added(&self) -> &str {
         &self.added
     }
 
-    /// What had to be repaired in the log.
+    /// Lists what had to be repaired in the log.
     pub fn notices(&self) -> &[String] {
         &self.notices
     }
 
-    /// None, if the settings name no address for it.
+    /// Gives the dashboard, unless the settings name no address for it.
     pub fn dashboard(&self) -> Option<&Dashboard> {
         self.dashboard.as_ref()
     }
@@ -137,12 +137,12 @@ impl Coordinator {
     }
 }
 
-async fn add(ledger: &mut Ledger, tickets: Vec<Submission>) -> Result<String> {
+async fn add(durable: &mut DurableEngine, tickets: Vec<Submission>) -> Result<String> {
     if tickets.is_empty() {
         return Ok(String::new());
     }
-    let reply = ledger.decide(Input::Command(Command::Add(tickets)));
-    ledger.commit().await?;
+    let reply = durable.decide(Input::Command(Command::Add(tickets)));
+    durable.commit().await?;
     match reply {
         Reply::Refused(refusal) => Err(refusal.into()),
         Reply::Accepted(outcome) => Ok(outcome),
@@ -150,7 +150,7 @@ async fn add(ledger: &mut Ledger, tickets: Vec<Submission>) -> Result<String> {
     }
 }
 
-/// The driver waits for the disk, so it has a thread of its own. Returns once it knows its workers again.
+/// Starts the driver on a thread of its own, since the driver waits for the disk. Returns once it has taken over.
 async fn spawn_driver(mut driver: Driver) -> Result<oneshot::Receiver<Result<Finished>>> {
     let (tell_started, started) = oneshot::channel();
     let (tell_ended, ended) = oneshot::channel();

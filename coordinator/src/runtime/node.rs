@@ -12,60 +12,60 @@ use woodward_link::Party;
 use woodward_proto::{Command, Reply, Request, Submission, Ticket};
 
 use super::{
-    coordinator::{Coordinator, Footing},
+    coordinator::{Coordinator, Startup},
     standby::Standby,
     wiring::Deployment,
 };
 use crate::{
-    api::http::{Dashboard, Server},
+    api::http::{Dashboard, HttpServer},
     cluster::{
         Cluster,
-        leader::{Leadership, call_leader},
-        lease::{Lease, Seen, Tenure, Verdict, Vigil},
+        leader::{LeaderStatus, call_leader},
+        lease::{Lease, LeaseState, LeaseStatus, LeaseWatch, StoredLease},
         log_stream::LogStream,
         target_of,
         term::{LeaderLog, Term},
         transcripts, upload,
     },
-    driver::run::{Finished, Mode},
+    driver::run::{Finished, RunMode},
     error::{Error, Result},
     nats::{
-        bus::{persist, survive},
+        bus::{keep_trying, pause_if_transient},
         owner,
     },
     project::{Project, check_agents, live::LiveProject, locks::CoordinatorLock, origin, token},
     util::retry::Retry,
 };
 
-/// A leader that is well answers sooner than this, whatever a standby's own troubles are.
+/// A leader that is well answers sooner than this, whatever is wrong with a standby.
 const LEADERS_HEAD_START: Duration = Duration::from_millis(500);
 
-pub struct Node {
+pub struct ClusterNode {
     project: Project,
-    mode: Mode,
+    mode: RunMode,
     /// Tickets that no leader has been given yet.
     first: Vec<Submission>,
     cluster: Cluster,
     id: String,
-    http: Option<Server>,
+    http: Option<HttpServer>,
     lock: Arc<CoordinatorLock>,
-    /// The copy that [`Node::catch_up`] opened, which spares [`Node::lead`] a second replay.
+    /// The copy that [`Self::catch_up`] opened, which spares [`Self::lead`] a second replay.
     caught_up: Mutex<Option<Standby>>,
     term: Option<Arc<Term>>,
     tasks: JoinSet<()>,
 }
 
-impl Node {
+impl ClusterNode {
     /// Waits for NATS, and creates the streams.
-    pub async fn join(project: Project, mode: Mode) -> Result<Self> {
+    pub async fn join(project: Project, mode: RunMode) -> Result<Self> {
         check_agents(&project.settings)?;
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let lock = Arc::new(CoordinatorLock::take(&project).await?);
-        let http = Server::bind(&project).await?;
+        let http = HttpServer::bind(&project).await?;
         let cluster = Cluster::join(&project, Party::Coordinator).await?;
         let mut tasks = JoinSet::new();
         tasks.spawn(tell_of_stalls(cluster.clone()));
-        persist(|| async {
+        keep_trying(|| async {
             let bus = &cluster.bus;
             owner::claim_for_cluster(bus, &project).await?;
             tokio::try_join!(Lease::create(bus), transcripts::create(bus))
@@ -88,13 +88,13 @@ impl Node {
     }
 
     pub fn dashboard(&self) -> Option<Dashboard> {
-        self.http.as_ref().map(Server::dashboard)
+        self.http.as_ref().map(HttpServer::dashboard)
     }
 
     /// Brings this machine's copies of the log and of the target up to date, and gives the log's tickets.
     pub async fn catch_up(&self) -> Result<Vec<Ticket>> {
         let standby = self.stand_by().await?;
-        let engine = standby.ledger.engine();
+        let engine = standby.durable.engine();
         self.cluster.prepare_clone(&self.project, &target_of(&self.project, engine.state().target())?).await?;
         let tickets = engine.tickets();
         *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(standby);
@@ -114,7 +114,8 @@ impl Node {
         self.first.extend(tickets);
     }
 
-    /// Follows the log until this node leads. None: a person stopped the cluster. `tell` hears what is worth saying.
+    /// Follows the log until this node leads. None means that a person stopped the cluster. `tell` gets news for the
+    /// user.
     pub fn lead(&mut self, tell: fn(&str)) -> LocalBoxFuture<'_, Result<Option<Coordinator>>> {
         Box::pin(self.follow_until_elected(tell))
     }
@@ -124,7 +125,7 @@ impl Node {
             let mut standby = self.stand_by().await?;
             self.term = None;
             let Some(lease) = self.campaign(&mut standby, &tell).await? else { return Ok(None) };
-            let target = target_of(&self.project, standby.ledger.engine().state().target())?;
+            let target = target_of(&self.project, standby.durable.engine().state().target())?;
             let term = self.begin_term(lease)?;
             let taken = tokio::select! {
                 taken = self.take_over(standby, term.clone(), target) => taken,
@@ -137,20 +138,20 @@ impl Node {
         }
     }
 
-    /// Takes the end of what [`Self::lead`] gave. None: it only ceased to lead, and can stand by again.
+    /// Takes the end of what [`Self::lead`] gave. None means that the node only ceased to lead, and can stand by again.
     pub async fn conclude(&mut self, ending: Result<Finished>) -> Result<Option<Finished>> {
         let was_deposed = self.term.as_ref().is_some_and(|term| term.is_over());
         let was_stopped = ending.as_ref().is_ok_and(|finished| finished.was_stopped);
-        self.release(if was_stopped { Tenure::Stopped } else { Tenure::HandedOver }).await;
+        self.release(if was_stopped { LeaseState::Stopped } else { LeaseState::HandedOver }).await;
         ending.map(Some).or_else(|error| if was_deposed { Ok(None) } else { Err(error) })
     }
 
     /// Lets a standby take over at once. Workers go on.
     pub async fn leave(mut self) {
-        self.release(Tenure::HandedOver).await;
+        self.release(LeaseState::HandedOver).await;
     }
 
-    async fn release(&mut self, state: Tenure) {
+    async fn release(&mut self, state: LeaseState) {
         if let Some(term) = &self.term {
             term.release(state).await;
         }
@@ -158,41 +159,43 @@ impl Node {
     }
 
     /// Gives the lease, and its position, once it is this node's.
-    async fn campaign(&mut self, standby: &mut Standby, tell: &impl Fn(&str)) -> Result<Seen> {
-        let (mut vigil, mut retry, mut has_told) = (Vigil::default(), Retry::default(), false);
+    async fn campaign(&mut self, standby: &mut Standby, tell: &impl Fn(&str)) -> Result<StoredLease> {
+        let (mut watch, mut retry, mut has_told) = (LeaseWatch::default(), Retry::default(), false);
         let bus = self.cluster.bus.clone();
         loop {
-            let seen = survive(Lease::read(&bus).await, &mut retry).await?;
+            let seen = pause_if_transient(Lease::read(&bus).await, &mut retry).await?;
             if let Some((_, lease)) = seen.iter().flatten().next() {
                 token::adopt_secret(&self.project.state_dir, &lease.secret)?;
             }
-            match seen.map(|seen| (vigil.judge(&seen, &self.id, Instant::now()), seen)) {
-                None => vigil.look_away(),
-                Some((Verdict::Stopped, _)) => return Ok(None),
-                Some((Verdict::Free, seen)) => {
+            match seen.map(|seen| (watch.judge(&seen, &self.id, Instant::now()), seen)) {
+                None => watch.reset(),
+                Some((LeaseStatus::Stopped, _)) => return Ok(None),
+                Some((LeaseStatus::Free, seen)) => {
                     let (position, earlier) = seen.unwrap_or_default();
                     let lease = Lease {
                         node: self.id.clone(),
                         term: Uuid::new_v4().to_string(),
-                        state: Tenure::Held,
+                        state: LeaseState::Held,
                         secret: hex::encode(token::secret(&self.project.state_dir)?),
                         ..earlier
                     };
-                    if let Some(Some(position)) = survive(lease.replace(&bus, position).await, &mut retry).await? {
+                    if let Some(Some(position)) =
+                        pause_if_transient(lease.replace(&bus, position).await, &mut retry).await?
+                    {
                         return Ok(Some((position, lease)));
                     }
                 }
-                Some((Verdict::Renewed, _)) if self.mode == Mode::Run => return Err(led_by_another()),
-                Some((Verdict::Renewed, _)) => {
+                Some((LeaseStatus::Renewed, _)) if self.mode == RunMode::Run => return Err(led_by_another()),
+                Some((LeaseStatus::Renewed, _)) => {
                     if !std::mem::replace(&mut has_told, true) {
                         tell("Standing by: another coordinator leads.");
                     }
                     self.pass_on_first(tell).await?;
                 }
-                Some((Verdict::Unsure, _)) => {}
+                Some((LeaseStatus::Unsure, _)) => {}
             }
             if !standby.turn().await? {
-                vigil.look_away();
+                watch.reset();
             }
         }
     }
@@ -218,28 +221,28 @@ impl Node {
     }
 
     async fn take_over(&mut self, standby: Standby, term: Arc<Term>, target: String) -> Result<Coordinator> {
-        let (mut ledger, mut stream) = standby.into_log();
+        let (mut durable, mut stream) = standby.into_log();
         let mut retry = Retry::default();
         // From this append on, no earlier leader's can succeed.
-        while survive(stream.catch_up_and_compare(&mut ledger).await, &mut retry).await?.is_none()
+        while pause_if_transient(stream.catch_up_and_compare(&mut durable).await, &mut retry).await?.is_none()
             || !stream.append(&[]).await?
         {
             term.confirm().await?;
             // If NATS has lost messages, the old place lies beyond the stream's end.
-            let copy_ends_at = ledger.engine().state().seq();
-            stream = persist(|| LogStream::open(&self.cluster.bus, copy_ends_at)).await?;
+            let copy_ends_at = durable.engine().state().seq();
+            stream = keep_trying(|| LogStream::open(&self.cluster.bus, copy_ends_at)).await?;
         }
-        if !stream.is_level_with(&ledger) && !upload::upload(&self.project, &mut ledger, &mut stream).await? {
+        if !stream.is_level_with(&durable) && !upload::upload(&self.project, &mut durable, &mut stream).await? {
             term.end();
             return Err(term.ended().await);
         }
-        ledger.replicate(LeaderLog { term: term.clone(), stream });
+        durable.replicate(LeaderLog { term: term.clone(), stream });
         self.project.note_target(&target)?;
 
         let (live, deployment) = (LiveProject::new(self.project.clone(), target), Deployment::Leader(term));
-        let http = self.http.as_ref().map(Server::share).transpose()?;
-        let footing = Footing { live, ledger, deployment, http, lock: self.lock.clone(), notices: Vec::new() };
-        let coordinator = Coordinator::begin(footing, self.mode, self.first.clone()).await?;
+        let http = self.http.as_ref().map(HttpServer::share).transpose()?;
+        let startup = Startup { live, durable, deployment, http, lock: self.lock.clone(), notices: Vec::new() };
+        let coordinator = Coordinator::begin(startup, self.mode, self.first.clone()).await?;
         self.first.clear();
         Ok(coordinator)
     }
@@ -251,7 +254,7 @@ async fn tell_of_stalls(cluster: Cluster) {
         // A node that waits for the git remote has not asked NATS for a while.
         let asked = tokio::time::timeout(LEADERS_HEAD_START, Lease::read(&cluster.bus));
         let (lease, ()) = tokio::join!(asked, tokio::time::sleep(LEADERS_HEAD_START));
-        (!matches!(lease, Ok(Ok(_)))).then(|| Leadership::Stalled(stall.into()))
+        (!matches!(lease, Ok(Ok(_)))).then(|| LeaderStatus::Stalled(stall.into()))
     };
     let _ = cluster.bus.serve(cluster.bus.subjects.leader_calls(), answer).await;
 }

@@ -12,7 +12,7 @@ use woodward_link::Party;
 use woodward_proto::{Command, Query, Refusal, Reply, Request};
 
 use crate::{
-    api::http::{Dashboard, Server, desk::Desk},
+    api::http::{Dashboard, HttpServer, state::ApiState},
     cluster::{
         Cluster,
         leader::{ASK_LIMIT, call_leader},
@@ -22,12 +22,12 @@ use crate::{
     },
     driver::{
         handle::Handle,
-        request::{Ask, Errand},
+        request::{DriverRequest, RequestKind},
     },
     error::{Error, Result},
-    log::{engine::Ledger, trace::TraceContexts},
+    log::{engine::DurableEngine, trace::TraceContexts},
     nats::{
-        bus::{Bus, persist, survive},
+        bus::{Bus, keep_trying, pause_if_transient},
         owner,
     },
     project::{Project, live::LiveProject, locks::LogLock, origin, token::Tokens},
@@ -39,75 +39,76 @@ use crate::{
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 pub(crate) struct Standby {
-    pub ledger: Ledger,
+    pub durable: DurableEngine,
     stream: LogStream,
     cluster: Cluster,
-    queue: mpsc::Receiver<Errand>,
+    queue: mpsc::Receiver<DriverRequest>,
     /// The dashboard, and requests that the leader has yet to answer.
     tasks: JoinSet<()>,
     retry: Retry,
 }
 
 impl Standby {
-    /// Returns once the copy is up to date.
-    pub async fn start(cluster: &Cluster, project: &Project, http: Option<&Server>) -> Result<Self> {
-        let (mut ledger, notices) = Ledger::open(project, LogLock::wait_for(project).await?).await?;
+    /// Opens the copy, and returns once it is up to date.
+    pub async fn start(cluster: &Cluster, project: &Project, http: Option<&HttpServer>) -> Result<Self> {
+        let (mut durable, notices) = DurableEngine::open(project, LogLock::wait_for(project).await?).await?;
         notices.iter().for_each(|notice| tracing::warn!("{notice}"));
-        let copy_ends_at = ledger.engine().state().seq();
-        let mut stream = persist(|| LogStream::open(&cluster.bus, copy_ends_at)).await?;
+        let copy_ends_at = durable.engine().state().seq();
+        let mut stream = keep_trying(|| LogStream::open(&cluster.bus, copy_ends_at)).await?;
         let mut retry = Retry::default();
-        while survive(stream.catch_up_and_compare(&mut ledger).await, &mut retry).await?.is_none() {}
+        while pause_if_transient(stream.catch_up_and_compare(&mut durable).await, &mut retry).await?.is_none() {}
         cluster.note_contact();
 
-        let target = target_of(project, ledger.engine().state().target())?;
+        let target = target_of(project, durable.engine().state().target())?;
         let (live, membership) =
             (LiveProject::new(project.clone(), target), Membership::Standby(Box::new(cluster.clone())));
         let tokens = Tokens::open(&project.state_dir)?;
-        let traces = Arc::new(TraceContexts::new(&project.settings.project, ledger.history()));
-        let metrics = Telemetry::new(live.clone(), traces, &ledger, false).metrics;
+        let traces = Arc::new(TraceContexts::new(&project.settings.project, durable.history()));
+        let metrics = Telemetry::new(live.clone(), traces, &durable, false).metrics;
         // A standby that lacks a tracker's key must say so now, and not when it takes over.
         Trackers::new(live.clone())?;
-        let (handle, queue) = Handle::new(live.clone(), ledger.history(), tokens, Arc::default(), membership.clone());
+        let (handle, queue) = Handle::new(live.clone(), durable.history(), tokens, Arc::default(), membership.clone());
         let mut tasks = JoinSet::new();
         if let Some(http) = http {
-            tasks.spawn(http.share()?.serve(Desk::new(handle, live, membership, None, metrics)));
+            tasks.spawn(http.share()?.serve(ApiState::new(handle, live, membership, None, metrics)));
         }
-        Ok(Self { ledger, stream, cluster: cluster.clone(), queue, tasks, retry })
+        Ok(Self { durable, stream, cluster: cluster.clone(), queue, tasks, retry })
     }
 
-    /// Closes the dashboard.
-    pub fn into_log(self) -> (Ledger, LogStream) {
-        (self.ledger, self.stream)
+    /// Closes the dashboard, and gives the copy and its place in the stream.
+    pub fn into_log(self) -> (DurableEngine, LogStream) {
+        (self.durable, self.stream)
     }
 
-    /// Answers the dashboard for a moment, then catches up. False: NATS did not answer.
+    /// Answers the dashboard for a moment, then catches up. False means that NATS did not answer.
     pub async fn turn(&mut self) -> Result<bool> {
         let end = Instant::now() + LOOK_EVERY;
         loop {
             tokio::select! {
                 biased;
                 () = tokio::time::sleep_until(end) => break,
-                Some(errand) = self.queue.recv() => self.answer(errand),
+                Some(request) = self.queue.recv() => self.answer(request),
                 Some(_) = self.tasks.join_next() => {}
             }
         }
         self.catch_up().await
     }
 
-    /// False: NATS did not answer.
+    /// Copies the new records. False means that NATS did not answer.
     pub async fn catch_up(&mut self) -> Result<bool> {
-        let is_answered = survive(self.stream.catch_up(&mut self.ledger).await, &mut self.retry).await?.is_some();
+        let is_answered =
+            pause_if_transient(self.stream.catch_up(&mut self.durable).await, &mut self.retry).await?.is_some();
         if is_answered {
             self.cluster.note_contact();
         }
         Ok(is_answered)
     }
 
-    fn answer(&mut self, Errand { ask, reply }: Errand) {
+    fn answer(&mut self, DriverRequest { kind, reply }: DriverRequest) {
         let bus = self.cluster.bus.clone();
-        match ask {
-            Ask::View(query @ Query::Board { at: None }) => {
-                let mut own = self.ledger.view(&query);
+        match kind {
+            RequestKind::View(query @ Query::Board { at: None }) => {
+                let mut own = self.durable.view(&query);
                 if let Reply::Board(board) = &mut own {
                     board.notices.extend(self.cluster.stall().map(|stall| stall.message));
                 }
@@ -117,12 +118,12 @@ impl Standby {
                     let _ = reply.send(leaders.ok().flatten().unwrap_or(own));
                 });
             }
-            Ask::View(query) => drop(reply.send(self.ledger.view(&query))),
-            Ask::Decide(Input::Command(command)) => {
+            RequestKind::View(query) => drop(reply.send(self.durable.view(&query))),
+            RequestKind::Decide(Input::Command(command)) => {
                 drop(self.tasks.spawn(forward(bus, Request::Command(command), reply)))
             }
-            Ask::Reload(_) => drop(self.tasks.spawn(forward(bus, Request::Command(Command::Reload), reply))),
-            Ask::Decide(_) => {}
+            RequestKind::Reload(_) => drop(self.tasks.spawn(forward(bus, Request::Command(Command::Reload), reply))),
+            RequestKind::Decide(_) => {}
         }
     }
 }
@@ -143,10 +144,10 @@ impl Viewer {
     pub async fn start(mut project: Project) -> Result<Self> {
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let cluster = Cluster::join(&project, Party::Operator).await?;
-        persist(|| owner::check(&cluster.bus, &project)).await?;
+        keep_trying(|| owner::check(&cluster.bus, &project)).await?;
         files::create_private_dir(&project.state_dir)?;
-        let http = Server::bind(&project).await?.ok_or_else(|| Error::usage("the dashboard has no address"))?;
-        // Commands beside it need the clone's own copy of the log.
+        let http = HttpServer::bind(&project).await?.ok_or_else(|| Error::usage("the dashboard has no address"))?;
+        // Commands that run beside the dashboard need the clone's own copy of the log.
         project.state_dir.push("dashboard");
         // Only a leader talks to trackers, so an operator needs no key.
         project.settings.services = Default::default();

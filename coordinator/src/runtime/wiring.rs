@@ -9,15 +9,15 @@ use woodward_proto::Address;
 use crate::{
     api::{
         self,
-        http::{Server, desk::Desk},
+        http::{HttpServer, state::ApiState},
         nats::{inbox, outputs::OutputPublisher, records},
-        socket::Socket,
+        socket::SocketServer,
     },
     cluster::{membership::Membership, term::Term},
-    driver::{executor::Executor, handle::Handle, request::Errand},
+    driver::{executor::Executor, handle::Handle, request::DriverRequest},
     error::Result,
-    landing::{Target, remote::Depot},
-    log::{engine::Ledger, trace::TraceContexts},
+    landing::{Target, remote::RemoteTarget},
+    log::{engine::DurableEngine, trace::TraceContexts},
     nats::Nats,
     project::{live::LiveProject, token::Tokens},
     telemetry::Telemetry,
@@ -30,7 +30,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 pub(super) enum Deployment {
     Standalone {
-        socket: Socket,
+        socket: SocketServer,
         nats: Option<Box<Nats>>,
     },
     /// A leader has no socket, since commands come over NATS.
@@ -43,12 +43,17 @@ pub(super) struct Wiring {
     pub membership: Membership,
     pub nats: Option<Nats>,
     pub handle: Handle,
-    pub queue: mpsc::Receiver<Errand>,
+    pub queue: mpsc::Receiver<DriverRequest>,
     pub tasks: SideTasks,
 }
 
 impl Wiring {
-    pub fn new(live: &Arc<LiveProject>, ledger: &Ledger, deployment: Deployment, http: Option<Server>) -> Result<Self> {
+    pub fn new(
+        live: &Arc<LiveProject>,
+        durable: &DurableEngine,
+        deployment: Deployment,
+        http: Option<HttpServer>,
+    ) -> Result<Self> {
         let project = &live.project;
         let (membership, nats) = match &deployment {
             Deployment::Standalone { nats, .. } => (Membership::Standalone, nats.as_deref().cloned()),
@@ -61,11 +66,11 @@ impl Wiring {
             }
         };
         let (tokens, liveness) = (Tokens::open(&project.state_dir)?, Arc::<Liveness>::default());
-        let traces = Arc::new(TraceContexts::new(&project.settings.project, ledger.history()));
-        let telemetry = Telemetry::new(live.clone(), traces.clone(), ledger, nats.is_some());
+        let traces = Arc::new(TraceContexts::new(&project.settings.project, durable.history()));
+        let telemetry = Telemetry::new(live.clone(), traces.clone(), durable, nats.is_some());
         let trackers = Trackers::new(live.clone())?;
         let (handle, queue) =
-            Handle::new(live.clone(), ledger.history(), tokens.clone(), liveness.clone(), membership.clone());
+            Handle::new(live.clone(), durable.history(), tokens.clone(), liveness.clone(), membership.clone());
 
         let mut tasks = SideTasks::default();
         let (workers, target) = match deployment {
@@ -84,15 +89,20 @@ impl Wiring {
             }
             Deployment::Leader(term) => {
                 let fleet = Arc::new(Fleet::new(live, liveness, tokens.clone(), traces.clone())?);
-                let remote = Arc::new(Depot::new(live.clone(), term.clone()));
+                let remote = Arc::new(RemoteTarget::new(live.clone(), term.clone()));
                 tasks.serving.push(Box::pin(api::cluster::serve(term, fleet.clone(), remote.clone(), handle.clone())));
                 (Workers::Hosts(fleet), Target::Remote(remote))
             }
         };
         if let Some(http) = http {
-            let desk =
-                Desk::new(handle.clone(), live.clone(), membership.clone(), nats.clone(), telemetry.metrics.clone());
-            tasks.serving.push(Box::pin(http.serve(desk)));
+            let api = ApiState::new(
+                handle.clone(),
+                live.clone(),
+                membership.clone(),
+                nats.clone(),
+                telemetry.metrics.clone(),
+            );
+            tasks.serving.push(Box::pin(http.serve(api)));
         }
         tasks.finishing.push(Box::pin(telemetry.serve(handle.clone())));
         if let Some(nats) = &nats {

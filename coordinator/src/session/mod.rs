@@ -11,7 +11,7 @@ use woodward_proto::{Address, Reply, Request};
 use self::{direct::answer_alone, operator::Operator};
 use crate::{
     error::Result,
-    log::engine::Ledger,
+    log::engine::DurableEngine,
     project::{
         Project,
         locks::{self, LogLock},
@@ -22,53 +22,54 @@ use crate::{
 /// How often a request is repeated because the coordinator that had it ended.
 const TRIES: usize = 5;
 
-/// With no coordinator it holds the log, and one that starts waits for it. Keep it for a moment only.
+/// With no coordinator a session holds the log, and a coordinator that starts must wait. Keep a session for a moment
+/// only.
 pub struct Session {
     project: Project,
-    way: Way,
+    route: Route,
     notices: Vec<String>,
 }
 
-enum Way {
+enum Route {
     Remote(Link),
-    Local(Box<Ledger>),
+    Local(Box<DurableEngine>),
     Cluster(Box<Operator>),
 }
 
 impl Session {
     pub async fn open(project: &Project) -> Result<Self> {
-        let (way, notices) = find_way(project).await?;
-        Ok(Self { project: project.clone(), way, notices })
+        let (route, notices) = find_route(project).await?;
+        Ok(Self { project: project.clone(), route, notices })
     }
 
-    /// Whether a coordinator answers.
+    /// Says whether a coordinator answers.
     pub fn is_remote(&self) -> bool {
-        match &self.way {
-            Way::Remote(_) => true,
-            Way::Local(_) => false,
-            Way::Cluster(operator) => operator.has_leader(),
+        match &self.route {
+            Route::Remote(_) => true,
+            Route::Local(_) => false,
+            Route::Cluster(operator) => operator.has_leader(),
         }
     }
 
-    /// What had to be repaired in the log.
+    /// Lists what had to be repaired in the log.
     pub fn notices(&self) -> &[String] {
         &self.notices
     }
 
-    /// A refusal is an error.
+    /// Carries out a request. A refusal is an error.
     pub async fn call(&mut self, request: Request) -> Result<Reply> {
         let mut tries = 1..TRIES;
         let reply = loop {
-            let link = match &mut self.way {
-                Way::Local(ledger) => break answer_alone(&self.project, ledger, request).await?,
-                Way::Cluster(operator) => break operator.call(request).await?,
-                Way::Remote(link) => link,
+            let link = match &mut self.route {
+                Route::Local(durable) => break answer_alone(&self.project, durable, request).await?,
+                Route::Cluster(operator) => break operator.call(request).await?,
+                Route::Remote(link) => link,
             };
             match link.call(&request).await {
                 Ok(reply) => break reply,
                 Err(error) if may_repeat(&request, &error) && tries.next().is_some() => {
-                    let (way, notices) = find_way(&self.project).await?;
-                    self.way = way;
+                    let (route, notices) = find_route(&self.project).await?;
+                    self.route = route;
                     self.notices.extend(notices);
                 }
                 Err(error) => return Err(error.into()),
@@ -81,22 +82,22 @@ impl Session {
     }
 }
 
-/// Whoever holds the log either listens or is about to let go, so trying both in turn ends soon.
-async fn find_way(project: &Project) -> Result<(Way, Vec<String>)> {
+/// Tries the socket and the log in turn. That ends soon, since whoever holds the log listens or is about to let go.
+async fn find_route(project: &Project) -> Result<(Route, Vec<String>)> {
     if project.is_cluster() {
-        return Ok((Way::Cluster(Box::new(Operator::open(project).await?)), Vec::new()));
+        return Ok((Route::Cluster(Box::new(Operator::open(project).await?)), Vec::new()));
     }
     let address = Address::Socket(project.socket()?);
     let start = Instant::now();
     loop {
         match Link::connect(&address).await {
-            Ok(link) => return Ok((Way::Remote(link), Vec::new())),
+            Ok(link) => return Ok((Route::Remote(link), Vec::new())),
             Err(LinkError::NoCoordinator { .. }) => {}
             Err(error) => return Err(error.into()),
         }
         if let Some(lock) = LogLock::try_take(project)? {
-            let (ledger, notices) = Ledger::open(project, lock).await?;
-            return Ok((Way::Local(Box::new(ledger)), notices));
+            let (durable, notices) = DurableEngine::open(project, lock).await?;
+            return Ok((Route::Local(Box::new(durable)), notices));
         }
         if start.elapsed() > locks::LOG_PATIENCE {
             return Err(locks::log_in_use(project));

@@ -11,14 +11,14 @@ use super::direct::answer_alone;
 use crate::{
     cluster::{
         ELECTION_TIME,
-        leader::{ASK_LIMIT, Leadership, call_leader},
+        leader::{ASK_LIMIT, LeaderStatus, call_leader},
         log_stream::LogStream,
         no_quorum, target_of, upload,
     },
     error::{Error, Result},
-    log::engine::Ledger,
+    log::engine::DurableEngine,
     nats::{
-        bus::{Bus, Tried, Trouble},
+        bus::{Bus, BusError, BusResult},
         owner,
     },
     project::{Project, locks::LogLock, origin},
@@ -33,32 +33,32 @@ const TRIES: usize = 5;
 pub(crate) struct Operator {
     project: Project,
     bus: Bus,
-    /// This machine's copy, brought up to date. Present only while no coordinator runs.
-    copy: Option<(Ledger, LogStream)>,
+    /// This machine's copy of the log, brought up to date. There is a copy only while no coordinator runs.
+    copy: Option<(DurableEngine, LogStream)>,
 }
 
 impl Operator {
     pub async fn open(project: &Project) -> Result<Self> {
         let bus = Bus::connect(project, Party::Operator).await?;
         let mut operator = Self { project: project.clone(), bus, copy: None };
-        operator.find_way().await.map(|()| operator)
+        operator.find_route().await.map(|()| operator)
     }
 
     pub fn has_leader(&self) -> bool {
         self.copy.is_none()
     }
 
-    async fn find_way(&mut self) -> Result<()> {
+    async fn find_route(&mut self) -> Result<()> {
         self.copy = None;
         let (start, subject) = (Instant::now(), self.bus.subjects.leader_calls());
         while start.elapsed() < LEADER_PATIENCE {
             match self.bus.call(&subject, &(), ASK_LIMIT).await {
-                Ok(Some(Leadership::Led)) => match owner::check(&self.bus, &self.project).await {
-                    Err(Trouble::Passing(error)) if start.elapsed() > ELECTION_TIME => return Err(error),
-                    Err(Trouble::Passing(_)) => sleep(PAUSE).await,
+                Ok(Some(LeaderStatus::Led)) => match owner::check(&self.bus, &self.project).await {
+                    Err(BusError::Transient(error)) if start.elapsed() > ELECTION_TIME => return Err(error),
+                    Err(BusError::Transient(_)) => sleep(PAUSE).await,
                     checked => return Ok(checked?),
                 },
-                Ok(Some(Leadership::Stalled(why))) => return Err(why.into()),
+                Ok(Some(LeaderStatus::Stalled(why))) => return Err(why.into()),
                 Ok(None) => {
                     self.copy = open_copy(&self.project, &self.bus).await?;
                     if self.copy.is_some() {
@@ -66,8 +66,8 @@ impl Operator {
                     }
                     sleep(PAUSE).await;
                 }
-                Err(Trouble::Passing(_)) => sleep(PAUSE).await,
-                Err(Trouble::Lasting(error)) => return Err(error),
+                Err(BusError::Transient(_)) => sleep(PAUSE).await,
+                Err(BusError::Fatal(error)) => return Err(error),
             }
         }
         Err(Error::new("the cluster's coordinators run, but none leads").with_hint("see what they print"))
@@ -84,27 +84,27 @@ impl Operator {
             };
             match reply {
                 Some(reply) => return Ok(reply),
-                None => self.find_way().await?,
+                None => self.find_route().await?,
             }
         }
         Err(Error::new("the cluster's leader does not answer").with_hint("see what the coordinators print"))
     }
 
-    /// None: a coordinator wrote first, and nothing was changed.
+    /// Answers from the copy. None means that a coordinator wrote first, and that nothing was changed.
     async fn call_alone(&mut self, request: Request) -> Result<Option<Reply>> {
         let (project, bus) = (&self.project, &self.bus);
-        let Some((ledger, stream)) = &mut self.copy else { return Ok(None) };
+        let Some((durable, stream)) = &mut self.copy else { return Ok(None) };
         let command = match request {
             Request::Command(command) if !matches!(command, Command::Stop { now: false }) => command,
-            request => return answer_alone(project, ledger, request).await.map(Some),
+            request => return answer_alone(project, durable, request).await.map(Some),
         };
         let write = async {
             owner::claim_for_cluster(bus, project).await?;
-            if !stream.is_level_with(ledger) && !upload::upload(project, ledger, stream).await? {
+            if !stream.is_level_with(durable) && !upload::upload(project, durable, stream).await? {
                 return Ok(None);
             }
-            let reply = ledger.decide(woodward_core::Input::Command(command));
-            Ok(stream.commit(ledger).await?.then_some(reply))
+            let reply = durable.decide(woodward_core::Input::Command(command));
+            Ok(stream.commit(durable).await?.then_some(reply))
         };
         timeout(LEADER_PATIENCE, write)
             .await
@@ -113,36 +113,36 @@ impl Operator {
     }
 }
 
-/// None if another process holds this machine's copy.
-async fn open_copy(project: &Project, bus: &Bus) -> Result<Option<(Ledger, LogStream)>> {
+/// Opens this machine's copy and brings it up to date. Gives None if another process holds the copy.
+async fn open_copy(project: &Project, bus: &Bus) -> Result<Option<(DurableEngine, LogStream)>> {
     let Some(lock) = LogLock::try_take(project)? else { return Ok(None) };
-    let (mut ledger, notices) = Ledger::open(project, lock).await?;
+    let (mut durable, notices) = DurableEngine::open(project, lock).await?;
     notices.iter().for_each(|notice| tracing::warn!("{notice}"));
     let mut last_progress = (Instant::now(), 0);
     loop {
-        let seq = ledger.engine().state().seq();
+        let seq = durable.engine().state().seq();
         if seq != last_progress.1 {
             last_progress = (Instant::now(), seq);
         }
-        match read(bus, project, &mut ledger).await {
-            Err(Trouble::Passing(_)) if last_progress.0.elapsed() > ELECTION_TIME => return Err(no_quorum()),
-            Err(Trouble::Passing(_)) => sleep(PAUSE).await,
-            stream => return Ok(Some((ledger, stream?))),
+        match read(bus, project, &mut durable).await {
+            Err(BusError::Transient(_)) if last_progress.0.elapsed() > ELECTION_TIME => return Err(no_quorum()),
+            Err(BusError::Transient(_)) => sleep(PAUSE).await,
+            stream => return Ok(Some((durable, stream?))),
         }
     }
 }
 
-async fn read(bus: &Bus, project: &Project, ledger: &mut Ledger) -> Tried<LogStream> {
+async fn read(bus: &Bus, project: &Project, durable: &mut DurableEngine) -> BusResult<LogStream> {
     owner::check(bus, project).await?;
-    let mut stream = LogStream::open(bus, ledger.engine().state().seq()).await?;
-    stream.catch_up_and_compare(ledger).await.map(|()| stream)
+    let mut stream = LogStream::open(bus, durable.engine().state().seq()).await?;
+    stream.catch_up_and_compare(durable).await.map(|()| stream)
 }
 
 /// In a cluster, brings this machine's copy of the log up to date, unless a coordinator here keeps it so.
 pub async fn update_copy(project: &Project) -> Result<()> {
     if project.is_cluster() {
         let copy = open_copy(project, &Bus::connect(project, Party::Operator).await?).await?;
-        if let Some(target) = copy.as_ref().and_then(|(ledger, _)| ledger.engine().state().target()) {
+        if let Some(target) = copy.as_ref().and_then(|(durable, _)| durable.engine().state().target()) {
             project.note_target(target)?;
         }
     }

@@ -10,7 +10,7 @@ use woodward_proto::{Assignment, Event, Json, Record, TicketId, Usage, state};
 
 use super::{
     names::{name_of, scope},
-    span::{Attempt, Span, Subject, Summary},
+    span::{SpanSubject, TicketFacts, TraceSpan, WorkerFacts},
 };
 use crate::{
     log::trace::{SpanKey, TraceContexts},
@@ -19,7 +19,7 @@ use crate::{
 
 const MAX_LINKS: usize = 128;
 
-/// The record as an event of a span, unless the spans themselves tell it.
+/// Turns the record into an event of a span, unless the spans themselves tell it.
 pub(super) fn note(record: &Record) -> Option<Note> {
     let detail = match &record.event {
         Event::ConflictDetected { holder, .. } => Some(KeyValue::new("woodward.lock.holder", holder.to_string())),
@@ -51,8 +51,8 @@ pub(super) fn note(record: &Record) -> Option<Note> {
     Some(Note::new(name_of(&record.event).to_string(), record.time.into(), attributes, 0))
 }
 
-/// None for a trace that the sampler leaves out. It blocks.
-pub(super) fn span(live: &LiveProject, contexts: &TraceContexts, span: Span) -> Option<SpanData> {
+/// Describes the span, unless the sampler leaves its trace out. The call blocks.
+pub(super) fn span(live: &LiveProject, contexts: &TraceContexts, span: TraceSpan) -> Option<SpanData> {
     let span_context = contexts.of(&span.ticket, &span.key);
     if !span_context.is_sampled() {
         return None;
@@ -65,24 +65,24 @@ pub(super) fn span(live: &LiveProject, contexts: &TraceContexts, span: Span) -> 
     attributes.extend(outcome.is_error().then(|| KeyValue::new("error.type", outcome.name())));
     let mut links = SpanLinks::default();
     let name = match &span.subject {
-        Subject::Ticket(summary) => {
+        SpanSubject::Ticket(summary) => {
             attributes.extend(of_ticket(summary));
             let link = |id: &TicketId| Link::with_context(contexts.of(id, &SpanKey::Ticket));
             links.links = summary.depends_on.iter().take(MAX_LINKS).map(link).collect();
             links.dropped_count = (summary.depends_on.len() - links.len()) as u32;
             format!("ticket {}", span.ticket)
         }
-        Subject::Stage { state, attempt } => {
+        SpanSubject::Stage { state, attempt } => {
             attributes
                 .extend([KeyValue::new("woodward.stage", state.to_string()), number("woodward.attempt", *attempt)]);
             if state.as_str() == state::READY { "waiting".to_owned() } else { state.to_string() }
         }
-        Subject::Wait(kind) => format!("waiting: {kind}"),
-        Subject::Worker(attempt) => {
+        SpanSubject::Wait(kind) => format!("waiting: {kind}"),
+        SpanSubject::Worker(attempt) => {
             attributes.extend(of_worker(live, attempt));
             if attempt.checks.is_some() { "checks".to_owned() } else { attempt.worker.to_string() }
         }
-        Subject::Landing => "landing".to_owned(),
+        SpanSubject::Landing => "landing".to_owned(),
     };
     let mut events = SpanEvents::default();
     (events.events, events.dropped_count) = (span.notes, span.dropped_notes);
@@ -103,8 +103,8 @@ pub(super) fn span(live: &LiveProject, contexts: &TraceContexts, span: Span) -> 
     })
 }
 
-/// The ticket's tokens are not under `gen_ai`, where a backend would add them to its agents' and count them twice.
-fn of_ticket(summary: &Summary) -> Vec<KeyValue> {
+/// Gives a ticket's attributes. Its tokens are not under `gen_ai`, where a backend would add them to its agents'.
+fn of_ticket(summary: &TicketFacts) -> Vec<KeyValue> {
     let mut attributes = vec![
         KeyValue::new("woodward.role", summary.role.to_string()),
         KeyValue::new("woodward.priority", name_of(&summary.priority)),
@@ -116,7 +116,7 @@ fn of_ticket(summary: &Summary) -> Vec<KeyValue> {
     attributes
 }
 
-fn of_worker(live: &LiveProject, attempt: &Attempt) -> Vec<KeyValue> {
+fn of_worker(live: &LiveProject, attempt: &WorkerFacts) -> Vec<KeyValue> {
     let mut attributes = vec![
         KeyValue::new("woodward.worker.id", attempt.worker.to_string()),
         KeyValue::new("woodward.role", attempt.role.to_string()),
@@ -142,8 +142,8 @@ fn of_worker(live: &LiveProject, attempt: &Attempt) -> Vec<KeyValue> {
     attributes
 }
 
-/// The GenAI attributes that an agent's span and its metrics share. It blocks.
-pub(super) fn of_agent(live: &LiveProject, attempt: &Attempt) -> Vec<KeyValue> {
+/// Gives the GenAI attributes that an agent's span and its metrics share. The call blocks.
+pub(super) fn of_agent(live: &LiveProject, attempt: &WorkerFacts) -> Vec<KeyValue> {
     let provider = attempt.provider.as_deref().map(|provider| match provider {
         "claude" => "anthropic",
         "codex" => "openai",

@@ -29,7 +29,7 @@ use crate::{
 const MAX_BATCH: usize = 256;
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// The most that a collector which hangs can add to the coordinator's exit.
-const FAREWELL: Duration = Duration::from_secs(3);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 /// How the exporter words the refusals that the same batch would meet again and again.
 const FINAL_REFUSALS: [&str; 4] =
     ["status code: 400", "status code: 413", "code: InvalidArgument", "code: FailedPrecondition"];
@@ -58,7 +58,7 @@ pub(super) async fn run(handle: &Handle, source: &SpanSource, metrics: &Arc<Metr
     };
     tokio::select! {
         _ = async { tokio::join!(spans, metrics) } => {}
-        () = async { handle.ended().await; sleep(FAREWELL).await } => {
+        () = async { handle.ended().await; sleep(SHUTDOWN_GRACE).await } => {
             tracing::warn!("the collector has not taken everything; the next coordinator sends the missing spans");
         }
     }
@@ -67,11 +67,11 @@ pub(super) async fn run(handle: &Handle, source: &SpanSource, metrics: &Arc<Metr
 async fn export_spans(handle: &Handle, source: &SpanSource, exporter: &SpanExporter) -> Result<()> {
     let delay = milliseconds("OTEL_BSP_SCHEDULE_DELAY", Duration::from_secs(1));
     let state_dir = &source.live.project.state_dir;
-    // One beyond the log's end belongs to an earlier log.
+    // A bookmark beyond the log's end belongs to an earlier log.
     let sent = Bookmark::Traced.read(state_dir).filter(|seq| *seq <= source.inherited).unwrap_or(0);
     let mut follower = handle.follow(sent);
     let mut tracer = Tracer::new(source.history.clone());
-    let mut trouble = Trouble::with("traces");
+    let mut outage = OutageWarning::with("traces");
     while let Some(page) = follower.next_page().await? {
         let last = page.last().map_or(sent, |record| record.seq);
         let spans: Vec<SpanData>;
@@ -83,7 +83,7 @@ async fn export_spans(handle: &Handle, source: &SpanSource, exporter: &SpanExpor
         })
         .await;
         for batch in spans.chunks(MAX_BATCH) {
-            if !deliver(handle, exporter, batch, delay, &mut trouble).await {
+            if !deliver(handle, exporter, batch, delay, &mut outage).await {
                 return Ok(());
             }
         }
@@ -96,13 +96,13 @@ async fn export_spans(handle: &Handle, source: &SpanSource, exporter: &SpanExpor
     Ok(())
 }
 
-/// False: the coordinator has ended, and the batch is left to the next.
+/// Sends the batch. False means that the coordinator has ended, and that the batch is left to the next.
 async fn deliver(
     handle: &Handle,
     exporter: &SpanExporter,
     batch: &[SpanData],
     mut back_off: Duration,
-    trouble: &mut Trouble,
+    outage: &mut OutageWarning,
 ) -> bool {
     let mut has_ended = false;
     loop {
@@ -111,7 +111,7 @@ async fn deliver(
             tracing::warn!("the collector refused {} spans, which are dropped: {refusal}", batch.len());
             return true;
         }
-        trouble.note(&result);
+        outage.note(&result);
         if result.is_ok() || has_ended {
             return result.is_ok();
         }
@@ -124,13 +124,13 @@ fn is_final(cause: &str) -> bool {
     FINAL_REFUSALS.iter().any(|refusal| cause.contains(refusal))
 }
 
-/// At the start, at each interval and at the end, so that a short run has its gauges and all its counts.
+/// Sends metrics at the start, at each interval and at the end, so that a short run has its gauges and all its counts.
 async fn export_metrics(handle: &Handle, metrics: &Arc<Metrics>, exporter: &MetricExporter) {
     let interval = milliseconds("OTEL_METRIC_EXPORT_INTERVAL", Duration::from_secs(60));
-    let mut trouble = Trouble::with("metrics");
+    let mut outage = OutageWarning::with("metrics");
     let mut has_ended = false;
     loop {
-        trouble.note(&exporter.export(&metrics::collect(metrics, handle, Audience::Collector).await).await);
+        outage.note(&exporter.export(&metrics::collect(metrics, handle, Audience::Collector).await).await);
         if has_ended {
             return;
         }
@@ -138,7 +138,7 @@ async fn export_metrics(handle: &Handle, metrics: &Arc<Metrics>, exporter: &Metr
     }
 }
 
-/// True, at once, when the coordinator has ended.
+/// Sleeps for the time. Gives true, at once, when the coordinator has ended.
 async fn rest(handle: &Handle, time: Duration) -> bool {
     timeout(time, handle.ended()).await.is_ok()
 }
@@ -150,13 +150,13 @@ fn cause(error: &OTelSdkError) -> String {
     }
 }
 
-/// Tells of an outage once, however long it lasts.
-struct Trouble {
+/// Warns of an outage once, however long it lasts.
+struct OutageWarning {
     signal: &'static str,
     is_told: bool,
 }
 
-impl Trouble {
+impl OutageWarning {
     fn with(signal: &'static str) -> Self {
         Self { signal, is_told: false }
     }

@@ -15,9 +15,9 @@ const STATUSES: [Status; 6] =
     [Status::Waiting, Status::Running, Status::Blocked, Status::NeedsHuman, Status::Done, Status::Cancelled];
 
 /// A reader of the log: its label in the metrics, and its bookmark.
-pub(super) type LogReader = (&'static str, Bookmark);
+pub(super) type LabelledBookmark = (&'static str, Bookmark);
 
-pub(super) struct Standing {
+pub(super) struct GaugeReadings {
     board: Board,
     budget: BudgetView,
     max_workers: Option<usize>,
@@ -25,16 +25,17 @@ pub(super) struct Standing {
     delivered: Vec<(&'static str, Seq)>,
 }
 
-impl Standing {
-    /// None once the coordinator has ended.
-    pub async fn ask(handle: &Handle, live: &LiveProject, readers: &[LogReader]) -> Option<Self> {
+impl GaugeReadings {
+    /// Takes the readings. Gives None once the coordinator has ended.
+    pub async fn ask(handle: &Handle, live: &LiveProject, readers: &[LabelledBookmark]) -> Option<Self> {
         let ask = |query| handle.call(Request::Query(query));
         let (Ok(Reply::Board(board)), Ok(Reply::Budget(budget))) =
             tokio::join!(ask(Query::Board { at: None }), ask(Query::Budget))
         else {
             return None;
         };
-        let position = |(name, bookmark): &LogReader| (*name, bookmark.read(&live.project.state_dir).unwrap_or(0));
+        let position =
+            |(name, bookmark): &LabelledBookmark| (*name, bookmark.read(&live.project.state_dir).unwrap_or(0));
         let delivered = readers.iter().map(position).collect();
         Some(Self { board, budget, max_workers: live.settings().policy.max_workers, delivered })
     }
@@ -42,17 +43,17 @@ impl Standing {
 
 /// What the gauges show at the next collection.
 #[derive(Clone, Default)]
-pub(super) struct Gauges(Arc<Mutex<Option<Standing>>>);
+pub(super) struct Gauges(Arc<Mutex<Option<GaugeReadings>>>);
 
 type Points = Vec<(Option<KeyValue>, f64)>;
 
 impl Gauges {
     pub fn new(meter: &Meter, project: &KeyValue) -> Self {
         let gauges = Self::default();
-        let gauge = |name: &'static str, help: &'static str, read: fn(&Standing) -> Points| {
-            let (Self(standing), project) = (gauges.clone(), project.clone());
+        let gauge = |name: &'static str, help: &'static str, read: fn(&GaugeReadings) -> Points| {
+            let (Self(readings), project) = (gauges.clone(), project.clone());
             let gauge = meter.f64_observable_gauge(name).with_description(help).with_callback(move |observer| {
-                for (label, value) in standing.lock().unwrap_or_else(PoisonError::into_inner).iter().flat_map(read) {
+                for (label, value) in readings.lock().unwrap_or_else(PoisonError::into_inner).iter().flat_map(read) {
                     observer.observe(value, &label.into_iter().chain([project.clone()]).collect::<Vec<_>>());
                 }
             });
@@ -91,8 +92,8 @@ impl Gauges {
         gauges
     }
 
-    pub fn show(&self, standing: Option<Standing>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = standing;
+    pub fn show(&self, readings: Option<GaugeReadings>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = readings;
     }
 }
 
@@ -100,7 +101,7 @@ fn one(value: impl Into<Option<f64>>) -> Points {
     value.into().map(|value| (None, value)).into_iter().collect()
 }
 
-/// Each of `always` gets a point, also where none is `found`.
+/// Counts what is `found`. Each of `always` gets a point, even with a count of zero.
 fn count<T: Ord>(
     label: &'static str,
     always: impl IntoIterator<Item = T>,

@@ -17,9 +17,9 @@ use opentelemetry_sdk::{
 use woodward_proto::Seq;
 
 use super::{
-    gauges::{Gauges, LogReader, Standing},
+    counters::Counters,
+    gauges::{GaugeReadings, Gauges, LabelledBookmark},
     names::scope,
-    tally::Tally,
 };
 use crate::{driver::handle::Handle, log::history::History, project::live::LiveProject, util::blocking};
 
@@ -31,44 +31,44 @@ pub(crate) enum Audience {
 
 pub(crate) struct Metrics {
     live: Arc<LiveProject>,
-    readers: Vec<LogReader>,
-    /// Held for a whole collection.
-    tally: Mutex<Tally>,
+    readers: Vec<LabelledBookmark>,
+    /// This lock is held for a whole collection.
+    counters: Mutex<Counters>,
     gauges: Gauges,
-    scraped: Shared,
+    scraped: SharedReader,
     /// A collector may want deltas, which a scrape must not use up.
-    pushed: Shared,
+    pushed: SharedReader,
     _provider: SdkMeterProvider,
 }
 
 impl Metrics {
     pub(super) fn new(
         live: Arc<LiveProject>,
-        readers: Vec<LogReader>,
+        readers: Vec<LabelledBookmark>,
         resource: Resource,
         temporality: Temporality,
         history: History,
         inherited: Seq,
     ) -> Self {
         let [scraped, pushed] = [Temporality::Cumulative, temporality]
-            .map(|temporality| Shared(Arc::new(ManualReader::builder().with_temporality(temporality).build())));
+            .map(|temporality| SharedReader(Arc::new(ManualReader::builder().with_temporality(temporality).build())));
         let provider = SdkMeterProvider::builder().with_resource(resource);
         let provider = provider.with_reader(scraped.clone()).with_reader(pushed.clone()).build();
         let (meter, project) =
             (provider.meter_with_scope(scope()), KeyValue::new("project", live.project.settings.project.clone()));
         let gauges = Gauges::new(&meter, &project);
-        let tally = Mutex::new(Tally::new(&meter, project, history, inherited));
-        Self { live, readers, tally, gauges, scraped, pushed, _provider: provider }
+        let counters = Mutex::new(Counters::new(&meter, project, history, inherited));
+        Self { live, readers, counters, gauges, scraped, pushed, _provider: provider }
     }
 }
 
-/// The counters reflect at least every record that the gauges do.
+/// Collects the metrics. The counters reflect at least every record that the gauges do.
 pub(crate) async fn collect(metrics: &Arc<Metrics>, handle: &Handle, audience: Audience) -> ResourceMetrics {
-    let (metrics, standing) = (metrics.clone(), Standing::ask(handle, &metrics.live, &metrics.readers).await);
+    let (metrics, readings) = (metrics.clone(), GaugeReadings::ask(handle, &metrics.live, &metrics.readers).await);
     blocking(move || {
-        let mut tally = metrics.tally.lock().unwrap_or_else(PoisonError::into_inner);
-        tally.catch_up(&metrics.live);
-        metrics.gauges.show(standing);
+        let mut counters = metrics.counters.lock().unwrap_or_else(PoisonError::into_inner);
+        counters.catch_up(&metrics.live);
+        metrics.gauges.show(readings);
         let reader = match audience {
             Audience::Scraper => &metrics.scraped,
             Audience::Collector => &metrics.pushed,
@@ -85,9 +85,9 @@ pub(crate) async fn collect(metrics: &Arc<Metrics>, handle: &Handle, audience: A
 
 /// The provider takes a reader for good, and this leaves a way to it.
 #[derive(Debug, Clone)]
-struct Shared(Arc<ManualReader>);
+struct SharedReader(Arc<ManualReader>);
 
-impl MetricReader for Shared {
+impl MetricReader for SharedReader {
     fn register_pipeline(&self, pipeline: Weak<Pipeline>) {
         self.0.register_pipeline(pipeline);
     }

@@ -8,6 +8,7 @@
 //!
 //! Everything here reads the log at its own pace, so the driver never waits for it. Workers export nothing.
 
+mod counters;
 mod describe;
 mod export;
 mod gauges;
@@ -17,7 +18,6 @@ mod names;
 mod otlp;
 pub(crate) mod prometheus;
 mod span;
-mod tally;
 mod tracer;
 
 use std::sync::Arc;
@@ -27,7 +27,7 @@ use opentelemetry_sdk::trace::SpanExporter as _;
 use self::{export::SpanSource, metrics::Metrics};
 use crate::{
     driver::handle::Handle,
-    log::{bookmark::Bookmark, engine::Ledger, trace::TraceContexts},
+    log::{bookmark::Bookmark, engine::DurableEngine, trace::TraceContexts},
     project::live::LiveProject,
 };
 
@@ -39,8 +39,8 @@ pub(crate) struct Telemetry {
 
 impl Telemetry {
     /// Sets telemetry up for the records that are still to come. A mistake in the `OTEL_*` variables earns only a warning.
-    pub fn new(live: Arc<LiveProject>, traces: Arc<TraceContexts>, ledger: &Ledger, has_nats: bool) -> Self {
-        let (history, inherited) = (ledger.history(), ledger.engine().state().seq());
+    pub fn new(live: Arc<LiveProject>, traces: Arc<TraceContexts>, durable: &DurableEngine, has_nats: bool) -> Self {
+        let (history, inherited) = (durable.history(), durable.engine().state().seq());
         let resource = otlp::resource(&live.project.settings.project);
         let mut exporters = otlp::Exporters::from_environment();
         exporters.spans.iter_mut().for_each(|exporter| exporter.set_resource(&resource));

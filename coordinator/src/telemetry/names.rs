@@ -10,7 +10,7 @@ pub(crate) fn scope() -> InstrumentationScope {
     InstrumentationScope::builder("woodward").with_version(env!("CARGO_PKG_VERSION")).build()
 }
 
-/// The name that the log gives to an enum's variant, and none of its content.
+/// Gives the name that the log has for an enum's variant, and none of the variant's content.
 pub(crate) fn name_of(variant: &impl Serialize) -> Arc<str> {
     let value = serde_json::to_value(variant).unwrap_or_default();
     [&value, &value["event"], &value["kind"]].into_iter().find_map(Value::as_str).unwrap_or("unknown").into()

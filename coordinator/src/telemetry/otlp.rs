@@ -19,7 +19,7 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+type SetupResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -47,7 +47,10 @@ macro_rules! exporter {
 
 impl Exporters {
     pub fn from_environment() -> Self {
-        Self { spans: exporter!(SpanExporter, Signal("TRACES")), metrics: exporter!(MetricExporter, Signal("METRICS")) }
+        Self {
+            spans: exporter!(SpanExporter, OtlpSignal("TRACES")),
+            metrics: exporter!(MetricExporter, OtlpSignal("METRICS")),
+        }
     }
 
     pub fn temporality(&self) -> Temporality {
@@ -55,7 +58,8 @@ impl Exporters {
     }
 }
 
-/// The user's `OTEL_RESOURCE_ATTRIBUTES` win over Woodward's, and `OTEL_SERVICE_NAME` over both.
+/// Describes this process. The user's `OTEL_RESOURCE_ATTRIBUTES` win over Woodward's, and `OTEL_SERVICE_NAME` over
+/// both.
 pub(super) fn resource(project: &str) -> Resource {
     let own = [
         KeyValue::new("service.name", "woodward"),
@@ -72,7 +76,7 @@ pub(super) fn resource(project: &str) -> Resource {
         .build()
 }
 
-/// An empty variable is an unset one.
+/// Reads a variable. An empty variable counts as unset.
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
@@ -98,10 +102,10 @@ enum Transport {
 }
 
 /// `TRACES` or `METRICS`.
-struct Signal(&'static str);
+struct OtlpSignal(&'static str);
 
-impl Signal {
-    /// The name of the signal's own variable if that is set, else of the common one.
+impl OtlpSignal {
+    /// Gives the name of the signal's own variable if that is set, and else of the common variable.
     fn name(&self, option: &str) -> String {
         let own = format!("OTEL_EXPORTER_OTLP_{}_{option}", self.0);
         if variable(&own).is_some() { own } else { format!("OTEL_EXPORTER_OTLP_{option}") }
@@ -111,12 +115,12 @@ impl Signal {
         variable(&self.name(option))
     }
 
-    fn exporter<T>(&self, build: impl FnOnce(Transport) -> Result<T>) -> Option<T> {
+    fn exporter<T>(&self, build: impl FnOnce(Transport) -> SetupResult<T>) -> Option<T> {
         let built = self.is_wanted().and_then(|is_wanted| is_wanted.then(|| build(self.transport()?)).transpose());
         built.inspect_err(|cause| tracing::warn!("{} are not exported: {cause}", self.0.to_lowercase())).ok()?
     }
 
-    fn is_wanted(&self) -> Result<bool> {
+    fn is_wanted(&self) -> SetupResult<bool> {
         let name = format!("OTEL_{}_EXPORTER", self.0);
         match variable(&name).map(|list| list.to_lowercase()) {
             _ if is_true(variable("OTEL_SDK_DISABLED")) => Ok(false),
@@ -127,7 +131,7 @@ impl Signal {
         }
     }
 
-    fn transport(&self) -> Result<Transport> {
+    fn transport(&self) -> SetupResult<Transport> {
         let endpoint = self.option("ENDPOINT").map(|endpoint| endpoint.to_lowercase());
         let is_plain = endpoint.as_ref().is_none_or(|endpoint| endpoint.starts_with("http://"));
         let is_tls = endpoint.as_ref().is_some_and(|endpoint| endpoint.starts_with("https://"));
@@ -147,12 +151,12 @@ impl Signal {
         }
     }
 
-    fn own_authority(&self) -> Result<Option<Vec<u8>>> {
+    fn own_authority(&self) -> SetupResult<Option<Vec<u8>>> {
         let unreadable = |cause| format!("cannot read the file in {}: {cause}", self.name("CERTIFICATE")).into();
         self.option("CERTIFICATE").map(fs::read).transpose().map_err(unreadable)
     }
 
-    fn http_client(&self, is_tls: bool) -> Result<Arc<dyn HttpClient>> {
+    fn http_client(&self, is_tls: bool) -> SetupResult<Arc<dyn HttpClient>> {
         let mut roots = RootCertStore::empty();
         if is_tls {
             roots.add_parsable_certificates(match self.own_authority()? {

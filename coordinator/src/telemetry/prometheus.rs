@@ -29,7 +29,7 @@ fn family<T: Copy + Display>(metric: &Metric, data: &MetricData<T>) -> String {
         MetricData::Histogram(histogram) => {
             ("histogram", histogram.data_points().map(|point| distribution(&name, point)).collect())
         }
-        // No instrument makes one, and the text format has none.
+        // No instrument makes such a histogram, and the text format has none.
         MetricData::ExponentialHistogram(_) => return String::new(),
     };
     series.sort();

@@ -13,33 +13,33 @@ use crate::log::trace::SpanKey;
 const MAX_NOTES: usize = 128;
 
 #[derive(Debug, Clone)]
-pub(super) struct Span {
+pub(super) struct TraceSpan {
     pub ticket: TicketId,
     pub key: SpanKey,
     pub parent: Option<SpanKey>,
-    pub subject: Subject,
+    pub subject: SpanSubject,
     pub start: Timestamp,
     pub end: Timestamp,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<SpanOutcome>,
     pub notes: Vec<Note>,
     pub dropped_notes: u32,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Subject {
-    Ticket(Summary),
+pub(super) enum SpanSubject {
+    Ticket(TicketFacts),
     Stage {
         state: StateName,
         attempt: u32,
     },
     /// A hold, by its kind, or a pause for a strategy decision.
     Wait(Arc<str>),
-    Worker(Attempt),
+    Worker(WorkerFacts),
     Landing,
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Summary {
+pub(super) struct TicketFacts {
     pub role: Role,
     pub priority: Priority,
     pub depends_on: Vec<TicketId>,
@@ -49,7 +49,7 @@ pub(super) struct Summary {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Attempt {
+pub(super) struct WorkerFacts {
     pub worker: WorkerId,
     pub role: Role,
     pub host: String,
@@ -63,11 +63,11 @@ pub(super) struct Attempt {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum SpanOutcome {
     Finished,
     Landed,
     Cancelled,
-    /// It was stopped or taken out of the merge queue, through no fault of its own.
+    /// The work was stopped or taken out of the merge queue, through no fault of its own.
     Withdrawn,
     Rework,
     Failed,
@@ -75,7 +75,7 @@ pub(super) enum Outcome {
     Violation,
 }
 
-impl Outcome {
+impl SpanOutcome {
     pub fn name(self) -> &'static str {
         match self {
             Self::Finished => "finished",
@@ -94,8 +94,14 @@ impl Outcome {
     }
 }
 
-impl Span {
-    pub fn open(ticket: &TicketId, key: SpanKey, parent: Option<SpanKey>, subject: Subject, start: Timestamp) -> Self {
+impl TraceSpan {
+    pub fn open(
+        ticket: &TicketId,
+        key: SpanKey,
+        parent: Option<SpanKey>,
+        subject: SpanSubject,
+        start: Timestamp,
+    ) -> Self {
         let ticket = ticket.clone();
         Self { ticket, key, parent, subject, start, end: start, outcome: None, notes: Vec::new(), dropped_notes: 0 }
     }
@@ -108,13 +114,13 @@ impl Span {
         }
     }
 
-    /// An outcome that is known already stands. A clock that was set back gives a span of no length.
-    pub fn close(self, end: Timestamp, outcome: Outcome) -> Self {
+    /// Ends the span. An outcome that is known already stands. A clock that was set back gives a span of no length.
+    pub fn close(self, end: Timestamp, outcome: SpanOutcome) -> Self {
         Self { end: end.max(self.start), outcome: self.outcome.or(Some(outcome)), ..self }
     }
 
-    pub fn outcome(&self) -> Outcome {
-        self.outcome.unwrap_or(Outcome::Finished)
+    pub fn outcome(&self) -> SpanOutcome {
+        self.outcome.unwrap_or(SpanOutcome::Finished)
     }
 
     pub fn seconds(&self) -> f64 {

@@ -7,13 +7,13 @@ use woodward_proto::{Counter, Event, FenceCause, Job, Payload, Record, StateName
 use super::{
     describe,
     names::name_of,
-    span::{Attempt, Outcome, Span, Subject, Summary},
+    span::{SpanOutcome, SpanSubject, TicketFacts, TraceSpan, WorkerFacts},
 };
 use crate::log::{history::History, trace::SpanKey};
 
 pub(super) struct Tracer {
     history: History,
-    /// Only tickets with an open span.
+    /// Only tickets with an open span are kept.
     traces: HashMap<TicketId, Trace>,
 }
 
@@ -22,8 +22,8 @@ impl Tracer {
         Self { history, traces: HashMap::new() }
     }
 
-    /// The spans that this record ends. It blocks, to read the past of a ticket that it meets midway.
-    pub fn take(&mut self, record: &Record) -> Vec<Span> {
+    /// Gives the spans that this record ends. The call blocks, to read the past of a ticket that is met midway.
+    pub fn take(&mut self, record: &Record) -> Vec<TraceSpan> {
         let Some(id) = &record.ticket_id else { return Vec::new() };
         let trace = match (self.traces.entry(id.clone()), &record.event) {
             (Entry::Occupied(known), _) => known.into_mut(),
@@ -49,8 +49,8 @@ impl Tracer {
 
 #[derive(Default)]
 struct Trace {
-    /// Outermost first.
-    open: Vec<Span>,
+    /// The outermost span comes first.
+    open: Vec<TraceSpan>,
     reworks: u32,
     /// The strategy decisions that hold the ticket up, each with its span.
     pauses: Vec<(String, SpanKey)>,
@@ -58,20 +58,20 @@ struct Trace {
 }
 
 impl Trace {
-    fn take(&mut self, id: &TicketId, record: &Record) -> Vec<Span> {
+    fn take(&mut self, id: &TicketId, record: &Record) -> Vec<TraceSpan> {
         self.observe(record);
         let ended = self.end_spans(record);
         self.begin_spans(id, record);
         ended
     }
 
-    fn innermost(&mut self, fits: impl Fn(&Span) -> bool) -> Option<&mut Span> {
+    fn innermost(&mut self, fits: impl Fn(&TraceSpan) -> bool) -> Option<&mut TraceSpan> {
         self.open.iter_mut().rev().find(|span| fits(span))
     }
 
-    fn summary(&mut self) -> Option<&mut Summary> {
+    fn summary(&mut self) -> Option<&mut TicketFacts> {
         self.open.iter_mut().find_map(|span| match &mut span.subject {
-            Subject::Ticket(summary) => Some(summary),
+            SpanSubject::Ticket(summary) => Some(summary),
             _ => None,
         })
     }
@@ -85,7 +85,7 @@ impl Trace {
             summary.reworks = reworks;
             match &record.event {
                 Event::TicketUpdated { ticket, .. } => {
-                    *summary = Summary { usage: summary.usage, reworks, ..summarise(ticket) }
+                    *summary = TicketFacts { usage: summary.usage, reworks, ..summarise(ticket) }
                 }
                 Event::UsageRecorded { usage, .. } => summary.usage += *usage,
                 Event::TicketLanded { commit } => summary.commit = Some(commit.clone()),
@@ -93,7 +93,7 @@ impl Trace {
             }
         }
         if let (Event::ChecksFailed { .. }, Some(landing)) = (&record.event, self.innermost(is_landing)) {
-            landing.outcome = Some(Outcome::Failed);
+            landing.outcome = Some(SpanOutcome::Failed);
         }
         if let (Event::CandidateDropped { .. }, Some(landing)) = (&record.event, self.innermost(is_landing)) {
             landing.outcome = None;
@@ -106,7 +106,7 @@ impl Trace {
         if let Some(note) = describe::note(record) {
             span.note(note);
         }
-        if let Subject::Worker(attempt) = &mut span.subject {
+        if let SpanSubject::Worker(attempt) = &mut span.subject {
             match &record.event {
                 Event::UsageRecorded { usage, .. } => attempt.usage += *usage,
                 Event::VerdictRecorded { verdict, .. } => attempt.verdict = Some(*verdict),
@@ -115,49 +115,49 @@ impl Trace {
         }
     }
 
-    fn end_spans(&mut self, record: &Record) -> Vec<Span> {
+    fn end_spans(&mut self, record: &Record) -> Vec<TraceSpan> {
         let mut ended = Vec::new();
-        let mut end = |open: &mut Vec<Span>, outcome, fits: &dyn Fn(&Span) -> bool| {
+        let mut end = |open: &mut Vec<TraceSpan>, outcome, fits: &dyn Fn(&TraceSpan) -> bool| {
             ended.extend(open.extract_if(.., |span| fits(span)).map(|span| span.close(record.time, outcome)));
         };
         match &record.event {
-            // Woodward did nothing for it.
+            // Woodward did nothing for this ticket.
             Event::TicketFoundDone { .. } if self.open.iter().all(is_unstarted) => self.open.clear(),
             Event::StateChanged { to, .. } => {
                 let (stage, ticket) = match to.as_str() {
-                    state::REWORK => (Outcome::Rework, None),
-                    state::CANCELLED => (Outcome::Cancelled, Some(Outcome::Cancelled)),
-                    state::DONE => (Outcome::Finished, Some(Outcome::Landed)),
-                    _ => (Outcome::Finished, None),
+                    state::REWORK => (SpanOutcome::Rework, None),
+                    state::CANCELLED => (SpanOutcome::Cancelled, Some(SpanOutcome::Cancelled)),
+                    state::DONE => (SpanOutcome::Finished, Some(SpanOutcome::Landed)),
+                    _ => (SpanOutcome::Finished, None),
                 };
-                end(&mut self.open, Outcome::Finished, &|span| matches!(span.subject, Subject::Wait(_)));
-                end(&mut self.open, stage, &|span| matches!(span.subject, Subject::Stage { .. }));
+                end(&mut self.open, SpanOutcome::Finished, &|span| matches!(span.subject, SpanSubject::Wait(_)));
+                end(&mut self.open, stage, &|span| matches!(span.subject, SpanSubject::Stage { .. }));
                 if let Some(outcome) = ticket {
                     end(&mut self.open, outcome, &|span| span.key == SpanKey::Ticket);
                 }
             }
             Event::WorkerTerminated { reason, .. } => {
                 let outcome = match reason.as_str() {
-                    woodward_proto::WORKER_FINISHED => Outcome::Finished,
-                    woodward_proto::WORKER_STOPPED => Outcome::Withdrawn,
-                    _ => Outcome::Failed,
+                    woodward_proto::WORKER_FINISHED => SpanOutcome::Finished,
+                    woodward_proto::WORKER_STOPPED => SpanOutcome::Withdrawn,
+                    _ => SpanOutcome::Failed,
                 };
                 let worker = record.worker_id.clone().map(SpanKey::Worker);
                 end(&mut self.open, outcome, &|span| Some(&span.key) == worker.as_ref());
             }
             Event::TicketLanded { .. } | Event::RepairClosed { commit: Some(_) } => {
-                end(&mut self.open, Outcome::Landed, &is_landing);
+                end(&mut self.open, SpanOutcome::Landed, &is_landing);
             }
             Event::LandingDequeued { .. } | Event::RepairClosed { commit: None } => {
-                end(&mut self.open, Outcome::Withdrawn, &is_landing);
+                end(&mut self.open, SpanOutcome::Withdrawn, &is_landing);
             }
             Event::TicketFreed { .. } | Event::TicketHeld { .. } => {
                 let hold = self.hold.take();
-                end(&mut self.open, Outcome::Finished, &|span| Some(&span.key) == hold.as_ref());
+                end(&mut self.open, SpanOutcome::Finished, &|span| Some(&span.key) == hold.as_ref());
             }
             Event::TicketUnpaused { by } => {
                 for (_, key) in self.pauses.extract_if(.., |(cause, _)| cause == by) {
-                    end(&mut self.open, Outcome::Finished, &|span| span.key == key);
+                    end(&mut self.open, SpanOutcome::Finished, &|span| span.key == key);
                 }
             }
             _ => {}
@@ -168,17 +168,23 @@ impl Trace {
     fn begin_spans(&mut self, id: &TicketId, record: &Record) {
         let own = SpanKey::OpenedBy(record.seq);
         let attempt = self.reworks + 1;
-        let stage = |state: StateName| Subject::Stage { state, attempt };
+        let stage = |state: StateName| SpanSubject::Stage { state, attempt };
         let (key, subject) = match (&record.event, &record.worker_id) {
             (Event::TicketAdded { ticket, .. }, _) => {
-                self.open.push(Span::open(id, SpanKey::Ticket, None, Subject::Ticket(summarise(ticket)), record.time));
+                self.open.push(TraceSpan::open(
+                    id,
+                    SpanKey::Ticket,
+                    None,
+                    SpanSubject::Ticket(summarise(ticket)),
+                    record.time,
+                ));
                 (own, stage(state::READY.into()))
             }
             (Event::StateChanged { to, .. }, _) if ![state::DONE, state::CANCELLED].contains(&to.as_str()) => {
                 (own, stage(to.clone()))
             }
             (Event::WorkerSpawned { pool_role, job, host, provider, .. }, Some(worker)) => {
-                let attempt = Attempt {
+                let attempt = WorkerFacts {
                     worker: worker.clone(),
                     role: pool_role.clone(),
                     host: host.clone(),
@@ -192,26 +198,26 @@ impl Trace {
                     usage: Usage::default(),
                     verdict: None,
                 };
-                (SpanKey::Worker(worker.clone()), Subject::Worker(attempt))
+                (SpanKey::Worker(worker.clone()), SpanSubject::Worker(attempt))
             }
-            (Event::LandingQueued, _) => (own, Subject::Landing),
-            (Event::TicketHeld { hold, .. }, _) => (self.hold.insert(own).clone(), Subject::Wait(name_of(hold))),
+            (Event::LandingQueued, _) => (own, SpanSubject::Landing),
+            (Event::TicketHeld { hold, .. }, _) => (self.hold.insert(own).clone(), SpanSubject::Wait(name_of(hold))),
             (Event::TicketPaused { by, .. }, _) => {
                 self.pauses.push((by.clone(), own.clone()));
-                (own, Subject::Wait("strategy".into()))
+                (own, SpanSubject::Wait("strategy".into()))
             }
             _ => return,
         };
         // A repair after the landing finds nothing open, and goes under the ticket.
-        let is_stage = matches!(subject, Subject::Stage { .. });
+        let is_stage = matches!(subject, SpanSubject::Stage { .. });
         let around = self.innermost(holds_workers).filter(|_| !is_stage);
         let parent = around.map_or(SpanKey::Ticket, |parent| parent.key.clone());
-        self.open.push(Span::open(id, key, Some(parent), subject, record.time));
+        self.open.push(TraceSpan::open(id, key, Some(parent), subject, record.time));
     }
 }
 
-fn summarise(ticket: &Ticket) -> Summary {
-    Summary {
+fn summarise(ticket: &Ticket) -> TicketFacts {
+    TicketFacts {
         role: ticket.role.clone(),
         priority: ticket.priority,
         depends_on: ticket.depends_on.clone(),
@@ -221,28 +227,28 @@ fn summarise(ticket: &Ticket) -> Summary {
     }
 }
 
-/// How a worker's span ends, where this event settles it.
-fn setback(event: &Event) -> Option<Outcome> {
+/// Says how a worker's span ends, if this event settles that.
+fn setback(event: &Event) -> Option<SpanOutcome> {
     match event {
-        Event::WorkerFenced { cause: FenceCause::Withdrawn, .. } => Some(Outcome::Withdrawn),
-        Event::WorkerFenced { cause: FenceCause::Unresponsive, .. } => Some(Outcome::Unresponsive),
-        Event::WorkerFenced { cause: FenceCause::Violation, .. } => Some(Outcome::Violation),
-        Event::Agent(event) if matches!(event.payload, Payload::TaskFailed { .. }) => Some(Outcome::Failed),
+        Event::WorkerFenced { cause: FenceCause::Withdrawn, .. } => Some(SpanOutcome::Withdrawn),
+        Event::WorkerFenced { cause: FenceCause::Unresponsive, .. } => Some(SpanOutcome::Unresponsive),
+        Event::WorkerFenced { cause: FenceCause::Violation, .. } => Some(SpanOutcome::Violation),
+        Event::Agent(event) if matches!(event.payload, Payload::TaskFailed { .. }) => Some(SpanOutcome::Failed),
         _ => None,
     }
 }
 
-fn is_landing(span: &Span) -> bool {
-    matches!(span.subject, Subject::Landing)
+fn is_landing(span: &TraceSpan) -> bool {
+    matches!(span.subject, SpanSubject::Landing)
 }
 
-fn holds_workers(span: &Span) -> bool {
-    matches!(span.subject, Subject::Stage { .. } | Subject::Landing)
+fn holds_workers(span: &TraceSpan) -> bool {
+    matches!(span.subject, SpanSubject::Stage { .. } | SpanSubject::Landing)
 }
 
-fn is_unstarted(span: &Span) -> bool {
+fn is_unstarted(span: &TraceSpan) -> bool {
     match &span.subject {
-        Subject::Stage { state, .. } => state.as_str() == state::READY,
-        subject => matches!(subject, Subject::Ticket(_) | Subject::Wait(_)),
+        SpanSubject::Stage { state, .. } => state.as_str() == state::READY,
+        subject => matches!(subject, SpanSubject::Ticket(_) | SpanSubject::Wait(_)),
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct Trackers {
     github: Option<GitHub>,
     pub(super) seen: BTreeMap<Service, Mutex<PolledIssues>>,
     pub(super) writes: Semaphore,
-    /// Fetches, pushes and merges take turns.
+    /// Fetches, pushes and merges take turns at this lock.
     pub(super) remote: Mutex<()>,
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn key(service: Service) -> Result<String> {
     })
 }
 
-/// Git may quote a remote's URL, and that may hold the token.
+/// Masks GitHub's token, since git may quote a remote's URL that holds it.
 pub(crate) fn without_token(text: &str) -> String {
     key(Service::GitHub).map_or_else(|_| text.to_owned(), |token| text.replace(token.trim(), "[key]"))
 }

@@ -39,11 +39,11 @@ async fn poll_issues(trackers: &Trackers, service: Service, order: &PollOrder, p
     let listed = tracker.list().await.map_err(reason)?;
     seen.polls += 1;
     if seen.polls % REFRESH_EVERY == 0 {
-        // One that has left the list has no version that could change.
+        // An issue that has left the list has no version that could change.
         seen.versions.retain(|id, version| !order.watched.contains(id) && !version.is_empty());
     }
     let mut versions: Vec<_> = listed.into_iter().map(|issue| (issue.id, issue.version)).collect();
-    // One that has left the list may have been cancelled.
+    // An issue that has left the list may have been cancelled.
     let unlisted: Vec<_> = order.open.keys().filter(|id| versions.iter().all(|(listed, _)| listed != *id)).collect();
     versions.extend(unlisted.into_iter().map(|id| (id.clone(), String::new())));
     versions.retain(|(id, version)| !order.finished.contains(id) && seen.versions.get(id) != Some(version));
@@ -54,7 +54,7 @@ async fn poll_issues(trackers: &Trackers, service: Service, order: &PollOrder, p
     }
     for (id, version) in versions {
         let known = order.open.get(&id).cloned();
-        // It cannot be judged while it is owed a write, so it stays due.
+        // An issue cannot be judged while it is owed a write, so it stays due.
         let is_judged = known.as_ref().is_none_or(|(_, writes)| writes.is_some());
         poll.sightings.extend(tracker.issue(&id).await.map_err(reason)?.map(|issue| Sighting { known, issue }));
         seen.versions.extend(is_judged.then_some((id, version)));

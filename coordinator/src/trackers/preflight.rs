@@ -33,7 +33,7 @@ pub async fn check_service(project: &Project, service: Service) -> Result<usize>
     list.await.map(|issues| issues.len()).map_err(|cause| Error::new(cause.to_string()).with_hint(hint))
 }
 
-/// Pull requests stand on the remote's target, so the target here must have no commit of its own.
+/// Checks that the target here has no commit of its own, since pull requests stand on the remote's target.
 pub fn check_remote(project: &Project, remote: &str, target: &str) -> Result<()> {
     let landing = Landing::new(project.repo.clone(), project.site(&project.settings, target));
     let theirs = landing.fetch(remote).map_err(|cause| {

@@ -3,7 +3,7 @@
 use woodward_core::{Poll, PollOrder, PullAction, PullNews, PullOrder};
 use woodward_git::Landing;
 use woodward_proto::{Oid, PullState};
-use woodward_tracker::Proposal;
+use woodward_tracker::PullProposal;
 
 use super::clients::{TrackerResult, Trackers, reason, without_token};
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     util::{blocking, crash},
 };
 
-/// The pull requests are read first, so that the target then holds every merge among them.
+/// Reads the pull requests and then the target, so that the target holds every merge among them.
 pub(super) async fn poll(trackers: &Trackers, order: &PollOrder, poll: &mut Poll) -> TrackerResult<()> {
     let _turn = trackers.remote.lock().await;
     let mut pulls = Vec::new();
@@ -39,7 +39,7 @@ async fn state_of(trackers: &Trackers, order: &PullOrder) -> TrackerResult<PullS
     })
 }
 
-/// The host's word is a claim too: a merge counts once the target holds it.
+/// Checks GitHub's word: a merge counts only once the target holds it.
 async fn confirmed(trackers: &Trackers, state: PullState, tip: &Oid) -> PullState {
     let PullState::Merged { commit } = state.clone() else { return state };
     let tip = tip.clone();
@@ -84,7 +84,7 @@ async fn publish(trackers: &Trackers, order: &PullOrder) -> TrackerResult<PullNe
             }
         }
     }
-    let proposal = Proposal { branch: &branch, target: &trackers.live.target, note: &order.note, key: &order.key };
+    let proposal = PullProposal { branch: &branch, target: &trackers.live.target, note: &order.note, key: &order.key };
     let request = trackers.github()?.propose(proposal).await.map_err(reason)?;
     crash::point("published");
     Ok(PullNews::Published(request))
@@ -99,7 +99,7 @@ async fn merge(trackers: &Trackers, order: &PullOrder, number: u64) -> TrackerRe
     let tip = follow(trackers).await?;
     let state = confirmed(trackers, state, &tip).await;
     if matches!(state, PullState::Merged { .. }) {
-        // The host may have deleted the branch itself, and one that stays does no harm.
+        // GitHub may have deleted the branch itself, and a branch that stays does no harm.
         let (branch, head) = (order.ticket.branch(), order.head.commit.clone());
         let _ = git(trackers, move |landing, remote| landing.push(remote, &branch, Some(&head), None)).await;
     }
@@ -120,7 +120,7 @@ async fn follow(trackers: &Trackers) -> TrackerResult<Oid> {
     .await?
 }
 
-/// The step gets the remote's name.
+/// Runs a step of git, which gets the remote's name.
 async fn git<T: Send + 'static>(
     trackers: &Trackers,
     step: impl FnOnce(&Landing, &str) -> woodward_git::Result<T> + Send + 'static,

@@ -16,7 +16,7 @@ pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir).cannot("create", dir)
 }
 
-/// A reader sees all of the old content or all of the new.
+/// Replaces the file. A reader sees all of the old content or all of the new.
 pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<()> {
     replace_with(path, |file| file.write_all(content))
 }
@@ -25,7 +25,7 @@ pub(crate) fn replace_json(path: &Path, value: &impl Serialize) -> Result<()> {
     replace_with(path, |file| file.write_all(&serde_json::to_vec(value)?))
 }
 
-/// As [`replace`], and it survives a power cut.
+/// Does as [`replace`], and the new content survives a power cut.
 pub(crate) fn replace_durably(path: &Path, content: &[u8]) -> Result<()> {
     replace_with(path, |file| file.write_all(content).and_then(|()| file.sync_all()))?;
     let folder = path.parent().unwrap_or(path);
@@ -38,7 +38,7 @@ fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> 
     created.and_then(|mut file| fill(&mut file)).and_then(|()| fs::rename(&draft, path)).cannot("write", path)
 }
 
-/// None when the file is missing or not whole.
+/// Reads a JSON file. Gives None if the file is missing or not whole.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }

@@ -9,7 +9,7 @@ use crate::error::Error;
 
 pub(crate) const RETRY_AFTER: Duration = Duration::from_millis(500);
 
-/// Tells of a trouble once, however often the step is tried again.
+/// Warns of an error once, however often the step is tried again.
 #[derive(Default)]
 pub(crate) struct Retry {
     told: Option<String>,
@@ -25,7 +25,7 @@ impl Retry {
     }
 }
 
-/// A request that may have been carried out is sent again only if twice does no more than once.
+/// Says whether a request may be sent again. If it may have been carried out, twice must do no more than once.
 pub(crate) fn may_repeat(request: &Request, error: &LinkError) -> bool {
     match error {
         LinkError::NoCoordinator { .. } => true,

@@ -14,7 +14,7 @@ use woodward_proto::{Oid, Outcome, Protocol, Seq, WorkerId};
 use super::{
     launcher::without_work,
     liveness::Liveness,
-    protocol::{Commission, Demands, LONG_POLL, Orders, Progress, Report},
+    protocol::{AttemptProgress, Demands, HostOrders, HostReport, LONG_POLL, LaunchOrder},
 };
 use crate::{
     error::Result,
@@ -35,41 +35,41 @@ pub(crate) struct Fleet {
     target: String,
     host_timeout: Duration,
     mark: Option<Oid>,
-    table: Mutex<Table>,
+    table: Mutex<FleetTable>,
 }
 
 #[derive(Default)]
-struct Table {
+struct FleetTable {
     seq: Seq,
-    hosts: HashMap<String, Host>,
-    posts: HashMap<WorkerId, Post>,
+    hosts: HashMap<String, HostEntry>,
+    placements: HashMap<WorkerId, Placement>,
     /// The core knows the offers as they are now.
     is_told: bool,
 }
 
 #[derive(Default)]
-struct Host {
+struct HostEntry {
     offer: Option<HostOffer>,
     silent: Duration,
     workers: Vec<WorkerId>,
-    /// The record with which its orders last changed.
+    /// The record with which the host's orders last changed.
     changed_at: watch::Sender<Seq>,
 }
 
-struct Post {
-    commission: Commission,
+struct Placement {
+    launch: LaunchOrder,
     demands: Demands,
-    progress: watch::Sender<Progress>,
+    progress: watch::Sender<AttemptProgress>,
 }
 
-impl Post {
+impl Placement {
     fn cut_short(&self, reason: String) {
-        self.advance(Progress::Ended(Box::new(without_work(self.commission.order.job.cut_short(reason)))));
+        self.advance(AttemptProgress::Ended(Box::new(without_work(self.launch.order.job.cut_short(reason)))));
     }
 
-    /// Progress never goes back, in whatever order reports arrive.
-    fn advance(&self, to: Progress) {
-        if !matches!(*self.progress.borrow(), Progress::Ended(_)) && to != Progress::Running {
+    /// Notes progress, which never goes back, in whatever order reports arrive.
+    fn advance(&self, to: AttemptProgress) {
+        if !matches!(*self.progress.borrow(), AttemptProgress::Ended(_)) && to != AttemptProgress::Running {
             self.progress.send_replace(to);
         }
     }
@@ -88,14 +88,14 @@ impl Fleet {
         Ok(Self { liveness, tokens, traces, target: target.clone(), host_timeout, mark, table: Mutex::default() })
     }
 
-    fn table(&self) -> MutexGuard<'_, Table> {
+    fn table(&self) -> MutexGuard<'_, FleetTable> {
         self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The offers, if they have changed since the last call.
+    /// Gives the offers, if they have changed since the last call.
     pub fn news(&self) -> Option<Input> {
         let mut table = self.table();
-        let offers = |table: &Table| {
+        let offers = |table: &FleetTable| {
             table.hosts.iter().filter_map(|(name, host)| Some((name.clone(), host.offer.clone()?))).collect()
         };
         (!std::mem::replace(&mut table.is_told, true)).then(|| Input::Hosts(offers(&table)))
@@ -103,7 +103,7 @@ impl Fleet {
 
     /// Counts time in which a host could have been heard.
     pub fn pass(&self, time: Duration) {
-        let Table { hosts, posts, is_told, .. } = &mut *self.table();
+        let FleetTable { hosts, placements, is_told, .. } = &mut *self.table();
         hosts.retain(|name, host| {
             host.silent += time;
             if host.silent >= DOUBTED_AFTER.min(self.host_timeout) && host.offer.take().is_some() {
@@ -112,14 +112,14 @@ impl Fleet {
             if host.silent < self.host_timeout {
                 return true;
             }
-            for post in host.workers.iter().filter_map(|worker| posts.get(worker)) {
-                post.cut_short(format!("its host {name} has vanished"));
+            for placement in host.workers.iter().filter_map(|worker| placements.get(worker)) {
+                placement.cut_short(format!("its host {name} has vanished"));
             }
             !host.workers.is_empty()
         });
     }
 
-    /// Makes the orders those of the ledger, which has committed.
+    /// Brings the orders in line with the effects. All that the engine has decided must be committed.
     pub fn reconcile(&self, engine: &Engine, effects: &[Effect]) {
         let mut wanted: HashMap<&WorkerId, Demands> = HashMap::new();
         for effect in effects {
@@ -131,15 +131,18 @@ impl Fleet {
                 _ => {}
             }
         }
-        let Table { seq, hosts, posts, .. } = &mut *self.table();
+        let FleetTable { seq, hosts, placements, .. } = &mut *self.table();
         *seq = engine.state().seq();
-        posts.retain(|worker, post| {
-            let host = hosts.entry(post.commission.order.host.clone()).or_default();
+        placements.retain(|worker, placement| {
+            let host = hosts.entry(placement.launch.order.host.clone()).or_default();
             let demands = wanted.remove(worker);
-            if demands.as_ref() != Some(&post.demands) {
+            if demands.as_ref() != Some(&placement.demands) {
                 host.changed_at.send_replace(*seq);
             }
-            demands.map(|demands| post.demands = demands).ok_or_else(|| host.workers.retain(|id| id != worker)).is_ok()
+            demands
+                .map(|demands| placement.demands = demands)
+                .ok_or_else(|| host.workers.retain(|id| id != worker))
+                .is_ok()
         });
         for (worker, demands) in wanted {
             let Some(order) = engine.work_order(worker) else { continue };
@@ -148,31 +151,35 @@ impl Fleet {
             host.changed_at.send_replace(*seq);
             let traceparent = self.traces.traceparent(&order.ticket_id, Some(worker));
             let (needs, token) = (engine.protocol_for(&order.job), self.tokens.issue(Bearer::Worker, worker));
-            let commission = Commission { order, needs, token, traceparent };
-            posts.insert(worker.clone(), Post { commission, demands, progress: watch::Sender::default() });
+            let launch = LaunchOrder { order, needs, token, traceparent };
+            placements.insert(worker.clone(), Placement { launch, demands, progress: watch::Sender::default() });
         }
     }
 
-    async fn reached(&self, worker: &WorkerId, is_far_enough: impl Fn(&Progress) -> bool) -> Option<Progress> {
-        let mut progress = self.table().posts.get(worker)?.progress.subscribe();
+    async fn reached(
+        &self,
+        worker: &WorkerId,
+        is_far_enough: impl Fn(&AttemptProgress) -> bool,
+    ) -> Option<AttemptProgress> {
+        let mut progress = self.table().placements.get(worker)?.progress.subscribe();
         progress.wait_for(is_far_enough).await.ok().map(|progress| progress.clone())
     }
 
     /// Waits until the worker has ended, or its host has vanished.
     pub async fn outcome(&self, worker: &WorkerId) -> Option<Outcome> {
-        match self.reached(worker, |progress| matches!(progress, Progress::Ended(_))).await {
-            Some(Progress::Ended(outcome)) => Some(*outcome),
+        match self.reached(worker, |progress| matches!(progress, AttemptProgress::Ended(_))).await {
+            Some(AttemptProgress::Ended(outcome)) => Some(*outcome),
             _ => None,
         }
     }
 
-    /// Waits until an `external` agent can fetch the ticket's branch. False: the worker ended first.
+    /// Waits until an `external` agent can fetch the ticket's branch. False means that the worker ended first.
     pub async fn has_published(&self, worker: &WorkerId) -> bool {
-        self.reached(worker, |progress| *progress != Progress::Running).await == Some(Progress::Published)
+        self.reached(worker, |progress| *progress != AttemptProgress::Running).await == Some(AttemptProgress::Published)
     }
 
     /// Gives a host its orders. `commit` lets the driver take a turn, and gives None if the driver has ended.
-    pub async fn answer(&self, report: Report, commit: impl Future<Output = Option<()>>) -> Option<Orders> {
+    pub async fn answer(&self, report: HostReport, commit: impl Future<Output = Option<()>>) -> Option<HostOrders> {
         let (mut changed_at, is_told) = self.hear(&report);
         report.stranded.iter().for_each(|worker| self.liveness.renew(worker));
         if !is_told {
@@ -185,30 +192,30 @@ impl Fleet {
         }
         let table = self.table();
         let workers = table.hosts.get(&report.host).into_iter().flat_map(|host| &host.workers).filter_map(|worker| {
-            let post = table.posts.get(worker)?;
+            let placement = table.placements.get(worker)?;
             let is_new = !report.attempts.contains_key(worker);
             // The host may have been replaced by an older one since the worker was placed.
-            if is_new && post.commission.needs > report.protocol {
-                post.cut_short(format!("its host {} is too old: it speaks {}", report.host, report.protocol));
+            if is_new && placement.launch.needs > report.protocol {
+                placement.cut_short(format!("its host {} is too old: it speaks {}", report.host, report.protocol));
                 return None;
             }
-            Some((worker.clone(), (post.demands.clone().into(), is_new.then(|| post.commission.clone().into()))))
+            Some((worker.clone(), (placement.demands.clone().into(), is_new.then(|| placement.launch.clone().into()))))
         });
         let (mark, target) = (self.mark.clone(), self.target.clone());
-        Some(Orders { seq: table.seq, protocol: Protocol::CURRENT, mark, target, workers: workers.collect() })
+        Some(HostOrders { seq: table.seq, protocol: Protocol::CURRENT, mark, target, workers: workers.collect() })
     }
 
-    fn hear(&self, report: &Report) -> (watch::Receiver<Seq>, bool) {
-        let Table { hosts, posts, is_told, .. } = &mut *self.table();
+    fn hear(&self, report: &HostReport) -> (watch::Receiver<Seq>, bool) {
+        let FleetTable { hosts, placements, is_told, .. } = &mut *self.table();
         let host = hosts.entry(report.host.clone()).or_default();
         host.silent = Duration::ZERO;
         let offer = report.offer.clone().map(|offer| HostOffer { protocol: report.protocol, ..offer });
         *is_told &= std::mem::replace(&mut host.offer, offer.clone()) == offer;
         for (worker, progress) in report.attempts.iter().filter(|(worker, _)| host.workers.contains(worker)) {
-            posts.get(worker).into_iter().for_each(|post| match &progress.0 {
-                Ok(progress) => post.advance(progress.clone()),
+            placements.get(worker).into_iter().for_each(|placement| match &progress.0 {
+                Ok(progress) => placement.advance(progress.clone()),
                 Err(cause) => {
-                    post.cut_short(format!("its host's report cannot be read; upgrade the coordinators: {cause}"))
+                    placement.cut_short(format!("its host's report cannot be read; upgrade the coordinators: {cause}"))
                 }
             });
         }

@@ -1,7 +1,7 @@
 //! Starts each worker once, and watches it, whichever coordinator started it.
 //!
-//! A worker's identity is the lock in its [`AttemptDir`]. Held, the worker or its agent lives. Free, it has ended if it
-//! left its `process.json`, and otherwise has yet to start.
+//! A worker's identity is the lock in its [`AttemptDir`]. While the lock is held, the worker or its agent lives. If the
+//! lock is free, a worker that left its `process.json` has ended, and any other has yet to start.
 
 use std::{
     fs::File,
@@ -31,14 +31,14 @@ use crate::{
 
 /// Every process under a worker has the worker's id in this variable.
 const MARK: &str = "WOODWARD_WORKER";
-/// In an attempt's folder: the target's version of the agent's program.
+/// The folder, within an attempt's, for the target's version of the agent's program.
 const PROGRAM_FOLDER: &str = "program";
 const POLL: Duration = Duration::from_millis(25);
 /// How long a killed worker's agent may hold the lock before the launcher ends it.
 const LEFTOVER_GRACE: Duration = Duration::from_secs(5);
 
 /// All that a worker is started with.
-pub(crate) struct Launch {
+pub(crate) struct WorkerLaunch {
     pub order: WorkOrder,
     pub project: Project,
     pub target: String,
@@ -50,12 +50,12 @@ pub(crate) struct Launch {
     pub traceparent: String,
 }
 
-/// Waits until the worker and its agent are gone. One that was killed leaves no outcome. `prepare` is asked only if the
-/// worker has yet to start, and gives none if it no longer should.
+/// Waits until the worker and its agent are gone. A worker that was killed leaves no outcome. `prepare` is asked only
+/// if the worker has yet to start, and gives None if the worker no longer should.
 pub(crate) async fn run(
     project: &Project,
     worker: &WorkerId,
-    prepare: impl FnOnce() -> Option<Launch>,
+    prepare: impl FnOnce() -> Option<WorkerLaunch>,
 ) -> Result<Option<Outcome>> {
     let dir = &AttemptDir::new(&project.state_dir, worker);
     files::create_private_dir(&dir.0)?;
@@ -71,7 +71,7 @@ pub(crate) async fn run(
         let _ = child.wait().await;
         wait_for_lock(dir, worker).await?;
     }
-    roster::strike(project, worker);
+    roster::unregister(project, worker);
     let (dir, worker, root) = (dir.clone(), worker.clone(), project.root.clone());
     Ok(blocking(move || {
         let _ = std::fs::remove_dir_all(dir.0.join(PROGRAM_FOLDER));
@@ -84,21 +84,22 @@ pub(crate) async fn run(
     .await)
 }
 
-/// A copy of a repository has the original's attempts too, whose processes are not its own to signal.
+/// Says whether the attempt is this checkout's. A copy of a repository has the original's attempts too, and must not
+/// signal their processes.
 fn was_started_in(checkout: &Path, dir: &AttemptDir) -> bool {
     let assignment = files::read_json::<serde_json::Value>(&dir.assignment()).unwrap_or_default();
     assignment["site"]["checkout"].as_str().is_some_and(|own| Path::new(own) == checkout)
 }
 
-/// The worker's process, if it lives and is this clone's.
+/// Gives the worker's process, if that lives and is this clone's.
 pub fn worker_process(project: &Project, worker: &WorkerId) -> Option<ProcessId> {
     let dir = AttemptDir::new(&project.state_dir, worker);
     files::read_json(&dir.process())
         .filter(|process: &ProcessId| process.is_alive() && was_started_in(&project.root, &dir))
 }
 
-/// For a worker that the log has heard from. A power cut can take its own proof that it started, and a second worker
-/// under the same id would have its signals taken for repeats.
+/// Marks as started a worker that the log has heard from. A power cut can take the worker's own proof, and a second
+/// worker under the same id would have its signals taken for repeats.
 pub(crate) fn note_start(dir: &AttemptDir) -> Result<()> {
     if dir.process().exists() {
         return Ok(());
@@ -138,8 +139,9 @@ async fn wait_for_lock(dir: &AttemptDir, worker: &WorkerId) -> Result<File> {
     }
 }
 
-/// The outer error is the coordinator's trouble, such as a full disk. The inner one fails only this attempt.
-fn start(dir: &AttemptDir, worker: &WorkerId, launch: &Launch, lock: File) -> Result<Result<Child, String>> {
+/// Starts the worker. The outer error is the coordinator's, such as a full disk. The inner error fails only this
+/// attempt.
+fn start(dir: &AttemptDir, worker: &WorkerId, launch: &WorkerLaunch, lock: File) -> Result<Result<Child, String>> {
     let assignment = match assignment(dir, worker, launch) {
         Ok(assignment) => assignment,
         Err(reason) => return Ok(Err(reason)),
@@ -148,12 +150,12 @@ fn start(dir: &AttemptDir, worker: &WorkerId, launch: &Launch, lock: File) -> Re
     // The worker outlives this process, so it must not hold its terminal or its pipes.
     let complaints = dir.0.join("worker.log");
     let complaints = File::create(&complaints).cannot("create", &complaints)?;
-    let entry = roster::enrol(&launch.project, worker)?;
+    let entry = roster::register(&launch.project, worker)?;
     let spawn = |program: PathBuf| {
         let mut command = Command::new(program);
         command.arg0(worker.as_str()).arg("worker").arg(&dir.0).current_dir(&launch.site.checkout).process_group(0);
         command.stdin(lock).stdout(entry.try_clone()?).stderr(complaints);
-        // The worker would hide them from its children, but not from those who read its first environment.
+        // The worker would hide the secrets from its children, but not from those who read its first environment.
         for name in &assignment.secret_env {
             command.env_remove(name);
         }
@@ -164,13 +166,14 @@ fn start(dir: &AttemptDir, worker: &WorkerId, launch: &Launch, lock: File) -> Re
     Ok(own_program().and_then(spawn).map_err(|cause| format!("the worker could not be started: {cause}")))
 }
 
-/// Where the system allows it, this very program, even after an upgrade has replaced its file.
+/// Gives the path of this very program. Where the system allows it, the path holds after an upgrade has replaced the
+/// file.
 fn own_program() -> io::Result<PathBuf> {
     let running = Path::new("/proc/self/exe");
     if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
 }
 
-fn assignment(dir: &AttemptDir, worker: &WorkerId, launch: &Launch) -> Result<Assignment, String> {
+fn assignment(dir: &AttemptDir, worker: &WorkerId, launch: &WorkerLaunch) -> Result<Assignment, String> {
     let (order, settings, site) = (launch.order.clone(), &launch.settings, launch.site.clone());
     let briefing = match order.packet {
         None => None,
@@ -210,7 +213,7 @@ fn assignment(dir: &AttemptDir, worker: &WorkerId, launch: &Launch) -> Result<As
     })
 }
 
-/// Ports lie below those that systems hand out by themselves. Each clone starts at a place of its own among them.
+/// Gives the slot's port, below those that systems hand out by themselves. Each clone starts at a place of its own.
 fn port(worktree_dir: &Path, slot: Slot) -> u16 {
     const FIRST: u16 = 20_000;
     const COUNT: u64 = 12_000;

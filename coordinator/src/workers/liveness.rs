@@ -1,4 +1,4 @@
-//! Who has been heard from. None of this enters the log.
+//! Tracks which workers have been heard from. None of this enters the log.
 //!
 //! The table holds no instants. Silence is added up by the driver, which counts only time in which it could have heard.
 
@@ -9,10 +9,10 @@ use woodward_core::Vitals;
 use woodward_proto::{Heartbeat, WorkerId, WorkerRow};
 
 #[derive(Default)]
-pub(crate) struct Liveness(DashMap<WorkerId, Watched>);
+pub(crate) struct Liveness(DashMap<WorkerId, WatchedWorker>);
 
 #[derive(Default)]
-struct Watched {
+struct WatchedWorker {
     vitals: Vitals,
     is_fenced: bool,
 }
@@ -34,7 +34,7 @@ impl Liveness {
         self.0.get(worker).is_some_and(|watched| !watched.is_fenced)
     }
 
-    /// Says whether the worker may go on.
+    /// Takes a heartbeat, and says whether the worker may go on.
     pub fn beat(&self, worker: &WorkerId, heartbeat: Heartbeat) -> bool {
         self.0.get_mut(worker).is_some_and(|mut watched| {
             watched.vitals.silent = Duration::ZERO;
@@ -50,7 +50,7 @@ impl Liveness {
         }
     }
 
-    /// The worker's `external` agent has taken its packet, or shown that it is still at work.
+    /// Notes that the worker's `external` agent has taken its packet, or has shown that it is still at work.
     pub fn heard_from_agent(&self, worker: &WorkerId) {
         if let Some(mut watched) = self.0.get_mut(worker) {
             watched.vitals.external_silent = Some(Duration::ZERO);

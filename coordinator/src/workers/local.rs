@@ -6,7 +6,7 @@ use woodward_core::WorkOrder;
 use woodward_proto::{Address, AgentEvent, Outcome, WorkerId};
 
 use super::{
-    launcher::{self, Launch},
+    launcher::{self, WorkerLaunch},
     liveness::Liveness,
 };
 use crate::{
@@ -43,9 +43,9 @@ impl LocalWorkers {
         blocking(move || files::replace_json(&path, &report)).await
     }
 
-    fn launch(&self, worker: &WorkerId, order: WorkOrder) -> Launch {
+    fn launch(&self, worker: &WorkerId, order: WorkOrder) -> WorkerLaunch {
         let live = &self.live;
-        Launch {
+        WorkerLaunch {
             project: live.project.clone(),
             target: live.target.clone(),
             site: live.site(),

@@ -3,11 +3,11 @@
 pub(crate) mod external;
 pub(crate) mod fleet;
 pub(crate) mod launcher;
+pub(crate) mod lenient;
 pub(crate) mod liveness;
 pub(crate) mod local;
 pub(crate) mod protocol;
 pub(crate) mod roster;
-pub(crate) mod sent;
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,7 +16,7 @@ use woodward_process::free_memory;
 use woodward_proto::{AgentEvent, Event, Outcome, Receipt, Record, WorkerId};
 
 use self::{fleet::Fleet, liveness::Liveness, local::LocalWorkers};
-use crate::{error::Result, log::engine::Ledger};
+use crate::{error::Result, log::engine::DurableEngine};
 
 /// An agent's program takes about 140 MB, and its tools need room too.
 const BYTES_PER_WORKER: u64 = 256 << 20;
@@ -37,9 +37,9 @@ impl Workers {
     }
 
     /// Learns from the log what earlier coordinators heard from the workers that are still there.
-    pub fn recall(&self, ledger: &Ledger) -> Result<()> {
-        let history = ledger.history();
-        for (worker, ticket) in ledger.engine().state().workers() {
+    pub fn recall(&self, durable: &DurableEngine) -> Result<()> {
+        let history = durable.history();
+        for (worker, ticket) in durable.engine().state().workers() {
             self.liveness().watch(worker);
             let is_its = |record: &Record| record.worker_id.as_ref() == Some(worker);
             for record in history.of_ticket(ticket).filter(is_its) {

@@ -6,44 +6,44 @@ use serde::{Deserialize, Serialize};
 use woodward_core::{HostOffer, WorkOrder};
 use woodward_proto::{AgentEvent, Json, Oid, Outcome, Protocol, Seq, WorkerId};
 
-use super::sent::Sent;
+use super::lenient::Lenient;
 
 /// The longest that a host's call waits for news.
 pub(crate) const LONG_POLL: Duration = Duration::from_secs(1);
-/// A frozen leader never answers, and its successor must be found soon.
+/// How long a host waits for an answer. A frozen leader never answers, and its successor must be found soon.
 pub(crate) const CALL_LIMIT: Duration = LONG_POLL.saturating_add(Duration::from_secs(2));
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Report {
+pub(crate) struct HostReport {
     pub host: String,
     #[serde(default)]
     pub protocol: Protocol,
-    /// None while it drains.
+    /// A host that drains makes no offer.
     pub offer: Option<HostOffer>,
-    /// Of the last [`Orders`] that it got.
+    /// The `seq` of the last [`HostOrders`] that the host got.
     pub seen: Seq,
-    pub attempts: BTreeMap<WorkerId, Sent<Progress>>,
-    /// Those that wait for the git remote, with no worker to send heartbeats.
+    pub attempts: BTreeMap<WorkerId, Lenient<AttemptProgress>>,
+    /// The attempts that wait for the git remote, with no worker to send heartbeats.
     #[serde(default)]
     pub stranded: Vec<WorkerId>,
 }
 
-impl Json for Report {}
+impl Json for HostReport {}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Progress {
+pub(crate) enum AttemptProgress {
     #[default]
     Running,
     /// The ticket's branch is on the remote, for an `external` agent.
     Published,
-    /// Its snapshot is on the remote.
+    /// The worker has ended, and its snapshot is on the remote.
     Ended(Box<Outcome>),
 }
 
-/// Every worker that the log, up to `seq`, has on this host. One that is left out has been concluded.
+/// Every worker that the log, up to `seq`, has on this host. A worker that is left out has been concluded.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Orders {
+pub(crate) struct HostOrders {
     pub seq: Seq,
     #[serde(default)]
     pub protocol: Protocol,
@@ -51,16 +51,16 @@ pub(crate) struct Orders {
     #[serde(default)]
     pub mark: Option<Oid>,
     pub target: String,
-    /// With a commission, for each that the host did not report.
-    pub workers: BTreeMap<WorkerId, (Sent<Demands>, Option<Sent<Commission>>)>,
+    /// Each worker that the host did not report comes with a launch order.
+    pub workers: BTreeMap<WorkerId, (Lenient<Demands>, Option<Lenient<LaunchOrder>>)>,
 }
 
-impl Json for Orders {}
+impl Json for HostOrders {}
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Commission {
+pub(crate) struct LaunchOrder {
     pub order: WorkOrder,
-    /// An older host must not launch it.
+    /// A host with an older protocol must not launch the worker.
     #[serde(default)]
     pub needs: Protocol,
     pub token: String,
@@ -70,7 +70,7 @@ pub(crate) struct Commission {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Demands {
     pub stop: bool,
-    /// Push the ticket's branch, for an `external` agent.
+    /// The host is to push the ticket's branch, for an `external` agent.
     pub publish: bool,
     /// That agent's final event.
     pub report: Option<AgentEvent>,

@@ -27,7 +27,7 @@ const KILL_PATIENCE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(25);
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct RosterEntry {
     process: ProcessId,
     dir: PathBuf,
 }
@@ -36,8 +36,8 @@ fn folder(project: &Project) -> PathBuf {
     project.repo.common_dir().join("woodward-workers")
 }
 
-/// The locked file of a worker that is about to start, and is to inherit it.
-pub(crate) fn enrol(project: &Project, worker: &WorkerId) -> Result<File> {
+/// Gives the locked file of a worker that is about to start. The worker is to inherit the file.
+pub(crate) fn register(project: &Project, worker: &WorkerId) -> Result<File> {
     files::create_private_dir(&folder(project))?;
     let path = folder(project).join(worker.as_str());
     let file = try_lock(&path)?.ok_or_else(|| {
@@ -47,14 +47,14 @@ pub(crate) fn enrol(project: &Project, worker: &WorkerId) -> Result<File> {
     file.set_len(0).cannot("write", &path).map(|()| file)
 }
 
-/// Without this note a worker can still be waited for.
+/// Notes the worker's process in its file. Without this note a worker can still be waited for.
 pub(crate) fn note_process(mut file: &File, pid: Option<u32>, dir: &AttemptDir) {
     if let Some(process) = pid.and_then(ProcessId::of) {
-        let _ = file.write_all(&serde_json::to_vec(&Entry { process, dir: dir.0.clone() }).unwrap_or_default());
+        let _ = file.write_all(&serde_json::to_vec(&RosterEntry { process, dir: dir.0.clone() }).unwrap_or_default());
     }
 }
 
-pub(crate) fn strike(project: &Project, worker: &WorkerId) {
+pub(crate) fn unregister(project: &Project, worker: &WorkerId) {
     let _ = fs::remove_file(folder(project).join(worker.as_str()));
 }
 
@@ -63,7 +63,7 @@ pub(crate) async fn end_strays(project: &Project, known: &[WorkerId]) -> Result<
     let is_held = |path: &Path| matches!(try_lock(path), Ok(None));
     let mut strays = Vec::new();
     for path in fs::read_dir(folder(project)).into_iter().flatten().flatten().map(|file| file.path()) {
-        let entry = files::read_json::<Entry>(&path);
+        let entry = files::read_json::<RosterEntry>(&path);
         let has_folder = |worker: &WorkerId| {
             let dir = AttemptDir::new(&project.state_dir, worker);
             entry.as_ref().is_none_or(|entry| entry.dir == dir.0) && is_held(&dir.lock())
@@ -92,7 +92,7 @@ pub(crate) async fn end_strays(project: &Project, known: &[WorkerId]) -> Result<
     }
 }
 
-/// As [`end_strays`], before any worker starts. Gives a notice if there were some.
+/// Does as [`end_strays`], before any worker starts. Gives a notice if there were strays.
 pub(crate) async fn clear(project: &Project, known: &[WorkerId]) -> Result<Option<String>> {
     let (count, state_dir) = (end_strays(project, known).await?, project.state_dir.display());
     Ok((count > 0).then(|| {

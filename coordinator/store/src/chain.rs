@@ -27,12 +27,12 @@ pub fn write_line(out: &mut Vec<u8>, previous: &Hash, record: &Record) -> serde_
     out.extend_from_slice(BEFORE_HASH);
     out.extend_from_slice(hex::encode(hash).as_bytes());
     out.extend_from_slice(AFTER_HASH);
-    // Some values can be written but not read, such as an infinite cost. One would block every later replay.
+    // Some values can be written but not read, such as an infinite cost. Such a value would block every later replay.
     Record::from_json(&out[start..])?;
     Ok(hash)
 }
 
-/// The hash that a line, or its ending alone, claims to have.
+/// Gives the hash that a line, or its ending alone, claims to have.
 pub fn stated_hash(line: &[u8]) -> Option<Hash> {
     let digits = line.last_chunk::<ENDING_BYTES>()?.strip_prefix(BEFORE_HASH)?.strip_suffix(AFTER_HASH)?;
     let mut hash = GENESIS;
@@ -41,7 +41,7 @@ pub fn stated_hash(line: &[u8]) -> Option<Hash> {
     (!digits.iter().any(u8::is_ascii_uppercase)).then_some(hash)
 }
 
-/// The line's hash, if the line rightly follows `previous`.
+/// Gives the line's hash, if the line rightly follows `previous`.
 pub fn follow(previous: &Hash, line: &[u8]) -> Result<Hash, &'static str> {
     let stated = stated_hash(line).ok_or("it does not end with its hash")?;
     if stated != link(previous, &line[..line.len() - ENDING_BYTES]) {
@@ -59,7 +59,7 @@ pub fn parse(seq: Seq, line: &[u8]) -> Result<Record> {
     Err(StoreError::UnknownRecord { seq, reason })
 }
 
-/// Each line with its newline, and last whatever follows the last newline.
+/// Gives each line with its newline, and last whatever follows the last newline.
 pub fn lines(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let start = rest;
@@ -73,12 +73,12 @@ fn link(previous: &Hash, unclosed_json: &[u8]) -> Hash {
 }
 
 /// The lines of consecutive records.
-pub struct Run {
+pub struct RecordRun {
     pub first: Seq,
     pub lines: Vec<u8>,
 }
 
-impl Run {
+impl RecordRun {
     pub fn numbered(&self) -> impl Iterator<Item = (Seq, &[u8])> {
         (self.first..).zip(lines(&self.lines))
     }

@@ -21,13 +21,13 @@ const LABEL: &[u8] = b"checkpoint";
 
 /// The end of a group in the journal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Position {
+pub struct JournalPosition {
     pub seq: Seq,
     pub hash: Hash,
     pub offset: u64,
 }
 
-impl Position {
+impl JournalPosition {
     pub const START: Self = Self { seq: 0, hash: GENESIS, offset: HEADER_BYTES as u64 };
 
     pub fn to_bytes(self) -> Vec<u8> {
@@ -43,13 +43,13 @@ impl Position {
     }
 }
 
-pub fn read(folder: &Folder) -> Position {
-    let found = || Position::take(&mut unseal(LABEL, &fs::read(folder.checkpoint()).ok()?)?);
-    found().unwrap_or(Position::START)
+pub fn read(folder: &Folder) -> JournalPosition {
+    let found = || JournalPosition::take(&mut unseal(LABEL, &fs::read(folder.checkpoint()).ok()?)?);
+    found().unwrap_or(JournalPosition::START)
 }
 
 /// Writes in place, which needs no new space on a full disk. A failure is harmless, as a checkpoint may lag.
-pub fn write(folder: &Folder, position: Position) {
+pub fn write(folder: &Folder, position: JournalPosition) {
     let sealed = seal(LABEL, &[&position.to_bytes()]);
     let overwrite = |file: File| {
         file.write_all_at(&sealed, 0)?;

@@ -40,15 +40,15 @@ impl Folder {
         self.0.join("snapshot")
     }
 
-    /// Whether there is a file that is only ever made after the journal.
+    /// Says whether there is a file that is only ever made after the journal.
     pub fn has_derived_files(&self) -> bool {
         [self.checkpoint(), self.index(), self.snapshot()].iter().any(|path| path.exists())
     }
 
     /// Creates the folder if need be, and makes the caller its only writer.
-    pub fn claim(&self) -> Result<Lock> {
+    pub fn claim(&self) -> Result<FolderLock> {
         fs::create_dir_all(&self.0).cannot("create", &self.0)?;
-        Lock::wait_for(&self.0).cannot("lock", &self.0)?.ok_or_else(|| StoreError::InUse { dir: self.dir() })
+        FolderLock::wait_for(&self.0).cannot("lock", &self.0)?.ok_or_else(|| StoreError::InUse { dir: self.dir() })
     }
 
     pub fn sync(&self) -> Result<()> {
@@ -60,7 +60,7 @@ impl Folder {
         self.sync()?;
         for parent in fs::canonicalize(&self.0).cannot("find", &self.0)?.ancestors().skip(1) {
             match File::open(parent).and_then(|folder| folder.sync_all()) {
-                // A folder that is closed to us, or read-only, is not one that we have just created.
+                // A folder that is closed or read-only cannot have been created just now.
                 Err(cause) if is_out_of_reach(&cause) => break,
                 result => result.cannot("sync", parent)?,
             }
@@ -74,10 +74,10 @@ fn is_out_of_reach(cause: &io::Error) -> bool {
     matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | InvalidInput | Unsupported)
 }
 
-pub struct Lock(File);
+pub struct FolderLock(File);
 
-impl Lock {
-    /// `None` when somebody else keeps it.
+impl FolderLock {
+    /// Waits for the lock. Gives `None` if somebody else keeps it.
     pub fn wait_for(path: &Path) -> io::Result<Option<Self>> {
         let file = File::open(path)?;
         let deadline = Instant::now() + LOCK_PATIENCE;
@@ -92,7 +92,7 @@ impl Lock {
     }
 }
 
-impl Drop for Lock {
+impl Drop for FolderLock {
     fn drop(&mut self) {
         // Closing is not enough: a child between its fork and its exec shares the descriptor.
         let _ = self.0.unlock();

@@ -17,7 +17,7 @@ mod transfer;
 
 pub use error::StoreError;
 pub use journal::JournalFile;
-pub use reader::{Reader, Records};
+pub use reader::{LogReader, Records};
 pub use snapshot::is_snapshot_due;
 pub use store::Store;
 pub use transfer::{Verified, export, import, verify};

@@ -1,4 +1,4 @@
-//! Reading the log, from any thread.
+//! Reads the log, from any thread.
 
 use std::{
     collections::VecDeque,
@@ -9,21 +9,21 @@ use woodward_proto::{Record, Seq, TicketId};
 
 use crate::{
     Result,
-    chain::{self, GENESIS, Hash, Run},
-    checkpoint::Position,
+    chain::{self, GENESIS, Hash, RecordRun},
+    checkpoint::JournalPosition,
     folder::Folder,
     index::Index,
-    journal::Scanner,
+    journal::JournalScanner,
 };
 
-/// Holds no lock of sled's: one that outlives its [`crate::Store`] reads the journal instead.
+/// A reader holds no lock of sled's. A reader that outlives its [`crate::Store`] reads the journal instead.
 #[derive(Clone)]
-pub struct Reader {
+pub struct LogReader {
     folder: Folder,
     index: Arc<Mutex<Index>>,
 }
 
-impl Reader {
+impl LogReader {
     pub(crate) fn new(folder: &Folder, index: Index) -> Self {
         Self { folder: folder.clone(), index: Arc::new(Mutex::new(index)) }
     }
@@ -32,22 +32,22 @@ impl Reader {
         self.index().head().seq
     }
 
-    /// The records after `seq`, up to the last one that is committed now.
+    /// Gives the records after `seq`, up to the last that is committed now.
     pub fn after(&self, seq: Seq) -> Records {
-        Records { lines: self.lines(seq, Source::AllRuns), ticket: None }
+        Records { lines: self.lines(seq, LineSource::AllRuns), ticket: None }
     }
 
     pub fn of_ticket(&self, ticket: &TicketId, after: Seq) -> Records {
-        Records { lines: self.lines(after, Source::Ticket(ticket.clone())), ticket: Some(ticket.clone()) }
+        Records { lines: self.lines(after, LineSource::Ticket(ticket.clone())), ticket: Some(ticket.clone()) }
     }
 
-    /// `None` when the log does not reach `seq`.
+    /// Gives the record's hash, or `None` if the log does not reach `seq`.
     pub(crate) fn hash_at(&self, seq: Seq) -> Result<Option<Hash>> {
         let head = self.index().head();
         match seq {
             0 => Ok(Some(GENESIS)),
             _ if seq == head.seq => Ok(Some(head.hash)),
-            _ => Ok(self.lines(seq - 1, Source::AllRuns).next()?.and_then(|(_, line)| chain::stated_hash(line))),
+            _ => Ok(self.lines(seq - 1, LineSource::AllRuns).next()?.and_then(|(_, line)| chain::stated_hash(line))),
         }
     }
 
@@ -55,15 +55,15 @@ impl Reader {
         self.index.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn lines(&self, after: Seq, source: Source) -> Lines {
+    fn lines(&self, after: Seq, source: LineSource) -> LineCursor {
         let head = self.index().head();
-        Lines { reader: self.clone(), source, head, passed: after, runs: VecDeque::new(), offset: 0 }
+        LineCursor { reader: self.clone(), source, head, passed: after, runs: VecDeque::new(), offset: 0 }
     }
 }
 
-/// Records in order. It ends after an error.
+/// Records in order. The iterator ends after an error.
 pub struct Records {
-    lines: Lines,
+    lines: LineCursor,
     ticket: Option<TicketId>,
 }
 
@@ -84,25 +84,25 @@ impl Iterator for Records {
     }
 }
 
-enum Source {
+enum LineSource {
     AllRuns,
     /// The runs that hold this ticket's records, among others.
     Ticket(TicketId),
-    Journal(Box<Scanner>),
+    Journal(Box<JournalScanner>),
 }
 
-struct Lines {
-    reader: Reader,
-    source: Source,
-    head: Position,
+struct LineCursor {
+    reader: LogReader,
+    source: LineSource,
+    head: JournalPosition,
     /// Nothing up to this record is wanted any more.
     passed: Seq,
-    runs: VecDeque<Run>,
+    runs: VecDeque<RecordRun>,
     /// Where the next line of the front run begins. That run's `first` is kept as the seq of that line.
     offset: usize,
 }
 
-impl Lines {
+impl LineCursor {
     fn next(&mut self) -> Result<Option<(Seq, &[u8])>> {
         while self.passed < self.head.seq {
             let Some(run) = self.runs.front_mut() else {
@@ -129,14 +129,17 @@ impl Lines {
     fn fetch(&mut self) -> Result<()> {
         let wanted = self.passed + 1;
         let runs = match &mut self.source {
-            Source::AllRuns => self.reader.index().read(|tables| tables.runs_from(wanted)),
-            Source::Ticket(ticket) => self.reader.index().read(|tables| tables.runs_of(ticket, wanted)),
-            Source::Journal(scanner) => Some(scanner.next_group()?.map(|group| group.run).into_iter().collect()),
+            LineSource::AllRuns => self.reader.index().read(|tables| tables.runs_from(wanted)),
+            LineSource::Ticket(ticket) => self.reader.index().read(|tables| tables.runs_of(ticket, wanted)),
+            LineSource::Journal(scanner) => Some(scanner.next_group()?.map(|group| group.run).into_iter().collect()),
         };
         match runs {
             Some(runs) if runs.is_empty() => self.passed = self.head.seq,
             Some(runs) => self.runs = runs.into(),
-            None => self.source = Source::Journal(Box::new(Scanner::open_existing(&self.reader.folder, self.head)?)),
+            None => {
+                self.source =
+                    LineSource::Journal(Box::new(JournalScanner::open_existing(&self.reader.folder, self.head)?))
+            }
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! A checksum behind a value. It also covers a label that is not stored, so a value in the wrong place fails too.
+//! A checksum behind a value. The sum also covers a label that is not stored, so a value in the wrong place fails too.
 
 pub const SEAL_BYTES: usize = 4;
 

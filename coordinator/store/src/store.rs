@@ -5,21 +5,21 @@ use std::{fs::File, path::Path};
 use woodward_proto::{Record, Seq};
 
 use crate::{
-    JournalFile, Reader, Result, StoreError,
-    checkpoint::{self, Position},
+    JournalFile, LogReader, Result, StoreError,
+    checkpoint::{self, JournalPosition},
     error::IoContext,
-    folder::{Folder, Lock},
+    folder::{Folder, FolderLock},
     index::Index,
-    journal::{Draft, Journal, Scanner},
+    journal::{Journal, JournalScanner, NewJournal},
     snapshot,
 };
 
-/// Once it is dropped, any process can open the folder, whatever became of its [`Reader`]s.
+/// Once the store is dropped, any process can open the folder, whatever became of its [`LogReader`]s.
 pub struct Store {
     folder: Folder,
     journal: Journal,
-    reader: Reader,
-    _lock: Lock,
+    reader: LogReader,
+    _lock: FolderLock,
 }
 
 impl Store {
@@ -28,7 +28,7 @@ impl Store {
         Self::open_with(dir, |file| file)
     }
 
-    /// As [`Store::open`], with every change to the journal going through what `wrap` makes of its file.
+    /// Does as [`Store::open`], with every change to the journal going through what `wrap` makes of its file.
     pub fn open_with<F: JournalFile + 'static>(
         dir: impl AsRef<Path>,
         wrap: impl FnOnce(File) -> F,
@@ -36,12 +36,12 @@ impl Store {
         let folder = Folder::new(dir.as_ref());
         let lock = folder.claim()?;
         // This also checks the format, before anything of a newer version's is touched.
-        if Scanner::open(&folder, Position::START)?.is_none() {
-            Draft::begin(&folder)?.publish()?;
+        if JournalScanner::open(&folder, JournalPosition::START)?.is_none() {
+            NewJournal::begin(&folder)?.publish()?;
         }
 
         let tables = Index::find(&folder);
-        let indexed = tables.as_ref().map_or(Position::START, |tables| tables.position());
+        let indexed = tables.as_ref().map_or(JournalPosition::START, |tables| tables.position());
         let committed = std::cmp::max_by_key(indexed, checkpoint::read(&folder), |position| position.seq);
 
         let mut notices = Vec::new();
@@ -49,7 +49,7 @@ impl Store {
         let journal = Journal::recover(&folder, committed, Box::new(wrap(file)), &mut notices)?;
         let mut index = Index::recover(&folder, journal.head(), tables)?;
         notices.extend(index.take_notices());
-        Ok((Self { reader: Reader::new(&folder, index), folder, journal, _lock: lock }, notices))
+        Ok((Self { reader: LogReader::new(&folder, index), folder, journal, _lock: lock }, notices))
     }
 
     pub fn last_seq(&self) -> Seq {
@@ -65,11 +65,12 @@ impl Store {
         Ok(())
     }
 
-    pub fn reader(&self) -> Reader {
+    pub fn reader(&self) -> LogReader {
         self.reader.clone()
     }
 
-    /// What had to be repaired since the store was opened, or since the last call. Each was also traced as a warning.
+    /// Lists what had to be repaired since the store was opened, or since the last call. Each repair was also a
+    /// warning.
     pub fn take_notices(&self) -> Vec<String> {
         self.reader.index().take_notices()
     }
@@ -82,7 +83,7 @@ impl Store {
         snapshot::save(&self.folder, version, seq, &hash, bytes)
     }
 
-    /// The snapshot, if it is whole, of this version, and of this very log.
+    /// Gives the snapshot, if it is whole, of this version, and of this very log.
     pub fn load_snapshot(&self, version: u32) -> Option<(Seq, Vec<u8>)> {
         let found = snapshot::load(&self.folder, version)?;
         (self.reader.hash_at(found.seq).ok()?? == found.hash).then_some((found.seq, found.state))

@@ -10,10 +10,10 @@ use woodward_proto::{Json, Record};
 
 use crate::{
     Result, StoreError,
-    chain::{self, Hash, Run},
-    checkpoint::{self, Position},
+    chain::{self, Hash, RecordRun},
+    checkpoint::{self, JournalPosition},
     folder::Folder,
-    journal::{Draft, Scanner},
+    journal::{JournalScanner, NewJournal},
 };
 
 /// An export does not say where groups ended, so imported records are framed by size.
@@ -22,11 +22,11 @@ const IMPORT_FRAME_BYTES: usize = 64 << 10;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Verified {
     pub records: u64,
-    /// The last record's hash, in hex. It vouches for the whole log.
+    /// The last record's hash, in hex, which vouches for the whole log.
     pub head_hash: String,
 }
 
-/// Checks every checksum and hash, and hands each record to `each`. Safe beside a running coordinator.
+/// Checks every checksum and hash, and hands each record to `each`. This is safe beside a running coordinator.
 pub fn verify(dir: impl AsRef<Path>, mut each: impl FnMut(&Record)) -> Result<Verified> {
     let head = scan(dir.as_ref(), |run| {
         run.numbered().try_for_each(|(seq, line)| chain::parse(seq, line).map(|record| each(&record)))
@@ -34,7 +34,7 @@ pub fn verify(dir: impl AsRef<Path>, mut each: impl FnMut(&Record)) -> Result<Ve
     Ok(Verified { records: head.seq, head_hash: hex::encode(head.hash) })
 }
 
-/// Writes the log as JSON Lines, and returns the number of records. Safe beside a running coordinator.
+/// Writes the log as JSON Lines, and returns the number of records. This is safe beside a running coordinator.
 ///
 /// If the journal is damaged, the groups before the damage are written and can be imported.
 pub fn export(dir: impl AsRef<Path>, out: &mut impl Write) -> Result<u64> {
@@ -57,19 +57,21 @@ pub fn import(dir: impl AsRef<Path>, input: impl BufRead) -> Result<u64> {
     imported
 }
 
-fn scan(dir: &Path, mut visit: impl FnMut(&Run) -> Result<()>) -> Result<Position> {
+fn scan(dir: &Path, mut visit: impl FnMut(&RecordRun) -> Result<()>) -> Result<JournalPosition> {
     let folder = Folder::new(dir);
     // The checkpoint is read first, so that it is not ahead of a journal that is growing.
-    let Some(mut scanner) = Scanner::open(&folder, checkpoint::read(&folder))? else { return Ok(Position::START) };
+    let Some(mut scanner) = JournalScanner::open(&folder, checkpoint::read(&folder))? else {
+        return Ok(JournalPosition::START);
+    };
     while let Some(group) = scanner.next_group()? {
         visit(&group.run)?;
     }
     Ok(scanner.position())
 }
 
-/// A store that a command created and never wrote to counts as empty. A damaged one does not.
+/// Fails unless the store is empty. A store that was created and never written to counts, and a damaged store does not.
 fn ensure_empty(folder: &Folder) -> Result<()> {
-    let is_empty = match Scanner::open(folder, Position::START) {
+    let is_empty = match JournalScanner::open(folder, JournalPosition::START) {
         Ok(None) => true,
         Ok(Some(scanner)) => {
             checkpoint::read(folder).seq == 0
@@ -82,9 +84,9 @@ fn ensure_empty(folder: &Folder) -> Result<()> {
 }
 
 fn write_journal(folder: &Folder, input: impl BufRead) -> Result<u64> {
-    let mut draft = Draft::begin(folder)?;
-    let mut head = Position::START;
-    let mut run = Run { first: 1, lines: Vec::new() };
+    let mut draft = NewJournal::begin(folder)?;
+    let mut head = JournalPosition::START;
+    let mut run = RecordRun { first: 1, lines: Vec::new() };
     for (number, line) in (1..).zip(input.split(b'\n')) {
         let at_fault = |reason| StoreError::ImportLine { line: number, reason };
         let line = line.map_err(|cause| at_fault(cause.to_string()))?;
@@ -97,7 +99,7 @@ fn write_journal(folder: &Folder, input: impl BufRead) -> Result<u64> {
         run.lines.extend(line);
         if run.lines.len() >= IMPORT_FRAME_BYTES {
             draft.add(&run)?;
-            run = Run { first: head.seq + 1, lines: Vec::new() };
+            run = RecordRun { first: head.seq + 1, lines: Vec::new() };
         }
     }
     if !run.lines.is_empty() {
@@ -108,7 +110,7 @@ fn write_journal(folder: &Folder, input: impl BufRead) -> Result<u64> {
     Ok(head.seq)
 }
 
-fn check_line(previous: &Position, line: &[u8]) -> Result<Hash, String> {
+fn check_line(previous: &JournalPosition, line: &[u8]) -> Result<Hash, String> {
     let record = Record::from_json(line).map_err(|cause| {
         // The parser counts lines within this one line, which would contradict ours.
         let cause = cause.to_string();

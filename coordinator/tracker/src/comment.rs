@@ -4,13 +4,14 @@ use sha2::{Digest, Sha256};
 use uuid::{Builder, Uuid};
 use woodward_proto::{Note, clip, one_line};
 
-/// It is visible text, since Linear drops HTML comments.
+/// The mark is visible text, since Linear drops HTML comments.
 const MARK: &str = "Written by Woodward, ref ";
 /// GitHub takes 65,536 characters.
 const MAX_BODY_BYTES: usize = 56_000;
 const MAX_TITLE_BYTES: usize = 200;
 
-/// The id of whatever is written under this key. Linear takes it as the object's own, if it looks like version 4.
+/// Gives the id of whatever is written under this key. Linear takes an id that looks like version 4 as the object's
+/// own.
 pub(crate) fn id_of(key: &str) -> Uuid {
     let hash = Sha256::digest(key);
     Builder::from_random_bytes(std::array::from_fn(|index| hash[index])).into_uuid()
@@ -20,11 +21,11 @@ pub(crate) fn title(note: &Note) -> String {
     clip(&one_line(&note.title), MAX_TITLE_BYTES)
 }
 
-/// `extras` are Woodward's own blocks, such as links to pictures and sub-issues.
+/// Renders the note. `extras` are Woodward's own blocks, such as links to pictures and sub-issues.
 pub(crate) fn render(note: &Note, extras: &[String], key: &str) -> String {
     let mut blocks = vec![defuse(&format!("## {}\n\n{}", title(note), clip(&note.body(), MAX_BODY_BYTES)))];
     blocks.extend(extras.iter().cloned());
-    // As code, so that the stranger who owns such a name on the service is not called.
+    // The tag is written as code, so that the stranger who owns such a name on the service is not called.
     blocks.extend(note.tag.iter().map(|tag| format!("Over to `@{tag}`.")));
     blocks.push(format!("{MARK}{}", id_of(key)));
     blocks.join("\n\n")
@@ -42,7 +43,7 @@ pub(crate) fn has_key(text: &str, key: &str) -> bool {
     text.contains(&format!("{MARK}{}", id_of(key)))
 }
 
-/// Agents' text must call no account or bot by name, and hide nothing from the reader. Code blocks do neither.
+/// Makes an agent's text safe: it must call no account or bot by name, and hide nothing. Code blocks do neither.
 fn defuse(text: &str) -> String {
     let mut fence = None;
     let mut lines = Vec::new();

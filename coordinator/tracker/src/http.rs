@@ -20,18 +20,18 @@ const RETRIES: u32 = 3;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// A rate limit that ends later than this is reported, not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
-/// For a rate limit that names no time, and the most that one may name.
+/// The pause for a rate limit that names no time, and the most that a limit may name.
 const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 const MAX_REPLY_BYTES: usize = 32 << 20;
 const MAX_REASON_BYTES: usize = 400;
-/// Ends a listing whose last page never comes.
+/// This bound ends a listing whose last page never comes.
 pub(crate) const MAX_PAGES: usize = 200;
 
-/// None of these holds the key.
+/// No error holds the key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// It may or may not have been done, and another try may succeed.
+    /// The request may or may not have been carried out, and another try may succeed.
     #[error("{0}")]
     Unavailable(String),
     #[error("its rate limit is reached until {0:.0}")]
@@ -44,14 +44,14 @@ pub enum Error {
     Unusable(String),
 }
 
-pub(crate) struct Reply {
+pub(crate) struct HttpReply {
     pub status: u16,
     pub headers: HeaderMap,
-    /// Null for a body that is no JSON.
+    /// The value is null for a body that is no JSON.
     pub json: Value,
 }
 
-impl Reply {
+impl HttpReply {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -90,8 +90,8 @@ impl Http {
         Ok(Self { client, service, key: key.to_owned(), authorization, backoff, limited_until: Mutex::new(None) })
     }
 
-    /// One try, with the key.
-    pub async fn send(&self, request: RequestBuilder) -> Result<Reply> {
+    /// Sends the request once, with the key.
+    pub async fn send(&self, request: RequestBuilder) -> Result<HttpReply> {
         let limit = *self.limited_until.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(until) = limit.filter(|until| *until > Timestamp::now()) {
             return Err(Error::Limited(until));
@@ -100,7 +100,7 @@ impl Http {
         if reply.status == 401 { Err(self.unauthorized()) } else { Ok(reply) }
     }
 
-    pub async fn send_without_key(&self, request: RequestBuilder) -> Result<Reply> {
+    pub async fn send_without_key(&self, request: RequestBuilder) -> Result<HttpReply> {
         let lost = |cause: reqwest::Error| Error::Unavailable(self.quote(&causes(&cause.without_url())));
         let mut response = request.send().await.map_err(lost)?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
@@ -116,7 +116,7 @@ impl Http {
         }
         // Whatever comes back may reach an agent or the log.
         let body = String::from_utf8_lossy(&body).replace(&self.key, "[key]");
-        Ok(Reply { status, headers, json: serde_json::from_str(&body).unwrap_or_default() })
+        Ok(HttpReply { status, headers, json: serde_json::from_str(&body).unwrap_or_default() })
     }
 
     pub fn unauthorized(&self) -> Error {
@@ -128,7 +128,7 @@ impl Http {
     }
 
     /// Keeps quiet until the time in `Retry-After`, or else until `reset`.
-    pub fn limited(&self, reply: &Reply, reset: Option<Timestamp>) -> Error {
+    pub fn limited(&self, reply: &HttpReply, reset: Option<Timestamp>) -> Error {
         let now = Timestamp::now();
         let asked = reply.number("retry-after").map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs()));
         let pause = asked.or(reset.map(|reset| reset.duration_since(now).try_into().unwrap_or_default()));
@@ -137,12 +137,12 @@ impl Http {
         Error::Limited(until)
     }
 
-    /// For a request that is safe to repeat.
+    /// Sends a request that is safe to repeat, and tries again after a failure.
     pub async fn retried<T, F: Future<Output = Result<T>>>(&self, request: impl Fn() -> F) -> Result<T> {
         self.once(|| std::future::ready(Ok(None)), request).await
     }
 
-    /// For one that is not: before each try, `find` looks for what an earlier one made.
+    /// Sends a request that is not safe to repeat. Before each try, `find` looks for what an earlier try made.
     pub async fn once<T, Found, Made>(&self, find: impl Fn() -> Found, make: impl Fn() -> Made) -> Result<T>
     where
         Found: Future<Output = Result<Option<T>>>,

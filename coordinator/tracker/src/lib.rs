@@ -8,7 +8,7 @@ mod linear;
 
 use std::path::Path;
 
-pub use github::{GitHub, Proposal};
+pub use github::{GitHub, PullProposal};
 pub use http::Error;
 pub use linear::Linear;
 use woodward_proto::{Timestamp, TrackedIssue, Write};
@@ -20,7 +20,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Delivery<'a> {
     /// The service's id of the issue.
     pub issue: &'a str,
-    /// The same on every try, and never the same for two writes.
+    /// The key is the same on every try, and never the same for two writes.
     pub key: &'a str,
     pub write: &'a Write,
     /// The folder of the workers' attempts, where attachments are.
@@ -29,9 +29,9 @@ pub struct Delivery<'a> {
 
 /// An open issue that the settings select.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Listed {
+pub struct ListedIssue {
     pub id: String,
-    /// Changes when the issue does.
+    /// The version changes when the issue does.
     pub version: String,
 }
 
@@ -42,14 +42,14 @@ pub enum Tracker<'a> {
 }
 
 impl Tracker<'_> {
-    pub async fn list(self) -> Result<Vec<Listed>> {
+    pub async fn list(self) -> Result<Vec<ListedIssue>> {
         match self {
             Self::Linear(linear) => linear.list().await,
             Self::GitHub(github) => github.list().await,
         }
     }
 
-    /// None for an issue that is gone, or that Woodward made itself.
+    /// Reads the issue. Gives None for an issue that is gone, or that Woodward made itself.
     pub async fn issue(self, id: &str) -> Result<Option<TrackedIssue>> {
         match self {
             Self::Linear(linear) => linear.issue(id).await,
@@ -57,7 +57,7 @@ impl Tracker<'_> {
         }
     }
 
-    /// For a note, gives the time of its comment by the service's clock.
+    /// Makes the write. For a note, gives the time of its comment by the service's clock.
     pub async fn write(self, delivery: Delivery<'_>) -> Result<Option<Timestamp>> {
         match self {
             Self::Linear(linear) => linear.write(delivery).await,
@@ -66,8 +66,8 @@ impl Tracker<'_> {
     }
 }
 
-/// The name, if this account's decisions count. Whoever has the key could act as its owner, so the owner counts only
-/// when the settings say so.
+/// Gives the name, if this account's decisions count. Whoever has the key could act as its owner, so the owner counts
+/// only when the settings say so.
 fn approver(approvers: &[String], name: &str, is_key_owner: bool) -> Option<String> {
     let is_named = approvers.iter().any(|approver| approver.eq_ignore_ascii_case(name));
     (is_named || (approvers.is_empty() && !is_key_owner)).then(|| name.to_owned())

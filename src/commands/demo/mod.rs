@@ -8,7 +8,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use woodward_coordinator::Mode;
+use woodward_coordinator::RunMode;
 
 use self::tour::{Files, Workflow};
 use crate::{
@@ -54,7 +54,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 
     output::note(&format!("{INTRODUCTION}\n{}\n\n", tour.introduction));
     std::env::set_current_dir(&root).map_err(|cause| Error::io(format!("cannot enter {}", root.display()), &cause))?;
-    let exit = super::run::run(super::run::Args::with_dashboard(args.http), Mode::Run).await?;
+    let exit = super::run::run(super::run::Args::with_dashboard(args.http), RunMode::Run).await?;
     if exit != tour.exit {
         output::note(&format!("First go to the demo's project: {go_there}"));
         return Ok(exit);

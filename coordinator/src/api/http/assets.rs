@@ -5,7 +5,7 @@ use axum::{
     response::IntoResponse,
 };
 
-use super::failure::Failure;
+use super::error::HttpError;
 
 macro_rules! embed {
     ($($path:literal),+ $(,)?) => {
@@ -40,10 +40,10 @@ const FILES: &[(&str, &str)] = embed!(
     "views/transcript.js",
 );
 
-pub(super) async fn serve(uri: Uri) -> Result<impl IntoResponse, Failure> {
+pub(super) async fn serve(uri: Uri) -> Result<impl IntoResponse, HttpError> {
     let wanted = if uri.path() == "/" { "/index.html" } else { uri.path() };
     let (path, content) = FILES.iter().find(|(path, _)| *path == wanted).ok_or_else(|| {
-        Failure::new(StatusCode::NOT_FOUND, "there is nothing at this path").with_hint("the dashboard is at /")
+        HttpError::new(StatusCode::NOT_FOUND, "there is nothing at this path").with_hint("the dashboard is at /")
     })?;
     let kind = match path.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",

@@ -1,4 +1,4 @@
-//! A person's decisions. Whether one fits is for the core to say; here it is only settled that a person sent it.
+//! Takes a person's decisions. The core says whether a decision fits; this file only checks that a person sent it.
 
 use std::sync::Arc;
 
@@ -11,16 +11,16 @@ use serde::{Deserialize, Serialize};
 use woodward_proto::{Command, Refusal, Reply, Request, Seq};
 
 use super::{
-    desk::Desk,
-    failure::{Answer, Failure},
-    guard::{Access, Guard},
+    error::{HttpError, JsonResult},
+    guard::{Guard, TokenAccess},
     peer::Peer,
+    state::ApiState,
 };
 use crate::{error::internal_fault, project::token, util::blocking};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Action {
+pub(super) enum DecisionKind {
     Approve,
     Reject,
     Answer,
@@ -32,8 +32,8 @@ pub(super) enum Action {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Decision {
-    action: Action,
+pub(super) struct DecisionBody {
+    action: DecisionKind,
     id: Option<String>,
     message: Option<String>,
     /// The hold that the person had before them. If the ticket has left it, the decision is about other work.
@@ -45,7 +45,7 @@ pub(super) struct Decided {
     outcome: String,
 }
 
-impl Decision {
+impl DecisionBody {
     fn command(&self) -> Result<Command, Refusal> {
         let required = |name: &str, field: &Option<String>| match field.as_deref().map(str::trim) {
             None | Some("") => Err(Refusal::usage(format!("this action needs `{name}`"))),
@@ -53,40 +53,40 @@ impl Decision {
         };
         let (id, message) = (required("id", &self.id), required("message", &self.message));
         Ok(match self.action {
-            Action::Approve => Command::Approve { id: id? },
-            Action::Reject => Command::Reject { id: id?, message: message? },
-            Action::Answer => Command::Answer { id: id?, message: message? },
-            Action::Retry => Command::Retry { id: id? },
-            Action::Cancel => Command::Cancel { id: id? },
-            Action::Pause => Command::Pause,
-            Action::Resume => Command::Resume,
+            DecisionKind::Approve => Command::Approve { id: id? },
+            DecisionKind::Reject => Command::Reject { id: id?, message: message? },
+            DecisionKind::Answer => Command::Answer { id: id?, message: message? },
+            DecisionKind::Retry => Command::Retry { id: id? },
+            DecisionKind::Cancel => Command::Cancel { id: id? },
+            DecisionKind::Pause => Command::Pause,
+            DecisionKind::Resume => Command::Resume,
         })
     }
 }
 
 pub(super) async fn decide(
-    State(desk): State<Arc<Desk>>,
-    Extension(access): Extension<Access>,
+    State(api): State<Arc<ApiState>>,
+    Extension(access): Extension<TokenAccess>,
     Extension(guard): Extension<Arc<Guard>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
-    body: Result<Json<Decision>, JsonRejection>,
-) -> Answer<Decided> {
-    if access != Access::Decide {
-        return Err(Failure::new(StatusCode::FORBIDDEN, "this token can only read")
+    body: Result<Json<DecisionBody>, JsonRejection>,
+) -> JsonResult<Decided> {
+    if access != TokenAccess::Decide {
+        return Err(HttpError::new(StatusCode::FORBIDDEN, "this token can only read")
             .with_hint("a decision needs the token of the address that Woodward printed at its start"));
     }
     let sender = blocking(move || peer.refuse_under_worker(&guard.state_dir)).await;
-    sender.map_err(|refusal| Failure::from(refusal).with_status(StatusCode::FORBIDDEN))?;
+    sender.map_err(|refusal| HttpError::from(refusal).with_status(StatusCode::FORBIDDEN))?;
 
-    let Json(decision) = body.map_err(|fault| Failure::new(StatusCode::BAD_REQUEST, fault.body_text()))?;
+    let Json(decision) = body.map_err(|fault| HttpError::new(StatusCode::BAD_REQUEST, fault.body_text()))?;
     let command = decision.command()?;
     if let (Some(id), Some(seen)) = (&decision.id, decision.held_at) {
-        let (_, chronicle) = desk.look().await?;
-        if chronicle.holds.get(id.as_str()).is_none_or(|held| held.seq != seen) {
+        let (_, timeline) = api.look().await?;
+        if timeline.holds.get(id.as_str()).is_none_or(|held| held.seq != seen) {
             return Err(Refusal::new("the ticket has moved on since you looked").with_hint("look at it again").into());
         }
     }
-    match desk.handle.call(Request::Command(command)).await? {
+    match api.handle.call(Request::Command(command)).await? {
         Reply::Accepted(outcome) => Ok(Json(Decided { outcome })),
         Reply::Refused(refusal) => Err(refusal.into()),
         _ => Err(internal_fault().into()),

@@ -1,6 +1,6 @@
-//! Who may ask: the bearer of a token, from no other site's page.
+//! Admits only the bearer of a token, and no other site's page.
 //!
-//! The token that decides is made anew at each start and shown to the user. The one that lasts can only read.
+//! The token that decides is made anew at each start and shown to the user. The token that lasts can only read.
 
 use std::{
     fs,
@@ -18,7 +18,7 @@ use axum::{
 };
 use sha2::{Digest, Sha256};
 
-use super::failure::Failure;
+use super::error::HttpError;
 use crate::{
     error::{Error, IoContext, Result},
     project::token,
@@ -34,7 +34,7 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
     require-trusted-types-for 'script'";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
+pub(super) enum TokenAccess {
     Read,
     Decide,
 }
@@ -63,15 +63,16 @@ impl Guard {
         &self.deciding_token
     }
 
-    fn access(&self, headers: &HeaderMap) -> Option<Access> {
+    fn access(&self, headers: &HeaderMap) -> Option<TokenAccess> {
         let (scheme, given) = text(headers, header::AUTHORIZATION)?.split_once(' ')?;
         // How long it takes to compare two hashes tells nothing about the token.
         let is = |token: &str| Sha256::digest(given.trim()) == Sha256::digest(token);
-        let known = [(&self.deciding_token, Access::Decide), (&self.reading_token, Access::Read)];
+        let known = [(&self.deciding_token, TokenAccess::Decide), (&self.reading_token, TokenAccess::Read)];
         known.into_iter().find(|(token, _)| scheme.eq_ignore_ascii_case("Bearer") && is(token)).map(|(_, found)| found)
     }
 
-    /// Another site can point its own name at this machine, but it cannot make a browser send one of ours.
+    /// Says whether the name is this machine's. Another site can point its own name here, but cannot make a browser
+    /// send ours.
     fn is_own_host(&self, host: &str) -> bool {
         host.parse::<Authority>().is_ok_and(|authority| {
             let name = authority.host();
@@ -100,7 +101,7 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
 
 pub(super) async fn require_token(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let Some(access) = guard.access(request.headers()) else {
-        let failure = Failure::new(StatusCode::UNAUTHORIZED, "the token is missing, wrong or from an earlier start")
+        let failure = HttpError::new(StatusCode::UNAUTHORIZED, "the token is missing, wrong or from an earlier start")
             .with_hint("send the token of the address that Woodward printed, as `Authorization: Bearer TOKEN`");
         return ([(header::WWW_AUTHENTICATE, "Bearer")], failure).into_response();
     };
@@ -113,16 +114,16 @@ pub(super) async fn require_own_site(
     State(guard): State<Arc<Guard>>,
     request: Request,
     next: Next,
-) -> Result<Response, Failure> {
+) -> Result<Response, HttpError> {
     let host = text(request.headers(), header::HOST).unwrap_or_default();
     if !guard.is_own_host(host) {
-        return Err(Failure::new(StatusCode::FORBIDDEN, "the Host header does not name this machine")
+        return Err(HttpError::new(StatusCode::FORBIDDEN, "the Host header does not name this machine")
             .with_hint("use an IP address, localhost, the machine's name, or the host that --http names"));
     }
     let is_own_origin =
         |origin: &str| origin.split_once("://").is_some_and(|(_, site)| site.eq_ignore_ascii_case(host));
     if !text(request.headers(), header::ORIGIN).is_none_or(is_own_origin) {
-        return Err(Failure::new(StatusCode::FORBIDDEN, "the request comes from another site's page"));
+        return Err(HttpError::new(StatusCode::FORBIDDEN, "the request comes from another site's page"));
     }
     Ok(next.run(request).await)
 }

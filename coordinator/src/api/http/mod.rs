@@ -1,20 +1,20 @@
-//! The dashboard, and the JSON API under it. It holds no rules: it asks the [`crate::Handle`], like every other carrier.
+//! The dashboard and its JSON API. Neither holds rules: they ask the [`crate::Handle`], like every other carrier.
 //!
 //! ```text
-//! request → guard → api, ticket, decide → Desk: the board, and a Chronicle of the log → views → JSON
+//! request → guard → overview, ticket, decide → ApiState: the board, and a Timeline of the log → views → JSON
 //! ```
 
-mod api;
 mod assets;
-mod chronicle;
 mod decide;
-pub(crate) mod desk;
-mod failure;
+mod error;
 mod guard;
+mod overview;
 mod peer;
 mod probes;
 mod rewind;
+pub(crate) mod state;
 mod ticket;
+mod timeline;
 mod views;
 
 use std::{
@@ -31,7 +31,7 @@ use axum::{
 };
 use tokio::net::TcpListener;
 
-use self::{desk::Desk, guard::Guard, peer::Peer};
+use self::{guard::Guard, peer::Peer, state::ApiState};
 use crate::{
     error::{Error, Result},
     project::Project,
@@ -45,28 +45,28 @@ pub const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:7171";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Dashboard {
     pub address: SocketAddr,
-    /// With the token that may decide. It is for the user's terminal, and for no log.
+    /// The address with the token that may decide, which is for the user's terminal and for no log.
     pub url: String,
-    /// Other machines can reach it, and nothing is encrypted.
+    /// Other machines can reach the dashboard, and nothing is encrypted.
     pub is_exposed: bool,
     url_file: PathBuf,
 }
 
 impl Dashboard {
-    /// Puts [`Self::url`] in a file that only the user can read, for one who has no terminal to see it on.
+    /// Puts [`Self::url`] in a file that only the user can read, for a user who has no terminal to see it on.
     pub fn save_url(&self) -> Result<&Path> {
         files::replace(&self.url_file, format!("{}\n", self.url).as_bytes()).map(|()| self.url_file.as_path())
     }
 }
 
-pub(crate) struct Server {
+pub(crate) struct HttpServer {
     listener: TcpListener,
     address: SocketAddr,
     guard: Arc<Guard>,
 }
 
-impl Server {
-    /// None, if the settings name no address.
+impl HttpServer {
+    /// Listens on the settings' address. Gives None if they name none.
     pub async fn bind(project: &Project) -> Result<Option<Self>> {
         let Some(wanted) = &project.settings.http_listen else { return Ok(None) };
         let bound = match TcpListener::bind(wanted).await {
@@ -95,7 +95,7 @@ impl Server {
         Dashboard { address, url, url_file, is_exposed: !self.address.ip().is_loopback() }
     }
 
-    /// The same address and tokens, for whoever serves next. A cluster's node keeps them while its role changes.
+    /// Gives a second server with the same address and tokens. A cluster's node keeps them while its role changes.
     pub fn share(&self) -> Result<Self> {
         let twin = self.listener.as_fd().try_clone_to_owned().and_then(|socket| TcpListener::from_std(socket.into()));
         let listener = twin.map_err(|cause| Error::new(format!("the dashboard cannot listen: {cause}")))?;
@@ -103,25 +103,25 @@ impl Server {
     }
 
     /// Serves until the future is dropped.
-    pub async fn serve(self, desk: Desk) {
-        let routes = routes(self.guard).with_state(Arc::new(desk));
+    pub async fn serve(self, api: ApiState) {
+        let routes = routes(self.guard).with_state(Arc::new(api));
         if let Err(cause) = axum::serve(self.listener, routes.into_make_service_with_connect_info::<Peer>()).await {
             tracing::warn!("the dashboard has ended: {cause}");
         }
     }
 }
 
-fn routes(guard: Arc<Guard>) -> Router<Arc<Desk>> {
+fn routes(guard: Arc<Guard>) -> Router<Arc<ApiState>> {
     let needs_token = middleware::from_fn_with_state(guard.clone(), guard::require_token);
     let for_browsers = Router::new()
-        .route("/api/summary", get(api::summary))
-        .route("/api/inbox", get(api::inbox))
-        .route("/api/board", get(api::board))
-        .route("/api/graph", get(api::graph))
-        .route("/api/timeline", get(api::timeline))
-        .route("/api/cost", get(api::cost))
-        .route("/api/health", get(api::health))
-        .route("/api/log", get(api::log))
+        .route("/api/summary", get(overview::summary))
+        .route("/api/inbox", get(overview::inbox))
+        .route("/api/board", get(overview::board))
+        .route("/api/graph", get(overview::graph))
+        .route("/api/timeline", get(overview::timeline))
+        .route("/api/cost", get(overview::cost))
+        .route("/api/health", get(overview::health))
+        .route("/api/log", get(overview::log))
         .route("/api/ticket", get(ticket::detail))
         .route("/api/ticket/diff", get(ticket::diff))
         .route("/api/ticket/transcript", get(ticket::transcript))

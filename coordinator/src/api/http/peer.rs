@@ -22,7 +22,7 @@ impl Connected<IncomingStream<'_, TcpListener>> for Peer {
 
 impl Peer {
     /// Stops an agent that came by the token, as from a file that the user sent Woodward's output to. Only Linux says
-    /// who holds a TCP socket, and only of its own processes: for all others the token decides alone. It blocks.
+    /// who holds a TCP socket, and only of its own processes: for all others the token decides alone. The call blocks.
     pub fn refuse_under_worker(&self, state_dir: &Path) -> Result<(), Refusal> {
         match self.socket_inode() {
             None => Ok(()),
@@ -38,7 +38,8 @@ impl Peer {
     }
 }
 
-/// The inode of the socket that leads from one port to the other. It is 0 once no process holds the socket.
+/// Finds the inode of the socket that leads from one port to the other. The inode is 0 once no process holds the
+/// socket.
 fn find_inode(table: &str, from: u16, to: u16) -> Option<u64> {
     let (from, to) = (format!(":{from:04X}"), format!(":{to:04X}"));
     let inode_of = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {

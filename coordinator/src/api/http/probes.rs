@@ -9,7 +9,7 @@ use axum::{
 };
 use woodward_proto::{Query, Request};
 
-use super::desk::Desk;
+use super::state::ApiState;
 use crate::{
     driver::handle::Handle,
     telemetry::{
@@ -20,17 +20,17 @@ use crate::{
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub(super) async fn metrics(State(desk): State<Arc<Desk>>) -> impl IntoResponse {
-    let collected = collect(&desk.metrics, &desk.handle, Audience::Scraper).await;
+pub(super) async fn metrics(State(api): State<Arc<ApiState>>) -> impl IntoResponse {
+    let collected = collect(&api.metrics, &api.handle, Audience::Scraper).await;
     ([(header::CONTENT_TYPE, prometheus::CONTENT_TYPE)], prometheus::render(&collected))
 }
 
-pub(super) async fn health(State(desk): State<Arc<Desk>>) -> impl IntoResponse {
-    answer(check_driver(&desk.handle).await)
+pub(super) async fn health(State(api): State<Arc<ApiState>>) -> impl IntoResponse {
+    answer(check_driver(&api.handle).await)
 }
 
-pub(super) async fn readiness(State(desk): State<Arc<Desk>>) -> impl IntoResponse {
-    answer(check_readiness(&desk).await)
+pub(super) async fn readiness(State(api): State<Arc<ApiState>>) -> impl IntoResponse {
+    answer(check_readiness(&api).await)
 }
 
 /// Checks that the driver answers. If it does not, a restart is the remedy.
@@ -42,12 +42,12 @@ async fn check_driver(handle: &Handle) -> Result<(), String> {
 }
 
 /// Checks that the coordinator can also hear its workers and take new tickets. A collector has no part in this.
-async fn check_readiness(desk: &Desk) -> Result<(), String> {
-    if let Some(stall) = desk.membership.stall() {
+async fn check_readiness(api: &ApiState) -> Result<(), String> {
+    if let Some(stall) = api.membership.stall() {
         return Err(stall.message);
     }
-    check_driver(&desk.handle).await?;
-    match &desk.nats {
+    check_driver(&api.handle).await?;
+    match &api.nats {
         Some(nats) if !nats.is_connected() => Err("the connection to NATS is lost".to_owned()),
         Some(nats) if !nats.has_caught_up() => Err("messages from before the start are still being read".to_owned()),
         _ => Ok(()),

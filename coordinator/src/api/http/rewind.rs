@@ -21,7 +21,7 @@ impl Default for Checkpoints {
 }
 
 impl Checkpoints {
-    /// The latest known state that has not yet applied the record `seq`.
+    /// Gives the latest known state that has not yet applied the record `seq`.
     pub fn before(&self, seq: Seq) -> State {
         self.states.range(..seq).next_back().map(|(_, state)| state.clone()).unwrap_or_default()
     }

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use woodward_proto::{Oid, TicketDetail, TicketRow, WorkerId};
 
 use super::{
-    desk::Desk,
-    failure::{Answer, Failure, Parameters},
-    views::{self, Offer},
+    error::{HttpError, JsonResult, Parameters},
+    state::ApiState,
+    views::{self, OfferedActions},
 };
 use crate::{
     cluster::transcripts::Transcripts,
@@ -29,36 +29,39 @@ const MAX_TRANSCRIPT_BYTES: u64 = 256 * 1024;
 const MAX_NEIGHBOURS: usize = 50;
 
 #[derive(Deserialize)]
-pub(super) struct Subject {
+pub(super) struct TicketParameters {
     id: String,
 }
 
 #[derive(Serialize)]
-pub(super) struct Page {
+pub(super) struct TicketPage {
     #[serde(flatten)]
     detail: Box<TicketDetail>,
     #[serde(flatten)]
-    offer: Offer,
+    offer: OfferedActions,
     dependencies: Vec<TicketRow>,
     dependents: Vec<TicketRow>,
 }
 
-async fn find(desk: &Desk, id: String) -> Result<Box<TicketDetail>, Failure> {
-    desk.ticket(id).await.map_err(|error| match error.is_usage {
-        true => Failure::from(error).with_status(StatusCode::NOT_FOUND),
+async fn find(api: &ApiState, id: String) -> Result<Box<TicketDetail>, HttpError> {
+    api.ticket(id).await.map_err(|error| match error.is_usage {
+        true => HttpError::from(error).with_status(StatusCode::NOT_FOUND),
         false => error.into(),
     })
 }
 
-pub(super) async fn detail(State(desk): State<Arc<Desk>>, Parameters(asked): Parameters<Subject>) -> Answer<Page> {
-    let (board, chronicle) = desk.look().await?;
+pub(super) async fn detail(
+    State(api): State<Arc<ApiState>>,
+    Parameters(asked): Parameters<TicketParameters>,
+) -> JsonResult<TicketPage> {
+    let (board, timeline) = api.look().await?;
     // The hold is read before the work, so an approval that names it never covers work that was not shown.
-    let detail = find(&desk, asked.id).await?;
+    let detail = find(&api, asked.id).await?;
     let own = &detail.row;
     let rows =
         |fits: &dyn Fn(&&TicketRow) -> bool| board.tickets.iter().filter(fits).take(MAX_NEIGHBOURS).cloned().collect();
-    Ok(Json(Page {
-        offer: views::offer(own, &chronicle),
+    Ok(Json(TicketPage {
+        offer: views::offer(own, &timeline),
         dependencies: rows(&|row| own.depends_on.contains(&row.id)),
         dependents: rows(&|row| row.depends_on.contains(&own.id)),
         detail,
@@ -72,15 +75,18 @@ pub(super) struct Diff {
     is_cut: bool,
 }
 
-pub(super) async fn diff(State(desk): State<Arc<Desk>>, Parameters(asked): Parameters<Subject>) -> Answer<Diff> {
-    let detail = find(&desk, asked.id).await?;
+pub(super) async fn diff(
+    State(api): State<Arc<ApiState>>,
+    Parameters(asked): Parameters<TicketParameters>,
+) -> JsonResult<Diff> {
+    let detail = find(&api, asked.id).await?;
     let (base, commit) = match (detail.row.commit, detail.work) {
         (Some(commit), _) => (None, commit),
         (None, Some(work)) => (Some(work.base), work.commit),
         (None, None) => return Ok(Json(Diff::default())),
     };
-    desk.membership.obtain(&desk.live.target, &commit).await?;
-    let git = desk.live.project.repo.patch_command(base.as_ref(), &commit);
+    api.membership.obtain(&api.live.target, &commit).await?;
+    let git = api.live.project.repo.patch_command(base.as_ref(), &commit);
     let patch = blocking(move || read_patch(git)).await.map_err(|cause| {
         Error::new(format!("git cannot show this change: {cause}")).with_hint("its commit may have been pruned")
     })?;
@@ -88,7 +94,7 @@ pub(super) async fn diff(State(desk): State<Arc<Desk>>, Parameters(asked): Param
     Ok(Json(Diff { commit: Some(commit), patch: String::from_utf8_lossy(&patch).into_owned(), is_cut }))
 }
 
-/// Up to one byte more than is shown. Git then ends by itself, at the closed pipe.
+/// Reads up to one byte more than is shown. Git then ends by itself, at the closed pipe.
 fn read_patch(mut git: Command) -> io::Result<Vec<u8>> {
     let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut patch = Vec::new();
@@ -111,28 +117,28 @@ pub(super) struct TranscriptParameters {
 }
 
 #[derive(Debug, Default, PartialEq, Serialize)]
-pub(super) struct Excerpt {
-    /// Where the text begins. It differs from what was asked if the rest was too long, or the file was cut.
+pub(super) struct TranscriptExcerpt {
+    /// Where the text begins. This differs from what was asked if the rest was too long, or the file was cut.
     from: u64,
     next: u64,
     text: String,
 }
 
 pub(super) async fn transcript(
-    State(desk): State<Arc<Desk>>,
+    State(api): State<Arc<ApiState>>,
     Parameters(asked): Parameters<TranscriptParameters>,
-) -> Answer<Excerpt> {
-    let detail = find(&desk, asked.id).await?;
+) -> JsonResult<TranscriptExcerpt> {
+    let detail = find(&api, asked.id).await?;
     if !detail.workers.contains(&asked.worker) {
-        return Err(Failure::new(StatusCode::NOT_FOUND, format!("{} has had no such worker", detail.row.id)));
+        return Err(HttpError::new(StatusCode::NOT_FOUND, format!("{} has had no such worker", detail.row.id)));
     }
-    let path = Transcripts::over(&desk.live.project, desk.membership.cluster()).file(&asked.worker).await?;
+    let path = Transcripts::over(&api.live.project, api.membership.cluster()).file(&asked.worker).await?;
     Ok(Json(blocking(move || read_excerpt(&path, asked.from).cannot("read", &path)).await?))
 }
 
-fn read_excerpt(path: &Path, wanted: u64) -> io::Result<Excerpt> {
+fn read_excerpt(path: &Path, wanted: u64) -> io::Result<TranscriptExcerpt> {
     let mut file = match File::open(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Excerpt::default()),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(TranscriptExcerpt::default()),
         file => file?,
     };
     let length = file.metadata()?.len();
@@ -146,7 +152,11 @@ fn read_excerpt(path: &Path, wanted: u64) -> io::Result<Excerpt> {
     {
         bytes.truncate(bytes.len() - chunk.invalid().len());
     }
-    Ok(Excerpt { from, next: from + bytes.len() as u64, text: token::redact(&String::from_utf8_lossy(&bytes)) })
+    Ok(TranscriptExcerpt {
+        from,
+        next: from + bytes.len() as u64,
+        text: token::redact(&String::from_utf8_lossy(&bytes)),
+    })
 }
 
 #[cfg(test)]
@@ -162,7 +172,7 @@ mod tests {
             let excerpt = read_excerpt(&path, from).unwrap();
             (excerpt.from, excerpt.next, excerpt.text)
         };
-        assert_eq!(read_excerpt(&path, 0).unwrap(), Excerpt::default());
+        assert_eq!(read_excerpt(&path, 0).unwrap(), TranscriptExcerpt::default());
         assert_eq!(read(b"caf\xc3", 0), (0, 3, "caf".to_owned()));
         assert_eq!(read("café".as_bytes(), 3), (3, 5, "é".to_owned()));
         assert_eq!(read(b"cut", 5), (0, 3, "cut".to_owned()));

@@ -1,4 +1,4 @@
-//! Tickets and events from outside. JetStream holds each until it is in the log.
+//! Reads tickets and events from outside. JetStream holds each message until it is in the log.
 
 use std::{sync::Arc, time::Duration};
 
@@ -44,8 +44,8 @@ pub(crate) async fn read(nats: Nats, handle: Handle, live: Arc<LiveProject>, out
     }
 }
 
-/// A consumer delivers again only after a time-out, and then out of order. So reading always begins with a new
-/// consumer, which starts at the oldest message that is not acknowledged, and it ends when a delivery goes missing.
+/// Reads the inbox in order, until a delivery goes missing. A consumer delivers again only after a time-out, and then
+/// out of order. So each call makes a new consumer, which starts at the oldest message that is not acknowledged.
 async fn read_in_order(nats: &Nats, handle: &Handle, live: &Arc<LiveProject>, outputs: &OutputPublisher) -> Result<()> {
     let stream = nats.inbox_stream().await?;
     let _ = stream.delete_consumer(CONSUMER).await;
@@ -83,7 +83,7 @@ async fn read_in_order(nats: &Nats, handle: &Handle, live: &Arc<LiveProject>, ou
                 return acknowledge(&mut queued).await;
             }
             is_last |= delivered >= held || info.pending == 0;
-            // With no id of the publisher's, its place in the stream tells a second delivery from a second message.
+            // With no id of the publisher's, the place in the stream tells a second delivery from a second message.
             let place = || format!("{}@{}", info.stream_sequence, info.published.unix_timestamp_nanos());
             let id = header(&message, NATS_MESSAGE_ID).filter(|id| !id.is_empty());
             let id = id.map_or_else(place, str::to_owned);
@@ -92,8 +92,8 @@ async fn read_in_order(nats: &Nats, handle: &Handle, live: &Arc<LiveProject>, ou
                 let reply = handle.queue_event(worker, token, &message.payload, Some(&id)).await?;
                 queued.push((message, reply));
             } else {
-                // Tickets go one at a time. One that changes nothing leaves no receipt, and if it came again
-                // after a crash it would undo an edit that followed it.
+                // Tickets go one message at a time. A message that changes nothing leaves no receipt, and if it came
+                // again after a crash it would undo an edit that followed it.
                 acknowledge(&mut queued).await?;
                 tickets::add(handle, live, outputs, &message.payload, &id).await?;
                 message.double_ack().await.or_fail("acknowledge a message")?;

@@ -21,13 +21,13 @@ use crate::{
     nats::{Nats, NatsContext, offers::HEADER_BYTES},
 };
 
-/// In a burst, records wait this long for company: a page costs a round trip and a new bookmark.
+/// In a burst, records are gathered for this long, since a page costs a round trip and a new bookmark.
 const GATHER_FOR: Duration = Duration::from_millis(25);
 /// What is kept of a record that is too large for the server.
 const ESSENTIALS: [&str; 5] = ["seq", "time", "event", "ticket_id", "worker_id"];
 
-/// Goes on where the last coordinator stopped, so records that commands added in between are published too. It ends
-/// once the coordinator has, and its last record is out.
+/// Publishes from where the last coordinator stopped, so records that commands added in between go out too. Returns
+/// once the coordinator has ended and its last record is out.
 pub(crate) async fn publish(
     nats: Nats,
     handle: Handle,

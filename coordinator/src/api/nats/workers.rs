@@ -11,7 +11,7 @@ use crate::{
     util::retry::RETRY_AFTER,
 };
 
-/// Calls that are answered side by side, and so can share a commit.
+/// The most calls that are answered side by side, and so can share a commit.
 const CONCURRENT_CALLS: usize = 256;
 
 /// Answers the calls of Woodward's own workers. They send again whatever gets no answer.

@@ -1,4 +1,4 @@
-//! sled, kept at arm's length: every value is sealed with its key, and a panic in it becomes a [`Fault`].
+//! Wraps sled: every value is sealed with its key, and a panic in sled becomes an [`IndexFault`].
 
 use std::{
     cell::Cell,
@@ -12,7 +12,7 @@ use std::{
 };
 
 use crate::{
-    folder::Lock,
+    folder::FolderLock,
     seal::{seal, unseal},
 };
 
@@ -22,15 +22,15 @@ const CACHE_BYTES: u64 = 2 << 20;
 /// Why the index cannot be trusted.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Fault(String);
+pub struct IndexFault(String);
 
-impl Fault {
+impl IndexFault {
     pub fn new(reason: impl Display) -> Self {
         Self(reason.to_string())
     }
 }
 
-impl From<sled::Error> for Fault {
+impl From<sled::Error> for IndexFault {
     fn from(cause: sled::Error) -> Self {
         match cause {
             // sled copies an error by putting its debug form in the message.
@@ -43,35 +43,36 @@ impl From<sled::Error> for Fault {
 
 pub struct Database {
     path: PathBuf,
-    /// `None` once closed.
+    /// This is `None` once the database is closed.
     db: Option<sled::Db>,
 }
 
 impl Database {
-    pub fn open(path: &Path) -> Result<Self, Fault> {
-        fs::create_dir_all(path).map_err(Fault::new)?;
+    pub fn open(path: &Path) -> Result<Self, IndexFault> {
+        fs::create_dir_all(path).map_err(IndexFault::new)?;
         // Damage can also make sled abort the process or hang. That must not happen at every start.
         let marker = path.join("opening");
         if marker.exists() {
-            return Err(Fault::new("the last attempt to open it never finished"));
+            return Err(IndexFault::new("the last attempt to open it never finished"));
         }
         wait_for_release(path);
-        fs::write(&marker, []).map_err(Fault::new)?;
+        fs::write(&marker, []).map_err(IndexFault::new)?;
         // The background flusher would sync twice a second, for ever, data that the journal has already made safe.
         let config = sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let database = Self { path: path.to_owned(), db: Some(contain(|| Ok(config.open()?))?) };
-        fs::remove_file(marker).map_err(Fault::new)?;
+        fs::remove_file(marker).map_err(IndexFault::new)?;
         Ok(database)
     }
 
-    /// sled sums up its own log only when it opens. Doing that now spares the next start a scan of all that we wrote.
-    pub fn reopen(&mut self) -> Result<(), Fault> {
+    /// Closes and opens sled, which sums up its own log only when it opens. That spares the next start a scan of all
+    /// writes.
+    pub fn reopen(&mut self) -> Result<(), IndexFault> {
         self.close();
         *self = Self::open(&self.path)?;
         Ok(())
     }
 
-    pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
+    pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, IndexFault> {
         self.with(|db| db.get(key)?.map(|sealed| checked(key, &sealed).map(<[u8]>::to_vec)).transpose())
     }
 
@@ -79,8 +80,8 @@ impl Database {
     pub fn scan(
         &self,
         keys: RangeInclusive<Vec<u8>>,
-        mut visit: impl FnMut(&[u8], &[u8]) -> Result<ControlFlow<()>, Fault>,
-    ) -> Result<(), Fault> {
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<ControlFlow<()>, IndexFault>,
+    ) -> Result<(), IndexFault> {
         self.with(|db| {
             for entry in db.range(keys) {
                 let (key, sealed) = entry?;
@@ -93,7 +94,7 @@ impl Database {
     }
 
     /// Writes all or nothing.
-    pub fn write(&self, entries: Vec<(Vec<u8>, Vec<u8>)>) -> Result<(), Fault> {
+    pub fn write(&self, entries: Vec<(Vec<u8>, Vec<u8>)>) -> Result<(), IndexFault> {
         let mut batch = sled::Batch::default();
         for (key, value) in entries {
             batch.insert(key.as_slice(), seal(&key, &[&value]));
@@ -101,8 +102,8 @@ impl Database {
         self.with(|db| Ok(db.apply_batch(batch)?))
     }
 
-    fn with<T>(&self, work: impl FnOnce(&sled::Db) -> Result<T, Fault>) -> Result<T, Fault> {
-        let db = self.db.as_ref().ok_or_else(|| Fault::new("it is closed"))?;
+    fn with<T>(&self, work: impl FnOnce(&sled::Db) -> Result<T, IndexFault>) -> Result<T, IndexFault> {
+        let db = self.db.as_ref().ok_or_else(|| IndexFault::new("it is closed"))?;
         contain(|| work(db))
     }
 
@@ -121,17 +122,17 @@ impl Drop for Database {
     }
 }
 
-fn checked<'a>(key: &[u8], sealed: &'a [u8]) -> Result<&'a [u8], Fault> {
-    unseal(key, sealed).ok_or_else(|| Fault::new("a value does not match its checksum"))
+fn checked<'a>(key: &[u8], sealed: &'a [u8]) -> Result<&'a [u8], IndexFault> {
+    unseal(key, sealed).ok_or_else(|| IndexFault::new("a value does not match its checksum"))
 }
 
-/// sled's threads hold its lock for a moment after the last handle is gone.
+/// Waits for sled's threads, which hold its lock for a moment after the last handle is gone.
 fn wait_for_release(path: &Path) {
-    drop(Lock::wait_for(&path.join("db")));
+    drop(FolderLock::wait_for(&path.join("db")));
 }
 
 /// Runs `work`, and turns a panic into a fault without letting the process's panic hook report it as a crash.
-fn contain<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+fn contain<T>(work: impl FnOnce() -> Result<T, IndexFault>) -> Result<T, IndexFault> {
     thread_local!(static IS_CONTAINED: Cell<bool> = const { Cell::new(false) });
     static QUIET_HOOK: Once = Once::new();
     QUIET_HOOK.call_once(|| {
@@ -144,5 +145,5 @@ fn contain<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
     let outer = IS_CONTAINED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     IS_CONTAINED.set(outer);
-    result.unwrap_or_else(|_| Err(Fault::new("sled panics on it")))
+    result.unwrap_or_else(|_| Err(IndexFault::new("sled panics on it")))
 }

@@ -16,8 +16,8 @@ use std::{
 use serde::Deserialize;
 use woodward_proto::{Seq, TicketId};
 
-use super::database::{Database, Fault};
-use crate::{chain::Run, checkpoint::Position, journal::Group, seal::take};
+use super::database::{Database, IndexFault};
+use crate::{chain::RecordRun, checkpoint::JournalPosition, journal::Group, seal::take};
 
 const SUMMARY: &[u8] = b"summary";
 /// Records share a value up to about this size, because sled's time to open and to write grows with its keys.
@@ -31,8 +31,8 @@ const UNSETTLED_WHEN_CLOSED: usize = 512 << 10;
 
 pub struct Tables {
     database: Database,
-    /// Includes what is still in `waiting`.
-    position: Position,
+    /// The position includes what is still in `waiting`.
+    position: JournalPosition,
     total_links: u64,
     are_counts_audited: bool,
     waiting: Vec<Group>,
@@ -41,21 +41,21 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub fn create(path: &Path) -> Result<Self, Fault> {
-        let tables = Self::new(Database::open(path)?, Position::START, 0);
+    pub fn create(path: &Path) -> Result<Self, IndexFault> {
+        let tables = Self::new(Database::open(path)?, JournalPosition::START, 0);
         tables.database.write(vec![tables.summary()])?;
         Ok(tables)
     }
 
-    pub fn open(path: &Path) -> Result<Self, Fault> {
+    pub fn open(path: &Path) -> Result<Self, IndexFault> {
         let database = Database::open(path)?;
         let summary = database.get(SUMMARY)?.unwrap_or_default();
         let mut fields = summary.as_slice();
-        let position = Position::take(&mut fields).ok_or_else(|| Fault::new("it holds nothing"))?;
+        let position = JournalPosition::take(&mut fields).ok_or_else(|| IndexFault::new("it holds nothing"))?;
         Ok(Self::new(database, position, number(fields)?))
     }
 
-    fn new(database: Database, position: Position, total_links: u64) -> Self {
+    fn new(database: Database, position: JournalPosition, total_links: u64) -> Self {
         let waiting = Vec::new();
         Self {
             database,
@@ -68,24 +68,24 @@ impl Tables {
         }
     }
 
-    pub fn position(&self) -> Position {
+    pub fn position(&self) -> JournalPosition {
         self.position
     }
 
-    pub fn add(&mut self, group: Group) -> Result<(), Fault> {
+    pub fn add(&mut self, group: Group) -> Result<(), IndexFault> {
         self.position = group.end;
         self.waiting_bytes += group.run.lines.len();
         self.waiting.push(group);
         if self.waiting_bytes >= BATCH_BYTES { self.write_waiting() } else { Ok(()) }
     }
 
-    pub fn close(mut self) -> Result<(), Fault> {
+    pub fn close(mut self) -> Result<(), IndexFault> {
         self.write_waiting()?;
         self.settle_above(UNSETTLED_WHEN_CLOSED)
     }
 
-    /// Some consecutive runs, of which the first holds record `seq`.
-    pub fn runs_from(&mut self, seq: Seq) -> Result<Vec<Run>, Fault> {
+    /// Gives some consecutive runs, of which the first holds record `seq`.
+    pub fn runs_from(&mut self, seq: Seq) -> Result<Vec<RecordRun>, IndexFault> {
         self.write_waiting()?;
         let (mut runs, mut bytes, mut next) = (Vec::new(), 0, seq);
         self.database.scan(run_key(seq)..=run_key(Seq::MAX), |key, value| {
@@ -101,8 +101,9 @@ impl Tables {
         if runs.is_empty() { Err(missing(seq)) } else { Ok(runs) }
     }
 
-    /// The next few runs that hold a record of the ticket and reach record `seq`. None means that there are no more.
-    pub fn runs_of(&mut self, ticket: &TicketId, seq: Seq) -> Result<Vec<Run>, Fault> {
+    /// Gives the next few runs that hold a record of the ticket and reach record `seq`. With no more, the list is
+    /// empty.
+    pub fn runs_of(&mut self, ticket: &TicketId, seq: Seq) -> Result<Vec<RecordRun>, IndexFault> {
         self.write_waiting()?;
         self.audit_counts()?;
         let mut ends = Vec::new();
@@ -111,14 +112,14 @@ impl Tables {
             Ok(Continue(()))
         })?;
         if ends.len() as u64 != self.count_of(ticket)? {
-            return Err(Fault::new(format_args!("it lacks records of {ticket}")));
+            return Err(IndexFault::new(format_args!("it lacks records of {ticket}")));
         }
         let run_ending_at = |last| decode_run(&self.database.get(&run_key(last))?.ok_or_else(|| missing(last))?);
         ends.into_iter().filter(|last| *last >= seq).take(TICKET_RUNS_PER_READ).map(run_ending_at).collect()
     }
 
-    /// Without this, a ticket that sled has lost altogether would look like one that has no records.
-    fn audit_counts(&mut self) -> Result<(), Fault> {
+    /// Checks the counts. Otherwise a ticket that sled has lost altogether would look like a ticket with no records.
+    fn audit_counts(&mut self) -> Result<(), IndexFault> {
         if !self.are_counts_audited {
             let mut total = 0;
             self.database.scan(b"n".to_vec()..=b"n\xFF".to_vec(), |_, count| {
@@ -126,18 +127,18 @@ impl Tables {
                 Ok(Continue(()))
             })?;
             if total != self.total_links {
-                return Err(Fault::new("it lacks some tickets"));
+                return Err(IndexFault::new("it lacks some tickets"));
             }
             self.are_counts_audited = true;
         }
         Ok(())
     }
 
-    fn count_of(&self, ticket: &TicketId) -> Result<u64, Fault> {
+    fn count_of(&self, ticket: &TicketId) -> Result<u64, IndexFault> {
         self.database.get(&count_key(ticket))?.map_or(Ok(0), |count| number(&count))
     }
 
-    fn write_waiting(&mut self) -> Result<(), Fault> {
+    fn write_waiting(&mut self) -> Result<(), IndexFault> {
         if self.waiting.is_empty() {
             return Ok(());
         }
@@ -150,7 +151,7 @@ impl Tables {
                 value.extend(seq.to_be_bytes());
             }
             value.extend_from_slice(line);
-            tickets.extend(ticket_of(line).map_err(Fault::new)?);
+            tickets.extend(ticket_of(line).map_err(IndexFault::new)?);
             if value.len() >= RUN_BYTES || seq == self.position.seq {
                 entries.push((run_key(seq), std::mem::take(&mut value)));
                 tickets.drain(..).for_each(|ticket| links.entry(ticket).or_default().push(seq));
@@ -168,14 +169,14 @@ impl Tables {
         self.settle_above(UNSETTLED_WHILE_OPEN)
     }
 
-    fn settle_above(&mut self, bytes: usize) -> Result<(), Fault> {
+    fn settle_above(&mut self, bytes: usize) -> Result<(), IndexFault> {
         if self.unsettled_bytes > bytes {
             self.unsettled_bytes = 0;
             self.are_counts_audited = false;
             self.database.reopen()?;
             let (key, summary) = self.summary();
             if self.database.get(&key)? != Some(summary) {
-                return Err(Fault::new("it lost its latest records"));
+                return Err(IndexFault::new("it lost its latest records"));
             }
         }
         Ok(())
@@ -188,16 +189,16 @@ impl Tables {
 
 /// The one field of a record that the index needs.
 #[derive(Deserialize)]
-struct Subject {
+struct TicketField {
     ticket_id: Option<TicketId>,
 }
 
-/// A ticket's id is written after the seq and the time, so most lines need no reading to their end.
+/// Finds a line's ticket. The id is written after the seq and the time, so most lines need no reading to their end.
 fn ticket_of(line: &[u8]) -> serde_json::Result<Option<TicketId>> {
     let third_field = line.splitn(3, |&byte| byte == b',').nth(2);
     match third_field.and_then(|rest| rest.strip_prefix(br#""ticket_id":"#)) {
         Some(rest) => Deserialize::deserialize(&mut serde_json::Deserializer::from_slice(rest)),
-        None => Ok(serde_json::from_slice::<Subject>(line)?.ticket_id),
+        None => Ok(serde_json::from_slice::<TicketField>(line)?.ticket_id),
     }
 }
 
@@ -205,7 +206,7 @@ fn run_key(last: Seq) -> Vec<u8> {
     [&b"r"[..], &last.to_be_bytes()].concat()
 }
 
-/// An id holds no control character, so the zero byte ends it.
+/// Makes the key from a ticket to a run. An id holds no control character, so the zero byte ends it.
 fn link_key(ticket: &TicketId, last: Seq) -> Vec<u8> {
     [b"t", ticket.as_str().as_bytes(), &[0], &last.to_be_bytes()].concat()
 }
@@ -214,14 +215,14 @@ fn count_key(ticket: &TicketId) -> Vec<u8> {
     [b"n", ticket.as_str().as_bytes()].concat()
 }
 
-fn decode_run(value: &[u8]) -> Result<Run, Fault> {
-    Ok(Run { first: number(value)?, lines: value[size_of::<Seq>()..].to_vec() })
+fn decode_run(value: &[u8]) -> Result<RecordRun, IndexFault> {
+    Ok(RecordRun { first: number(value)?, lines: value[size_of::<Seq>()..].to_vec() })
 }
 
-fn number(mut bytes: &[u8]) -> Result<u64, Fault> {
-    take(&mut bytes).map(u64::from_be_bytes).ok_or_else(|| Fault::new("a value is too short"))
+fn number(mut bytes: &[u8]) -> Result<u64, IndexFault> {
+    take(&mut bytes).map(u64::from_be_bytes).ok_or_else(|| IndexFault::new("a value is too short"))
 }
 
-fn missing(seq: Seq) -> Fault {
-    Fault::new(format_args!("it lacks record {seq}"))
+fn missing(seq: Seq) -> IndexFault {
+    IndexFault::new(format_args!("it lacks record {seq}"))
 }

@@ -37,7 +37,7 @@ pub fn frame(first: Seq, lines: &[u8]) -> Vec<u8> {
     frame
 }
 
-/// It has a checksum of its own, so that a damaged length cannot make the rest of the journal look like a torn tail.
+/// The head has its own checksum, so that a damaged length cannot make the rest of the journal look like a torn tail.
 pub struct FrameHead {
     pub first: Seq,
     pub length: u64,

@@ -5,5 +5,5 @@ mod scan;
 mod write;
 
 pub use format::HEADER_BYTES;
-pub use scan::{Group, Scanner};
-pub use write::{Draft, Journal, JournalFile};
+pub use scan::{Group, JournalScanner};
+pub use write::{Journal, JournalFile, NewJournal};

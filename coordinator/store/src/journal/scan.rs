@@ -1,4 +1,4 @@
-//! Reading the journal, and telling a write that a crash cut short from damage.
+//! Reads the journal, and tells a write that a crash cut short from damage.
 
 use std::{
     fs::File,
@@ -11,8 +11,8 @@ use woodward_proto::Seq;
 use super::format::{FRAME_HEAD_BYTES, FrameHead, HEADER_BYTES, check_header};
 use crate::{
     Result, StoreError,
-    chain::{self, ENDING_BYTES, Run},
-    checkpoint::Position,
+    chain::{self, ENDING_BYTES, RecordRun},
+    checkpoint::JournalPosition,
     error::IoContext,
     folder::Folder,
 };
@@ -20,17 +20,17 @@ use crate::{
 const READ_BYTES: usize = 64 << 10;
 
 pub struct Group {
-    pub run: Run,
-    pub end: Position,
+    pub run: RecordRun,
+    pub end: JournalPosition,
 }
 
-/// Yields whole, checked groups. It writes nothing, and ignores whatever is appended after it was opened.
-pub struct Scanner {
+/// A scanner yields whole, checked groups. Nothing is written, and whatever is appended after the opening is ignored.
+pub struct JournalScanner {
     folder: Folder,
     file: BufReader<File>,
     length: u64,
-    at: Position,
-    committed: Position,
+    at: JournalPosition,
+    committed: JournalPosition,
 }
 
 /// A frame that cannot be used.
@@ -44,16 +44,16 @@ struct Flaw {
 enum FlawKind {
     /// The file ends before the frame does.
     Cut,
-    /// Wrong bytes of a sort that a crash can leave.
+    /// The frame has wrong bytes of a sort that a crash can leave.
     Garbled,
     /// No crash leaves this.
     Altered,
 }
 
-impl Scanner {
-    /// `None` when there has never been a journal. The journal must reach `committed`.
-    pub fn open(folder: &Folder, committed: Position) -> Result<Option<Self>> {
-        // Looked at first, as the journal may be created at any moment by a coordinator that is starting.
+impl JournalScanner {
+    /// Opens the journal, which must reach `committed`. Gives `None` if there has never been a journal.
+    pub fn open(folder: &Folder, committed: JournalPosition) -> Result<Option<Self>> {
+        // The other files are looked at first, as a coordinator that is starting may create the journal at any moment.
         let must_exist = folder.has_derived_files();
         let path = folder.journal();
         let file = match File::open(&path) {
@@ -65,22 +65,22 @@ impl Scanner {
         };
         let length = file.metadata().cannot("read", &path)?.len();
         let file = BufReader::with_capacity(READ_BYTES, file);
-        let mut scanner = Self { folder: folder.clone(), file, length, at: Position::START, committed };
+        let mut scanner = Self { folder: folder.clone(), file, length, at: JournalPosition::START, committed };
         check_header(folder, &scanner.read(HEADER_BYTES as u64)?)?;
         Ok(Some(scanner))
     }
 
-    pub fn open_existing(folder: &Folder, committed: Position) -> Result<Self> {
+    pub fn open_existing(folder: &Folder, committed: JournalPosition) -> Result<Self> {
         Self::open(folder, committed)?.ok_or_else(|| StoreError::MissingJournal { dir: folder.dir() })
     }
 
-    /// The end of the last group that was read or skipped.
-    pub fn position(&self) -> Position {
+    /// Gives the end of the last group that was read or skipped.
+    pub fn position(&self) -> JournalPosition {
         self.at
     }
 
     /// Goes on from `position` if this journal has that record there, and says whether it has.
-    pub fn skip_to(&mut self, position: Position) -> Result<bool> {
+    pub fn skip_to(&mut self, position: JournalPosition) -> Result<bool> {
         if position == self.at {
             return Ok(true);
         }
@@ -95,7 +95,7 @@ impl Scanner {
         Ok(true)
     }
 
-    /// `None` at the end, and at a torn tail.
+    /// Reads the next group. Gives `None` at the end, and at a torn tail.
     pub fn next_group(&mut self) -> Result<Option<Group>> {
         let flaw = match self.read_frame()? {
             Ok(group) => {
@@ -117,7 +117,7 @@ impl Scanner {
         }
     }
 
-    /// What follows the last whole group.
+    /// Gives what follows the last whole group.
     pub fn into_tail(mut self) -> Result<Vec<u8>> {
         self.seek(self.at.offset)?;
         self.read(u64::MAX)
@@ -145,7 +145,7 @@ impl Scanner {
             if is_altered { FlawKind::Altered } else { FlawKind::Garbled }
         };
 
-        let mut end = Position { offset: self.at.offset + (FRAME_HEAD_BYTES + lines.len()) as u64, ..self.at };
+        let mut end = JournalPosition { offset: self.at.offset + (FRAME_HEAD_BYTES + lines.len()) as u64, ..self.at };
         for line in chain::lines(&lines) {
             end.seq += 1;
             match chain::follow(&end.hash, line) {
@@ -162,12 +162,12 @@ impl Scanner {
         if lines.is_empty() || crc32fast::hash(&lines) != head.checksum {
             return flaw(first, "its group does not match its checksum", FlawKind::Altered);
         }
-        Ok(Ok(Group { run: Run { first, lines }, end }))
+        Ok(Ok(Group { run: RecordRun { first, lines }, end }))
     }
 
     /// Catches a journal whose hashes were all computed anew after a change.
     fn compare_with_committed(&self, group: &Group) -> Result<()> {
-        let Position { seq, hash, .. } = self.committed;
+        let JournalPosition { seq, hash, .. } = self.committed;
         if (group.run.first..=group.end.seq).contains(&seq)
             && !group.run.numbered().any(|(at, line)| at == seq && chain::stated_hash(line) == Some(hash))
         {
@@ -191,7 +191,7 @@ impl Scanner {
         self.file.seek(SeekFrom::Start(offset)).map(drop).cannot("read", &self.folder.journal())
     }
 
-    /// Fewer bytes than `count` only at the end of the file.
+    /// Reads `count` bytes, or fewer at the end of the file.
     fn read(&mut self, count: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(count.min(READ_BYTES as u64) as usize);
         (&mut self.file).take(count).read_to_end(&mut bytes).cannot("read", &self.folder.journal())?;

@@ -1,4 +1,4 @@
-//! Creating, recovering and appending to the journal.
+//! Creates, recovers and appends to the journal.
 
 use std::{
     fs::{self, File},
@@ -9,11 +9,11 @@ use std::{
 
 use woodward_proto::{Record, Seq};
 
-use super::{Group, Scanner, format};
+use super::{Group, JournalScanner, format};
 use crate::{
     Result, StoreError,
-    chain::{self, Run},
-    checkpoint::{self, Position},
+    chain::{self, RecordRun},
+    checkpoint::{self, JournalPosition},
     error::IoContext,
     folder::Folder,
 };
@@ -43,20 +43,20 @@ impl JournalFile for File {
 pub struct Journal {
     folder: Folder,
     file: Box<dyn JournalFile>,
-    head: Position,
+    head: JournalPosition,
     /// A failed append left bytes behind `head`.
-    has_debris: bool,
+    has_torn_tail: bool,
 }
 
 impl Journal {
     /// Checks what follows `committed`, and cuts off a torn tail.
     pub fn recover(
         folder: &Folder,
-        committed: Position,
+        committed: JournalPosition,
         mut file: Box<dyn JournalFile>,
         notices: &mut Vec<String>,
     ) -> Result<Self> {
-        let mut scanner = Scanner::open_existing(folder, committed)?;
+        let mut scanner = JournalScanner::open_existing(folder, committed)?;
         // If that record is not there, the scan starts from the beginning and finds out why.
         scanner.skip_to(committed)?;
         while scanner.next_group()?.is_some() {}
@@ -79,15 +79,15 @@ impl Journal {
             file.sync().cannot("sync", &folder.journal())?;
             checkpoint::write(folder, head);
         }
-        Ok(Self { folder: folder.clone(), file, head, has_debris: false })
+        Ok(Self { folder: folder.clone(), file, head, has_torn_tail: false })
     }
 
-    pub fn head(&self) -> Position {
+    pub fn head(&self) -> JournalPosition {
         self.head
     }
 
     pub fn append(&mut self, records: &[Record]) -> Result<Group> {
-        let mut run = Run { first: self.head.seq + 1, lines: Vec::new() };
+        let mut run = RecordRun { first: self.head.seq + 1, lines: Vec::new() };
         let mut end = self.head;
         for record in records {
             let invalid = |reason| StoreError::InvalidRecord { seq: record.seq, reason };
@@ -103,8 +103,8 @@ impl Journal {
 
         if let Err(cause) = self.commit(&frame) {
             let dir = self.folder.dir();
-            self.has_debris = self.roll_back().is_err();
-            return Err(match self.has_debris {
+            self.has_torn_tail = self.roll_back().is_err();
+            return Err(match self.has_torn_tail {
                 true => StoreError::AppendInDoubt { dir, cause },
                 false => StoreError::AppendFailed { dir, cause },
             });
@@ -115,9 +115,9 @@ impl Journal {
     }
 
     fn commit(&mut self, frame: &[u8]) -> io::Result<()> {
-        if self.has_debris {
+        if self.has_torn_tail {
             self.roll_back()?;
-            self.has_debris = false;
+            self.has_torn_tail = false;
         }
         self.file.write(self.head.offset, frame)?;
         self.file.sync()
@@ -139,13 +139,13 @@ fn keep_tail(folder: &Folder, after: Seq, tail: &[u8]) -> Result<PathBuf> {
 }
 
 /// A new journal, which appears whole or not at all.
-pub struct Draft {
+pub struct NewJournal {
     folder: Folder,
     path: PathBuf,
     file: File,
 }
 
-impl Draft {
+impl NewJournal {
     pub fn begin(folder: &Folder) -> Result<Self> {
         let path = folder.journal().with_extension("new");
         let mut draft = Self { folder: folder.clone(), file: File::create(&path).cannot("create", &path)?, path };
@@ -153,11 +153,11 @@ impl Draft {
         Ok(draft)
     }
 
-    pub fn add(&mut self, run: &Run) -> Result<()> {
+    pub fn add(&mut self, run: &RecordRun) -> Result<()> {
         self.file.write_all(&format::frame(run.first, &run.lines)).cannot("write", &self.path)
     }
 
-    /// Returns the journal's length.
+    /// Puts the journal in place, and returns its length.
     pub fn publish(self) -> Result<u64> {
         self.file.sync_all().cannot("sync", &self.path)?;
         let length = self.file.metadata().cannot("read", &self.path)?.len();
@@ -167,7 +167,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for NewJournal {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }

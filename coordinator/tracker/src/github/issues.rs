@@ -5,11 +5,11 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use woodward_proto::{Act, Deed, Note, Priority, Progress, Service, Source, Timestamp, TrackedIssue, Write};
 
-use super::{GitHub, User, encode, is_member, unless_gone};
-use crate::{Delivery, Listed, Result, approver, comment};
+use super::{GitHub, GitHubUser, encode, is_member, unless_gone};
+use crate::{Delivery, ListedIssue, Result, approver, comment};
 
 #[derive(Deserialize)]
-struct Item {
+struct GitHubIssue {
     id: u64,
     number: u64,
     html_url: String,
@@ -17,7 +17,7 @@ struct Item {
     body: Option<String>,
     state: String,
     state_reason: Option<String>,
-    labels: Vec<Label>,
+    labels: Vec<GitHubLabel>,
     updated_at: Timestamp,
     #[serde(default)]
     author_association: String,
@@ -26,7 +26,7 @@ struct Item {
     issue_dependencies_summary: Option<Value>,
 }
 
-impl Item {
+impl GitHubIssue {
     fn progress(&self) -> Progress {
         match (self.state.as_str(), self.state_reason.as_deref()) {
             ("open", _) => Progress::Open,
@@ -41,14 +41,14 @@ impl Item {
 }
 
 #[derive(Deserialize)]
-struct Label {
+struct GitHubLabel {
     name: String,
 }
 
 #[derive(Deserialize)]
 struct Comment {
     body: Option<String>,
-    user: Option<User>,
+    user: Option<GitHubUser>,
     created_at: Timestamp,
     #[serde(default)]
     author_association: String,
@@ -56,37 +56,39 @@ struct Comment {
 }
 
 #[derive(Deserialize)]
-struct Happening {
+struct IssueEvent {
     event: String,
-    actor: Option<User>,
+    actor: Option<GitHubUser>,
     created_at: Timestamp,
-    label: Option<Label>,
+    label: Option<GitHubLabel>,
     performed_via_github_app: Option<IgnoredAny>,
 }
 
 impl GitHub {
-    /// Without an opt-in label, no issue counts.
-    pub(crate) async fn list(&self) -> Result<Vec<Listed>> {
+    /// Lists the open issues. Without an opt-in label, no issue counts.
+    pub(crate) async fn list(&self) -> Result<Vec<ListedIssue>> {
         let Some(label) = &self.settings.access.label else { return Ok(Vec::new()) };
-        let items: Vec<Item> =
+        let items: Vec<GitHubIssue> =
             self.all(&format!("issues?state=open&direction=asc&labels={}", encode(label)), "").await?;
         let issues = items.into_iter().filter(|item| item.pull_request.is_none());
-        Ok(issues.map(|item| Listed { id: item.number.to_string(), version: item.updated_at.to_string() }).collect())
+        Ok(issues
+            .map(|item| ListedIssue { id: item.number.to_string(), version: item.updated_at.to_string() })
+            .collect())
     }
 
-    async fn item(&self, number: &str) -> Result<Option<Item>> {
+    async fn item(&self, number: &str) -> Result<Option<GitHubIssue>> {
         unless_gone(self.get(&format!("issues/{number}")).await)
     }
 
     pub(crate) async fn issue(&self, number: &str) -> Result<Option<TrackedIssue>> {
         let Some(item) = self.item(number).await?.filter(|item| !item.is_own()) else { return Ok(None) };
-        let blockers: Vec<Item> = match &item.issue_dependencies_summary {
+        let blockers: Vec<GitHubIssue> = match &item.issue_dependencies_summary {
             Some(summary) if summary["total_blocked_by"] != 0 => {
                 self.all(&format!("issues/{number}/dependencies/blocked_by"), "").await?
             }
             _ => Vec::new(),
         };
-        let key = |other: &Item| match other.repository_url == item.repository_url {
+        let key = |other: &GitHubIssue| match other.repository_url == item.repository_url {
             true => format!("GH-{}", other.number),
             false => other.html_url.clone(),
         };
@@ -110,16 +112,16 @@ impl GitHub {
 
     async fn acts(&self, number: &str) -> Result<Vec<Act>> {
         let (login, approvers) = (self.login().await?, &self.settings.access.approvers);
-        let person = |user: Option<User>, may_count: bool| {
+        let person = |user: Option<GitHubUser>, may_count: bool| {
             let user = user.filter(|user| may_count && user.r#type == "User")?;
             approver(approvers, &user.login, Some(user.login.as_str()) == login)
         };
         let mut acts = Vec::new();
-        for happening in self.all::<Happening>(&format!("issues/{number}/events"), "").await? {
+        for event in self.all::<IssueEvent>(&format!("issues/{number}/events"), "").await? {
             // GitHub lets only members set labels.
-            if let (Some(label), "labeled") = (happening.label, happening.event.as_str()) {
-                let person = person(happening.actor, happening.performed_via_github_app.is_none());
-                acts.push(Act { time: happening.created_at, person, deed: Deed::Labelled(label.name) });
+            if let (Some(label), "labeled") = (event.label, event.event.as_str()) {
+                let person = person(event.actor, event.performed_via_github_app.is_none());
+                acts.push(Act { time: event.created_at, person, deed: Deed::Labelled(label.name) });
             }
         }
         for said in self.comments(number).await? {
@@ -138,7 +140,7 @@ impl GitHub {
 
     pub(crate) async fn write(&self, delivery: Delivery<'_>) -> Result<Option<Timestamp>> {
         // Not found may also mean that the token has lost its access, so only "gone" lets a write be dropped.
-        let item: Item = match self.get(&format!("issues/{}", delivery.issue)).await {
+        let item: GitHubIssue = match self.get(&format!("issues/{}", delivery.issue)).await {
             Err(crate::Error::Refused { status: 410, .. }) => return Ok(None),
             item => item?,
         };
@@ -153,8 +155,8 @@ impl GitHub {
         Ok(None)
     }
 
-    /// The comment comes last, so once it exists the whole note does.
-    async fn post(&self, delivery: Delivery<'_>, parent: &Item, note: &Note) -> Result<Timestamp> {
+    /// Posts the note. The comment comes last, so once it exists the whole note does.
+    async fn post(&self, delivery: Delivery<'_>, parent: &GitHubIssue, note: &Note) -> Result<Timestamp> {
         let find = || async {
             let is_it = |said: &Comment| said.body.as_deref().is_some_and(|body| comment::has_key(body, delivery.key));
             Ok(self.comments(delivery.issue).await?.into_iter().find(is_it).map(|said| said.created_at))
@@ -173,16 +175,17 @@ impl GitHub {
         self.http.once(find, || async { Ok(self.create::<Comment>(&path, &body).await?.created_at) }).await
     }
 
-    async fn sub_issue(&self, parent: &Item, failure: &Note, key: &str) -> Result<Item> {
-        let is_it = |item: &Item| item.body.as_deref().is_some_and(|body| comment::has_key(body, key));
+    async fn sub_issue(&self, parent: &GitHubIssue, failure: &Note, key: &str) -> Result<GitHubIssue> {
+        let is_it = |item: &GitHubIssue| item.body.as_deref().is_some_and(|body| comment::has_key(body, key));
         let find = || async {
-            // One that was made a moment ago is among the newest, and may not be linked yet.
-            let mut items: Vec<Item> = self.get("issues?state=all&sort=created&direction=desc&per_page=100").await?;
+            // A sub-issue that was made a moment ago is among the newest, and may not be linked yet.
+            let mut items: Vec<GitHubIssue> =
+                self.get("issues?state=all&sort=created&direction=desc&per_page=100").await?;
             items.extend(self.children(parent).await?);
             Ok(items.into_iter().find(is_it))
         };
         let body = json!({"title": comment::title(failure), "body": comment::render(failure, &[], key)});
-        let child: Item = self.http.once(find, || self.create("issues", &body)).await?;
+        let child: GitHubIssue = self.http.once(find, || self.create("issues", &body)).await?;
         let is_linked = || async { Ok(self.children(parent).await?.iter().any(is_it).then_some(IgnoredAny)) };
         let (path, link) = (format!("issues/{}/sub_issues", parent.number), json!({"sub_issue_id": child.id}));
         // GitHub Enterprise Server may have no sub-issues. The comment links to them all the same.
@@ -190,11 +193,11 @@ impl GitHub {
         Ok(child)
     }
 
-    async fn children(&self, parent: &Item) -> Result<Vec<Item>> {
+    async fn children(&self, parent: &GitHubIssue) -> Result<Vec<GitHubIssue>> {
         Ok(unless_gone(self.all(&format!("issues/{}/sub_issues", parent.number), "").await)?.unwrap_or_default())
     }
 
-    async fn relabel(&self, item: &Item, add: &[String], remove: &[String]) -> Result<()> {
+    async fn relabel(&self, item: &GitHubIssue, add: &[String], remove: &[String]) -> Result<()> {
         let has = |name: &&String| item.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name));
         let url = self.url(&format!("issues/{}/labels", item.number));
         let added: Vec<_> = add.iter().filter(|name| !has(name)).collect();
@@ -207,8 +210,8 @@ impl GitHub {
         Ok(())
     }
 
-    /// Woodward's own sub-issues end with it.
-    async fn close(&self, item: &Item, reason: &str) -> Result<()> {
+    /// Closes the issue, and Woodward's own sub-issues with it.
+    async fn close(&self, item: &GitHubIssue, reason: &str) -> Result<()> {
         let body = json!({"state": "closed", "state_reason": reason});
         let children = self.children(item).await?;
         for open in children.iter().filter(|child| child.is_own()).chain([item]).filter(|item| item.state == "open") {

@@ -5,7 +5,7 @@ mod pulls;
 
 use std::time::Duration;
 
-pub use pulls::Proposal;
+pub use pulls::PullProposal;
 use reqwest::{Method, Url};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -14,7 +14,7 @@ use woodward_proto::{GitHubSettings, Service, Timestamp};
 
 use crate::{
     Error, Result,
-    http::{self, Http, MAX_PAGES, Reply},
+    http::{self, Http, HttpReply, MAX_PAGES},
 };
 
 const API_VERSION: &str = "2022-11-28";
@@ -29,12 +29,12 @@ pub struct GitHub {
 }
 
 #[derive(Deserialize)]
-struct User {
+struct GitHubUser {
     login: String,
     r#type: String,
 }
 
-/// Anyone can write on a public repository's issues and pull requests.
+/// Says whether the author is a member, since anyone can write on a public repository's issues and pull requests.
 fn is_member(association: &str) -> bool {
     matches!(association, "OWNER" | "MEMBER" | "COLLABORATOR")
 }
@@ -44,7 +44,7 @@ fn encode(text: &str) -> String {
 }
 
 impl GitHub {
-    /// `backoff` is the wait before the first retry.
+    /// Makes a client. `backoff` is the wait before the first retry.
     pub fn new(settings: GitHubSettings, token: &str, backoff: Duration) -> Result<Self> {
         let http = Http::new(Service::GitHub, &settings.access.url, "Bearer ", token, backoff)?;
         Ok(Self { http, settings, login: OnceCell::new(), turn: Mutex::new(()) })
@@ -58,8 +58,8 @@ impl GitHub {
         format!("{}/repos/{}/{path}", self.base(), self.settings.repo)
     }
 
-    /// One try.
-    async fn attempt(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
+    /// Tries the request once.
+    async fn attempt(&self, method: Method, url: &str, body: Option<&Value>) -> Result<HttpReply> {
         let _turn = self.turn.lock().await;
         let request = self.http.client.request(method, url);
         let request =
@@ -87,8 +87,8 @@ impl GitHub {
         http::read(&self.attempt(Method::POST, &self.url(path), Some(body)).await?.json)
     }
 
-    /// For requests that are safe to repeat.
-    async fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
+    /// Sends a request that is safe to repeat.
+    async fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<HttpReply> {
         self.http.retried(|| self.attempt(method.clone(), url, body)).await
     }
 
@@ -96,7 +96,7 @@ impl GitHub {
         http::read(&self.call(Method::GET, &self.url(path), None).await?.json)
     }
 
-    /// Every item of the list at `pointer`, by the `Link` header.
+    /// Gives every item of the list at `pointer`, by the `Link` header.
     async fn all<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Result<Vec<T>> {
         let mut url = format!("{}{}per_page=100", self.url(path), if path.contains('?') { '&' } else { '?' });
         let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
@@ -117,7 +117,7 @@ impl GitHub {
     async fn login(&self) -> Result<Option<&str>> {
         let ask = || async {
             match self.call(Method::GET, &format!("{}/user", self.base()), None).await {
-                Ok(reply) => http::read::<User>(&reply.json).map(|user| Some(user.login)),
+                Ok(reply) => http::read::<GitHubUser>(&reply.json).map(|user| Some(user.login)),
                 Err(Error::Refused { status: 403, .. }) => Ok(None),
                 Err(error) => Err(error),
             }
@@ -126,7 +126,7 @@ impl GitHub {
     }
 }
 
-/// None for what does not exist, or no longer does.
+/// Gives None for what does not exist, or no longer does.
 fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::Refused { status: 404 | 410, .. }) => Ok(None),

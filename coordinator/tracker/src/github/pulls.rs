@@ -7,33 +7,33 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use woodward_proto::{MAX_OUTPUT_BYTES, Note, Oid, PullRequest, PullState, clip};
 
-use super::{GitHub, User, encode, is_member};
+use super::{GitHub, GitHubUser, encode, is_member};
 use crate::{Error, Result, comment};
 
 /// A pull request as it should be.
 #[derive(Debug, Clone, Copy)]
-pub struct Proposal<'a> {
+pub struct PullProposal<'a> {
     pub branch: &'a str,
     pub target: &'a str,
     pub note: &'a Note,
-    /// The same on every try, and never the same for two pull requests.
+    /// The key is the same on every try, and never the same for two pull requests.
     pub key: &'a str,
 }
 
 #[derive(Deserialize)]
-struct Pull {
+struct GitHubPull {
     number: u64,
     html_url: String,
     state: String,
     body: Option<String>,
-    head: Head,
+    head: PullHead,
     merged_at: Option<String>,
     merge_commit_sha: Option<Oid>,
     mergeable_state: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Head {
+struct PullHead {
     sha: Oid,
 }
 
@@ -46,7 +46,7 @@ struct CheckRun {
 }
 
 #[derive(Deserialize)]
-struct Status {
+struct CommitStatus {
     context: String,
     state: String,
     description: Option<String>,
@@ -54,33 +54,37 @@ struct Status {
 }
 
 #[derive(Deserialize)]
-struct Review {
+struct GitHubReview {
     id: u64,
-    user: Option<User>,
+    user: Option<GitHubUser>,
     body: String,
     state: String,
     author_association: String,
 }
 
 #[derive(Deserialize)]
-struct Remark {
+struct ReviewComment {
     path: String,
     body: String,
 }
 
 impl GitHub {
     /// Opens the pull request unless it exists, and brings its text up to date. The branch must have been pushed.
-    pub async fn propose(&self, Proposal { branch, target, note, key }: Proposal<'_>) -> Result<PullRequest> {
+    pub async fn propose(&self, PullProposal { branch, target, note, key }: PullProposal<'_>) -> Result<PullRequest> {
         let owner = self.settings.repo.split('/').next().unwrap_or_default();
         let listing = format!("pulls?state=all&head={}&base={}", encode(&format!("{owner}:{branch}")), encode(target));
         let find = || async {
-            // A branch can have only one that is open, whatever a person made of its text.
-            let has_key = |pull: &Pull| pull.body.as_deref().is_some_and(|body| comment::has_key(body, key));
-            Ok(self.all::<Pull>(&listing, "").await?.into_iter().find(|pull| pull.state == "open" || has_key(pull)))
+            // A branch can have only one open pull request, whatever a person made of its text.
+            let has_key = |pull: &GitHubPull| pull.body.as_deref().is_some_and(|body| comment::has_key(body, key));
+            Ok(self
+                .all::<GitHubPull>(&listing, "")
+                .await?
+                .into_iter()
+                .find(|pull| pull.state == "open" || has_key(pull)))
         };
         let (title, body) = (comment::title(note), comment::render(note, &[], key));
         let new = json!({"title": title, "body": body, "head": branch, "base": target});
-        let pull: Pull = self.http.once(find, || self.create("pulls", &new)).await?;
+        let pull: GitHubPull = self.http.once(find, || self.create("pulls", &new)).await?;
         if pull.state == "open" && pull.body.as_ref() != Some(&body) {
             self.edit(pull.number, json!({"title": title, "body": body})).await?;
         }
@@ -98,12 +102,12 @@ impl GitHub {
     }
 
     pub async fn withdraw(&self, number: u64) -> Result<()> {
-        let pull: Pull = self.get(&format!("pulls/{number}")).await?;
+        let pull: GitHubPull = self.get(&format!("pulls/{number}")).await?;
         if pull.state == "open" { self.edit(number, json!({"state": "closed"})).await } else { Ok(()) }
     }
 
     pub async fn pull_state(&self, number: u64, head: &Oid) -> Result<PullState> {
-        let pull: Pull = self.get(&format!("pulls/{number}")).await?;
+        let pull: GitHubPull = self.get(&format!("pulls/{number}")).await?;
         match (pull.merged_at, pull.merge_commit_sha) {
             // What was merged is not what Woodward has now.
             (Some(_), _) if pull.head.sha != *head => return Ok(PullState::Closed),
@@ -130,10 +134,10 @@ impl GitHub {
         })
     }
 
-    /// What failed, and whether anything still runs.
+    /// Gives the checks that failed, and says whether any still runs.
     async fn checks(&self, head: &Oid) -> Result<(Vec<String>, bool)> {
         let runs: Vec<CheckRun> = self.all(&format!("commits/{head}/check-runs"), "/check_runs").await?;
-        let statuses: Vec<Status> = self.all(&format!("commits/{head}/status"), "/statuses").await?;
+        let statuses: Vec<CommitStatus> = self.all(&format!("commits/{head}/status"), "/statuses").await?;
         let failure = |name: &str, parts: &[Option<&str>]| {
             let said: Vec<_> = parts.iter().flatten().copied().collect();
             clip(&format!("The pull request's check `{name}` failed.\n{}", said.join("\n")), MAX_OUTPUT_BYTES)
@@ -153,10 +157,11 @@ impl GitHub {
 
     async fn requested_changes(&self, number: u64) -> Result<Vec<(u64, String)>> {
         let mut latest = BTreeMap::new();
-        for mut review in self.all::<Review>(&format!("pulls/{number}/reviews"), "").await? {
+        for mut review in self.all::<GitHubReview>(&format!("pulls/{number}/reviews"), "").await? {
             let is_verdict = matches!(review.state.as_str(), "APPROVED" | "CHANGES_REQUESTED" | "DISMISSED");
-            let is_named =
-                |user: &User| self.settings.access.approvers.iter().any(|name| name.eq_ignore_ascii_case(&user.login));
+            let is_named = |user: &GitHubUser| {
+                self.settings.access.approvers.iter().any(|name| name.eq_ignore_ascii_case(&user.login))
+            };
             let user = review
                 .user
                 .take()
@@ -165,7 +170,8 @@ impl GitHub {
         }
         let mut requests = Vec::new();
         for (login, review) in latest.into_iter().filter(|(_, review)| review.state == "CHANGES_REQUESTED") {
-            let remarks: Vec<Remark> = self.all(&format!("pulls/{number}/reviews/{}/comments", review.id), "").await?;
+            let remarks: Vec<ReviewComment> =
+                self.all(&format!("pulls/{number}/reviews/{}/comments", review.id), "").await?;
             let remarks: String = remarks.iter().map(|remark| format!("\n{}: {}", remark.path, remark.body)).collect();
             requests
                 .push((review.id, format!("{login} asks for changes to the pull request: {}{remarks}", review.body)));

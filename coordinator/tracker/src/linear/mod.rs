@@ -11,10 +11,10 @@ use woodward_proto::{LinearSettings, Service, Timestamp};
 
 use crate::{
     Error, Result,
-    http::{self, Http, MAX_PAGES, Reply},
+    http::{self, Http, HttpReply, MAX_PAGES},
 };
 
-/// One operation to a paragraph.
+/// Each paragraph of the file holds one operation.
 const OPERATIONS: &str = include_str!("operations.graphql");
 
 pub struct Linear {
@@ -23,14 +23,14 @@ pub struct Linear {
 }
 
 impl Linear {
-    /// `backoff` is the wait before the first retry.
+    /// Makes a client. `backoff` is the wait before the first retry.
     pub fn new(settings: LinearSettings, key: &str, backoff: Duration) -> Result<Self> {
         // A personal key goes as it is, and an OAuth token as a bearer's.
         let scheme = if key.starts_with("lin_oauth_") { "Bearer " } else { "" };
         Ok(Self { http: Http::new(Service::Linear, &settings.access.url, scheme, key, backoff)?, settings })
     }
 
-    /// One try. Gives the value of the operation's one root field.
+    /// Tries the operation once, and gives the value of its one root field.
     async fn attempt(&self, operation: &str, variables: &Value) -> Result<Value> {
         let query = OPERATIONS.split("\n\n").find(|text| text.split([' ', '(']).nth(1) == Some(operation));
         let body = json!({"operationName": operation, "query": query, "variables": variables});
@@ -46,7 +46,7 @@ impl Linear {
         }
     }
 
-    fn fault(&self, reply: &Reply) -> Error {
+    fn fault(&self, reply: &HttpReply) -> Error {
         let error = &reply.json["errors"][0];
         let said = error["extensions"]["userPresentableMessage"].as_str().or(error["message"].as_str());
         let reason =
@@ -65,17 +65,17 @@ impl Linear {
         }
     }
 
-    /// For operations that are safe to repeat.
+    /// Runs an operation that is safe to repeat.
     async fn call(&self, operation: &str, variables: Value) -> Result<Value> {
         self.http.retried(|| self.attempt(operation, &variables)).await
     }
 
-    /// The first node of a lookup.
+    /// Gives the first node of a lookup.
     async fn find<T: DeserializeOwned>(&self, operation: &str, id: &str) -> Result<Option<T>> {
         http::read(&self.call(operation, json!({"id": id})).await?["nodes"][0])
     }
 
-    /// Every node of the connection at `pointer`.
+    /// Gives every node of the connection at `pointer`.
     async fn all<T: DeserializeOwned>(&self, operation: &str, mut variables: Value, pointer: &str) -> Result<Vec<T>> {
         let mut nodes = Vec::new();
         for _ in 0..MAX_PAGES {

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use woodward_proto::{Act, Deed, Priority, Progress, Service, Source, Timestamp, TrackedIssue};
 
 use super::Linear;
-use crate::{Listed, Result, approver, comment};
+use crate::{ListedIssue, Result, approver, comment};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Head {
+pub(super) struct IssueHead {
     id: String,
     pub identifier: String,
     url: String,
@@ -18,22 +18,22 @@ pub(super) struct Head {
     priority: f64,
     estimate: Option<f64>,
     trashed: Option<bool>,
-    pub state: State,
-    pub team: Node,
+    pub state: IssueState,
+    pub team: IssueNode,
     external_user_creator: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Node {
+pub(super) struct IssueNode {
     pub id: String,
 }
 
 #[derive(Deserialize)]
-pub(super) struct State {
+pub(super) struct IssueState {
     r#type: String,
 }
 
-impl State {
+impl IssueState {
     pub fn progress(&self) -> Progress {
         match self.r#type.as_str() {
             "started" => Progress::Started,
@@ -45,14 +45,14 @@ impl State {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Label {
+pub(super) struct LinearLabel {
     pub id: String,
     name: String,
     parent: Option<Value>,
 }
 
-impl Label {
-    /// Teams often keep epics as a group of labels, which stands for the prefix.
+impl LinearLabel {
+    /// Gives the label's full name. Teams often keep epics as a group of labels, which stands for the prefix.
     pub fn name(&self) -> String {
         let group = self.parent.as_ref().and_then(|parent| parent["name"].as_str());
         match group.filter(|group| group.eq_ignore_ascii_case("epic")) {
@@ -64,7 +64,7 @@ impl Label {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Stamp {
+struct IssueVersion {
     id: String,
     updated_at: String,
 }
@@ -78,30 +78,30 @@ struct Relation {
 #[derive(Deserialize)]
 struct Blocker {
     identifier: String,
-    state: State,
+    state: IssueState,
 }
 
 /// An entry of the history, or a comment.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct HistoryEntry {
     created_at: Timestamp,
     added_label_ids: Option<Vec<String>>,
     body: Option<String>,
-    actor: Option<User>,
+    actor: Option<LinearUser>,
     bot_actor: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct User {
+struct LinearUser {
     email: String,
     app: bool,
     is_me: bool,
 }
 
 impl Linear {
-    pub(crate) async fn list(&self) -> Result<Vec<Listed>> {
+    pub(crate) async fn list(&self) -> Result<Vec<ListedIssue>> {
         let settings = &self.settings;
         // Nobody has accepted an issue that is still in triage.
         let mut filter = json!({"state": {"type": {"in": ["backlog", "unstarted", "started"]}}});
@@ -114,24 +114,24 @@ impl Linear {
         if let Some(label) = &settings.access.label {
             filter["labels"] = json!({"some": {"name": {"eqIgnoreCase": label}}});
         }
-        let stamps: Vec<Stamp> = self.all("Listing", json!({"filter": filter}), "").await?;
+        let stamps: Vec<IssueVersion> = self.all("Listing", json!({"filter": filter}), "").await?;
         // Linear lists the newest first.
-        Ok(stamps.into_iter().rev().map(|stamp| Listed { id: stamp.id, version: stamp.updated_at }).collect())
+        Ok(stamps.into_iter().rev().map(|stamp| ListedIssue { id: stamp.id, version: stamp.updated_at }).collect())
     }
 
-    pub(super) async fn labels(&self, issue: &str) -> Result<Vec<Label>> {
+    pub(super) async fn labels(&self, issue: &str) -> Result<Vec<LinearLabel>> {
         self.all("Labels", json!({"id": issue}), "/labels").await
     }
 
     pub(crate) async fn issue(&self, id: &str) -> Result<Option<TrackedIssue>> {
-        let head = self.find::<Head>("Issue", id).await?;
+        let head = self.find::<IssueHead>("Issue", id).await?;
         let Some(head) = head.filter(|head| !head.description.as_deref().is_some_and(comment::is_own)) else {
             return Ok(None);
         };
         let labels = self.labels(id).await?;
         let relations: Vec<Relation> = self.all("Blockers", json!({"id": id}), "/inverseRelations").await?;
         let blockers = relations.into_iter().filter(|relation| relation.r#type == "blocks");
-        let mut entries: Vec<Entry> = self.all("History", json!({"id": id}), "/history").await?;
+        let mut entries: Vec<HistoryEntry> = self.all("History", json!({"id": id}), "/history").await?;
         entries.extend(self.all("Comments", json!({"id": id}), "/comments").await?);
         entries.sort_by_key(|entry| entry.created_at);
         Ok(Some(TrackedIssue {
@@ -150,11 +150,11 @@ impl Linear {
             points: head.estimate.map(|points| points as u32).filter(|points| *points > 0),
             blockers: blockers.map(|Relation { issue, .. }| (issue.identifier, issue.state.progress())).collect(),
             acts: entries.into_iter().flat_map(|entry| self.acts(entry, &labels)).collect(),
-            labels: labels.iter().map(Label::name).collect(),
+            labels: labels.iter().map(LinearLabel::name).collect(),
         }))
     }
 
-    fn acts(&self, entry: Entry, labels: &[Label]) -> Vec<Act> {
+    fn acts(&self, entry: HistoryEntry, labels: &[LinearLabel]) -> Vec<Act> {
         let user = entry.actor.filter(|user| !user.app && entry.bot_actor.is_none());
         let person = user.and_then(|user| approver(&self.settings.access.approvers, &user.email, user.is_me));
         let added = labels.iter().filter(|label| entry.added_label_ids.iter().flatten().any(|id| *id == label.id));

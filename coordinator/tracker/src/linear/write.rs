@@ -1,4 +1,4 @@
-//! Writes. Linear lets a client choose the id of what it creates, so not even a request that arrives late makes a twin.
+//! Writes to Linear. A client chooses the id of what it creates, so not even a request that arrives late makes a twin.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use woodward_proto::{Attachment, Note, Progress, Timestamp, Write};
 
 use super::{
     Linear,
-    read::{Head, Label, Node, State},
+    read::{IssueHead, IssueNode, IssueState, LinearLabel},
 };
 use crate::{Delivery, Error, Result, comment, http};
 
@@ -19,7 +19,7 @@ struct Created {
 #[derive(Deserialize)]
 struct NamedLabel {
     id: String,
-    team: Option<Node>,
+    team: Option<IssueNode>,
 }
 
 #[derive(Deserialize)]
@@ -27,14 +27,14 @@ struct TeamState {
     id: String,
     position: f64,
     #[serde(flatten)]
-    state: State,
+    state: IssueState,
 }
 
 #[derive(Deserialize)]
 struct Child {
     id: String,
     description: Option<String>,
-    state: State,
+    state: IssueState,
 }
 
 #[derive(Deserialize)]
@@ -42,11 +42,11 @@ struct Child {
 struct Upload {
     upload_url: String,
     asset_url: String,
-    headers: Vec<Header>,
+    headers: Vec<UploadHeader>,
 }
 
 #[derive(Deserialize)]
-struct Header {
+struct UploadHeader {
     key: String,
     value: String,
 }
@@ -55,7 +55,7 @@ impl Linear {
     pub(crate) async fn write(&self, delivery: Delivery<'_>) -> Result<Option<Timestamp>> {
         let issue = delivery.issue;
         // Nothing can be told to an issue that was deleted.
-        let Some(head) = self.find::<Head>("Issue", issue).await? else { return Ok(None) };
+        let Some(head) = self.find::<IssueHead>("Issue", issue).await? else { return Ok(None) };
         match delivery.write {
             Write::Note(note) => return self.post(delivery, &head.team.id, note).await.map(Some),
             Write::Labels { add, remove } => self.relabel(issue, &head.team.id, add, remove).await?,
@@ -69,7 +69,7 @@ impl Linear {
         self.call("UpdateIssue", json!({"id": issue, "input": input})).await.map(drop)
     }
 
-    /// The comment comes last, so once it exists the whole note does.
+    /// Posts the note. The comment comes last, so once it exists the whole note does.
     async fn post(&self, delivery: Delivery<'_>, team: &str, note: &Note) -> Result<Timestamp> {
         let id = comment::id_of(delivery.key).to_string();
         let find = || async { Ok(self.find::<Created>("Comment", &id).await?.map(|found| found.created_at)) };
@@ -88,7 +88,7 @@ impl Linear {
                 "id": id, "teamId": team, "parentId": delivery.issue,
                 "title": comment::title(failure), "description": comment::render(failure, &extras, &key),
             }});
-            let find = || async { Ok(self.find::<Head>("Issue", &id).await?.map(|found| found.identifier)) };
+            let find = || async { Ok(self.find::<IssueHead>("Issue", &id).await?.map(|found| found.identifier)) };
             let make = || async { http::read(&self.attempt("CreateIssue", &variables).await?["issue"]["identifier"]) };
             sub_issues.push(self.http.once(find, make).await?);
         }
@@ -99,7 +99,7 @@ impl Linear {
         self.http.once(find, make).await
     }
 
-    /// Gives the Markdown that shows the picture. An upload that nothing links to is seen by nobody.
+    /// Uploads the picture, and gives the Markdown that shows it. An upload that nothing links to is seen by nobody.
     async fn upload(&self, delivery: Delivery<'_>, Attachment { worker, file }: &Attachment) -> Result<String> {
         let path = delivery.attempts.join(worker.as_str()).join(Attachment::FOLDER).join(file);
         let (Some(media_type), Ok(bytes)) = (Attachment::media_type(file), tokio::fs::read(path).await) else {
@@ -124,7 +124,7 @@ impl Linear {
     /// Adds and removes by id, so that labels which a person sets meanwhile stay.
     async fn relabel(&self, issue: &str, team: &str, add: &[String], remove: &[String]) -> Result<()> {
         let present = self.labels(issue).await?;
-        let is = |label: &Label, name: &String| label.name().eq_ignore_ascii_case(name);
+        let is = |label: &LinearLabel, name: &String| label.name().eq_ignore_ascii_case(name);
         let unwanted = present.iter().filter(|label| remove.iter().any(|name| is(label, name)));
         let removed: Vec<_> = unwanted.map(|label| &label.id).collect();
         let mut added = Vec::new();
@@ -137,7 +137,7 @@ impl Linear {
         self.update(issue, json!({"addedLabelIds": added, "removedLabelIds": removed})).await
     }
 
-    /// The team's or the workspace's label of this name, which is made if there is none.
+    /// Gives the id of the team's or the workspace's label of this name, which is made if there is none.
     async fn label_id(&self, team: &str, name: &str) -> Result<String> {
         let find = || async {
             let labels: Vec<NamedLabel> = self.all("NamedLabels", json!({"name": name}), "").await?;
@@ -147,14 +147,14 @@ impl Linear {
         let variables = json!({"input": {"name": name, "teamId": team}});
         let make = || async { http::read(&self.attempt("CreateLabel", &variables).await?["issueLabel"]["id"]) };
         match self.http.once(find, make).await {
-            // Another ticket's write may have made it meanwhile.
+            // Another ticket's write may have made the label meanwhile.
             Err(refusal @ Error::Refused { .. }) => find().await?.ok_or(refusal),
             result => result,
         }
     }
 
-    /// Moves it to the team's first state of that kind. Woodward's own sub-issues end with it.
-    async fn move_to(&self, issue: &str, head: &Head, progress: Progress) -> Result<()> {
+    /// Moves the issue to the team's first state of that kind. Woodward's own sub-issues end with their parent.
+    async fn move_to(&self, issue: &str, head: &IssueHead, progress: Progress) -> Result<()> {
         let is_over = |progress| matches!(progress, Progress::Done | Progress::Cancelled);
         let states: Vec<TeamState> = self.all("States", json!({"team": head.team.id}), "").await?;
         let fitting = states.iter().filter(|found| found.state.progress() == progress);

@@ -3,7 +3,7 @@ use std::{path::Path, process::Command, time::Duration};
 use serde_json::json;
 use woodward_proto::{Deed, GitHubSettings, Oid, Progress, PullState, Write};
 use woodward_test_support::fakes::{Fakes, GITHUB_TOKEN};
-use woodward_tracker::{Error, GitHub, Proposal, Tracker};
+use woodward_tracker::{Error, GitHub, PullProposal, Tracker};
 
 use crate::{access, delivery, failed_tests, names, note};
 
@@ -96,9 +96,9 @@ async fn a_pull_request_is_opened_once_judged_and_merged_once() {
     fakes.github("misbehave", json!({"period": 4}));
     let github = client(&fakes, None, GITHUB_TOKEN);
     let (first, second) = (note("First"), note("Second"));
-    let proposal = Proposal { branch: "woodward/A-1", target: "main", note: &first, key: "1" };
+    let proposal = PullProposal { branch: "woodward/A-1", target: "main", note: &first, key: "1" };
     let pull = github.propose(proposal).await.unwrap();
-    assert_eq!(github.propose(Proposal { note: &second, ..proposal }).await.unwrap(), pull);
+    assert_eq!(github.propose(PullProposal { note: &second, ..proposal }).await.unwrap(), pull);
     let settled = async |head: &Oid| loop {
         match github.pull_state(1, head).await.unwrap() {
             PullState::Pending => {}
@@ -130,7 +130,7 @@ async fn a_pull_request_is_opened_once_judged_and_merged_once() {
     assert_eq!(sh(dir.path(), "git log --format=%s main"), "[A-1] Work\nStart");
     assert_eq!(github.propose(proposal).await.unwrap(), pull, "a merged one is not opened again");
 
-    let other = github.propose(Proposal { key: "2", ..proposal }).await.unwrap();
+    let other = github.propose(PullProposal { key: "2", ..proposal }).await.unwrap();
     github.withdraw(other.number).await.unwrap();
     assert_eq!(github.pull_state(other.number, &good).await, Ok(PullState::Closed));
     let pulls = fakes.github("all_pulls", json!({}));

@@ -5,27 +5,27 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use woodward_proto::{Board, Record, Seq, StateName, Status, TicketRow, state};
 
-use super::list::Listed;
-use crate::api::http::chronicle::Chronicle;
+use super::list::CappedList;
+use crate::api::http::timeline::Timeline;
 
 #[derive(Serialize)]
 pub(in crate::api::http) struct StagedBoard {
     seq: Seq,
     /// The record that made the board what it is.
     record: Option<Record>,
-    columns: Vec<Column>,
+    columns: Vec<BoardColumn>,
 }
 
 #[derive(Serialize)]
-struct Column {
+struct BoardColumn {
     state: StateName,
     #[serde(flatten)]
-    tickets: Listed<TicketRow>,
+    tickets: CappedList<TicketRow>,
 }
 
 pub(in crate::api::http) fn staged_board(
     board: &Board,
-    chronicle: &Chronicle,
+    timeline: &Timeline,
     record: Option<Record>,
     search: &str,
     limit: usize,
@@ -33,7 +33,7 @@ pub(in crate::api::http) fn staged_board(
     let [ready, locked, rework, done, cancelled] = state::RESERVED.map(StateName::from);
     let always_shown = |state: &StateName| ![&locked, &rework, &cancelled].contains(&state);
     let mut states = vec![ready, locked.clone(), rework.clone()];
-    states.extend(chronicle.stages.iter().cloned().chain([done, cancelled.clone()]));
+    states.extend(timeline.stages.iter().cloned().chain([done, cancelled.clone()]));
     let mut columns: Vec<(StateName, Vec<&TicketRow>)> = states.into_iter().map(|state| (state, Vec::new())).collect();
 
     let words: Vec<_> = search.split_whitespace().map(str::to_lowercase).collect();
@@ -46,10 +46,10 @@ pub(in crate::api::http) fn staged_board(
     columns.retain(|(state, rows)| always_shown(state) || !rows.is_empty());
     let column = |(state, mut rows): (StateName, Vec<&TicketRow>)| {
         rows.sort_by_cached_key(|row| {
-            let landed = chronicle.landed.get(&row.id).filter(|_| row.status == Status::Done);
+            let landed = timeline.landed.get(&row.id).filter(|_| row.status == Status::Done);
             (urgency(row), Reverse(landed), row.priority)
         });
-        Column { state, tickets: Listed::first(limit, rows, TicketRow::clone) }
+        BoardColumn { state, tickets: CappedList::first(limit, rows, TicketRow::clone) }
     };
     StagedBoard { seq: board.seq, record, columns: columns.into_iter().map(column).collect() }
 }
@@ -61,7 +61,7 @@ fn has_words(row: &TicketRow, words: &[String]) -> bool {
     }
 }
 
-/// What deserves a look comes first.
+/// Ranks a ticket, so that what deserves a look comes first.
 pub(super) fn urgency(row: &TicketRow) -> u8 {
     match row.status {
         Status::NeedsHuman => 0,

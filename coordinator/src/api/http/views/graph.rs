@@ -6,14 +6,14 @@ use serde::Serialize;
 use woodward_backlog::{Backlog, Entry};
 use woodward_proto::{Board, Status, Ticket, TicketId, TicketRow, state};
 
-use super::{board::urgency, list::Listed};
-use crate::api::http::chronicle::Chronicle;
+use super::{board::urgency, list::CappedList};
+use crate::api::http::timeline::Timeline;
 
 #[derive(Serialize)]
-pub(in crate::api::http) struct Graph {
-    tickets: Listed<TicketRow>,
+pub(in crate::api::http) struct GraphPage {
+    tickets: CappedList<TicketRow>,
     lock_waits: Vec<LockWait>,
-    critical_path: Listed<TicketId>,
+    critical_path: CappedList<TicketId>,
     critical_minutes: u64,
 }
 
@@ -25,18 +25,18 @@ pub(in crate::api::http) struct LockWait {
 }
 
 /// Which tickets are drawn.
-pub(in crate::api::http) struct Cut {
-    /// Only this ticket and those nearest to it.
+pub(in crate::api::http) struct GraphFilter {
+    /// Only this ticket and those nearest to it are drawn.
     pub focus: Option<TicketId>,
     pub has_finished: bool,
     pub limit: usize,
 }
 
-/// A ticket that has not begun, and waits for one that is no dependency, waits for a lock.
-pub(in crate::api::http) fn lock_waits(board: &Board, chronicle: &Chronicle) -> Vec<LockWait> {
+/// Finds the waits for locks: a ticket has not begun, and waits for a ticket that is no dependency.
+pub(in crate::api::http) fn lock_waits(board: &Board, timeline: &Timeline) -> Vec<LockWait> {
     let wait = |row: &TicketRow| {
         let holder = row.waits_for.iter().find(|id| !row.depends_on.contains(id))?;
-        let conflict = chronicle.conflicts.get(&row.id);
+        let conflict = timeline.conflicts.get(&row.id);
         let lock = conflict.filter(|(logged, _)| logged == holder).map(|(_, lock)| lock.clone());
         let is_lock = conflict.is_some() || row.state.as_str() == state::READY;
         is_lock.then(|| LockWait { ticket: row.id.clone(), holder: holder.clone(), lock })
@@ -48,8 +48,8 @@ pub(in crate::api::http) fn graph(
     board: &Board,
     tickets: Vec<Ticket>,
     mut lock_waits: Vec<LockWait>,
-    cut: &Cut,
-) -> Graph {
+    filter: &GraphFilter,
+) -> GraphPage {
     let rows = &board.tickets;
     let places: HashMap<&TicketId, usize> = rows.iter().enumerate().map(|(place, row)| (&row.id, place)).collect();
     let is_open = |place: usize| !rows[place].status.is_finished();
@@ -65,11 +65,11 @@ pub(in crate::api::http) fn graph(
             neighbours[other].push(place);
         }
     }
-    let eligible = |place: usize| cut.has_finished || is_open(place);
+    let eligible = |place: usize| filter.has_finished || is_open(place);
     let mut chosen = BTreeSet::new();
     let mut spread = |seeds: Vec<usize>| {
         let mut queue = VecDeque::from(seeds);
-        while chosen.len() < cut.limit
+        while chosen.len() < filter.limit
             && let Some(place) = queue.pop_front()
         {
             if chosen.insert(place) {
@@ -79,22 +79,22 @@ pub(in crate::api::http) fn graph(
     };
     let mut candidates: Vec<_> = (0..rows.len()).filter(|place| eligible(*place)).collect();
     let total = candidates.len();
-    if let Some(focus) = &cut.focus {
+    if let Some(focus) = &filter.focus {
         spread(places.get(focus).copied().into_iter().collect());
     } else {
         candidates.sort_by_key(|place| urgency(&rows[*place]));
         let is_active = |place: &&usize| matches!(rows[**place].status, Status::NeedsHuman | Status::Running);
-        let critical = plan.critical_path.iter().filter_map(|id| places.get(id)).take(cut.limit / 4);
+        let critical = plan.critical_path.iter().filter_map(|id| places.get(id)).take(filter.limit / 4);
         spread(critical.chain(candidates.iter().take_while(is_active)).copied().collect());
         candidates.into_iter().for_each(|place| spread(vec![place]));
     }
 
     let is_chosen = |id: &TicketId| places.get(id).is_some_and(|place| chosen.contains(place));
     lock_waits.retain(|wait| is_chosen(&wait.ticket) && is_chosen(&wait.holder));
-    Graph {
-        tickets: Listed { total, items: chosen.iter().map(|place| rows[*place].clone()).collect() },
+    GraphPage {
+        tickets: CappedList { total, items: chosen.iter().map(|place| rows[*place].clone()).collect() },
         lock_waits,
-        critical_path: Listed::first(cut.limit, plan.critical_path, |id| id),
+        critical_path: CappedList::first(filter.limit, plan.critical_path, |id| id),
         critical_minutes: plan.critical_minutes,
     }
 }

@@ -5,30 +5,30 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use woodward_proto::{Board, Hold, Proposal, Seq, Status, TicketId, TicketRow, Timestamp};
 
-use super::list::Listed;
-use crate::api::http::{chronicle::Chronicle, decide::Action};
+use super::list::CappedList;
+use crate::api::http::{decide::DecisionKind, timeline::Timeline};
 
 #[derive(Serialize)]
-pub(in crate::api::http) struct Inbox {
-    needs_human: Listed<Case>,
+pub(in crate::api::http) struct InboxPage {
+    needs_human: CappedList<InboxRow>,
     strategy: Vec<OpenStrategy>,
-    blocked: Listed<Case>,
-    running: Listed<TicketRow>,
-    landed: Listed<Landed>,
+    blocked: CappedList<InboxRow>,
+    running: CappedList<TicketRow>,
+    landed: CappedList<LandedRow>,
 }
 
 #[derive(Serialize)]
-struct Case {
+struct InboxRow {
     #[serde(flatten)]
     row: TicketRow,
     #[serde(flatten)]
-    offer: Offer,
+    offer: OfferedActions,
 }
 
 /// The decisions that are worth offering, the likeliest first.
 #[derive(Serialize)]
-pub(in crate::api::http) struct Offer {
-    actions: &'static [Action],
+pub(in crate::api::http) struct OfferedActions {
+    actions: &'static [DecisionKind],
     hold: Option<Hold>,
     held_at: Option<Seq>,
     held_since: Option<Timestamp>,
@@ -43,39 +43,39 @@ pub(super) struct OpenStrategy {
 }
 
 #[derive(Serialize)]
-struct Landed {
+struct LandedRow {
     #[serde(flatten)]
     row: TicketRow,
     landed: Timestamp,
 }
 
-pub(in crate::api::http) fn inbox(board: &Board, chronicle: &Chronicle, limit: usize) -> Inbox {
+pub(in crate::api::http) fn inbox(board: &Board, timeline: &Timeline, limit: usize) -> InboxPage {
     let with_status = |status| board.tickets.iter().filter(move |row| row.status == status).collect::<Vec<_>>();
-    let case = |row: &TicketRow| Case { row: row.clone(), offer: offer(row, chronicle) };
-    let mut needs_human: Vec<_> = held_for_person(board, chronicle).collect();
+    let case = |row: &TicketRow| InboxRow { row: row.clone(), offer: offer(row, timeline) };
+    let mut needs_human: Vec<_> = held_for_person(board, timeline).collect();
     needs_human.sort_by_key(|row| row.priority);
     let mut landed: Vec<_> =
-        board.tickets.iter().filter_map(|row| Some((row, *chronicle.landed.get(&row.id)?))).collect();
+        board.tickets.iter().filter_map(|row| Some((row, *timeline.landed.get(&row.id)?))).collect();
     landed.sort_by_key(|(_, time)| Reverse(*time));
-    Inbox {
-        needs_human: Listed::first(limit, needs_human, case),
-        strategy: open_strategy(board, chronicle),
-        blocked: Listed::first(limit, with_status(Status::Blocked), case),
-        running: Listed::first(limit, with_status(Status::Running), TicketRow::clone),
-        landed: Listed::first(limit, landed, |(row, landed)| Landed { row: row.clone(), landed }),
+    InboxPage {
+        needs_human: CappedList::first(limit, needs_human, case),
+        strategy: open_strategy(board, timeline),
+        blocked: CappedList::first(limit, with_status(Status::Blocked), case),
+        running: CappedList::first(limit, with_status(Status::Running), TicketRow::clone),
+        landed: CappedList::first(limit, landed, |(row, landed)| LandedRow { row: row.clone(), landed }),
     }
 }
 
-/// Those that only a strategy decision pauses are listed with it.
-pub(super) fn held_for_person<'a>(board: &'a Board, chronicle: &'a Chronicle) -> impl Iterator<Item = &'a TicketRow> {
-    let is_paused = |id| chronicle.strategy.values().any(|strategy| strategy.paused.contains(id));
+/// Gives the tickets that need a person. Those that only a strategy decision pauses are listed with that decision.
+pub(super) fn held_for_person<'a>(board: &'a Board, timeline: &'a Timeline) -> impl Iterator<Item = &'a TicketRow> {
+    let is_paused = |id| timeline.strategy.values().any(|strategy| strategy.paused.contains(id));
     let needy = board.tickets.iter().filter(|row| row.status == Status::NeedsHuman);
-    needy.filter(move |row| chronicle.holds.contains_key(&row.id) || !is_paused(&row.id))
+    needy.filter(move |row| timeline.holds.contains_key(&row.id) || !is_paused(&row.id))
 }
 
-pub(super) fn open_strategy(board: &Board, chronicle: &Chronicle) -> Vec<OpenStrategy> {
+pub(super) fn open_strategy(board: &Board, timeline: &Timeline) -> Vec<OpenStrategy> {
     let unfinished = || board.tickets.iter().filter(|row| !row.status.is_finished());
-    let all = chronicle.strategy.iter().filter(|(_, found)| found.proposal.is_some() || !found.paused.is_empty());
+    let all = timeline.strategy.iter().filter(|(_, found)| found.proposal.is_some() || !found.paused.is_empty());
     all.map(|(id, strategy)| OpenStrategy {
         id: id.clone(),
         reason: strategy.reason.clone(),
@@ -86,10 +86,10 @@ pub(super) fn open_strategy(board: &Board, chronicle: &Chronicle) -> Vec<OpenStr
     .collect()
 }
 
-pub(in crate::api::http) fn offer(row: &TicketRow, chronicle: &Chronicle) -> Offer {
-    use Action::{Answer, Approve, Cancel, Reject, Retry};
-    let held = chronicle.holds.get(&row.id).filter(|_| matches!(row.status, Status::NeedsHuman | Status::Blocked));
-    let actions: &[Action] = match held.map(|held| &held.hold) {
+pub(in crate::api::http) fn offer(row: &TicketRow, timeline: &Timeline) -> OfferedActions {
+    use DecisionKind::{Answer, Approve, Cancel, Reject, Retry};
+    let held = timeline.holds.get(&row.id).filter(|_| matches!(row.status, Status::NeedsHuman | Status::Blocked));
+    let actions: &[DecisionKind] = match held.map(|held| &held.hold) {
         Some(Hold::Approval) => &[Approve, Reject, Cancel],
         Some(Hold::Judgement { .. } | Hold::Command { .. }) => &[Approve, Reject, Retry, Cancel],
         Some(Hold::Audit) => &[Approve],
@@ -107,7 +107,7 @@ pub(in crate::api::http) fn offer(row: &TicketRow, chronicle: &Chronicle) -> Off
         None if row.status.is_finished() => &[],
         None => &[Cancel],
     };
-    Offer {
+    OfferedActions {
         actions,
         hold: held.map(|held| held.hold.clone()),
         held_at: held.map(|held| held.seq),

@@ -1,14 +1,14 @@
-//! The API's replies. Each is a plain function of the board and the chronicle.
+//! The API's replies. Each is a plain function of the board and the timeline.
 
 mod board;
-mod fleet;
 mod graph;
 mod inbox;
 mod list;
+mod project;
 
 pub(super) use self::{
     board::{StagedBoard, staged_board},
-    fleet::{Cost, Health, Summary, Timeline, cost, health, summary, timeline},
-    graph::{Cut, Graph, graph, lock_waits},
-    inbox::{Inbox, Offer, inbox, offer},
+    graph::{GraphFilter, GraphPage, graph, lock_waits},
+    inbox::{InboxPage, OfferedActions, inbox, offer},
+    project::{CostPage, HealthPage, ProjectSummary, TimelinePage, cost, health, summary, timeline},
 };

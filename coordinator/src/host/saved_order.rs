@@ -12,11 +12,12 @@ use crate::{
     util::files,
 };
 
-/// On disk from before a worker starts until it is concluded, so that a host which starts again finds it.
+/// The order is on disk from before its worker starts until that is concluded, so that a host which starts again finds
+/// it.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Receipt {
+pub(super) struct SavedOrder {
     pub worker: WorkerId,
-    /// With this host's own slot.
+    /// The order names this host's own slot.
     pub order: WorkOrder,
     /// The log held the worker at this record.
     pub seq: Seq,
@@ -24,7 +25,7 @@ pub(super) struct Receipt {
     pub traceparent: String,
 }
 
-impl Receipt {
+impl SavedOrder {
     pub fn folder(project: &Project) -> PathBuf {
         project.state_dir.join("receipts")
     }

@@ -7,35 +7,35 @@ use woodward_proto::{
     Event, Hold, Job, Payload, Proposal, Record, Role, Seq, StateName, TicketId, Timestamp, Usage, Verdict, WorkerId,
 };
 
-/// The newest are kept.
+/// Past these bounds, only the newest are kept.
 const MAX_SPANS: usize = 5000;
 const MAX_FINDINGS: usize = 200;
 /// Past this, every second point is dropped.
 const MAX_SPEND_POINTS: usize = 512;
 
 #[derive(Default)]
-pub(super) struct Chronicle {
+pub(super) struct Timeline {
     pub seq: Seq,
     pub is_paused: bool,
     /// The stages of all workflows in use, in an order that fits each as far as possible.
     pub stages: Vec<StateName>,
     /// Each ticket's last hold. Whether it still stands is for the board to say.
-    pub holds: HashMap<TicketId, Held>,
+    pub holds: HashMap<TicketId, LastHold>,
     /// The holder that each ticket last had to wait for, and the lock.
     pub conflicts: HashMap<TicketId, (TicketId, String)>,
     pub landed: HashMap<TicketId, Timestamp>,
     pub strategy: BTreeMap<String, Strategy>,
-    pub running: BTreeMap<WorkerId, Span>,
-    /// In the order of their ends.
-    pub ended: VecDeque<Span>,
+    pub running: BTreeMap<WorkerId, WorkerSpan>,
+    /// The workers that have ended, in the order of their ends.
+    pub ended: VecDeque<WorkerSpan>,
     pub findings: VecDeque<Record>,
-    pub hosts: BTreeMap<String, Host>,
+    pub hosts: BTreeMap<String, HostActivity>,
     pub usage: Usage,
     pub usage_by_role: BTreeMap<Role, Usage>,
     pub spend: Vec<SpendPoint>,
 }
 
-pub(super) struct Held {
+pub(super) struct LastHold {
     pub hold: Hold,
     pub seq: Seq,
     pub since: Timestamp,
@@ -51,12 +51,12 @@ pub(super) struct Strategy {
 
 /// One worker's life.
 #[derive(Clone, Serialize)]
-pub(super) struct Span {
+pub(super) struct WorkerSpan {
     pub worker: WorkerId,
     pub ticket: TicketId,
     pub role: Role,
     pub stage: Option<StateName>,
-    pub kind: SpanKind,
+    pub kind: WorkKind,
     pub host: String,
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
@@ -67,7 +67,7 @@ pub(super) struct Span {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum SpanKind {
+pub(super) enum WorkKind {
     Write,
     Review,
     Checks,
@@ -75,7 +75,7 @@ pub(super) enum SpanKind {
 }
 
 #[derive(Clone, Default, Serialize)]
-pub(super) struct Host {
+pub(super) struct HostActivity {
     pub coordinator_started: Option<Timestamp>,
     pub workers_started: u64,
     pub last_seen: Timestamp,
@@ -89,7 +89,7 @@ pub(super) struct SpendPoint {
     pub tokens: u64,
 }
 
-impl Chronicle {
+impl Timeline {
     pub fn note(&mut self, record: Record) {
         self.seq = record.seq;
         self.note_project(&record);
@@ -131,7 +131,7 @@ impl Chronicle {
                 if *hold == Hold::Undone {
                     self.landed.remove(ticket);
                 }
-                self.holds.insert(ticket.clone(), Held { hold: hold.clone(), seq: record.seq, since: record.time });
+                self.holds.insert(ticket.clone(), LastHold { hold: hold.clone(), seq: record.seq, since: record.time });
             }
             Event::TicketFreed { .. } => drop(self.holds.remove(ticket)),
             Event::ConflictDetected { holder, lock } => {
@@ -155,12 +155,12 @@ impl Chronicle {
     fn note_worker(&mut self, worker: &WorkerId, ticket: &TicketId, record: &Record) {
         if let Event::WorkerSpawned { pool_role, job, host, .. } = &record.event {
             self.seen(host, record).workers_started += 1;
-            let span = Span {
+            let span = WorkerSpan {
                 worker: worker.clone(),
                 ticket: ticket.clone(),
                 role: pool_role.clone(),
                 stage: None,
-                kind: SpanKind::of(job),
+                kind: WorkKind::of(job),
                 host: host.clone(),
                 started: record.time,
                 ended: None,
@@ -174,7 +174,7 @@ impl Chronicle {
             && let Some(span) = self.running.remove(worker)
         {
             self.seen(&span.host, record);
-            let span = Span { ended: Some(record.time), ending: Some(reason.clone()), ..span };
+            let span = WorkerSpan { ended: Some(record.time), ending: Some(reason.clone()), ..span };
             push_bounded(&mut self.ended, span, MAX_SPANS);
         }
         match &record.event {
@@ -185,8 +185,8 @@ impl Chronicle {
         }
     }
 
-    /// What is said of a worker's result may follow its end.
-    fn update_span(&mut self, worker: &WorkerId, update: impl FnOnce(&mut Span)) {
+    /// Updates the worker's span, even just after its end, since a record of the result may follow the end.
+    fn update_span(&mut self, worker: &WorkerId, update: impl FnOnce(&mut WorkerSpan)) {
         let just_ended = self.ended.back_mut().filter(|span| span.worker == *worker);
         self.running.get_mut(worker).or(just_ended).map(update);
     }
@@ -203,14 +203,14 @@ impl Chronicle {
         self.spend.push(SpendPoint { time: record.time, cost_usd: self.usage.cost_usd, tokens: self.usage.tokens() });
     }
 
-    fn seen(&mut self, host: &str, record: &Record) -> &mut Host {
+    fn seen(&mut self, host: &str, record: &Record) -> &mut HostActivity {
         let host = self.hosts.entry(host.to_owned()).or_default();
         host.last_seen = record.time;
         host
     }
 }
 
-impl SpanKind {
+impl WorkKind {
     fn of(job: &Job) -> Self {
         match job {
             Job::Author { .. } => Self::Write,
@@ -281,13 +281,13 @@ mod tests {
 
     #[test]
     fn the_curve_of_spending_is_bounded_and_ends_at_the_total() {
-        let mut chronicle = Chronicle::default();
+        let mut timeline = Timeline::default();
         for seq in 1..=2000 {
             let event = Event::UsageRecorded { usage: Usage { cost_usd: 0.5, ..Usage::default() }, is_presumed: false };
             let time = Timestamp::UNIX_EPOCH;
-            chronicle.note(Record { seq, time, ticket_id: None, worker_id: None, receipt: None, event });
+            timeline.note(Record { seq, time, ticket_id: None, worker_id: None, receipt: None, event });
         }
-        assert!(chronicle.spend.len() <= MAX_SPEND_POINTS);
-        assert_eq!(chronicle.spend.last().unwrap().cost_usd, 1000.0);
+        assert!(timeline.spend.len() <= MAX_SPEND_POINTS);
+        assert_eq!(timeline.spend.last().unwrap().cost_usd, 1000.0);
     }
 }

@@ -11,17 +11,17 @@ use woodward_proto::Refusal;
 
 use crate::error::Error;
 
-pub(super) type Answer<T> = Result<Json<T>, Failure>;
+pub(super) type JsonResult<T> = Result<Json<T>, HttpError>;
 
 #[derive(Debug, Serialize)]
-pub(super) struct Failure {
+pub(super) struct HttpError {
     #[serde(skip)]
     status: StatusCode,
     error: String,
     hint: Option<String>,
 }
 
-impl Failure {
+impl HttpError {
     pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
         Self { status, error: error.into(), hint: None }
     }
@@ -35,20 +35,20 @@ impl Failure {
     }
 }
 
-impl From<Refusal> for Failure {
+impl From<Refusal> for HttpError {
     fn from(Refusal { reason, hint, is_usage }: Refusal) -> Self {
         Self { status: if is_usage { StatusCode::BAD_REQUEST } else { StatusCode::CONFLICT }, error: reason, hint }
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         let status = if error.is_usage { StatusCode::BAD_REQUEST } else { StatusCode::SERVICE_UNAVAILABLE };
         Self { status, error: error.message, hint: error.hint }
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.status, Json(self)).into_response()
     }
@@ -58,12 +58,12 @@ impl IntoResponse for Failure {
 pub(super) struct Parameters<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Parameters<T> {
-    type Rejection = Failure;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, HttpError> {
         match Query::try_from_uri(&parts.uri) {
             Ok(Query(parameters)) => Ok(Self(parameters)),
-            Err(fault) => Err(Failure::new(fault.status(), fault.body_text())),
+            Err(fault) => Err(HttpError::new(fault.status(), fault.body_text())),
         }
     }
 }

@@ -9,17 +9,17 @@ use woodward_proto::{Event, HealthCheck, Record, Seq, Violation};
 use super::{
     describe,
     names::name_of,
-    span::{Attempt, Span, Subject},
+    span::{SpanSubject, TraceSpan, WorkerFacts},
     tracer::Tracer,
 };
 use crate::{log::history::History, project::live::LiveProject};
 
-/// From a quick check to a wait over a weekend.
+/// The buckets reach from a quick check to a wait over a weekend.
 const SECONDS: [f64; 15] =
     [0.1, 0.5, 1., 5., 15., 30., 60., 120., 300., 600., 1800., 3600., 14_400., 86_400., 259_200.];
 const OTHER_CAUSE: &str = "other";
 
-pub(super) struct Tally {
+pub(super) struct Counters {
     history: History,
     counted: Seq,
     tracer: Tracer,
@@ -44,14 +44,15 @@ struct Instruments {
     landing_time: Histogram<f64>,
 }
 
-impl Tally {
+impl Counters {
     pub fn new(meter: &Meter, project: KeyValue, history: History, inherited: Seq) -> Self {
         let instruments = Instruments::new(meter, project);
         instruments.start_at_zero();
         Self { tracer: Tracer::new(history.clone()), history, counted: inherited, instruments }
     }
 
-    /// Records are counted only when someone asks, so metrics that nobody reads cost nothing. It blocks.
+    /// Counts the new records. That happens only on request, so metrics that nobody reads cost nothing. The call
+    /// blocks.
     pub fn catch_up(&mut self, live: &LiveProject) {
         for record in self.history.after(self.counted) {
             self.instruments.count(&record);
@@ -88,7 +89,8 @@ impl Instruments {
         }
     }
 
-    /// Prometheus sees no increase in a series that first appears at 1, so an alert would miss the first event.
+    /// Starts each series at zero. Prometheus sees no increase in a series that first appears at 1, so an alert would
+    /// miss it.
     fn start_at_zero(&self) {
         use Violation::*;
         use woodward_proto::Counter::{Conflicts, Reworks};
@@ -145,17 +147,17 @@ impl Instruments {
         counter.add(1, &self.labels(label));
     }
 
-    fn measure(&self, live: &LiveProject, span: &Span) {
+    fn measure(&self, live: &LiveProject, span: &TraceSpan) {
         let outcome = KeyValue::new("outcome", span.outcome().name());
         let (timer, labels) = match &span.subject {
-            Subject::Ticket(_) => (&self.ticket_time, vec![outcome]),
-            Subject::Stage { state, .. } => (&self.stage_time, vec![KeyValue::new("stage", state.to_string())]),
-            Subject::Wait(kind) => (&self.wait_time, vec![KeyValue::new("kind", kind.clone())]),
-            Subject::Landing => (&self.landing_time, vec![outcome]),
-            Subject::Worker(Attempt { checks: Some((purpose, _)), .. }) => {
+            SpanSubject::Ticket(_) => (&self.ticket_time, vec![outcome]),
+            SpanSubject::Stage { state, .. } => (&self.stage_time, vec![KeyValue::new("stage", state.to_string())]),
+            SpanSubject::Wait(kind) => (&self.wait_time, vec![KeyValue::new("kind", kind.clone())]),
+            SpanSubject::Landing => (&self.landing_time, vec![outcome]),
+            SpanSubject::Worker(WorkerFacts { checks: Some((purpose, _)), .. }) => {
                 (&self.check_time, vec![KeyValue::new("purpose", name_of(purpose)), outcome])
             }
-            Subject::Worker(attempt) => {
+            SpanSubject::Worker(attempt) => {
                 let role = KeyValue::new("role", attempt.role.to_string());
                 if attempt.task.is_some() {
                     self.cost.add(attempt.usage.cost_usd, &self.labels([role.clone()]));
@@ -167,8 +169,8 @@ impl Instruments {
         timer.record(span.seconds(), &self.labels(labels));
     }
 
-    /// An agent that reports no tokens is left out, not counted as free.
-    fn measure_tokens(&self, live: &LiveProject, attempt: &Attempt) {
+    /// Records an agent's tokens. An agent that reports none is left out, not counted as free.
+    fn measure_tokens(&self, live: &LiveProject, attempt: &WorkerFacts) {
         if attempt.usage.tokens() == 0 {
             return;
         }

@@ -1,4 +1,4 @@
-//! What every request draws on. Nothing here works while nobody looks, and many viewers cost the driver no more than one.
+//! What every request draws on. No work is done while nobody looks, and many viewers cost the driver no more than one.
 
 use std::{
     sync::Arc,
@@ -11,7 +11,7 @@ use woodward_proto::{
     Board, BudgetView, Query, Record, Reply, Request, Seq, Ticket, TicketDetail, TicketId, Timestamp,
 };
 
-use super::{chronicle::Chronicle, rewind::Checkpoints};
+use super::{rewind::Checkpoints, timeline::Timeline};
 use crate::{
     cluster::membership::Membership,
     driver::handle::Handle,
@@ -26,8 +26,8 @@ use crate::{
 const BOARD_LIFE: Duration = Duration::from_secs(2);
 
 macro_rules! query {
-    ($desk:ident, $query:expr, $reply:path) => {
-        match $desk.handle.call(Request::Query($query)).await? {
+    ($api:ident, $query:expr, $reply:path) => {
+        match $api.handle.call(Request::Query($query)).await? {
             $reply(value) => Ok(value),
             Reply::Refused(refusal) => Err(Error::from(refusal)),
             _ => Err(crate::error::internal_fault()),
@@ -35,19 +35,19 @@ macro_rules! query {
     };
 }
 
-pub(crate) struct Desk {
+pub(crate) struct ApiState {
     pub(super) handle: Handle,
     pub(super) live: Arc<LiveProject>,
     pub(super) membership: Membership,
     pub(super) nats: Option<Nats>,
     pub(super) metrics: Arc<Metrics>,
     board: Mutex<Option<(Instant, Arc<Board>)>>,
-    /// With the last past board that was asked for. The lock also keeps replays to one at a time.
+    /// The checkpoints, and the last past board that was asked for. The lock also keeps replays to one at a time.
     past: Mutex<(Checkpoints, Option<Arc<Board>>)>,
-    chronicle: Mutex<Chronicle>,
+    timeline: Mutex<Timeline>,
 }
 
-impl Desk {
+impl ApiState {
     pub fn new(
         handle: Handle,
         live: Arc<LiveProject>,
@@ -63,7 +63,7 @@ impl Desk {
             metrics,
             board: Mutex::default(),
             past: Mutex::default(),
-            chronicle: Mutex::default(),
+            timeline: Mutex::default(),
         }
     }
 
@@ -100,12 +100,12 @@ impl Desk {
         Ok(kept.insert(Arc::new(board)).clone())
     }
 
-    /// The board, and a chronicle that has read at least as far.
-    pub(super) async fn look(&self) -> Result<(Arc<Board>, MutexGuard<'_, Chronicle>)> {
+    /// Gives the board, and a timeline that has read at least as far.
+    pub(super) async fn look(&self) -> Result<(Arc<Board>, MutexGuard<'_, Timeline>)> {
         let board = self.board().await?;
-        let mut chronicle = self.chronicle.lock().await;
-        self.read(chronicle.seq, board.seq, |record| chronicle.note(record)).await?;
-        Ok((board, chronicle))
+        let mut timeline = self.timeline.lock().await;
+        self.read(timeline.seq, board.seq, |record| timeline.note(record)).await?;
+        Ok((board, timeline))
     }
 
     /// Hands over the records after `after`, up to and with `last`.
