@@ -1,5 +1,6 @@
 //! The code keeps to `docs/architecture.md`.
 
+mod folders;
 mod imports;
 
 use std::{
