@@ -54,8 +54,8 @@ use crate::{
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(250);
-/// For so long after it last heard a leader, a host counts as well.
-const WELL_FOR: Duration = Duration::from_secs(30);
+/// A host counts as healthy for so long after it last heard a leader.
+const HEALTHY_FOR: Duration = Duration::from_secs(30);
 
 pub struct HostOptions {
     /// The default is the machine's name.
@@ -209,7 +209,7 @@ impl Host {
                 Ok(None) | Err(BusError::Transient(_)) => sleep(RETRY_AFTER).await,
                 Err(BusError::Fatal(error)) => return Err(error),
             }
-            if last_heard.elapsed() > WELL_FOR && !std::mem::replace(&mut is_missed, true) {
+            if last_heard.elapsed() > HEALTHY_FOR && !std::mem::replace(&mut is_missed, true) {
                 tracing::warn!("no leader answers; running workers go on, and their results are kept");
             }
             // With no leader, outcomes wait on disk for this host's next start.
@@ -330,8 +330,10 @@ fn heard_file(project: &Project) -> PathBuf {
 pub fn check_host(project: &Project) -> Result<()> {
     let path = heard_file(project);
     match fs::metadata(&path).and_then(|file| file.modified()).cannot("read", &path) {
-        Ok(time) if time.elapsed().unwrap_or_default() <= WELL_FOR => Ok(()),
-        _ => Err(Error::new(format!("no host in this clone has heard a leader in the last {} s", WELL_FOR.as_secs()))
-            .with_hint("see that `woodward host` runs here, and `woodward serve` somewhere")),
+        Ok(time) if time.elapsed().unwrap_or_default() <= HEALTHY_FOR => Ok(()),
+        _ => {
+            Err(Error::new(format!("no host in this clone has heard a leader in the last {} s", HEALTHY_FOR.as_secs()))
+                .with_hint("see that `woodward host` runs here, and `woodward serve` somewhere"))
+        }
     }
 }

@@ -22,15 +22,14 @@ use crate::{
 /// How often a request is repeated because the coordinator that had it ended.
 const TRIES: usize = 5;
 
-/// With no coordinator a session holds the log, and a coordinator that starts must wait. Keep a session for a moment
-/// only.
+/// With no coordinator, a session holds the log and a coordinator that starts must wait. So a session must be brief.
 pub struct Session {
     project: Project,
-    route: Route,
+    route: SessionRoute,
     notices: Vec<String>,
 }
 
-enum Route {
+enum SessionRoute {
     Remote(Link),
     Local(Box<DurableEngine>),
     Cluster(Box<Operator>),
@@ -45,9 +44,9 @@ impl Session {
     /// Says whether a coordinator answers.
     pub fn is_remote(&self) -> bool {
         match &self.route {
-            Route::Remote(_) => true,
-            Route::Local(_) => false,
-            Route::Cluster(operator) => operator.has_leader(),
+            SessionRoute::Remote(_) => true,
+            SessionRoute::Local(_) => false,
+            SessionRoute::Cluster(operator) => operator.has_leader(),
         }
     }
 
@@ -61,9 +60,9 @@ impl Session {
         let mut tries = 1..TRIES;
         let reply = loop {
             let link = match &mut self.route {
-                Route::Local(durable) => break answer_alone(&self.project, durable, request).await?,
-                Route::Cluster(operator) => break operator.call(request).await?,
-                Route::Remote(link) => link,
+                SessionRoute::Local(durable) => break answer_alone(&self.project, durable, request).await?,
+                SessionRoute::Cluster(operator) => break operator.call(request).await?,
+                SessionRoute::Remote(link) => link,
             };
             match link.call(&request).await {
                 Ok(reply) => break reply,
@@ -83,21 +82,21 @@ impl Session {
 }
 
 /// Tries the socket and the log in turn. That ends soon, since whoever holds the log listens or is about to let go.
-async fn find_route(project: &Project) -> Result<(Route, Vec<String>)> {
+async fn find_route(project: &Project) -> Result<(SessionRoute, Vec<String>)> {
     if project.is_cluster() {
-        return Ok((Route::Cluster(Box::new(Operator::open(project).await?)), Vec::new()));
+        return Ok((SessionRoute::Cluster(Box::new(Operator::open(project).await?)), Vec::new()));
     }
     let address = Address::Socket(project.socket()?);
     let start = Instant::now();
     loop {
         match Link::connect(&address).await {
-            Ok(link) => return Ok((Route::Remote(link), Vec::new())),
+            Ok(link) => return Ok((SessionRoute::Remote(link), Vec::new())),
             Err(LinkError::NoCoordinator { .. }) => {}
             Err(error) => return Err(error.into()),
         }
         if let Some(lock) = LogLock::try_take(project)? {
             let (durable, notices) = DurableEngine::open(project, lock).await?;
-            return Ok((Route::Local(Box::new(durable)), notices));
+            return Ok((SessionRoute::Local(Box::new(durable)), notices));
         }
         if start.elapsed() > locks::LOG_PATIENCE {
             return Err(locks::log_in_use(project));

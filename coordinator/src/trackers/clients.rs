@@ -39,7 +39,7 @@ pub(crate) struct PolledIssues {
 impl Trackers {
     pub fn new(live: Arc<LiveProject>) -> Result<Self> {
         let settings = &live.project.settings;
-        let unusable = |cause: woodward_tracker::Error| Error::usage(cause.to_string());
+        let unusable = |cause: woodward_tracker::TrackerError| Error::usage(cause.to_string());
         let (services, backoff) = (settings.services.clone(), settings.policy.retry_backoff);
         let linear =
             services.linear.map(|linear| Linear::new(linear, &key(Service::Linear)?, backoff).map_err(unusable));
@@ -85,6 +85,6 @@ pub(crate) fn without_token(text: &str) -> String {
     key(Service::GitHub).map_or_else(|_| text.to_owned(), |token| text.replace(token.trim(), "[key]"))
 }
 
-pub(crate) fn reason(cause: woodward_tracker::Error) -> String {
+pub(crate) fn reason(cause: woodward_tracker::TrackerError) -> String {
     cause.to_string()
 }

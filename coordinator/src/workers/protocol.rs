@@ -72,6 +72,6 @@ pub(crate) struct Demands {
     pub stop: bool,
     /// The host is to push the ticket's branch, for an `external` agent.
     pub publish: bool,
-    /// That agent's final event.
+    /// The `external` agent's final event.
     pub report: Option<AgentEvent>,
 }

@@ -30,7 +30,7 @@ pub(crate) const MAX_PAGES: usize = 200;
 
 /// No error holds the key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
+pub enum TrackerError {
     /// The request may or may not have been carried out, and another try may succeed.
     #[error("{0}")]
     Unavailable(String),
@@ -75,7 +75,7 @@ impl Http {
     pub fn new(service: Service, url: &str, scheme: &str, key: &str, backoff: Duration) -> Result<Self> {
         let (key, variable) = (key.trim(), service.key_variable());
         let header = HeaderValue::from_str(&format!("{scheme}{key}")).ok().filter(|_| !key.is_empty());
-        let mut authorization = header.ok_or_else(|| Error::Unusable(format!("{variable} holds no key")))?;
+        let mut authorization = header.ok_or_else(|| TrackerError::Unusable(format!("{variable} holds no key")))?;
         authorization.set_sensitive(true);
         let mut builder =
             Client::builder().timeout(TIME_LIMIT).user_agent(concat!("woodward/", env!("CARGO_PKG_VERSION")));
@@ -84,9 +84,9 @@ impl Http {
             Ok(url) if url.scheme() == "http" && is_loopback(&url) => {
                 builder = builder.no_proxy().tls_built_in_native_certs(false);
             }
-            _ => return Err(Error::Unusable(format!("{url} is no https URL, so the key is not sent there"))),
+            _ => return Err(TrackerError::Unusable(format!("{url} is no https URL, so the key is not sent there"))),
         }
-        let client = builder.build().map_err(|cause| Error::Unusable(causes(&cause)))?;
+        let client = builder.build().map_err(|cause| TrackerError::Unusable(causes(&cause)))?;
         Ok(Self { client, service, key: key.to_owned(), authorization, backoff, limited_until: Mutex::new(None) })
     }
 
@@ -94,24 +94,24 @@ impl Http {
     pub async fn send(&self, request: RequestBuilder) -> Result<HttpReply> {
         let limit = *self.limited_until.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(until) = limit.filter(|until| *until > Timestamp::now()) {
-            return Err(Error::Limited(until));
+            return Err(TrackerError::Limited(until));
         }
         let reply = self.send_without_key(request.header(AUTHORIZATION, self.authorization.clone())).await?;
         if reply.status == 401 { Err(self.unauthorized()) } else { Ok(reply) }
     }
 
     pub async fn send_without_key(&self, request: RequestBuilder) -> Result<HttpReply> {
-        let lost = |cause: reqwest::Error| Error::Unavailable(self.quote(&causes(&cause.without_url())));
+        let lost = |cause: reqwest::Error| TrackerError::Unavailable(self.quote(&causes(&cause.without_url())));
         let mut response = request.send().await.map_err(lost)?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         if status >= 500 || status == 408 {
-            return Err(Error::Unavailable(format!("it answers with HTTP {status}")));
+            return Err(TrackerError::Unavailable(format!("it answers with HTTP {status}")));
         }
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(lost)? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_REPLY_BYTES {
-                return Err(Error::Unusable(format!("its reply has more than {MAX_REPLY_BYTES} bytes")));
+                return Err(TrackerError::Unusable(format!("its reply has more than {MAX_REPLY_BYTES} bytes")));
             }
         }
         // Whatever comes back may reach an agent or the log.
@@ -119,8 +119,8 @@ impl Http {
         Ok(HttpReply { status, headers, json: serde_json::from_str(&body).unwrap_or_default() })
     }
 
-    pub fn unauthorized(&self) -> Error {
-        Error::Unauthorized(self.service.key_variable())
+    pub fn unauthorized(&self) -> TrackerError {
+        TrackerError::Unauthorized(self.service.key_variable())
     }
 
     pub fn quote(&self, text: &str) -> String {
@@ -128,13 +128,13 @@ impl Http {
     }
 
     /// Keeps quiet until the time in `Retry-After`, or else until `reset`.
-    pub fn limited(&self, reply: &HttpReply, reset: Option<Timestamp>) -> Error {
+    pub fn limited(&self, reply: &HttpReply, reset: Option<Timestamp>) -> TrackerError {
         let now = Timestamp::now();
         let asked = reply.number("retry-after").map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs()));
         let pause = asked.or(reset.map(|reset| reset.duration_since(now).try_into().unwrap_or_default()));
         let until = now + pause.unwrap_or(DEFAULT_PAUSE).min(LONGEST_PAUSE);
         *self.limited_until.lock().unwrap_or_else(PoisonError::into_inner) = Some(until);
-        Error::Limited(until)
+        TrackerError::Limited(until)
     }
 
     /// Sends a request that is safe to repeat, and tries again after a failure.
@@ -155,8 +155,8 @@ impl Http {
             }
             let backoff = self.backoff.saturating_mul(1 << retries);
             let wait = match make().await {
-                Err(Error::Unavailable(_)) if retries < RETRIES => backoff,
-                Err(Error::Limited(until)) if retries < RETRIES && until < Timestamp::now() + LONGEST_WAIT => {
+                Err(TrackerError::Unavailable(_)) if retries < RETRIES => backoff,
+                Err(TrackerError::Limited(until)) if retries < RETRIES && until < Timestamp::now() + LONGEST_WAIT => {
                     backoff.max(until.duration_since(Timestamp::now()).try_into().unwrap_or_default())
                 }
                 result => return result,
@@ -168,12 +168,13 @@ impl Http {
 }
 
 pub(crate) fn read<T: DeserializeOwned>(json: &Value) -> Result<T> {
-    T::deserialize(json)
-        .map_err(|cause| Error::Unusable(format!("its reply is not as documented: {}", clip(&cause.to_string(), 200))))
+    T::deserialize(json).map_err(|cause| {
+        TrackerError::Unusable(format!("its reply is not as documented: {}", clip(&cause.to_string(), 200)))
+    })
 }
 
-pub(crate) fn endless() -> Error {
-    Error::Unusable(format!("a list has more than {MAX_PAGES} pages; narrow it with `label`"))
+pub(crate) fn endless() -> TrackerError {
+    TrackerError::Unusable(format!("a list has more than {MAX_PAGES} pages; narrow it with `label`"))
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -9,11 +9,11 @@ mod linear;
 use std::path::Path;
 
 pub use github::{GitHub, PullProposal};
-pub use http::Error;
+pub use http::TrackerError;
 pub use linear::Linear;
 use woodward_proto::{Timestamp, TrackedIssue, Write};
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T> = std::result::Result<T, TrackerError>;
 
 /// A write, and what makes it this one and no other.
 #[derive(Debug, Clone, Copy)]

@@ -141,7 +141,7 @@ impl GitHub {
     pub(crate) async fn write(&self, delivery: Delivery<'_>) -> Result<Option<Timestamp>> {
         // Not found may also mean that the token has lost its access, so only "gone" lets a write be dropped.
         let item: GitHubIssue = match self.get(&format!("issues/{}", delivery.issue)).await {
-            Err(crate::Error::Refused { status: 410, .. }) => return Ok(None),
+            Err(crate::TrackerError::Refused { status: 410, .. }) => return Ok(None),
             item => item?,
         };
         match delivery.write {

@@ -13,7 +13,7 @@ use tokio::sync::{Mutex, OnceCell};
 use woodward_proto::{GitHubSettings, Service, Timestamp};
 
 use crate::{
-    Error, Result,
+    Result, TrackerError,
     http::{self, Http, HttpReply, MAX_PAGES},
 };
 
@@ -77,7 +77,7 @@ impl GitHub {
         }
         let detail = reply.json["errors"][0]["message"].as_str().unwrap_or_default();
         let path = url.strip_prefix(self.base()).and_then(|path| path.split('?').next()).unwrap_or_default();
-        Err(Error::Refused {
+        Err(TrackerError::Refused {
             status,
             reason: self.http.quote(&format!("HTTP {status} for {path}: {message} {detail}")),
         })
@@ -108,7 +108,9 @@ impl GitHub {
             match links.find(|(_, relation)| relation.contains("rel=\"next\"")) {
                 None => return Ok(items),
                 Some((next, _)) if origin(next) == origin(self.base()) => url = next.to_owned(),
-                Some(_) => return Err(Error::Unusable("its next page is on another host, which gets no token".into())),
+                Some(_) => {
+                    return Err(TrackerError::Unusable("its next page is on another host, which gets no token".into()));
+                }
             }
         }
         Err(http::endless())
@@ -118,7 +120,7 @@ impl GitHub {
         let ask = || async {
             match self.call(Method::GET, &format!("{}/user", self.base()), None).await {
                 Ok(reply) => http::read::<GitHubUser>(&reply.json).map(|user| Some(user.login)),
-                Err(Error::Refused { status: 403, .. }) => Ok(None),
+                Err(TrackerError::Refused { status: 403, .. }) => Ok(None),
                 Err(error) => Err(error),
             }
         };
@@ -129,7 +131,7 @@ impl GitHub {
 /// Gives None for what does not exist, or no longer does.
 fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(Error::Refused { status: 404 | 410, .. }) => Ok(None),
+        Err(TrackerError::Refused { status: 404 | 410, .. }) => Ok(None),
         result => result.map(Some),
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use woodward_proto::{MAX_OUTPUT_BYTES, Note, Oid, PullRequest, PullState, clip};
 
 use super::{GitHub, GitHubUser, encode, is_member};
-use crate::{Error, Result, comment};
+use crate::{Result, TrackerError, comment};
 
 /// A pull request as it should be.
 #[derive(Debug, Clone, Copy)]
@@ -186,7 +186,7 @@ impl GitHub {
         let body = json!({"sha": head, "merge_method": method, "commit_title": title, "commit_message": rest.trim()});
         let refusal = match self.call(Method::PUT, &self.url(&format!("pulls/{number}/merge")), Some(&body)).await {
             Ok(reply) => return Ok(PullState::Merged { commit: crate::http::read(&reply.json["sha"])? }),
-            Err(Error::Refused { status: 403 | 405 | 409 | 422, reason }) => reason,
+            Err(TrackerError::Refused { status: 403 | 405 | 409 | 422, reason }) => reason,
             Err(error) => return Err(error),
         };
         Ok(match self.pull_state(number, head).await? {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use woodward_proto::{LinearSettings, Service, Timestamp};
 
 use crate::{
-    Error, Result,
+    Result, TrackerError,
     http::{self, Http, HttpReply, MAX_PAGES},
 };
 
@@ -41,12 +41,12 @@ impl Linear {
         }
         match reply.json["data"].as_object().and_then(|data| data.values().next()) {
             Some(value) if value["success"] != false => Ok(value.clone()),
-            Some(_) => Err(Error::Refused { status: 200, reason: format!("it did not carry out {operation}") }),
-            None => Err(Error::Unavailable("its reply holds no data".into())),
+            Some(_) => Err(TrackerError::Refused { status: 200, reason: format!("it did not carry out {operation}") }),
+            None => Err(TrackerError::Unavailable("its reply holds no data".into())),
         }
     }
 
-    fn fault(&self, reply: &HttpReply) -> Error {
+    fn fault(&self, reply: &HttpReply) -> TrackerError {
         let error = &reply.json["errors"][0];
         let said = error["extensions"]["userPresentableMessage"].as_str().or(error["message"].as_str());
         let reason =
@@ -60,8 +60,8 @@ impl Linear {
                 self.http.limited(reply, spent.max().and_then(|reset| Timestamp::from_millisecond(reset).ok()))
             }
             (_, "AUTHENTICATION_ERROR") => self.http.unauthorized(),
-            (_, "INTERNAL_SERVER_ERROR") => Error::Unavailable(reason),
-            (status, _) => Error::Refused { status, reason },
+            (_, "INTERNAL_SERVER_ERROR") => TrackerError::Unavailable(reason),
+            (status, _) => TrackerError::Refused { status, reason },
         }
     }
 

@@ -8,7 +8,7 @@ use super::{
     Linear,
     read::{IssueHead, IssueNode, IssueState, LinearLabel},
 };
-use crate::{Delivery, Error, Result, comment, http};
+use crate::{Delivery, Result, TrackerError, comment, http};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -117,7 +117,9 @@ impl Linear {
         };
         match self.http.retried(put).await?.status {
             200..300 => Ok(format!("![{file}]({})", upload.asset_url)),
-            status => Err(Error::Refused { status, reason: format!("an upload was answered with HTTP {status}") }),
+            status => {
+                Err(TrackerError::Refused { status, reason: format!("an upload was answered with HTTP {status}") })
+            }
         }
     }
 
@@ -148,7 +150,7 @@ impl Linear {
         let make = || async { http::read(&self.attempt("CreateLabel", &variables).await?["issueLabel"]["id"]) };
         match self.http.once(find, make).await {
             // Another ticket's write may have made the label meanwhile.
-            Err(refusal @ Error::Refused { .. }) => find().await?.ok_or(refusal),
+            Err(refusal @ TrackerError::Refused { .. }) => find().await?.ok_or(refusal),
             result => result,
         }
     }

@@ -3,7 +3,7 @@ use std::{path::Path, process::Command, time::Duration};
 use serde_json::json;
 use woodward_proto::{Deed, GitHubSettings, Oid, Progress, PullState, Write};
 use woodward_test_support::fakes::{Fakes, GITHUB_TOKEN};
-use woodward_tracker::{Error, GitHub, PullProposal, Tracker};
+use woodward_tracker::{GitHub, PullProposal, Tracker, TrackerError};
 
 use crate::{access, delivery, failed_tests, names, note};
 
@@ -54,10 +54,10 @@ async fn issues_survive_paging_and_faults_and_are_written_once() {
     assert_eq!(tracker.issue("5").await, Ok(None), "a sub-issue is no ticket");
 
     let wrong = client(&fakes, Some("for agents"), "github_pat_wrong");
-    assert_eq!(Tracker::GitHub(&wrong).list().await, Err(Error::Unauthorized("GITHUB_TOKEN")));
+    assert_eq!(Tracker::GitHub(&wrong).list().await, Err(TrackerError::Unauthorized("GITHUB_TOKEN")));
     fakes.github("fail", json!({"operation": "issues.list_for_repo", "faults": ["long-limit"]}));
-    assert!(matches!(tracker.list().await, Err(Error::Limited(_))));
-    assert!(matches!(tracker.issue("4").await, Err(Error::Limited(_))));
+    assert!(matches!(tracker.list().await, Err(TrackerError::Limited(_))));
+    assert!(matches!(tracker.issue("4").await, Err(TrackerError::Limited(_))));
 
     // The check itself can fail: on a parameter, on a field's name and on its type.
     for (query, reply, is_valid) in [

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use woodward_proto::{Attachment, Deed, LinearSettings, Note, Priority, Progress, Role, WorkerId, Write};
 use woodward_test_support::fakes::{Fakes, LINEAR_KEY};
-use woodward_tracker::{Delivery, Error, Linear, Tracker};
+use woodward_tracker::{Delivery, Linear, Tracker, TrackerError};
 
 use crate::{access, delivery, failed_tests, names, note};
 
@@ -123,22 +123,22 @@ async fn failures_are_bounded_and_never_show_the_key() {
     fakes.linear("fail", json!({"operation": "Listing", "faults": ["5xx", "error", "limit"]}));
     assert_eq!(tracker.list().await.unwrap().len(), 1);
     fakes.linear("fail", json!({"operation": "CreateComment", "faults": ["5xx", "429", "5xx", "5xx"]}));
-    assert!(matches!(tracker.write(delivery(&id, "1", &write)).await, Err(Error::Unavailable(_))));
+    assert!(matches!(tracker.write(delivery(&id, "1", &write)).await, Err(TrackerError::Unavailable(_))));
     assert_eq!(fakes.linear("show", json!({"key": id}))["comments"], json!([]));
 
     fakes.linear("edit", json!({"key": id, "description": format!("The key is {LINEAR_KEY}.")}));
     assert_eq!(tracker.issue(&id).await.unwrap().unwrap().description, "The key is [key].");
     let wrong = Linear::new(settings(&fakes), "lin_api_wrong", Duration::ZERO).unwrap();
-    assert_eq!(Tracker::Linear(&wrong).list().await, Err(Error::Unauthorized("LINEAR_API_KEY")));
+    assert_eq!(Tracker::Linear(&wrong).list().await, Err(TrackerError::Unauthorized("LINEAR_API_KEY")));
 
     // The fake complains of any request after this one.
     fakes.linear("fail", json!({"operation": "Listing", "faults": ["long-limit"]}));
-    assert!(matches!(tracker.list().await, Err(Error::Limited(_))));
-    assert!(matches!(tracker.issue(&id).await, Err(Error::Limited(_))));
+    assert!(matches!(tracker.list().await, Err(TrackerError::Limited(_))));
+    assert!(matches!(tracker.issue(&id).await, Err(TrackerError::Limited(_))));
 }
 
 #[test]
 fn the_key_never_travels_in_the_clear() {
     let settings = LinearSettings { access: access("http://linear.example", None), team: None, project: None };
-    assert!(matches!(Linear::new(settings, LINEAR_KEY, Duration::ZERO), Err(Error::Unusable(_))));
+    assert!(matches!(Linear::new(settings, LINEAR_KEY, Duration::ZERO), Err(TrackerError::Unusable(_))));
 }
