@@ -47,13 +47,13 @@ impl State {
                 self.paused_providers.insert(provider.clone(), ProviderPause { until: *until, reason: reason.clone() });
             }
             Event::ProviderResumed { provider } => drop(self.paused_providers.remove(provider)),
-            Event::UsageRecorded { usage, .. } => self.ledger.add(record.time, *usage),
-            Event::BudgetExhausted { .. } => self.ledger.is_known_exhausted = true,
+            Event::UsageRecorded { usage, .. } => self.spending.add(record.time, *usage),
+            Event::BudgetExhausted { .. } => self.spending.is_known_exhausted = true,
             Event::BudgetReset => {
-                self.ledger.reset = Some((record.time, self.ledger.total));
-                self.ledger.is_known_exhausted = false;
+                self.spending.reset = Some((record.time, self.spending.total));
+                self.spending.is_known_exhausted = false;
             }
-            Event::WorkerSpawned { job, .. } if job.task().is_some() => self.ledger.is_known_exhausted = false,
+            Event::WorkerSpawned { job, .. } if job.task().is_some() => self.spending.is_known_exhausted = false,
             Event::WorkflowPinned { key, workflow } => drop(self.workflows.insert(key.clone(), workflow.clone())),
             Event::TicketAdded { ticket, workflow } if self.workflows.contains_key(workflow) => {
                 let added = TicketState {
@@ -142,7 +142,7 @@ impl State {
                 } else {
                     self.slots.remove(&worker.slot);
                 }
-                self.ledger.close(&worker, reason == woodward_proto::WORKER_FINISHED);
+                self.spending.close(&worker, reason == woodward_proto::WORKER_FINISHED);
                 ticket.facts.conversations.extend(conversation.clone().map(|id| (worker.role, id)));
             }
             (Event::WorkSaved { .. }, Some(worker_id)) => {

@@ -65,7 +65,7 @@ impl Pull {
 
 /// A reviewer's report, as a hand-off shows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Testimony {
+pub(crate) struct ReviewerReport {
     pub report: Completion,
     pub attachments: Vec<Attachment>,
 }
@@ -151,7 +151,7 @@ pub(super) fn apply_to_delivery(
         Event::VerdictRecorded { .. } if workflow.stages.iter().any(|stage| stage.hand_off.is_some()) => {
             if let Some((worker, (_, report))) = worker.and_then(|worker| Some((worker, worker.completion()?))) {
                 let attachments = worker.heard.attachments.clone().unwrap_or_default();
-                facts.stage.testimony.push(Testimony { report: report.clone(), attachments });
+                facts.stage.reports.push(ReviewerReport { report: report.clone(), attachments });
             }
         }
         Event::CommandEnded { name, outcome, output } => {

@@ -5,9 +5,9 @@ mod apply_ticket;
 mod backlog_files;
 mod delivery;
 mod json;
-mod ledger;
 mod recent;
 mod rules;
+mod spending;
 mod strategy;
 mod team;
 mod ticket;
@@ -23,11 +23,11 @@ use woodward_proto::{Oid, Seq, Service, Slot, Stage, TicketId, Timestamp, Worker
 
 pub(crate) use self::{
     apply::governance_finding,
-    delivery::{Pull, Testimony},
-    ledger::Ledger,
+    delivery::{Pull, ReviewerReport},
     recent::Recent,
+    spending::Spending,
     strategy::{AUTOMATIC_APPROVER, StrategyDecision, affected, cited_ids},
-    team::Hearing,
+    team::PastReview,
     ticket::{CheckFailure, Locks, TicketState},
     worker::Worker,
 };
@@ -42,7 +42,7 @@ pub struct State {
     pub(crate) is_paused: bool,
     pub(crate) stop_all: bool,
     pub(crate) paused_providers: BTreeMap<String, ProviderPause>,
-    pub(crate) ledger: Ledger,
+    pub(crate) spending: Spending,
     pub(crate) workflows: BTreeMap<String, Arc<Workflow>>,
     pub(crate) tickets: BTreeMap<TicketId, Box<TicketState>>,
     /// Those that have not ended, fenced ones included.
@@ -89,7 +89,7 @@ pub(crate) struct Outage {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 12;
+    pub const VERSION: u32 = 13;
 
     /// The last record that was applied.
     pub fn seq(&self) -> Seq {

@@ -14,13 +14,13 @@ use super::{
 };
 
 /// A person's `retry` can add rounds without end.
-const HEARINGS_REMEMBERED: usize = 50;
+const REVIEWS_REMEMBERED: usize = 50;
 
 sparse! {
     struct Team {
-        mail: Vec<Letter>,
+        mail: Vec<QueuedMessage>,
         /// Oldest first. Kept only where the workflow or the ticket has a use for them.
-        hearings: Vec<Hearing>,
+        past_reviews: Vec<PastReview>,
         /// The latest that an advisor or a lead has said.
         advice: Option<Box<Advice>>,
         /// The latest output of each probe.
@@ -33,7 +33,7 @@ sparse! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Letter {
+pub(crate) struct QueuedMessage {
     pub message: Message,
     /// The last worker that was started with it.
     pub reader: Option<WorkerId>,
@@ -43,7 +43,7 @@ pub(crate) struct Letter {
 
 /// One reviewer's judgement of one version of the work.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Hearing {
+pub(crate) struct PastReview {
     pub stage: StateName,
     pub role: Role,
     pub work: Work,
@@ -64,14 +64,14 @@ impl Team {
     pub fn unread<'a>(&'a self, role: &'a Role) -> impl Iterator<Item = &'a Message> {
         self.mail
             .iter()
-            .filter(move |letter| !letter.is_read && letter.message.to == *role)
-            .map(|letter| &letter.message)
+            .filter(move |queued| !queued.is_read && queued.message.to == *role)
+            .map(|queued| &queued.message)
     }
 
     /// Of all rounds, since a later one sees only what has changed.
     pub fn minor_findings(&self) -> Vec<&str> {
         let mut found = Vec::new();
-        for finding in self.hearings.iter().flat_map(|hearing| &hearing.minor) {
+        for finding in self.past_reviews.iter().flat_map(|review| &review.minor) {
             if !found.contains(&finding.as_str()) {
                 found.push(finding.as_str());
             }
@@ -87,14 +87,14 @@ pub(super) fn apply_to_team(ticket: &mut TicketState, workflow: &Workflow, worke
     let team = &mut facts.team;
     match (&record.event, worker) {
         (Event::WorkerSpawned { pool_role, job, .. }, _) if job.task().is_some() => {
-            let waiting = team.mail.iter_mut().filter(|letter| !letter.is_read && letter.message.to == *pool_role);
-            waiting.for_each(|letter| letter.reader = record.worker_id.clone());
+            let waiting = team.mail.iter_mut().filter(|queued| !queued.is_read && queued.message.to == *pool_role);
+            waiting.for_each(|queued| queued.reader = record.worker_id.clone());
         }
         (Event::Agent(event), Some(worker)) => match &event.payload {
             Payload::SendMessage { recipient, content } => {
                 let message = |to| Message { from: worker.role.clone(), to, text: content.clone() };
-                let letter = |to| Letter { message: message(to), reader: None, is_read: false };
-                team.mail.extend(Role::parse(recipient).map(letter));
+                let queued = |to| QueuedMessage { message: message(to), reader: None, is_read: false };
+                team.mail.extend(Role::parse(recipient).map(queued));
             }
             Payload::TaskUpdate { task_id, status } => {
                 let names = ticket.ticket.tasks.iter();
@@ -107,8 +107,8 @@ pub(super) fn apply_to_team(ticket: &mut TicketState, workflow: &Workflow, worke
             let is_wanted = ticket.ticket.request.is_some()
                 || workflow.stages.iter().any(|stage| stage.delta || stage.report || stage.triage);
             if let Some((work, (_, report))) = worker.work.clone().zip(worker.completion()).filter(|_| is_wanted) {
-                team.hearings.drain(..team.hearings.len().saturating_sub(HEARINGS_REMEMBERED - 1));
-                team.hearings.push(Hearing {
+                team.past_reviews.drain(..team.past_reviews.len().saturating_sub(REVIEWS_REMEMBERED - 1));
+                team.past_reviews.push(PastReview {
                     stage: worker.stage.clone(),
                     role: role.clone(),
                     work,
@@ -132,7 +132,7 @@ pub(super) fn apply_to_team(ticket: &mut TicketState, workflow: &Workflow, worke
         }
         (Event::StateChanged { to, .. }, _) if [state::DONE, state::CANCELLED].contains(&to.as_str()) => {
             (team.mail, team.probes, team.rejected) = Default::default();
-            team.hearings.drain(..team.hearings.len().saturating_sub(1));
+            team.past_reviews.drain(..team.past_reviews.len().saturating_sub(1));
         }
         (Event::Approved { stage, .. }, _) if is_overruled => {
             if let Some(round) = team.rejected.take() {
@@ -153,7 +153,7 @@ pub(super) fn apply_to_team(ticket: &mut TicketState, workflow: &Workflow, worke
     if is_result && record.worker_id.is_some() {
         team.mail
             .iter_mut()
-            .filter(|letter| letter.reader == record.worker_id)
-            .for_each(|letter| letter.is_read = true);
+            .filter(|queued| queued.reader == record.worker_id)
+            .for_each(|queued| queued.is_read = true);
     }
 }

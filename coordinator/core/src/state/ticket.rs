@@ -12,7 +12,7 @@ use woodward_proto::{
 };
 
 use super::{
-    delivery::{Delivery, Testimony},
+    delivery::{Delivery, ReviewerReport},
     team::Team,
 };
 
@@ -168,7 +168,7 @@ sparse! {
         is_advised: bool,
         has_reports: bool,
         is_handed_off: bool,
-        testimony: Vec<Testimony>,
+        reports: Vec<ReviewerReport>,
         /// How each named command ended, and what it printed.
         commands: BTreeMap<String, (CommandOutcome, String)>,
         /// How many of the stages after this one were skipped.
@@ -299,5 +299,19 @@ impl TicketState {
 
     pub fn held_for(&self) -> Option<&Hold> {
         self.hold.as_ref().map(|held| &held.hold)
+    }
+
+    /// Gives the ticket that this one's agent says it is blocked by.
+    pub fn blocker(&self) -> Option<&TicketId> {
+        if let Some(Hold::BlockedBy { ticket }) = self.held_for() { Some(ticket) } else { None }
+    }
+
+    pub fn is_undone(&self) -> bool {
+        self.held_for() == Some(&Hold::Undone)
+    }
+
+    /// Whether others may build on the ticket.
+    pub fn is_in_force(&self) -> bool {
+        self.is_done() && !self.is_undone()
     }
 }

@@ -3,11 +3,20 @@
 use woodward_proto::{CheckPurpose, Hold, Job, Status, Task, TicketId, Timestamp, state};
 
 use crate::{
-    Engine,
-    commands::overrulable,
-    need::{Need, Step},
-    schedule::Obstacle,
+    budget,
+    engine::Core,
+    health,
+    rules::{
+        dependencies, locks,
+        need::{self, Need, Step},
+        obstacles::{self, Obstacle},
+        roles,
+        stage::review::overrulable,
+    },
+    scheduler,
     state::{TicketState, Worker},
+    text::argument,
+    trackers,
 };
 
 pub(crate) struct Standing {
@@ -33,102 +42,99 @@ impl From<Obstacle> for Standing {
     }
 }
 
-impl Engine {
-    pub(crate) fn standing(&self, ticket: &TicketState, now: Timestamp) -> Standing {
-        if let Some(held) = &ticket.hold {
-            return held_standing(ticket, &held.hold, &held.reason);
-        }
-        if ticket.is_finished() {
-            let status = if ticket.is_done() { Status::Done } else { Status::Cancelled };
-            let reason = ticket.is_repairing.then(|| "its memory entry is being repaired".to_owned());
-            return Standing { status, reason, remedy: None, waits_for: Vec::new() };
-        }
-        if !ticket.live_workers.is_empty() {
-            let activities: Vec<_> = self.state.workers_of(ticket).map(activity).collect();
-            let is_untaken =
-                |worker: &Worker| worker.is_external && !worker.heard.has_started && worker.fence.is_none();
-            let status = if self.state.workers_of(ticket).all(is_untaken) { Status::Waiting } else { Status::Running };
-            return Standing::new(status, activities.join("; "));
-        }
-        if ticket.is_advancing() {
-            return Standing::new(Status::Running, "landing");
-        }
-        if let Some((by, reason)) = ticket.pauses.first_key_value().filter(|_| !ticket.is_past_landing()) {
-            let remedy = format!("woodward approve {by}, or woodward reject {by} -m REASON");
-            return Standing::new(Status::NeedsHuman, format!("{by} pauses it. {reason}")).with_remedy(remedy);
-        }
-        let need = match self.need(ticket) {
-            Need::Step(Step::Hold(hold, reason)) => return held_standing(ticket, &hold, &reason),
-            Need::Dependencies => {
-                let waits_for: Vec<_> = self.open_dependencies(ticket).map(|open| open.id().clone()).collect();
-                let names: Vec<_> = waits_for.iter().map(TicketId::as_str).collect();
-                let reason = format!("waits for {} to land", names.join(", "));
-                return Standing { waits_for, ..Standing::new(Status::Waiting, reason) };
-            }
-            need => need,
-        };
-        if let Some(halt) = self.halt() {
-            return halt.into();
-        }
-        let free_worker = || Standing::new(Status::Waiting, "is ready, and waits for a worker");
-        match need {
-            Need::Locks => self.lock_standing(ticket, now).unwrap_or_else(free_worker),
-            Need::Backoff(time) if time > now => {
-                Standing::new(Status::Waiting, format!("its last worker failed; it is tried again at {time:.0}"))
-            }
-            Need::Jobs(jobs) => jobs
-                .iter()
-                .find_map(|(role, job)| {
-                    self.job_obstacle(role, job, now).or_else(|| self.share_obstacle(ticket, role, job, now))
-                })
-                .map_or_else(free_worker, Standing::from),
-            Need::Baseline => {
-                Standing::new(Status::Waiting, "waits to learn whether the target passes the checks by itself")
-            }
-            Need::Lane(holder) => {
-                let standing =
-                    Standing::new(Status::Waiting, format!("one ticket passes at a time, and it is {holder}'s turn"));
-                Standing {
-                    waits_for: vec![holder.clone()],
-                    ..standing.with_remedy(format!("woodward why {}", argument(&holder)))
-                }
-            }
-            Need::Host(_) | Need::PullRequest => {
-                let (status, reason) = self.pull_standing(ticket);
-                Standing::new(status, reason)
-            }
-            Need::Queue => {
-                let waits_for: Vec<_> =
-                    self.state.merge_queue.iter().take_while(|id| *id != ticket.id()).cloned().collect();
-                let standing = match waits_for.len() {
-                    0 => Standing::new(Status::Running, "its commit is being made"),
-                    ahead => Standing::new(Status::Waiting, format!("in the merge queue, behind {ahead}")),
-                };
-                Standing { waits_for: waits_for.last().into_iter().cloned().collect(), ..standing }
-            }
-            _ => Standing::new(Status::Waiting, "ready to go on"),
-        }
+pub(crate) fn of(core: &Core, ticket: &TicketState, now: Timestamp) -> Standing {
+    if let Some(held) = &ticket.hold {
+        return held_standing(ticket, &held.hold, &held.reason);
     }
-
-    fn lock_standing(&self, ticket: &TicketState, now: Timestamp) -> Option<Standing> {
-        let wanted = self.wanted_locks(ticket);
-        let held = self.holders(ticket.id(), &wanted).next().map(|(holder, lock)| (holder.id().clone(), lock, "holds"));
-        let reserved = || self.reserver(ticket, &wanted).map(|(holder, lock)| (holder, lock, "has waited longer for"));
-        if let Some((holder, lock, verb)) = held.or_else(reserved) {
+    if ticket.is_finished() {
+        let status = if ticket.is_done() { Status::Done } else { Status::Cancelled };
+        let reason = ticket.is_repairing.then(|| "its memory entry is being repaired".to_owned());
+        return Standing { status, reason, remedy: None, waits_for: Vec::new() };
+    }
+    if !ticket.live_workers.is_empty() {
+        let activities: Vec<_> = core.state().workers_of(ticket).map(activity).collect();
+        let is_untaken = |worker: &Worker| worker.is_external && !worker.heard.has_started && worker.fence.is_none();
+        let status = if core.state().workers_of(ticket).all(is_untaken) { Status::Waiting } else { Status::Running };
+        return Standing::new(status, activities.join("; "));
+    }
+    if ticket.is_advancing() {
+        return Standing::new(Status::Running, "landing");
+    }
+    if let Some((by, reason)) = ticket.pauses.first_key_value().filter(|_| !ticket.is_past_landing()) {
+        let remedy = format!("woodward approve {by}, or woodward reject {by} -m REASON");
+        return Standing::new(Status::NeedsHuman, format!("{by} pauses it. {reason}")).with_remedy(remedy);
+    }
+    let need = match need::of(core, ticket) {
+        Need::Step(Step::Hold(hold, reason)) => return held_standing(ticket, &hold, &reason),
+        Need::Dependencies => {
+            let waits_for: Vec<_> = dependencies::open(core, ticket).map(|open| open.id().clone()).collect();
+            let names: Vec<_> = waits_for.iter().map(TicketId::as_str).collect();
+            let reason = format!("waits for {} to land", names.join(", "));
+            return Standing { waits_for, ..Standing::new(Status::Waiting, reason) };
+        }
+        need => need,
+    };
+    if let Some(halt) = obstacles::halt(core) {
+        return halt.into();
+    }
+    let free_worker = || Standing::new(Status::Waiting, "is ready, and waits for a worker");
+    match need {
+        Need::Locks => lock_standing(core, ticket, now).unwrap_or_else(free_worker),
+        Need::Backoff(time) if time > now => {
+            Standing::new(Status::Waiting, format!("its last worker failed; it is tried again at {time:.0}"))
+        }
+        Need::Jobs(jobs) => jobs
+            .iter()
+            .find_map(|(role, job)| {
+                obstacles::of_job(core, role, job, now).or_else(|| budget::share_obstacle(core, ticket, role, job, now))
+            })
+            .map_or_else(free_worker, Standing::from),
+        Need::Baseline => {
+            Standing::new(Status::Waiting, "waits to learn whether the target passes the checks by itself")
+        }
+        Need::Lane(holder) => {
             let standing =
-                Standing::new(Status::Waiting, format!("waits for the lock on {lock}, which {holder} {verb}"));
-            let remedy = format!("it starts when {holder} lands: woodward why {}", argument(&holder));
-            return Some(Standing { waits_for: vec![holder], ..standing.with_remedy(remedy) });
+                Standing::new(Status::Waiting, format!("one ticket passes at a time, and it is {holder}'s turn"));
+            Standing {
+                waits_for: vec![holder.clone()],
+                ..standing.with_remedy(format!("woodward why {}", argument(&holder)))
+            }
         }
-        let low_disk =
-            || self.surroundings.low_disk.clone().map(|reason| Obstacle::new(reason, "free some disk space"));
-        // No ticket overtakes the first in line for money.
-        let of_first = || self.admission_obstacle(self.known(&self.agenda.ready.first()?.1), now);
-        let money = || self.admission_obstacle(ticket, now).or_else(of_first);
-        let obstacle = self.total_overspent(now).or_else(|| self.agent_obstacle(self.first_role(ticket)));
-        let obstacle = obstacle.or_else(low_disk).or_else(money);
-        obstacle.filter(|_| ticket.is_in(state::READY)).map(Standing::from)
+        Need::Host(_) | Need::PullRequest => {
+            let (status, reason) = trackers::pull_standing(core, ticket);
+            Standing::new(status, reason)
+        }
+        Need::Queue => {
+            let waits_for: Vec<_> =
+                core.state().merge_queue.iter().take_while(|id| *id != ticket.id()).cloned().collect();
+            let standing = match waits_for.len() {
+                0 => Standing::new(Status::Running, "its commit is being made"),
+                ahead => Standing::new(Status::Waiting, format!("in the merge queue, behind {ahead}")),
+            };
+            Standing { waits_for: waits_for.last().into_iter().cloned().collect(), ..standing }
+        }
+        _ => Standing::new(Status::Waiting, "ready to go on"),
     }
+}
+
+fn lock_standing(core: &Core, ticket: &TicketState, now: Timestamp) -> Option<Standing> {
+    let wanted = locks::wanted(core, ticket);
+    let held =
+        locks::holders(core, ticket.id(), &wanted).next().map(|(holder, lock)| (holder.id().clone(), lock, "holds"));
+    let reserved =
+        || scheduler::reserver(core, ticket, &wanted).map(|(holder, lock)| (holder, lock, "has waited longer for"));
+    if let Some((holder, lock, verb)) = held.or_else(reserved) {
+        let standing = Standing::new(Status::Waiting, format!("waits for the lock on {lock}, which {holder} {verb}"));
+        let remedy = format!("it starts when {holder} lands: woodward why {}", argument(&holder));
+        return Some(Standing { waits_for: vec![holder], ..standing.with_remedy(remedy) });
+    }
+    let low_disk = || health::low_disk(core).map(|reason| Obstacle::new(reason, "free some disk space"));
+    // No ticket overtakes the first in line for money.
+    let of_first = || budget::admission_obstacle(core, core.ticket(scheduler::ready(core).next()?), now);
+    let money = || budget::admission_obstacle(core, ticket, now).or_else(of_first);
+    let obstacle = budget::total_overspent(core, now).or_else(|| obstacles::of_agent(core, roles::first(core, ticket)));
+    let obstacle = obstacle.or_else(low_disk).or_else(money);
+    obstacle.filter(|_| ticket.is_in(state::READY)).map(Standing::from)
 }
 
 fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
@@ -170,14 +176,6 @@ fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
         Hold::Checkout { .. } => "commit, stash or finish your own work there; the ticket then lands".to_owned(),
     };
     Standing::new(if hold.needs_person() { Status::NeedsHuman } else { Status::Blocked }, reason).with_remedy(remedy)
-}
-
-/// The id as it is safe to paste into a shell.
-fn argument(id: &TicketId) -> String {
-    let text = id.as_str();
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-    let quoted = if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) };
-    if text.starts_with('-') { format!("-- {quoted}") } else { quoted }
 }
 
 fn activity(worker: &Worker) -> String {

@@ -1,0 +1,217 @@
+//! One worker's attempt at one job: what its agent says on the way, and what its end means for its ticket.
+
+mod checks;
+mod gates;
+mod questions;
+mod scope;
+mod setback;
+mod signal;
+mod single_ticket;
+mod verdict;
+
+use woodward_proto::{
+    Counter, Ending, Event, FenceCause, Hold, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, REPAIRED_VIOLATION,
+    Snapshot, Task, Violation, WORKER_FINISHED, WORKER_STOPPED, WorkerId, tail,
+};
+
+use self::{
+    checks::{on_checks, on_command},
+    gates::apply_gates,
+    questions::{on_answer, route_question},
+    scope::save_work,
+    setback::{Judged, Setback, fault},
+    verdict::on_verdict,
+};
+pub(crate) use self::{
+    questions::amend_brief,
+    signal::{on_external_event, on_signal},
+};
+use crate::{
+    budget,
+    engine::Core,
+    lifecycle, pool, recorder,
+    rules::{roles, stage::judgement::conflict_feedback, violation::violation},
+    state::Worker,
+};
+
+pub(crate) fn on_ended(core: &mut Core, id: &WorkerId, outcome: Option<Outcome>) {
+    if !core.state().workers.contains_key(id) {
+        return;
+    }
+    let killed = core.state().workers[id].job.cut_short("the worker was killed");
+    let Outcome { signals, ending, snapshot, conversation } =
+        outcome.unwrap_or(Outcome { signals: Vec::new(), ending: killed, snapshot: None, conversation: None });
+    for signal in signals {
+        // A refusal is in the log, and nobody is left to hear it.
+        let _ = on_signal(core, id, signal);
+    }
+    if matches!(ending, Ending::Lost { .. }) {
+        budget::presume_lost(core, id);
+    }
+    let worker = core.state().workers[id].clone();
+    let snapshot = snapshot.filter(|_| worker.job.writes());
+    let strayed = snapshot.as_ref().map(|snapshot| save_work(core, id, &worker, snapshot)).unwrap_or_default();
+    let judged = if worker.is_moot { Ok(()) } else { judge(core, id, &worker, &ending, snapshot.as_ref(), &strayed) };
+    let reason = worker.fence.as_ref().map_or_else(|| describe(&ending), |(_, reason)| reason.clone());
+    pool::retire(core, id, &reason, worker.job.writes() && snapshot.is_none(), conversation);
+    match judged {
+        Ok(()) => {}
+        Err(Setback::Rework(counter, feedback)) => lifecycle::rework(core, &worker.ticket, counter, feedback),
+        Err(Setback::Retry(reason)) => lifecycle::retry(core, &worker.ticket, &format!("{id}: {reason}"), None),
+        Err(Setback::Denied(reason)) => lifecycle::hold(core, &worker.ticket, Hold::Denied, &reason),
+        Err(Setback::Redo(reason)) => lifecycle::retry(core, &worker.ticket, &format!("{id}: {reason}"), Some(reason)),
+    }
+    if matches!(worker.job, Job::Checks { .. }) {
+        recorder::wake_watching(core);
+    }
+}
+
+fn judge(
+    core: &mut Core,
+    id: &WorkerId,
+    worker: &Worker,
+    ending: &Ending,
+    snapshot: Option<&Snapshot>,
+    strayed: &[String],
+) -> Judged {
+    if let Job::Command { name, .. } = &worker.job {
+        return on_command(core, id, worker, name, ending);
+    }
+    let provider = worker.provider.as_deref().unwrap_or_default();
+    // A report stands if the agent got it out before it was stopped; a reader's even if the worker then died.
+    let is_reported = worker.heard.report.is_some()
+        && match ending {
+            Ending::Exited { .. } => false,
+            Ending::Broken { .. } | Ending::Lost { .. } => !worker.job.writes(),
+            _ => true,
+        };
+    match ending {
+        Ending::RateLimited { until, details } => budget::pause_for_rate_limit(core, provider, *until, details),
+        Ending::Unauthorized { details } => budget::pause_for_key(core, provider, details),
+        Ending::Finished => budget::forget_rate_limits(core, provider),
+        _ => {}
+    }
+    let is_whole = is_reported || matches!(ending, Ending::Finished | Ending::CheckFailed { .. });
+    match &worker.fence {
+        // The other ticket is not named, or the next agent would be free to name it.
+        Some((FenceCause::Violation, _)) => {
+            let advice = format!(
+                "The last agent was ended for turning to another ticket. Work on {} alone, and name no other.",
+                worker.ticket
+            );
+            return Err(fault(core, worker, advice));
+        }
+        Some((FenceCause::Unresponsive, reason)) => return Err(Setback::Retry(reason.clone())),
+        Some((FenceCause::Withdrawn, _)) if !is_whole || (worker.job.writes() && snapshot.is_none()) => {
+            return Ok(());
+        }
+        _ => {}
+    }
+    match ending {
+        _ if is_whole => judge_result(core, id, worker, ending, snapshot, strayed),
+        Ending::RateLimited { .. } | Ending::Unauthorized { .. } => Ok(()),
+        Ending::BudgetSpent
+            if budget::total_overspent(core, core.now()).is_some()
+                || worker.share.is_used_up(worker.heard.spent)
+                || budget::ticket_overspent(core, core.ticket(&worker.ticket)).is_some() =>
+        {
+            Ok(())
+        }
+        Ending::Denied { reason } => Err(Setback::Denied(reason.clone())),
+        Ending::Exited { code, output } => {
+            let said = failure_reported(worker).map(|text| format!("{text}\n")).unwrap_or_default();
+            let output = tail(output, MAX_OUTPUT_BYTES);
+            Err(fault(core, worker, format!("{said}The agent exited with code {code}. Its last output:\n{output}")))
+        }
+        _ => Err(Setback::Retry(describe(ending))),
+    }
+}
+
+fn judge_result(
+    core: &mut Core,
+    id: &WorkerId,
+    worker: &Worker,
+    ending: &Ending,
+    snapshot: Option<&Snapshot>,
+    strayed: &[String],
+) -> Judged {
+    if let Job::Checks { .. } = worker.job {
+        on_checks(core, id, worker, ending);
+        return Ok(());
+    }
+    if worker.job.task().is_some() && !worker.heard.has_started {
+        recorder::log_worker(core, id, Event::Agent(Box::new(Payload::TaskStarted.into())));
+    }
+    if let Some(feedback) = failure_reported(worker) {
+        return Err(fault(core, worker, feedback));
+    }
+    if worker.heard.report.as_ref().is_some_and(|report| route_question(core, id, worker, report)) {
+        return Ok(());
+    }
+    if !strayed.is_empty() && !roles::is_implementer(core, worker) {
+        let details = format!("{} changed files that are not its own to change: {}", worker.role, strayed.join(", "));
+        recorder::log_worker(core, id, violation(Violation::OutOfScope, &details));
+        return Err(Setback::Redo(format!("{details}. All its changes were thrown away.")));
+    }
+    match (&worker.job, snapshot) {
+        (Job::Reader { task: Task::Answer }, _) => on_answer(core, id, worker, None),
+        (Job::Reader { .. }, _) => on_verdict(core, id, worker),
+        (_, None) => Err(Setback::Retry("its work could not be saved".into())),
+        (Job::Author { task: Task::Answer, .. }, Some(snapshot)) => on_answer(core, id, worker, Some(snapshot)),
+        (Job::Author { task: Task::Repair, .. } | Job::WriteMemory { .. }, Some(snapshot)) => {
+            on_repair(core, id, worker, snapshot)
+        }
+        (Job::WriteReports { .. }, Some(_)) => {
+            recorder::log_worker(core, id, Event::ReportsWritten);
+            Ok(())
+        }
+        (Job::Author { .. }, Some(snapshot)) => apply_gates(core, id, worker, snapshot),
+        (_, Some(snapshot)) if snapshot.conflicts.is_empty() && snapshot.unresolved.is_empty() => Ok(()),
+        (_, Some(snapshot)) => Err(Setback::Rework(Counter::Conflicts, vec![conflict_feedback(&snapshot.conflicts)])),
+    }
+}
+
+/// The entry itself decides, whatever the repairer says.
+fn on_repair(core: &mut Core, id: &WorkerId, worker: &Worker, snapshot: &Snapshot) -> Judged {
+    let violation_id = REPAIRED_VIOLATION.to_owned();
+    if !snapshot.has_memory_entry {
+        let failure_reason = format!("{MEMORY_BANK} still has no whole entry; see that git does not ignore the file");
+        let failed = Payload::RepairFailed { violation_id, failure_reason: failure_reason.clone() };
+        recorder::log_worker(core, id, Event::Agent(Box::new(failed.into())));
+        return Err(Setback::Redo(failure_reason));
+    }
+    if !matches!(worker.heard.report.as_ref().map(|report| &report.payload), Some(Payload::RepairCompleted { .. })) {
+        let completed = Payload::RepairCompleted { violation_id, repair_action: "Wrote the memory entry.".into() };
+        recorder::log_worker(core, id, Event::Agent(Box::new(completed.into())));
+    }
+    Ok(())
+}
+
+fn failure_reported(worker: &Worker) -> Option<String> {
+    let report = worker.heard.report.as_ref()?;
+    let parts = match &report.payload {
+        Payload::TaskFailed { error_details, suggested_action } => {
+            vec![&report.details, error_details, suggested_action]
+        }
+        Payload::RepairFailed { failure_reason, .. } => vec![failure_reason],
+        _ => return None,
+    };
+    let said: Vec<_> = parts.into_iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
+    Some(format!("The last agent reported a failure. {}", said.join("\n")))
+}
+
+fn describe(ending: &Ending) -> String {
+    match ending {
+        Ending::Finished => WORKER_FINISHED.into(),
+        Ending::Exited { code, .. } => format!("the agent exited with code {code}"),
+        Ending::CheckFailed { command, .. } => format!("`{command}` failed"),
+        Ending::Stopped => WORKER_STOPPED.into(),
+        Ending::BudgetSpent => "the agent reached its budget".into(),
+        Ending::RateLimited { .. } => "the agent reached a usage limit".into(),
+        Ending::Unauthorized { .. } => "the agent's key was refused".into(),
+        Ending::Broken { reason }
+        | Ending::Denied { reason }
+        | Ending::Lost { reason }
+        | Ending::Interrupted { reason } => reason.clone(),
+    }
+}

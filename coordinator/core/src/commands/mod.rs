@@ -1,0 +1,56 @@
+//! A person's decisions, one in each file. A decision that fits nothing is refused, and leaves no record.
+
+mod answer;
+mod approve;
+mod cancel;
+mod pause;
+mod reject;
+mod reload;
+mod retry;
+mod stop;
+mod subject;
+
+use woodward_proto::{Command, Event, Refusal};
+
+use self::{
+    answer::answer,
+    approve::approve,
+    cancel::cancel,
+    pause::{pause, resume},
+    reject::reject,
+    reload::reload,
+    retry::retry,
+    stop::stop,
+};
+pub(crate) use self::{
+    reload::log_rules,
+    stop::{Stopping, stopping},
+};
+use crate::{answer::Answer, engine::Core, intake, recorder};
+
+#[derive(Debug, Default)]
+pub(crate) struct Commands {
+    stopping: Option<Stopping>,
+}
+
+pub(crate) fn obey(core: &mut Core, command: Command) -> Answer {
+    match command {
+        Command::Add(submissions) => intake::add(core, submissions),
+        Command::Approve { id } => approve(core, &id),
+        Command::Reject { message, .. } | Command::Answer { message, .. } if message.trim().is_empty() => {
+            Err(Refusal::usage("the message is empty").with_hint("write what the next agent needs to know"))
+        }
+        Command::Reject { id, message } => reject(core, &id, &message),
+        Command::Answer { id, message } => answer(core, &id, &message),
+        Command::Retry { id } => retry(core, &id),
+        Command::Cancel { id } => cancel(core, &id),
+        Command::Pause => pause(core),
+        Command::Resume => resume(core),
+        Command::Stop { now } => stop(core, now),
+        Command::Reload => reload(core),
+        Command::ResetBudget => {
+            recorder::log_project(core, Event::BudgetReset);
+            Ok("the total budget counts from now".into())
+        }
+    }
+}

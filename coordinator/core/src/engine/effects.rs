@@ -1,0 +1,51 @@
+//! Finds from the state what the shell should be doing, and until when it may rest.
+
+use woodward_proto::Timestamp;
+
+use super::parts::Core;
+use crate::{Effect, budget, merge_queue, rules::obstacles, scheduler, state::ProviderPause, trackers};
+
+/// All that should be under way.
+pub(super) fn due_effects(core: &Core) -> Vec<Effect> {
+    if !core.has_started() {
+        return Vec::new();
+    }
+    let mut effects = Vec::new();
+    for (id, worker) in &core.state().workers {
+        effects.push(Effect::Run(id.clone()));
+        match (&worker.fence, &worker.heard.offered) {
+            (Some(_), _) => effects.push(Effect::Stop(id.clone())),
+            (None, _) if worker.is_external && worker.heard.report.is_some() => {
+                effects.push(Effect::Collect(id.clone()));
+            }
+            (None, Some(base)) if !worker.heard.has_started => {
+                effects.push(Effect::Offer { worker: id.clone(), base: base.clone() });
+            }
+            _ => {}
+        }
+    }
+    effects.extend(scheduler::pending_effects(core).cloned());
+    effects.extend(merge_queue::effects(core));
+    effects.extend(trackers::effects(core));
+    effects
+}
+
+/// When [`Input::Deadline`] is due.
+pub(super) fn next_deadline(core: &Core) -> Option<Timestamp> {
+    let backoff = scheduler::next_timer(core);
+    let provider = core.state().paused_providers.values().filter_map(|pause| pause.until).min();
+    [backoff, provider, budget::relief(core), trackers::next_poll(core)].into_iter().flatten().min()
+}
+
+/// Nothing is under way, and time alone will start nothing.
+pub(super) fn is_idle(core: &Core) -> bool {
+    let is_timed = |pause: &ProviderPause| pause.until.is_some();
+    let awaits_provider = scheduler::wants_agent(core) && core.state().paused_providers.values().any(is_timed);
+    let awaits_time = scheduler::next_timer(core).is_some()
+        || (awaits_provider && budget::total_overspent(core, core.now()).is_none());
+    core.state().workers.is_empty()
+        && scheduler::pending_effects(core).next().is_none()
+        && merge_queue::effects(core).next().is_none()
+        && !trackers::awaits_services(core)
+        && (obstacles::halt(core).is_some() || !(awaits_time || scheduler::awaits_first_host(core)))
+}

@@ -1,0 +1,173 @@
+//! Moves a ticket from state to state, and holds the three ways back: a hold, a retry and a rework.
+
+mod notes;
+mod results;
+
+use std::collections::HashMap;
+
+use woodward_proto::{
+    Counter, Event, FenceCause, Hold, Oid, Payload, REPAIRED_VIOLATION, StateName, TicketId, clip, state,
+};
+
+use self::notes::{issue_output, note_hold, note_rejection, set_label};
+pub(crate) use self::{
+    notes::{note, note_landing},
+    results::{on_inspected, on_notified, on_tidied},
+};
+use crate::{
+    engine::Core,
+    merge_queue, pool, recorder,
+    rules::need::Step,
+    text::{MAX_FEEDBACK_BYTES, short_reason},
+};
+
+const MAX_FEEDBACK_ITEMS: usize = 100;
+
+#[derive(Debug, Default)]
+pub(crate) struct Lifecycle {
+    /// The tip to which each ticket last moved, away from a broken target.
+    chased: HashMap<TicketId, Oid>,
+}
+
+/// Whether the ticket has tried this tip already, after a broken target.
+pub(crate) fn has_chased(core: &Core, id: &TicketId, tip: &Oid) -> bool {
+    core.lifecycle.chased.get(id) == Some(tip)
+}
+
+pub(crate) fn step(core: &mut Core, id: &TicketId, step: Step) {
+    match step {
+        Step::Log(event) => recorder::log(core, id, *event),
+        Step::LogAll(events) => events.into_iter().for_each(|event| recorder::log(core, id, event)),
+        Step::Enter(state) => enter(core, id, state),
+        Step::Hold(kind, reason) => hold(core, id, kind, &reason),
+        Step::Rework(counter, feedback) => rework(core, id, counter, feedback),
+        Step::Free(reason) => {
+            match core.ticket(id).held_for() {
+                Some(Hold::BlockedBy { .. }) => {
+                    recorder::log(core, id, Event::QuestionAnswered { role: None, answer: format!("{reason}.") });
+                }
+                Some(Hold::BrokenTarget { .. }) => {
+                    let tip = recorder::tip(core).cloned();
+                    core.lifecycle.chased.extend(tip.map(|tip| (id.clone(), tip)));
+                }
+                _ => {}
+            }
+            recorder::log(core, id, Event::TicketFreed { reason });
+        }
+    }
+}
+
+pub(crate) fn enter(core: &mut Core, id: &TicketId, to: StateName) {
+    let label = core.state().workflow(core.ticket(id)).labels.order.iter().find(|label| **label == to).cloned();
+    recorder::log(core, id, Event::StateChanged { from: core.ticket(id).state.clone(), to });
+    if label.is_some() {
+        set_label(core, id, label);
+    }
+    if core.ticket(id).is_finished() {
+        core.lifecycle.chased.remove(id);
+        issue_output(core, id);
+    }
+}
+
+pub(crate) fn hold(core: &mut Core, id: &TicketId, hold: Hold, reason: &str) {
+    let ticket = core.ticket(id);
+    if ticket.is_repairing && !matches!(hold, Hold::Approval | Hold::Checkout { .. }) {
+        return abandon_repair(core, id, reason);
+    }
+    // Of two reviewers that each need a person, the second will say so again.
+    if ticket.held_for().is_some_and(Hold::needs_person) {
+        return;
+    }
+    merge_queue::remove(core, id, reason);
+    let is_news = hold.needs_person() && !core.ticket(id).is_finished();
+    recorder::log(core, id, Event::TicketHeld { hold, reason: clip(reason, MAX_FEEDBACK_BYTES) });
+    if is_news {
+        note_hold(core, id);
+        issue_output(core, id);
+    }
+}
+
+/// The same stage again, after a back-off. `feedback` tells the next agent what to do better.
+pub(crate) fn retry(core: &mut Core, id: &TicketId, reason: &str, feedback: Option<String>) {
+    let ticket = core.ticket(id);
+    let retries = ticket.counters.retries;
+    if retries >= core.state().workflow(ticket).limits.retries {
+        let reason = format!("its {retries} retries are spent; the last failure: {}", short_reason(reason));
+        return hold(core, id, Hold::Stuck, &reason);
+    }
+    let not_before = core.after(core.policy().retry_backoff.saturating_mul(1 << retries.min(10)));
+    let feedback = feedback.map(|text| clip(&text, MAX_FEEDBACK_BYTES));
+    recorder::log(core, id, Event::RetryScheduled { reason: clip(reason, MAX_FEEDBACK_BYTES), not_before, feedback });
+}
+
+/// Back to the implementer or, when the counter is spent, to a person.
+pub(crate) fn rework(core: &mut Core, id: &TicketId, counter: Counter, feedback: Vec<String>) {
+    let ticket = core.ticket(id);
+    let last = short_reason(&feedback.join(" "));
+    if ticket.is_repairing {
+        return abandon_repair(core, id, &last);
+    }
+    if ticket.is_past_landing() {
+        return hold(
+            core,
+            id,
+            Hold::Stuck,
+            &format!("its revert cannot land; revert it yourself, or mend the cause: {last}"),
+        );
+    }
+    let limits = core.state().workflow(ticket).limits;
+    let (count, limit, name) = match counter {
+        Counter::Reworks => (ticket.counters.reworks, limits.reworks, "reworks"),
+        Counter::Conflicts => (ticket.counters.conflicts, limits.conflicts, "tries at a conflict"),
+    };
+    send_back(core, id, (count < limit).then_some(counter), feedback);
+    if count >= limit {
+        if let Some(state) = core.state().workflow(core.ticket(id)).escalation.state.clone() {
+            enter(core, id, state);
+        }
+        hold(core, id, Hold::ReworksSpent, &format!("its {limit} {name} are spent; the last rejection: {last}"));
+    }
+}
+
+pub(crate) fn send_back(core: &mut Core, id: &TicketId, counter: Option<Counter>, feedback: Vec<String>) {
+    withdraw(core, id, "the work was sent back");
+    if core.ticket(id).hold.is_some() {
+        recorder::log(core, id, Event::TicketFreed { reason: "the work was sent back".into() });
+    }
+    note_rejection(core, id, &feedback);
+    let feedback = feedback.iter().take(MAX_FEEDBACK_ITEMS).map(|text| clip(text, MAX_FEEDBACK_BYTES)).collect();
+    recorder::log(core, id, Event::ReworkRequested { counter, feedback });
+    if !core.ticket(id).is_in(state::REWORK) {
+        enter(core, id, state::REWORK.into());
+    }
+}
+
+/// Takes the ticket out of the merge queue, and ends its workers at no charge.
+pub(crate) fn withdraw(core: &mut Core, id: &TicketId, reason: &str) {
+    merge_queue::remove(core, id, reason);
+    for worker in core.ticket(id).live_workers.clone() {
+        pool::fence(core, &worker, FenceCause::Withdrawn, reason);
+    }
+}
+
+pub(crate) fn cancel(core: &mut Core, id: &TicketId) {
+    withdraw(core, id, "the ticket was cancelled");
+    enter(core, id, state::CANCELLED.into());
+}
+
+pub(crate) fn abandon_repair(core: &mut Core, id: &TicketId, reason: &str) {
+    withdraw(core, id, reason);
+    let failed =
+        Payload::RepairFailed { violation_id: REPAIRED_VIOLATION.into(), failure_reason: short_reason(reason) };
+    recorder::log(core, id, Event::Agent(Box::new(failed.into())));
+    recorder::log(core, id, Event::RepairClosed { commit: None });
+}
+
+/// Frees the tickets whose `setup` or checks the sandbox denied. One setting usually frees them all, and another try
+/// costs no agent, so nobody has to retry them one by one.
+pub(crate) fn free_denied(core: &mut Core, reason: &str) {
+    let denied = core.state().tickets.iter().filter(|(_, ticket)| ticket.held_for() == Some(&Hold::Denied));
+    for id in denied.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+        recorder::log(core, &id, Event::TicketFreed { reason: reason.to_owned() });
+    }
+}

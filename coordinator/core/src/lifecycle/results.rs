@@ -1,0 +1,27 @@
+//! The results of the small effects that a ticket waits for. A result that is no longer wanted is dropped.
+
+use woodward_proto::{Event, PathPattern, Seq, TicketId};
+
+use crate::{
+    engine::Core,
+    recorder,
+    rules::need::{self, Need},
+};
+
+pub(crate) fn on_inspected(core: &mut Core, id: &TicketId, missing: Vec<PathPattern>) {
+    if core.state().tickets.get(id).is_some_and(|ticket| matches!(need::of(core, ticket), Need::Inspection(_))) {
+        recorder::log(core, id, Event::TicketInspected { missing });
+    }
+}
+
+pub(crate) fn on_tidied(core: &mut Core, id: &TicketId) {
+    if core.state().tickets.get(id).is_some_and(|ticket| matches!(need::of(core, ticket), Need::Tidying(_))) {
+        recorder::log(core, id, Event::TicketTidied);
+    }
+}
+
+pub(crate) fn on_notified(core: &mut Core, id: &TicketId, about: Seq) {
+    if core.state().tickets.get(id).is_some_and(|ticket| ticket.untold == Some(about)) {
+        recorder::log(core, id, Event::PersonNotified { about });
+    }
+}

@@ -1,0 +1,143 @@
+//! The merge queue. Each candidate is built on the one ahead of it and all are checked side by side, but only the
+//! first may land or fail: for any other, what lies under it may still change.
+
+use std::collections::HashMap;
+
+use woodward_proto::{Event, FenceCause, Oid, TicketId, Timestamp};
+
+use crate::{
+    BuildOrder, Effect,
+    engine::Core,
+    pool, recorder,
+    rules::{
+        commit::commit_message,
+        obstacles,
+        stage::{checks, publish},
+    },
+    state::TicketState,
+    text::short_reason,
+};
+
+#[derive(Debug, Default)]
+pub(crate) struct MergeQueue {
+    building: Option<BuildOrder>,
+    building_since: Timestamp,
+    /// A ticket that could not be built on the candidates ahead of it, and waits to be first.
+    unstackable: Option<TicketId>,
+    /// The head of each of these tickets' pull requests stands on a dropped commit, and must be built again.
+    baseless: HashMap<TicketId, Oid>,
+}
+
+pub(crate) fn tend(core: &mut Core) {
+    let Some(head) = core.state().merge_queue.front().map(|id| core.ticket(id)) else { return };
+    let id = head.id().clone();
+    if head.stage.failure.is_some() {
+        return remove_failed(core, &id);
+    }
+    let passed = head.candidate().filter(|candidate| checks::has_passed(core, head, &candidate.tree));
+    if let Some(candidate) =
+        passed.filter(|_| obstacles::may_land(core) && !head.is_advancing() && head.live_workers.is_empty())
+    {
+        if publish::lands_by_pull_request(core, head) {
+            recorder::log(core, &id, Event::PullRequestPrepared(candidate.clone()));
+            core.merge_queue.baseless.remove(&id);
+            return recorder::log(
+                core,
+                &id,
+                Event::LandingDequeued { reason: "its commit goes to its pull request".into() },
+            );
+        }
+        recorder::log(core, &id, Event::LandingStarted(candidate.clone()));
+    }
+    if core.merge_queue.building.is_none() && obstacles::may_land(core) {
+        (core.merge_queue.building, core.merge_queue.building_since) = (next_build(core), core.now());
+    }
+}
+
+fn next_build(core: &Core) -> Option<BuildOrder> {
+    let mut onto = None;
+    // A pull request holds one ticket's commit, and so stands on no other's.
+    let depth = if core.policy().delivery.lands_by_pull_request { 1 } else { core.policy().parallel_checks.max(1) };
+    for id in core.state().merge_queue.iter().take(depth) {
+        let ticket = core.ticket(id);
+        match ticket.candidate() {
+            Some(_) if ticket.stage.failure.is_some() => return None,
+            Some(candidate) => onto = Some(candidate.commit.clone()),
+            None if onto.is_some() && core.merge_queue.unstackable.as_ref() == Some(id) => return None,
+            None => return build_order(ticket, onto),
+        }
+    }
+    None
+}
+
+fn build_order(ticket: &TicketState, onto: Option<Oid>) -> Option<BuildOrder> {
+    Some(BuildOrder {
+        ticket: ticket.id().clone(),
+        reverts: ticket.commit.clone().filter(|_| ticket.delivery.reverting.is_some()),
+        work: ticket.work.clone()?,
+        onto,
+        message: commit_message(ticket),
+        allow_empty: ticket.round.may_be_empty && !ticket.lands_a_chore(),
+        turn: ticket.landing.as_ref()?.turn,
+    })
+}
+
+pub(crate) fn effects(core: &Core) -> impl Iterator<Item = Effect> {
+    let head = core.state().merge_queue.front().map(|id| core.ticket(id)).filter(|head| head.is_advancing());
+    let advance =
+        head.and_then(|head| Some(Effect::Advance { ticket: head.id().clone(), candidate: head.candidate()?.clone() }));
+    advance.into_iter().chain(core.merge_queue.building.clone().map(Effect::Build))
+}
+
+/// Gives the build that is under way, and since when.
+pub(crate) fn building(core: &Core) -> Option<(&BuildOrder, Timestamp)> {
+    core.merge_queue.building.as_ref().map(|order| (order, core.merge_queue.building_since))
+}
+
+/// Ends the build, and says whether its result is still wanted.
+pub(crate) fn finish_build(core: &mut Core, order: &BuildOrder) -> bool {
+    core.merge_queue.building.take_if(|building| building == order).is_some()
+}
+
+pub(crate) fn mark_unstackable(core: &mut Core, id: &TicketId) {
+    core.merge_queue.unstackable = Some(id.clone());
+}
+
+pub(crate) fn mark_baseless(core: &mut Core, id: &TicketId, head: &Oid) {
+    core.merge_queue.baseless.insert(id.clone(), head.clone());
+}
+
+pub(crate) fn is_baseless(core: &Core, id: &TicketId, head: &Oid) -> bool {
+    core.merge_queue.baseless.get(id) == Some(head)
+}
+
+/// Takes the ticket out, and with it every candidate that was built on its own.
+pub(crate) fn remove(core: &mut Core, id: &TicketId, reason: &str) {
+    if let Some(position) = core.state().merge_queue.iter().position(|queued| queued == id) {
+        drop_candidates(core, position, &format!("{id} left the merge queue"));
+        recorder::log(core, id, Event::LandingDequeued { reason: short_reason(reason) });
+    }
+}
+
+/// The head keeps its failure, to be judged outside the queue.
+fn remove_failed(core: &mut Core, id: &TicketId) {
+    drop_candidates(core, 1, &format!("{id}, ahead of it, failed the checks"));
+    recorder::log(core, id, Event::LandingDequeued { reason: "its candidate failed the checks".into() });
+}
+
+pub(crate) fn drop_candidates(core: &mut Core, from: usize, reason: &str) {
+    let behind = || core.state().merge_queue.iter().skip(from);
+    let is_building_behind =
+        core.merge_queue.building.as_ref().is_some_and(|order| behind().any(|id| *id == order.ticket));
+    let built: Vec<_> = behind().take_while(|id| core.ticket(id).candidate().is_some()).cloned().collect();
+    if is_building_behind {
+        core.merge_queue.building = None;
+    }
+    core.merge_queue.unstackable = None;
+    for id in built {
+        for worker in core.ticket(&id).live_workers.clone() {
+            pool::fence(core, &worker, FenceCause::Withdrawn, reason);
+        }
+        recorder::log(core, &id, Event::CandidateDropped { reason: reason.to_owned() });
+    }
+}

@@ -1,0 +1,73 @@
+//! Which tickets wait for which.
+
+use std::collections::HashMap;
+
+use woodward_proto::{Hold, Ticket, TicketId};
+
+use super::need::Need;
+use crate::{engine::Core, graph::dependencies_first, state::TicketState};
+
+pub(crate) const MAX_NAMED: usize = 20;
+
+pub(crate) fn open<'a>(core: &'a Core, ticket: &'a TicketState) -> impl Iterator<Item = &'a TicketState> {
+    let known = ticket.ticket.depends_on.iter().filter_map(|id| core.state().tickets.get(id));
+    let is_waived = |dependency: &TicketState| dependency.is_cancelled() && ticket.waived.contains(dependency.id());
+    known.map(Box::as_ref).filter(move |dependency| !dependency.is_in_force() && !is_waived(dependency))
+}
+
+pub(super) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
+    if let Some(cancelled) = open(core, ticket).find(|dependency| dependency.is_cancelled()) {
+        let id: &TicketId = cancelled.id();
+        let hold = Hold::CancelledDependency { ticket: id.clone() };
+        return Some(Need::hold(hold, format!("it depends on {id}, which was cancelled")));
+    }
+    open(core, ticket).next().map(|_| Need::Dependencies)
+}
+
+/// Whether these tickets, in place of any of the same ids, leave every dependency known and no cycle.
+pub(crate) fn check_graph(core: &Core, tickets: &[&Ticket]) -> Result<(), String> {
+    let mut batch = HashMap::new();
+    let mut problems = Vec::new();
+    for ticket in tickets {
+        if batch.insert(&ticket.id, *ticket).is_some() {
+            problems.push(format!("{} is given twice", ticket.id));
+        }
+    }
+    for ticket in tickets.iter().filter(|ticket| !ticket.done) {
+        let unknown =
+            ticket.depends_on.iter().filter(|id| !batch.contains_key(id) && !core.state().tickets.contains_key(*id));
+        problems.extend(unknown.map(|id| format!("{} depends on {id}, which is no ticket", ticket.id)));
+    }
+    let awaited = |id: &TicketId| -> Box<dyn Iterator<Item = &TicketId>> {
+        match batch.get(id) {
+            Some(ticket) if ticket.done => Box::new(std::iter::empty()),
+            Some(ticket) => Box::new(ticket.depends_on.iter().chain(blocker(core, id))),
+            None => Box::new(awaited(core, id)),
+        }
+    };
+    if let Err(cycle) = dependencies_first(tickets.iter().map(|ticket| &ticket.id), awaited) {
+        let names: Vec<_> = cycle.iter().take(MAX_NAMED).map(|id| id.as_str()).collect();
+        problems.push(format!("these wait for each other in a cycle: {}", names.join(", ")));
+    }
+    problems.truncate(MAX_NAMED);
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
+}
+
+/// Whether the first ticket cannot land before the second.
+pub(crate) fn waits_for(core: &Core, first: &TicketId, second: &TicketId) -> bool {
+    dependencies_first([first], |id| awaited(core, id)).map_or(true, |reached| reached.contains(&second))
+}
+
+/// The unfinished tickets that this one depends on or is blocked by.
+fn awaited<'a>(core: &'a Core, id: &TicketId) -> impl Iterator<Item = &'a TicketId> + use<'a> {
+    let ticket = core.state().tickets.get(id).filter(|ticket| !ticket.is_finished());
+    let dependencies = ticket.into_iter().flat_map(|ticket| &ticket.ticket.depends_on);
+    dependencies.chain(blocker(core, id))
+}
+
+fn blocker<'a>(core: &'a Core, id: &TicketId) -> Option<&'a TicketId> {
+    match core.state().tickets.get(id)?.held_for()? {
+        Hold::BlockedBy { ticket } => Some(ticket),
+        _ => None,
+    }
+}

@@ -1,0 +1,44 @@
+//! Which locks on paths and resources a ticket wants, and who stands in its way.
+
+use woodward_proto::{JOURNAL_FILES, PathPattern, TicketId, any_covers};
+
+use crate::{
+    engine::Core,
+    state::{Locks, TicketState},
+};
+
+impl Locks {
+    /// The first of these locks that the others stand in the way of.
+    pub(crate) fn clash(&self, others: &Self) -> Option<String> {
+        let path = self.paths.iter().find(|path| others.paths.iter().any(|other| path.overlaps(other)));
+        let is_taken = |name: &&String| others.resources.iter().any(|other| other.eq_ignore_ascii_case(name));
+        path.map(PathPattern::to_string).or_else(|| self.resources.iter().find(is_taken).cloned())
+    }
+
+    /// Whether one of these paths covers one of the others', and more.
+    pub(crate) fn is_broader_than(&self, others: &Self) -> bool {
+        let covers = |wide: &PathPattern, narrow: &PathPattern| wide.covers(narrow.as_str().trim_end_matches('/'));
+        self.paths.iter().any(|path| others.paths.iter().any(|other| covers(path, other) && !covers(other, path)))
+    }
+}
+
+fn is_lockable(core: &Core, path: &PathPattern) -> bool {
+    !JOURNAL_FILES.contains(&path.as_str()) && !any_covers(&core.policy().always_in_scope, path.as_str())
+}
+
+pub(crate) fn wanted(core: &Core, ticket: &TicketState) -> Locks {
+    let paths = ticket.ticket.paths.iter().chain(ticket.granted.iter().map(|(path, _)| path));
+    let paths = paths.filter(|path| is_lockable(core, path)).cloned().collect();
+    Locks { paths, resources: ticket.ticket.resources.clone(), since: 0, is_stale: false }
+}
+
+/// The other tickets that hold any of these locks, each with one such lock.
+pub(crate) fn holders<'a>(
+    core: &'a Core,
+    of: &'a TicketId,
+    wanted: &'a Locks,
+) -> impl Iterator<Item = (&'a TicketState, String)> {
+    let is_empty = wanted.paths.is_empty() && wanted.resources.is_empty();
+    let others = core.state().lock_holders.iter().take_while(move |_| !is_empty).filter(move |id| *id != of);
+    others.map(|id| core.ticket(id)).filter_map(|holder| Some((holder, wanted.clash(holder.locks.as_ref()?)?)))
+}

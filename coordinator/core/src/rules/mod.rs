@@ -1,0 +1,21 @@
+//! The rules that only read. Any part may call them. Start with [`need`].
+
+pub(crate) mod commit;
+pub(crate) mod dependencies;
+pub(crate) mod hand_offs;
+pub(crate) mod leaks;
+mod left_out;
+pub(crate) mod locks;
+pub(crate) mod lookup;
+pub(crate) mod need;
+pub(crate) mod obstacles;
+pub(crate) mod packet;
+pub(crate) mod proposals;
+pub(crate) mod protected;
+pub(crate) mod roles;
+pub(crate) mod route;
+pub(crate) mod scope;
+mod scripts;
+pub(crate) mod stage;
+pub(crate) mod team;
+pub(crate) mod violation;

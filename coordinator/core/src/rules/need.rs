@@ -1,0 +1,193 @@
+//! What a ticket needs next. This one function of the state drives progress, scheduling and `why`, so the three
+//! cannot disagree.
+
+use woodward_proto::{Counter, Event, Hold, Job, PathPattern, Role, Stage, StateName, TicketId, Timestamp, state};
+
+use super::{
+    dependencies,
+    roles::helper_job,
+    stage::{self, approval, land, lane, memory, review},
+};
+use crate::{PullAction, Tidying, budget, engine::Core, intake, lifecycle, recorder, state::TicketState};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Need {
+    Nothing,
+    /// Its workers' results.
+    Workers,
+    Held,
+    Paused,
+    Dependencies,
+    Locks,
+    Inspection(Vec<PathPattern>),
+    Backoff(Timestamp),
+    Jobs(Vec<(Role, Job)>),
+    /// Another ticket's run of the checks on the target alone.
+    Baseline,
+    Queue,
+    /// The end of this ticket's turn in a lane.
+    Lane(TicketId),
+    Host(PullAction),
+    /// Its pull request's checks, reviews or turn.
+    PullRequest,
+    Tidying(Tidying),
+    /// Something that the engine can do at once.
+    Step(Step),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Step {
+    Log(Box<Event>),
+    LogAll(Vec<Event>),
+    Enter(StateName),
+    Hold(Hold, String),
+    /// The reason for its hold is gone.
+    Free(String),
+    Rework(Counter, Vec<String>),
+}
+
+impl Need {
+    pub fn log(event: Event) -> Self {
+        Self::Step(Step::Log(Box::new(event)))
+    }
+
+    pub fn hold(hold: Hold, reason: impl Into<String>) -> Self {
+        Self::Step(Step::Hold(hold, reason.into()))
+    }
+
+    pub fn job(role: Role, job: Job) -> Self {
+        Self::Jobs(vec![(role, job)])
+    }
+}
+
+pub(crate) fn of(core: &Core, ticket: &TicketState) -> Need {
+    let need = unmetered(core, ticket);
+    let Need::Jobs(jobs) = &need else { return need };
+    if let Some(time) = ticket.not_before.filter(|time| *time > core.now()) {
+        return Need::Backoff(time);
+    }
+    match budget::ticket_overspent(core, ticket) {
+        Some(_) if !ticket.live_workers.is_empty() => Need::Workers,
+        Some(reason) if jobs.iter().any(|(_, job)| job.task().is_some()) => Need::hold(Hold::Budget, reason),
+        _ => need,
+    }
+}
+
+fn unmetered(core: &Core, ticket: &TicketState) -> Need {
+    if ticket.is_merging() {
+        return Need::Host(PullAction::Merge);
+    }
+    if ticket.is_advancing() {
+        return Need::Queue;
+    }
+    if !ticket.live_workers.is_empty() {
+        return review::further_reviewers(core, ticket).unwrap_or(Need::Workers);
+    }
+    if let Some(need) = lane::leave(core, ticket).or_else(|| give_back(ticket)) {
+        return need;
+    }
+    if let Some(hold) = ticket.held_for() {
+        return end_of_hold(core, ticket, hold).map_or(Need::Held, Need::Step);
+    }
+    if ticket.is_repairing {
+        return repair_need(core, ticket);
+    }
+    if ticket.is_finished() {
+        return Need::Nothing;
+    }
+    if ticket.is_past_landing() {
+        return stage::need_after_landing(core, ticket);
+    }
+    if let Some(need) = intake::deletion_need(core, ticket) {
+        return need;
+    }
+    if !ticket.pauses.is_empty() {
+        return Need::Paused;
+    }
+    if ticket.locks.is_none() {
+        return dependencies::need(core, ticket).unwrap_or(Need::Locks);
+    }
+    if let Some(question) = ticket.round.questions.last() {
+        return Need::job(question.to.clone(), helper_job(&question.to));
+    }
+    let stages = &core.state().workflow(ticket).stages;
+    let enter = |stage: Option<&Stage>| stage.map_or(Need::Nothing, |next| Need::Step(Step::Enter(next.name.clone())));
+    match core.state().stage_index(ticket) {
+        Some(index) => stage::need(core, ticket, index).unwrap_or_else(|| stage::next(core, ticket, index)),
+        None if ticket.is_in(state::READY) => Need::Step(Step::Enter(state::LOCKED.into())),
+        None if ticket.is_in(state::LOCKED) => input_need(core, ticket).unwrap_or_else(|| enter(stages.first())),
+        None => match &ticket.round.overruled {
+            Some(stage) => Need::Step(Step::Enter(stage.clone())),
+            None => enter(stages.first()),
+        },
+    }
+}
+
+fn repair_need(core: &Core, ticket: &TicketState) -> Need {
+    let need = memory::need(core, ticket).or_else(|| approval::need(core, ticket, false, true));
+    need.unwrap_or_else(|| land::need(core, ticket))
+}
+
+fn input_need(core: &Core, ticket: &TicketState) -> Option<Need> {
+    let inputs = &ticket.ticket.inputs;
+    let Some(missing) = &ticket.missing else {
+        let has_mockup_stage = core.state().workflow(ticket).stages.iter().any(|stage| stage.mockup);
+        let wants_mockup = has_mockup_stage && ticket.ticket.touches_ui && ticket.ticket.role.as_str() == "Frontend";
+        let mockup = PathPattern::parse(&ticket.ticket.mockup_path()).ok().filter(|_| wants_mockup);
+        let paths: Vec<_> = inputs.iter().cloned().chain(mockup).collect();
+        return (!paths.is_empty()).then_some(Need::Inspection(paths));
+    };
+    let lacking: Vec<_> = missing.iter().filter(|path| inputs.contains(path)).map(PathPattern::as_str).collect();
+    let reason = format!("these inputs are missing on the target: {}", lacking.join(", "));
+    (!lacking.is_empty()).then(|| Need::hold(Hold::Stuck, reason))
+}
+
+/// A ticket that stands still or is finished gives back what others could use, once no worker of its own is left.
+fn give_back(ticket: &TicketState) -> Option<Need> {
+    let is_over = ticket.is_finished() && !ticket.is_repairing;
+    // Whoever took its locks might wait for its lane.
+    let keeps_locks = ticket.delivery.lane.is_some()
+        || matches!(ticket.held_for(), None | Some(Hold::Approval | Hold::Checkout { .. }));
+    if ticket.locks.as_ref().is_some_and(|locks| is_over || locks.is_stale || !keeps_locks) {
+        return Some(Need::log(Event::LocksReleased));
+    }
+    match ticket.slot {
+        Some(slot) if is_over && ticket.has_unsaved => Some(Need::Tidying(Tidying::Salvage(slot))),
+        Some(_) if !ticket.has_unsaved && (is_over || ticket.hold.is_some()) => {
+            Some(Need::log(Event::WorktreeReleased))
+        }
+        _ if is_over && ticket.is_done() && ticket.has_started() && !ticket.is_tidied => {
+            Some(Need::Tidying(Tidying::DeleteBranch))
+        }
+        _ => None,
+    }
+}
+
+/// Why the ticket need not be held any longer, where no person has to say so.
+fn end_of_hold(core: &Core, ticket: &TicketState, hold: &Hold) -> Option<Step> {
+    match hold {
+        Hold::Budget if budget::ticket_overspent(core, ticket).is_none() => {
+            Some(Step::Free("its budget was raised".into()))
+        }
+        Hold::Deleted => intake::end_of_deletion(core, ticket),
+        Hold::BlockedBy { ticket: blocker } => match core.state().tickets.get(blocker)? {
+            found if found.is_in_force() => Some(Step::Free(format!("{blocker} has landed"))),
+            found if found.is_cancelled() => {
+                Some(Step::Hold(Hold::Question, format!("it was blocked by {blocker}, which was cancelled")))
+            }
+            // It keeps its lane and its locks, and the other ticket may need either.
+            _ if ticket.delivery.lane.is_some() => {
+                let reason = format!("its agent is blocked by {blocker}, and others may wait for it in its lane");
+                Some(Step::Hold(Hold::Question, reason))
+            }
+            _ => None,
+        },
+        Hold::BrokenTarget { commit } => {
+            let tip = recorder::tip(core);
+            let has_moved = tip.is_some_and(|tip| tip != commit && !lifecycle::has_chased(core, ticket.id(), tip));
+            let is_void = !core.state().red.contains_key(commit);
+            (has_moved || is_void).then(|| Step::Free("the target or its checks have changed".into()))
+        }
+        _ => None,
+    }
+}

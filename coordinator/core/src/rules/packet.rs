@@ -1,0 +1,157 @@
+//! What a worker and its agent are told.
+
+use woodward_proto::{
+    Job, Packet, Price, Refusal, Role, Scope, ScopeMode, Share, Slot, StateName, Task, Teamwork, TicketId, Timestamp,
+    Work, WorkerId,
+};
+
+use super::{
+    hand_offs, lookup,
+    need::{self, Need},
+    roles, scope,
+    stage::review::consultation_question,
+    team,
+};
+use crate::{engine::Core, state::TicketState};
+
+/// The core's part of an assignment.
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct WorkOrder {
+    pub host: String,
+    pub ticket_id: TicketId,
+    pub role: Role,
+    pub stage: StateName,
+    pub job: Job,
+    pub slot: Slot,
+    pub work: Option<Work>,
+    /// For a job with an agent. Its `worktree` is left to the shell.
+    pub packet: Option<Packet>,
+    pub conversation: Option<String>,
+    #[serde(flatten)]
+    pub share: Share,
+    pub price: Option<Price>,
+    /// A host whose settings are older reads them again.
+    #[serde(default)]
+    pub reloaded_at: Option<Timestamp>,
+}
+
+pub(crate) fn work_order(core: &Core, id: &WorkerId) -> Option<WorkOrder> {
+    let worker = core.state().workers.get(id)?;
+    let ticket = core.ticket(&worker.ticket);
+    // Outside a team, only an agent that asked a question takes up its conversation again: a rework gets fresh eyes.
+    let goes_on = ticket.stage.askers.contains(&worker.role) || team::is_team(core, ticket);
+    Some(WorkOrder {
+        host: worker.host.clone(),
+        ticket_id: worker.ticket.clone(),
+        role: worker.role.clone(),
+        stage: worker.stage.clone(),
+        job: worker.job.clone(),
+        slot: worker.slot,
+        work: worker.work.clone(),
+        packet: packet_for(core, ticket, id, &worker.role, &worker.stage, &worker.job),
+        conversation: ticket.conversations.get(&worker.role).filter(|_| goes_on).cloned(),
+        share: worker.share,
+        price: core.policy().agent(&worker.role).and_then(|agent| agent.price),
+        reloaded_at: core.state().reloaded_at(),
+    })
+}
+
+/// The packet of the ticket's running or next agent; failing that, of its implementer.
+pub(crate) fn of_ticket(core: &Core, id: &str) -> Result<Packet, Refusal> {
+    let ticket = lookup::find(core, id)?;
+    let running = ticket.live_workers.iter().find_map(|id| work_order(core, id)?.packet);
+    let unspawned =
+        |role: &Role, stage: &StateName, job: &Job| packet_for(core, ticket, &WorkerId::new(role, 0), role, stage, job);
+    let next = || match need::of(core, ticket) {
+        Need::Jobs(jobs) => jobs.iter().find_map(|(role, job)| unspawned(role, &ticket.state, job)),
+        _ => None,
+    };
+    let first = || {
+        let stage = core.state().workflow(ticket).stages.first()?;
+        unspawned(
+            roles::first(core, ticket),
+            &stage.name,
+            &Job::Author { task: stage.author.as_ref()?.task, rebase: true },
+        )
+    };
+    running.or_else(next).or_else(first).ok_or_else(|| Refusal::new(format!("no agent works on {}", ticket.id())))
+}
+
+fn packet_for(
+    core: &Core,
+    ticket: &TicketState,
+    id: &WorkerId,
+    role: &Role,
+    stage: &StateName,
+    job: &Job,
+) -> Option<Packet> {
+    let (task, workflow) = (job.task()?, core.state().workflow(ticket));
+    let index = workflow.stages.iter().position(|known| known.name == *stage);
+    let author = index.and_then(|index| workflow.stages[index].author.as_ref());
+    let author = author.filter(|author| job.writes() && author.task == task);
+    let is_implementer = author.is_some() && index == Some(0);
+    let is_advisory = author.is_some() && scope::mode(core, ticket) == ScopeMode::Advisory;
+    let mockup =
+        || format!("Design this ticket's user interface, and write the mockup to {}.", ticket.ticket.mockup_path());
+    let unasked = || if job.writes() { mockup() } else { consultation_question(ticket) };
+    let asked = || ticket.round.questions.last().map_or_else(unasked, |question| question.text.clone());
+    let granted =
+        ticket.granted.iter().map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
+    let received = Some(&ticket.delivery.hand_off).filter(|text| task == Task::Review && !text.is_empty());
+    let granted = granted.chain(received.map(|text| format!("The hand-off to you:\n{text}")));
+    let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
+    let mut given = team::shared_ticket(core, ticket);
+    given.depends_on.retain(|id| !ticket.waived.contains(id));
+    Some(Packet {
+        ticket: given,
+        worker_id: id.clone(),
+        role: role.clone(),
+        stage: stage.clone(),
+        attempt: ticket.counters.reworks + 1,
+        task,
+        worktree: Default::default(),
+        branch: ticket.id().branch(),
+        base: ticket.work.as_ref().map(|work| work.base.clone()),
+        feedback: ticket.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
+        answers: ticket.answers.clone(),
+        question: (task == Task::Answer).then(asked),
+        notes: ticket
+            .round
+            .notes
+            .iter()
+            .cloned()
+            .chain(granted)
+            .chain(team::review_notes(core, ticket, role, stage, job))
+            .collect(),
+        changed_files: ticket.changes.iter().map(|change| change.path.clone()).collect(),
+        scope: if is_advisory { Scope::Anything } else { scope::of_job(core, ticket, job, author) },
+        gates: author.map(|author| author.gates.clone()).unwrap_or_default(),
+        checks: core.policy().checks.iter().chain(&ticket.ticket.verify).cloned().collect(),
+        needs_memory_entry: task == Task::Repair || (is_implementer && keeps_memory && !ticket.has_memory_entry),
+        single_ticket_words: workflow.single_ticket_words,
+        hand_off: index.map(|index| hand_offs::owed_by(ticket, &workflow.stages[index], job)).unwrap_or_default(),
+        team: Teamwork {
+            records_deviations: is_advisory && !ticket.ticket.paths.is_empty(),
+            ..team::teamwork(core, ticket, role, stage, job)
+        },
+    })
+}
+
+/// Every text that Woodward gave the ticket's agents. An id in one of them is no sign of straying.
+pub(crate) fn texts<'a>(core: &'a Core, ticket: &'a TicketState) -> impl Iterator<Item = &'a str> {
+    let given = &ticket.ticket;
+    let lists = [&given.criteria, &given.verify, &ticket.feedback, &ticket.answers, &ticket.round.notes];
+    let refusals = core.state().workers_of(ticket).flat_map(|worker| &worker.heard.refusals);
+    let questions = ticket.round.questions.iter().map(|question| &question.text);
+    let texts = [&given.title, &given.description].into_iter().chain(lists.into_iter().flatten());
+    let messages = ticket.team.mail.iter().map(|queued| &queued.message.text);
+    let texts = texts
+        .chain(messages)
+        .chain(&given.review_notes)
+        .chain(&ticket.stage.feedback)
+        .chain(refusals)
+        .chain(questions)
+        .map(String::as_str);
+    let paths = given.paths.iter().chain(&given.inputs).map(|path| path.as_str());
+    texts.chain(paths).chain(given.depends_on.iter().map(TicketId::as_str))
+}

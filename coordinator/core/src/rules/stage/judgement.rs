@@ -1,0 +1,89 @@
+//! Work that has passed its author's gates may still go back, or need a person.
+
+use woodward_proto::{Confidence, Counter, Gate, Hold, JOURNAL_FILES, Payload, Stage};
+
+use super::report;
+use crate::{
+    engine::Core,
+    rules::{
+        hand_offs,
+        leaks::{large_files, leak_feedback},
+        left_out::left_out_reason,
+        need::{Need, Step},
+        protected,
+    },
+    state::TicketState,
+    text::file_size,
+};
+
+/// Work that passed its gates, and that a person must look at all the same.
+pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
+    // Work that passed no gate may hold a secret's marker too: a mockup, or the memory entry.
+    if let Some(feedback) = leak_feedback(&ticket.leaks) {
+        return Some(Need::Step(Step::Rework(Counter::Reworks, vec![feedback])));
+    }
+    let mut files = protected::unapproved_files(core, ticket);
+    let mut reasons: Vec<_> = ticket.left_out.iter().map(left_out_reason).collect();
+    if !files.is_empty() {
+        reasons.push(format!("it changes protected files: {}", files.join(", ")));
+    }
+    let outside: Vec<_> = ticket.unapproved_outside_files().filter(|path| !files.contains(path)).collect();
+    if !outside.is_empty() {
+        reasons.push(format!("commits on its branch change files outside its paths: {}", outside.join(", ")));
+        files.extend(outside);
+    }
+    for change in large_files(ticket, core.policy().max_file_size) {
+        let [size, limit] = [change.size, core.policy().max_file_size].map(file_size);
+        reasons.push(format!("{} has {size}, and `max_file_size` is {limit}", change.path));
+        files.push(change.path.clone());
+    }
+    let mockup = ticket.has_mockup.then(|| ticket.ticket.mockup_path());
+    let reports = report::files(core, ticket);
+    let is_by_product = |path: &str| {
+        let is_report = reports.iter().any(|report| report.is_exactly(path));
+        let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
+        (JOURNAL_FILES.contains(&path) || is_report || mockup.as_deref() == Some(path)) && !is_asked_for
+    };
+    let is_empty =
+        index == 0 && ticket.left_out.is_empty() && ticket.changes.iter().all(|change| is_by_product(&change.path));
+    if is_empty && !ticket.round.may_be_empty {
+        reasons.push("its agent changed nothing".to_owned());
+    }
+    let has_evidence_gate = stage.author.as_ref().is_some_and(|author| author.gates.contains(&Gate::Evidence));
+    if let Some(Payload::TaskCompleted(completion)) = ticket.round.claim.as_ref().map(|claim| &claim.payload)
+        && let Some(confidence) = completion.evidence.confidence.filter(|confidence| *confidence < Confidence::Medium)
+        && has_evidence_gate
+        && !ticket.stage.is_approved
+    {
+        reasons.push(format!("its agent's confidence is {}", confidence_word(confidence)));
+    }
+    (!reasons.is_empty()).then(|| Need::hold(Hold::Judgement { files, is_empty }, reasons.join("; ")))
+}
+
+/// The files that the author owes. They are asked for before the work is shown to anybody.
+pub(super) fn owed_files_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
+    let hand_off = stage.hand_off.as_ref().filter(|_| stage.author.is_some())?;
+    let missing = hand_offs::missing(core, ticket, stage, hand_off, |field| field.in_change().is_some());
+    let files: Vec<_> = missing.iter().filter_map(|field| field.path_for(ticket.id())).collect();
+    let feedback = || {
+        format!("{}. Write {}.", hand_offs::blocked(core, ticket, hand_off, index + 1, &missing), files.join(" and "))
+    };
+    (!missing.is_empty()).then(|| Need::Step(Step::Rework(Counter::Reworks, vec![feedback()])))
+}
+
+pub(crate) fn conflict_feedback(files: &[String]) -> String {
+    format!(
+        "The change conflicts with the target in: {}. The worktree is on the new base. Resolve the conflict markers in \
+         those files, keeping what both sides meant.",
+        files.join(", ")
+    )
+}
+
+pub(crate) fn confidence_word(confidence: Confidence) -> &'static str {
+    match confidence {
+        Confidence::Insufficient => "INSUFFICIENT",
+        Confidence::Low => "LOW",
+        Confidence::Medium => "MEDIUM",
+        Confidence::High => "HIGH",
+    }
+}

@@ -1,0 +1,31 @@
+//! The memory bank must have the ticket's entry.
+
+use woodward_proto::{JOURNAL_FILES, Job, MEMORY_BANK, Role, Task, Violation, clip, one_line};
+
+use crate::{
+    engine::Core,
+    rules::{need::Need, violation::violation},
+    state::TicketState,
+};
+
+pub(crate) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
+    if ticket.has_memory_entry {
+        return None;
+    }
+    if !ticket.stage.is_memory_missed {
+        let details = format!("{MEMORY_BANK} has no whole entry for {}", ticket.id());
+        return Some(Need::log(violation(Violation::MissingMemoryEntry, details)));
+    }
+    let role = Role::named("Compliance");
+    if core.policy().agents.contains_key(&role) {
+        return Some(Need::job(role, Job::Author { task: Task::Repair, rebase: false }));
+    }
+    let said = ticket.round.claim.as_ref().map(|claim| one_line(&claim.details)).filter(|text| !text.is_empty());
+    let changed = ticket.changes.iter().map(|change| change.path.clone());
+    let job = Job::WriteMemory {
+        summary: ticket.ticket.title.clone(),
+        decisions: said.map_or_else(|| "None were reported.".to_owned(), |text| clip(&text, 600)),
+        artifacts: changed.filter(|path| !JOURNAL_FILES.contains(&path.as_str())).collect(),
+    };
+    Some(Need::job(role, job))
+}
