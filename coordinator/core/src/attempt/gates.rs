@@ -53,7 +53,7 @@ pub(super) fn apply_gates(core: &mut Core, id: &WorkerId, worker: &Worker, snaps
 
     let ticket = core.ticket(&worker.ticket);
     let mut refused = if is_implementer { scope::refused_changes(core, ticket) } else { Vec::new() };
-    refused.retain(|path| !ticket.taken_in.contains(path));
+    refused.retain(|path| !ticket.work.taken_in.contains(path));
     if !refused.is_empty() {
         let files = refused.join(", ");
         if !worker.heard.has_strayed {
@@ -122,7 +122,7 @@ fn notes_for_reviewers(
     }
     if is_implementer {
         let edited =
-            ticket.changes.iter().filter(|change| change.kind != ChangeKind::Added && is_test_path(&change.path));
+            ticket.work.changes.iter().filter(|change| change.kind != ChangeKind::Added && is_test_path(&change.path));
         let tests: Vec<_> = edited.map(|change| change.path.as_str()).collect();
         if !tests.is_empty() {
             notes.push(format!(
@@ -130,8 +130,9 @@ fn notes_for_reviewers(
                 tests.join(", ")
             ));
         }
-        if !ticket.out_of_scope.is_empty() {
-            notes.push(format!("These changes are outside the ticket's paths: {}", ticket.out_of_scope.join(", ")));
+        if !ticket.work.out_of_scope.is_empty() {
+            notes
+                .push(format!("These changes are outside the ticket's paths: {}", ticket.work.out_of_scope.join(", ")));
         }
     }
     notes.iter().map(|note| clip(note, MAX_FEEDBACK_BYTES)).collect()

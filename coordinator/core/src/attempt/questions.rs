@@ -22,7 +22,7 @@ pub(super) fn route_question(core: &mut Core, id: &WorkerId, worker: &Worker, re
     let ticket = core.ticket(&worker.ticket);
     let limit = core.state().workflow(ticket).limits.questions;
     let routed = match to {
-        _ if ticket.is_repairing => Err("a repair asks no questions".to_owned()),
+        _ if ticket.repair.is_open => Err("a repair asks no questions".to_owned()),
         _ if ticket.counters.questions >= limit => Err(format!("it has asked {limit} questions already")),
         Some(to) => question_for_role(core, ticket, worker, to, &question),
         None => wait_for_ticket(core, ticket, &question),

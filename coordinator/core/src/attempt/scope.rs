@@ -22,9 +22,9 @@ const MAX_GRANTED_PATHS: usize = 200;
 /// work is kept even then, since it gets the chance to put it right.
 pub(super) fn save_work(core: &mut Core, id: &WorkerId, worker: &Worker, snapshot: &Snapshot) -> Vec<String> {
     let (ticket, scope) = (core.ticket(&worker.ticket), scope::of_worker(core, worker));
-    let earlier_changes = if ticket.is_repairing { &[] } else { ticket.changes.as_slice() };
+    let earlier_changes = if ticket.repair.is_open { &[] } else { ticket.work.changes.as_slice() };
     let earlier: HashMap<&str, &Change> = earlier_changes.iter().map(|change| (change.path.as_str(), change)).collect();
-    let unexcused: HashSet<&str> = ticket.out_of_scope.iter().map(String::as_str).collect();
+    let unexcused: HashSet<&str> = ticket.work.out_of_scope.iter().map(String::as_str).collect();
     let is_allowed = |path: &String| scope.allows(path) || snapshot.conflicts.contains(path);
     let is_inherited = |change: &Change| {
         let before = earlier.get(change.path.as_str()).filter(|_| !unexcused.contains(change.path.as_str()));
@@ -82,7 +82,7 @@ fn grantable(core: &Core, worker: &Worker, asked: &[String]) -> Result<Vec<PathP
     let Some((_, author)) = roles::author_of(core, worker) else {
         return Err(format!("the scope of {} cannot be widened in this task", worker.role));
     };
-    if asked.is_empty() || asked.len() + ticket.granted.len() > MAX_GRANTED_PATHS {
+    if asked.is_empty() || asked.len() + ticket.locks.granted.len() > MAX_GRANTED_PATHS {
         return Err(format!("name at least one path, and at most {MAX_GRANTED_PATHS} for one ticket"));
     }
     let parsed: Result<Vec<_>, _> = asked.iter().map(|path| PathPattern::parse(path.trim())).collect();

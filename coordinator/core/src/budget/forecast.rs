@@ -96,7 +96,7 @@ pub(super) fn least_cost(core: &Core, ticket: &TicketState, unit: Unit) -> f64 {
 
 /// What is left of the ticket's own budget, which without a limit is infinite.
 pub(super) fn own_left(core: &Core, ticket: &TicketState, unit: Unit) -> f64 {
-    let spent = unit.of(ticket.usage.since(&ticket.usage_forgiven));
+    let spent = unit.of(ticket.spending.total.since(&ticket.spending.forgiven));
     unit.ticket_limit(&core.policy().budget).map_or(f64::INFINITY, |limit| (limit - spent).max(0.0))
 }
 

@@ -21,8 +21,9 @@ fn overspent(spent: Usage, usd: Option<f64>, tokens: Option<u64>) -> Option<Stri
 
 pub(crate) fn ticket_overspent(core: &Core, ticket: &TicketState) -> Option<String> {
     let budget = &core.policy().budget;
-    let spent = overspent(ticket.usage.since(&ticket.usage_forgiven), budget.ticket_usd, budget.ticket_tokens)?;
-    let note = if ticket.has_presumed_usage { ", with what an agent may have spent and never reported" } else { "" };
+    let spent =
+        overspent(ticket.spending.total.since(&ticket.spending.forgiven), budget.ticket_usd, budget.ticket_tokens)?;
+    let note = if ticket.spending.is_presumed { ", with what an agent may have spent and never reported" } else { "" };
     Some(format!("its budget is spent: {spent}{note}"))
 }
 

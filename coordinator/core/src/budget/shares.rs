@@ -85,7 +85,7 @@ fn funds(core: &Core, ticket: &TicketState, unit: Unit, now: Timestamp) -> Optio
 /// One that waits for a person, or for a ticket that has yet to start, must not keep money from the others.
 fn started_tickets(core: &Core) -> impl Iterator<Item = &TicketState> {
     let holders = core.state().lock_holders.iter().map(|id| core.ticket(id));
-    holders.filter(|ticket| ticket.hold.is_none() && ticket.pauses.is_empty() && !ticket.is_finished())
+    holders.filter(|ticket| ticket.waiting.hold.is_none() && ticket.waiting.pauses.is_empty() && !ticket.is_finished())
 }
 
 /// Why the total budget does not let this new ticket start.

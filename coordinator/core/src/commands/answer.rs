@@ -14,7 +14,8 @@ use crate::{
 
 pub(super) fn answer(core: &mut Core, id: &str, message: &str) -> Answer {
     let ticket = lookup::find(core, id)?;
-    let Some(held) = ticket.hold.as_ref().filter(|held| matches!(held.hold, Hold::Question | Hold::BlockedBy { .. }))
+    let Some(held) =
+        ticket.waiting.hold.as_ref().filter(|held| matches!(held.hold, Hold::Question | Hold::BlockedBy { .. }))
     else {
         return Err(misfit(core, ticket, "has asked nothing"));
     };

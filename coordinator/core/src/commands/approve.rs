@@ -16,7 +16,8 @@ pub(super) fn approve(core: &mut Core, id: &str) -> Answer {
     }
     let ticket = lookup::find(core, id)?;
     let (id, stage, tree) = (ticket.id().clone(), ticket.state.clone(), ticket.tree().cloned());
-    let risks: Vec<_> = ticket.pauses.keys().filter(|by| !core.state().decisions.contains_key(*by)).cloned().collect();
+    let risks: Vec<_> =
+        ticket.waiting.pauses.keys().filter(|by| !core.state().decisions.contains_key(*by)).cloned().collect();
     match ticket.held_for() {
         Some(Hold::Approval) => recorder::log(core, &id, Event::Approved { stage, tree, files: Vec::new() }),
         Some(Hold::Judgement { files, .. }) => {

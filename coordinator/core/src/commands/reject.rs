@@ -20,7 +20,7 @@ pub(super) fn reject(core: &mut Core, id: &str, message: &str) -> Answer {
         return answer;
     }
     let ticket = lookup::find(core, id)?;
-    if ticket.is_repairing && not_landing(ticket).is_ok() {
+    if ticket.repair.is_open && not_landing(ticket).is_ok() {
         let id = ticket.id().clone();
         lifecycle::abandon_repair(core, &id, &format!("a person rejected it: {message}"));
         return Ok(format!("the repair of {id} is dropped"));
@@ -33,11 +33,13 @@ pub(super) fn reject(core: &mut Core, id: &str, message: &str) -> Answer {
     if !ticket.has_started() {
         return Err(misfit(core, ticket, "has no work to reject"));
     }
-    let mut feedback = if core.state().stage_index(ticket).is_none() { ticket.feedback.clone() } else { Vec::new() };
+    let mut feedback =
+        if core.state().stage_index(ticket).is_none() { ticket.rework.feedback.clone() } else { Vec::new() };
     if let (Some(Hold::BrokenTarget { .. }), Some(failure)) = (ticket.held_for(), &ticket.stage.failure) {
         feedback.push(format!("`{}` fails, on the target alone too:\n{}", failure.command, failure.output));
     }
-    feedback.extend(ticket.hold.iter().filter(|held| held.hold == Hold::Denied).map(|held| held.reason.clone()));
+    feedback
+        .extend(ticket.waiting.hold.iter().filter(|held| held.hold == Hold::Denied).map(|held| held.reason.clone()));
     feedback.insert(0, format!("A person rejected the work: {message}"));
     // The person is here already, so a spent counter need not call one.
     let has_room = ticket.counters.reworks < core.state().workflow(ticket).limits.reworks;

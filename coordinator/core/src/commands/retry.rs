@@ -12,8 +12,8 @@ use crate::{
 
 pub(super) fn retry(core: &mut Core, id: &str) -> Answer {
     let ticket = lookup::find(core, id)?;
-    let (id, hold) = (ticket.id().clone(), ticket.hold.clone());
-    let is_backing_off = ticket.not_before.is_some_and(|time| time > core.now());
+    let (id, hold) = (ticket.id().clone(), ticket.waiting.hold.clone());
+    let is_backing_off = ticket.waiting.not_before.is_some_and(|time| time > core.now());
     match hold.as_ref().map(|held| &held.hold) {
         Some(Hold::Approval) => return Err(misfit(core, ticket, "has not failed")),
         Some(Hold::Undone) => return redo(core, &id),
@@ -46,8 +46,9 @@ pub(super) fn retry(core: &mut Core, id: &str) -> Answer {
 /// It is added anew, so that nothing of its first life counts and its file may be edited again.
 fn redo(core: &mut Core, id: &TicketId) -> Answer {
     let known = core.ticket(id);
-    let is_cleared = (known.is_tidied || !known.has_started()) && known.slot.is_none() && known.locks.is_none();
-    if !is_cleared || !known.live_workers.is_empty() || !known.delivery.outbox.is_empty() {
+    let is_cleared =
+        (known.workers.is_tidied || !known.has_started()) && known.workers.slot.is_none() && known.locks.held.is_none();
+    if !is_cleared || !known.workers.live.is_empty() || !known.delivery.outbox.is_empty() {
         return Err(Refusal::new(format!("{id} is still being cleared away"))
             .with_hint("try again shortly; if no coordinator runs, after a `woodward run`"));
     }

@@ -112,7 +112,7 @@ impl Engine {
 
     /// Whether the ticket's candidate is its own work, and no revert or repair.
     pub fn lands_own_work(&self, id: &TicketId) -> bool {
-        self.core.state().tickets.get(id).is_some_and(|ticket| !ticket.lands_a_chore())
+        self.core.state().tickets.get(id).is_some_and(|ticket| !ticket.lands_repair_or_revert())
     }
 
     pub fn survey_order(&self) -> SurveyOrder {

@@ -48,13 +48,13 @@ pub(crate) fn wants_frequent_surveys(core: &Core) -> bool {
 
 fn may_repair(core: &Core, id: &TicketId) -> bool {
     let ticket = core.ticket(id);
-    ticket.is_tidied
+    ticket.workers.is_tidied
         && ticket.is_done()
         && !core.policy().delivery.lands_by_pull_request
-        && ticket.hold.is_none()
-        && !ticket.is_repairing
-        && ticket.live_workers.is_empty()
-        && ticket.repairs < core.state().workflow(ticket).limits.retries
+        && ticket.waiting.hold.is_none()
+        && !ticket.repair.is_open
+        && ticket.workers.live.is_empty()
+        && ticket.repair.count < core.state().workflow(ticket).limits.retries
 }
 
 pub(crate) fn on_surveyed(core: &mut Core, survey: Survey) {

@@ -112,10 +112,10 @@ fn check_unattended(core: &mut Core, id: &TicketId) {
 fn audit(core: &mut Core, id: &TicketId) {
     let ticket = core.ticket(id);
     // A `retry` may have started it anew since it was listed.
-    if !ticket.is_done() || ticket.was_found_done || ticket.has_broken_chain {
+    if !ticket.is_done() || ticket.history.was_found_done || ticket.history.has_broken_chain {
         return;
     }
-    if ticket.is_repairing {
+    if ticket.repair.is_open {
         return recorder::list_for_audit(core, id);
     }
     let stages = core.state().workflow(ticket).stages.iter().map(|stage| &stage.name);

@@ -14,7 +14,7 @@ use crate::{
 impl TicketState {
     /// Where it was written, for as long as a deletion there would hold it.
     fn watched_provenance(&self) -> Option<&Provenance> {
-        let is_watched = !self.has_started() && !self.is_finished() && !self.outlives_its_file;
+        let is_watched = !self.has_started() && !self.is_finished() && !self.history.outlives_its_file;
         self.ticket.provenance.as_deref().filter(|written| is_watched && written.file.is_some())
     }
 }

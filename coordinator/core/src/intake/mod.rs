@@ -68,7 +68,7 @@ pub(crate) fn add(core: &mut Core, submissions: Vec<Submission>) -> Answer {
                 updated += 1;
             }
             // It has only moved, or was read on another branch. An update would undo a decision's edit.
-            Some(known) if known.ticket.provenance != ticket.provenance && known.submitted.is_none() => {
+            Some(known) if known.ticket.provenance != ticket.provenance && known.history.submitted.is_none() => {
                 recorder::log(core, &id, Event::TicketUpdated { ticket: Arc::new(ticket), workflow });
             }
             Some(_) => {}

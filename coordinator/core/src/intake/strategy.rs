@@ -47,7 +47,11 @@ pub(crate) fn act_on_strategy(core: &mut Core, id: &WorkerId, event: &AgentEvent
         names.iter().any(|name| name == ticket.id().as_str())
             || ticket.ticket.paths.iter().any(|own| paths.iter().any(|path| path.overlaps(own)))
     };
-    let open = core.state().tickets.values().filter(|ticket| !ticket.is_finished() && !ticket.pauses.contains_key(&by));
+    let open = core
+        .state()
+        .tickets
+        .values()
+        .filter(|ticket| !ticket.is_finished() && !ticket.waiting.pauses.contains_key(&by));
     let paused: Vec<_> = open.filter(|ticket| is_affected(ticket)).map(|ticket| ticket.id().clone()).collect();
     for ticket in &paused {
         if !core.ticket(ticket).is_advancing() {
@@ -125,7 +129,7 @@ pub(crate) fn reject_decision(core: &mut Core, sdr_id: &str, reason: &str) -> An
 
 /// Returns how many tickets were paused by this.
 pub(crate) fn unpause(core: &mut Core, by: &str) -> usize {
-    let paused = core.state().tickets.values().filter(|ticket| ticket.pauses.contains_key(by));
+    let paused = core.state().tickets.values().filter(|ticket| ticket.waiting.pauses.contains_key(by));
     let paused: Vec<_> = paused.map(|ticket| ticket.id().clone()).collect();
     for id in &paused {
         recorder::log(core, id, Event::TicketUnpaused { by: by.to_owned() });

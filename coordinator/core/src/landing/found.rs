@@ -8,7 +8,7 @@ use crate::{engine::Core, lifecycle, recorder, state::TicketState};
 impl TicketState {
     /// A person who asked for it again knows of its first commit, and a pull request tells of its own merge.
     fn may_be_found(&self) -> bool {
-        !self.is_finished() && self.commit.is_none() && !self.is_redone && self.delivery.pull.is_none()
+        !self.is_finished() && self.commit.is_none() && !self.history.is_redone && self.delivery.pull.is_none()
     }
 }
 
@@ -29,7 +29,7 @@ pub(crate) fn on_found(core: &mut Core, id: &TicketId, commit: Oid) {
     }
     let reason = format!("it has landed already, as {}", commit.short());
     lifecycle::withdraw(core, id, &reason);
-    if core.ticket(id).hold.is_some() {
+    if core.ticket(id).waiting.hold.is_some() {
         recorder::log(core, id, Event::TicketFreed { reason });
     }
     recorder::log(core, id, Event::TicketFoundDone { commit: Some(commit) });

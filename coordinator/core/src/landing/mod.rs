@@ -84,7 +84,7 @@ pub(crate) fn on_advanced(core: &mut Core, id: &TicketId, candidate: &Candidate,
         }
         Advanced::TargetMoved => {
             merge_queue::drop_candidates(core, 0, "the target has moved");
-            if !core.ticket(id).pauses.is_empty() {
+            if !core.ticket(id).waiting.pauses.is_empty() {
                 merge_queue::remove(core, id, "it is paused");
             }
         }
@@ -96,7 +96,7 @@ pub(crate) fn on_advanced(core: &mut Core, id: &TicketId, candidate: &Candidate,
 }
 
 pub(crate) fn land(core: &mut Core, id: &TicketId, commit: &Oid) {
-    if core.ticket(id).is_repairing {
+    if core.ticket(id).repair.is_open {
         recorder::log(core, id, Event::RepairClosed { commit: Some(commit.clone()) });
     } else if core.ticket(id).delivery.reverting.is_some() {
         finish_revert(core, id, commit);

@@ -9,15 +9,16 @@ use crate::{Undone, engine::Core, lifecycle, recorder, state::TicketState};
 
 /// `undone` is all that git found among the landed tickets.
 pub(crate) fn on_undone(core: &mut Core, undone: &BTreeMap<TicketId, Undone>) {
-    let is_restored =
-        |ticket: &&TicketState| ticket.is_undone() && !ticket.is_on_earlier_target && !undone.contains_key(ticket.id());
+    let is_restored = |ticket: &&TicketState| {
+        ticket.is_undone() && !ticket.history.is_on_earlier_target && !undone.contains_key(ticket.id())
+    };
     let restored: Vec<_> =
         core.state().tickets.values().map(Box::as_ref).filter(is_restored).map(|back| back.id().clone()).collect();
     for id in restored {
         recorder::log(core, &id, Event::TicketFreed { reason: "its commit is on the target again".into() });
     }
     for (id, how) in undone {
-        let ticket = core.state().tickets.get(id).filter(|ticket| ticket.is_done() && ticket.hold.is_none());
+        let ticket = core.state().tickets.get(id).filter(|ticket| ticket.is_done() && ticket.waiting.hold.is_none());
         let ticket = ticket.filter(|ticket| !ticket.is_advancing());
         let Some(commit) = ticket.and_then(|ticket| ticket.commit.as_ref()) else { continue };
         let (commit, target) = (commit.short(), core.state().target().unwrap_or_default());
@@ -26,7 +27,7 @@ pub(crate) fn on_undone(core: &mut Core, undone: &BTreeMap<TicketId, Undone>) {
             Undone::Dropped => format!("it landed as {commit}, which {target} no longer holds"),
             Undone::Erased(by) => format!("it landed as {commit}, but {} took its whole change back", by.short()),
         };
-        if core.ticket(id).is_repairing {
+        if core.ticket(id).repair.is_open {
             lifecycle::abandon_repair(core, id, &reason);
         }
         lifecycle::hold(core, id, Hold::Undone, &reason);

@@ -71,7 +71,7 @@ pub(crate) fn enter(core: &mut Core, id: &TicketId, to: StateName) {
 
 pub(crate) fn hold(core: &mut Core, id: &TicketId, hold: Hold, reason: &str) {
     let ticket = core.ticket(id);
-    if ticket.is_repairing && !matches!(hold, Hold::Approval | Hold::Checkout { .. }) {
+    if ticket.repair.is_open && !matches!(hold, Hold::Approval | Hold::Checkout { .. }) {
         return abandon_repair(core, id, reason);
     }
     // Of two reviewers that each need a person, the second will say so again.
@@ -104,7 +104,7 @@ pub(crate) fn retry(core: &mut Core, id: &TicketId, reason: &str, feedback: Opti
 pub(crate) fn rework(core: &mut Core, id: &TicketId, counter: Counter, feedback: Vec<String>) {
     let ticket = core.ticket(id);
     let last = short_reason(&feedback.join(" "));
-    if ticket.is_repairing {
+    if ticket.repair.is_open {
         return abandon_repair(core, id, &last);
     }
     if ticket.is_past_landing() {
@@ -131,7 +131,7 @@ pub(crate) fn rework(core: &mut Core, id: &TicketId, counter: Counter, feedback:
 
 pub(crate) fn send_back(core: &mut Core, id: &TicketId, counter: Option<Counter>, feedback: Vec<String>) {
     withdraw(core, id, "the work was sent back");
-    if core.ticket(id).hold.is_some() {
+    if core.ticket(id).waiting.hold.is_some() {
         recorder::log(core, id, Event::TicketFreed { reason: "the work was sent back".into() });
     }
     note_rejection(core, id, &feedback);
@@ -145,7 +145,7 @@ pub(crate) fn send_back(core: &mut Core, id: &TicketId, counter: Option<Counter>
 /// Takes the ticket out of the merge queue, and ends its workers at no charge.
 pub(crate) fn withdraw(core: &mut Core, id: &TicketId, reason: &str) {
     merge_queue::remove(core, id, reason);
-    for worker in core.ticket(id).live_workers.clone() {
+    for worker in core.ticket(id).workers.live.clone() {
         pool::fence(core, &worker, FenceCause::Withdrawn, reason);
     }
 }

@@ -61,7 +61,7 @@ pub(crate) fn note_landing(core: &mut Core, id: &TicketId) {
 /// Calls for a person. Only what is done on the tracker after this note counts as the reply.
 pub(super) fn note_hold(core: &mut Core, id: &TicketId) {
     let ticket = core.ticket(id);
-    let Some(held) = ticket.hold.clone().filter(|_| keeps_notes(core, ticket)) else { return };
+    let Some(held) = ticket.waiting.hold.clone().filter(|_| keeps_notes(core, ticket)) else { return };
     let (details, context) = held.reason.split_once('\n').unwrap_or((&held.reason, ""));
     let mut remedy = code_block(&standing::of(core, ticket, core.now()).remedy.unwrap_or_default());
     if ticket.ticket.source.is_some() {
@@ -72,7 +72,7 @@ pub(super) fn note_hold(core: &mut Core, id: &TicketId) {
         Hold::Command { .. } | Hold::RolledBack => Some("Deployment Failure"),
         _ if ticket.is_past_landing() => Some("Deployment Failure"),
         Hold::ReworksSpent => Some("Test Failure"),
-        Hold::Stuck if held.reason.contains(OUT_OF_TIME) || ticket.has_stalled => Some("Timeout"),
+        Hold::Stuck if held.reason.contains(OUT_OF_TIME) || ticket.workers.has_stalled => Some("Timeout"),
         Hold::Stuck if held.reason.to_lowercase().contains("api error") => Some("API Error"),
         _ => Some("Unknown"),
     };

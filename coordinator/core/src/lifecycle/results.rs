@@ -21,7 +21,7 @@ pub(crate) fn on_tidied(core: &mut Core, id: &TicketId) {
 }
 
 pub(crate) fn on_notified(core: &mut Core, id: &TicketId, about: Seq) {
-    if core.state().tickets.get(id).is_some_and(|ticket| ticket.untold == Some(about)) {
+    if core.state().tickets.get(id).is_some_and(|ticket| ticket.waiting.untold == Some(about)) {
         recorder::log(core, id, Event::PersonNotified { about });
     }
 }

@@ -36,7 +36,7 @@ pub(crate) fn tend(core: &mut Core) {
     }
     let passed = head.candidate().filter(|candidate| checks::has_passed(core, head, &candidate.tree));
     if let Some(candidate) =
-        passed.filter(|_| obstacles::may_land(core) && !head.is_advancing() && head.live_workers.is_empty())
+        passed.filter(|_| obstacles::may_land(core) && !head.is_advancing() && head.workers.live.is_empty())
     {
         if publish::lands_by_pull_request(core, head) {
             recorder::log(core, &id, Event::PullRequestPrepared(candidate.clone()));
@@ -74,10 +74,10 @@ fn build_order(ticket: &TicketState, onto: Option<Oid>) -> Option<BuildOrder> {
     Some(BuildOrder {
         ticket: ticket.id().clone(),
         reverts: ticket.commit.clone().filter(|_| ticket.delivery.reverting.is_some()),
-        work: ticket.work.clone()?,
+        work: ticket.work.saved.clone()?,
         onto,
         message: commit_message(ticket),
-        allow_empty: ticket.round.may_be_empty && !ticket.lands_a_chore(),
+        allow_empty: ticket.round.may_be_empty && !ticket.lands_repair_or_revert(),
         turn: ticket.landing.as_ref()?.turn,
     })
 }
@@ -135,7 +135,7 @@ pub(crate) fn drop_candidates(core: &mut Core, from: usize, reason: &str) {
     }
     core.merge_queue.unstackable = None;
     for id in built {
-        for worker in core.ticket(&id).live_workers.clone() {
+        for worker in core.ticket(&id).workers.live.clone() {
             pool::fence(core, &worker, FenceCause::Withdrawn, reason);
         }
         recorder::log(core, &id, Event::CandidateDropped { reason: reason.to_owned() });

@@ -15,8 +15,8 @@ pub(crate) struct Pool {
 /// Reads the used ids from the state, as a coordinator starts.
 pub(crate) fn recall_ids(core: &mut Core) {
     let tickets = core.state().tickets.values();
-    let mut used_ids = HashSet::with_capacity(tickets.clone().map(|ticket| ticket.all_workers.len()).sum());
-    used_ids.extend(tickets.flat_map(|ticket| ticket.all_workers.iter().cloned()));
+    let mut used_ids = HashSet::with_capacity(tickets.clone().map(|ticket| ticket.workers.all.len()).sum());
+    used_ids.extend(tickets.flat_map(|ticket| ticket.workers.all.iter().cloned()));
     core.pool.used_ids = used_ids;
 }
 
@@ -34,10 +34,14 @@ pub(crate) fn spawn(
     let Some(worker) = fresh_ids.find(|worker| !core.pool.used_ids.contains(worker)) else { return };
     let ticket = core.ticket(id);
     let stage = ticket.state.clone();
-    let slot = match (&job, ticket.slot) {
+    let slot = match (&job, ticket.workers.slot) {
         (Job::Checks { .. } | Job::Command { .. }, _) => free_slot(core, Slot::Check),
         // Files that no snapshot has are taken over where they are.
-        (_, Some(own)) if job.writes() && (ticket.has_unsaved || !core.state().abandoned_slots.contains(&own)) => own,
+        (_, Some(own))
+            if job.writes() && (ticket.workers.has_unsaved || !core.state().abandoned_slots.contains(&own)) =>
+        {
+            own
+        }
         _ => free_slot(core, Slot::Work),
     };
     let agent = job.task().and_then(|_| core.policy().agent(&role));

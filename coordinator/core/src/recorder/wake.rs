@@ -122,9 +122,9 @@ pub(crate) fn wake<'a>(core: &mut Core, ids: impl IntoIterator<Item = &'a Ticket
 
 pub(crate) fn wake_all(core: &mut Core) {
     let is_settled = |ticket: &TicketState| {
-        let is_clean = ticket.is_tidied && ticket.slot.is_none() && ticket.untold.is_none();
-        ticket.was_found_done && ticket.locks.is_none() && ticket.untold.is_none()
-            || ticket.is_done() && is_clean && !ticket.is_repairing
+        let is_clean = ticket.workers.is_tidied && ticket.workers.slot.is_none() && ticket.waiting.untold.is_none();
+        ticket.history.was_found_done && ticket.locks.held.is_none() && ticket.waiting.untold.is_none()
+            || ticket.is_done() && is_clean && !ticket.repair.is_open
     };
     let Recorder { state, wake, .. } = &mut core.recorder;
     let open = state.tickets.values().filter(|ticket| !is_settled(ticket) || !ticket.delivery.outbox.is_empty());

@@ -11,7 +11,8 @@ pub(crate) const MAX_NAMED: usize = 20;
 
 pub(crate) fn open<'a>(core: &'a Core, ticket: &'a TicketState) -> impl Iterator<Item = &'a TicketState> {
     let known = ticket.ticket.depends_on.iter().filter_map(|id| core.state().tickets.get(id));
-    let is_waived = |dependency: &TicketState| dependency.is_cancelled() && ticket.waived.contains(dependency.id());
+    let is_waived =
+        |dependency: &TicketState| dependency.is_cancelled() && ticket.waiting.waived.contains(dependency.id());
     known.map(Box::as_ref).filter(move |dependency| !dependency.is_in_force() && !is_waived(dependency))
 }
 

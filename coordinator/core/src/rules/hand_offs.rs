@@ -53,7 +53,7 @@ fn value(core: &Core, ticket: &TicketState, stage: &Stage, field: Field, reports
         },
         Field::Branch => format!("`{}`", ticket.id().branch()),
         Field::Spec | Field::TestPlanFile => {
-            let kept = ticket.changes.iter().filter(|change| change.blob.is_some()).map(|change| &change.path);
+            let kept = ticket.work.changes.iter().filter(|change| change.blob.is_some()).map(|change| &change.path);
             let name = |path: &&String| Some(path.strip_prefix(SPECS_FOLDER)?.split_once('/')?.1.to_owned());
             let found = kept.into_iter().find(|path| name(path).as_deref() == field.in_change());
             found.map(|path| format!("`{path}`")).unwrap_or_default()

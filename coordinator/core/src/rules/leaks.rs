@@ -32,8 +32,8 @@ pub(crate) fn leak_feedback(leaks: &[Leak]) -> Option<String> {
 
 /// The files over the limit that no person has approved as they now are.
 pub(super) fn large_files(ticket: &TicketState, limit: u64) -> impl Iterator<Item = &Change> {
-    let is_approved = |path: &String, blob: &Option<Oid>| ticket.approved_files.get(path) == Some(blob);
-    ticket.changes.iter().filter(move |change| change.outgrows(limit) && !is_approved(&change.path, &change.blob))
+    let is_approved = |path: &String, blob: &Option<Oid>| ticket.work.approved_files.get(path) == Some(blob);
+    ticket.work.changes.iter().filter(move |change| change.outgrows(limit) && !is_approved(&change.path, &change.blob))
 }
 
 /// Whether the ticket's work holds a file that must not be pushed before a person has approved it.

@@ -38,10 +38,10 @@ impl TicketState {
     /// Files out of scope that came with commits on its branch. No agent is told to undo them, and since an agent can
     /// commit there too, they land only with a person's approval.
     pub(crate) fn unapproved_outside_files(&self) -> impl Iterator<Item = String> {
-        let taken_in = self.changes.iter().filter(|change| self.taken_in.contains(&change.path));
+        let taken_in = self.work.changes.iter().filter(|change| self.work.taken_in.contains(&change.path));
         taken_in
-            .filter(|change| self.out_of_scope.contains(&change.path))
-            .filter(|change| self.approved_files.get(&change.path) != Some(&change.blob))
+            .filter(|change| self.work.out_of_scope.contains(&change.path))
+            .filter(|change| self.work.approved_files.get(&change.path) != Some(&change.blob))
             .map(|change| change.path.clone())
     }
 }

@@ -27,7 +27,7 @@ fn is_lockable(core: &Core, path: &PathPattern) -> bool {
 }
 
 pub(crate) fn wanted(core: &Core, ticket: &TicketState) -> Locks {
-    let paths = ticket.ticket.paths.iter().chain(ticket.granted.iter().map(|(path, _)| path));
+    let paths = ticket.ticket.paths.iter().chain(ticket.locks.granted.iter().map(|(path, _)| path));
     let paths = paths.filter(|path| is_lockable(core, path)).cloned().collect();
     Locks { paths, resources: ticket.ticket.resources.clone(), since: 0, is_stale: false }
 }
@@ -40,5 +40,5 @@ pub(crate) fn holders<'a>(
 ) -> impl Iterator<Item = (&'a TicketState, String)> {
     let is_empty = wanted.paths.is_empty() && wanted.resources.is_empty();
     let others = core.state().lock_holders.iter().take_while(move |_| !is_empty).filter(move |id| *id != of);
-    others.map(|id| core.ticket(id)).filter_map(|holder| Some((holder, wanted.clash(holder.locks.as_ref()?)?)))
+    others.map(|id| core.ticket(id)).filter_map(|holder| Some((holder, wanted.clash(holder.locks.held.as_ref()?)?)))
 }

@@ -63,11 +63,11 @@ impl Need {
 pub(crate) fn of(core: &Core, ticket: &TicketState) -> Need {
     let need = unmetered(core, ticket);
     let Need::Jobs(jobs) = &need else { return need };
-    if let Some(time) = ticket.not_before.filter(|time| *time > core.now()) {
+    if let Some(time) = ticket.waiting.not_before.filter(|time| *time > core.now()) {
         return Need::Backoff(time);
     }
     match budget::ticket_overspent(core, ticket) {
-        Some(_) if !ticket.live_workers.is_empty() => Need::Workers,
+        Some(_) if !ticket.workers.live.is_empty() => Need::Workers,
         Some(reason) if jobs.iter().any(|(_, job)| job.task().is_some()) => Need::hold(Hold::Budget, reason),
         _ => need,
     }
@@ -80,7 +80,7 @@ fn unmetered(core: &Core, ticket: &TicketState) -> Need {
     if ticket.is_advancing() {
         return Need::Queue;
     }
-    if !ticket.live_workers.is_empty() {
+    if !ticket.workers.live.is_empty() {
         return review::further_reviewers(core, ticket).unwrap_or(Need::Workers);
     }
     if let Some(need) = lane::leave(core, ticket).or_else(|| give_back(ticket)) {
@@ -89,7 +89,7 @@ fn unmetered(core: &Core, ticket: &TicketState) -> Need {
     if let Some(hold) = ticket.held_for() {
         return end_of_hold(core, ticket, hold).map_or(Need::Held, Need::Step);
     }
-    if ticket.is_repairing {
+    if ticket.repair.is_open {
         return repair_need(core, ticket);
     }
     if ticket.is_finished() {
@@ -101,10 +101,10 @@ fn unmetered(core: &Core, ticket: &TicketState) -> Need {
     if let Some(need) = intake::deletion_need(core, ticket) {
         return need;
     }
-    if !ticket.pauses.is_empty() {
+    if !ticket.waiting.pauses.is_empty() {
         return Need::Paused;
     }
-    if ticket.locks.is_none() {
+    if ticket.locks.held.is_none() {
         return dependencies::need(core, ticket).unwrap_or(Need::Locks);
     }
     if let Some(question) = ticket.round.questions.last() {
@@ -130,7 +130,7 @@ fn repair_need(core: &Core, ticket: &TicketState) -> Need {
 
 fn input_need(core: &Core, ticket: &TicketState) -> Option<Need> {
     let inputs = &ticket.ticket.inputs;
-    let Some(missing) = &ticket.missing else {
+    let Some(missing) = &ticket.waiting.missing else {
         let has_mockup_stage = core.state().workflow(ticket).stages.iter().any(|stage| stage.mockup);
         let wants_mockup = has_mockup_stage && ticket.ticket.touches_ui && ticket.ticket.role.as_str() == "Frontend";
         let mockup = PathPattern::parse(&ticket.ticket.mockup_path()).ok().filter(|_| wants_mockup);
@@ -144,19 +144,19 @@ fn input_need(core: &Core, ticket: &TicketState) -> Option<Need> {
 
 /// A ticket that stands still or is finished gives back what others could use, once no worker of its own is left.
 fn give_back(ticket: &TicketState) -> Option<Need> {
-    let is_over = ticket.is_finished() && !ticket.is_repairing;
+    let is_over = ticket.is_finished() && !ticket.repair.is_open;
     // Whoever took its locks might wait for its lane.
     let keeps_locks = ticket.delivery.lane.is_some()
         || matches!(ticket.held_for(), None | Some(Hold::Approval | Hold::Checkout { .. }));
-    if ticket.locks.as_ref().is_some_and(|locks| is_over || locks.is_stale || !keeps_locks) {
+    if ticket.locks.held.as_ref().is_some_and(|locks| is_over || locks.is_stale || !keeps_locks) {
         return Some(Need::log(Event::LocksReleased));
     }
-    match ticket.slot {
-        Some(slot) if is_over && ticket.has_unsaved => Some(Need::Tidying(Tidying::Salvage(slot))),
-        Some(_) if !ticket.has_unsaved && (is_over || ticket.hold.is_some()) => {
+    match ticket.workers.slot {
+        Some(slot) if is_over && ticket.workers.has_unsaved => Some(Need::Tidying(Tidying::Salvage(slot))),
+        Some(_) if !ticket.workers.has_unsaved && (is_over || ticket.waiting.hold.is_some()) => {
             Some(Need::log(Event::WorktreeReleased))
         }
-        _ if is_over && ticket.is_done() && ticket.has_started() && !ticket.is_tidied => {
+        _ if is_over && ticket.is_done() && ticket.has_started() && !ticket.workers.is_tidied => {
             Some(Need::Tidying(Tidying::DeleteBranch))
         }
         _ => None,

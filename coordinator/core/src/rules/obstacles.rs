@@ -47,7 +47,7 @@ pub(crate) fn may_land(core: &Core) -> bool {
 }
 
 pub(crate) fn not_landing(ticket: &TicketState) -> Result<(), Refusal> {
-    if ticket.is_past_landing() && ticket.hold.is_none() {
+    if ticket.is_past_landing() && ticket.waiting.hold.is_none() {
         return Err(Refusal::new(format!("{} has landed, and is being seen through", ticket.id()))
             .with_hint("wait until it is done or needs you; if no coordinator runs, `woodward run` goes on with it"));
     }

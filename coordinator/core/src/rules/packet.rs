@@ -49,7 +49,7 @@ pub(crate) fn work_order(core: &Core, id: &WorkerId) -> Option<WorkOrder> {
         slot: worker.slot,
         work: worker.work.clone(),
         packet: packet_for(core, ticket, id, &worker.role, &worker.stage, &worker.job),
-        conversation: ticket.conversations.get(&worker.role).filter(|_| goes_on).cloned(),
+        conversation: ticket.workers.conversations.get(&worker.role).filter(|_| goes_on).cloned(),
         share: worker.share,
         price: core.policy().agent(&worker.role).and_then(|agent| agent.price),
         reloaded_at: core.state().reloaded_at(),
@@ -59,7 +59,7 @@ pub(crate) fn work_order(core: &Core, id: &WorkerId) -> Option<WorkOrder> {
 /// The packet of the ticket's running or next agent; failing that, of its implementer.
 pub(crate) fn of_ticket(core: &Core, id: &str) -> Result<Packet, Refusal> {
     let ticket = lookup::find(core, id)?;
-    let running = ticket.live_workers.iter().find_map(|id| work_order(core, id)?.packet);
+    let running = ticket.workers.live.iter().find_map(|id| work_order(core, id)?.packet);
     let unspawned =
         |role: &Role, stage: &StateName, job: &Job| packet_for(core, ticket, &WorkerId::new(role, 0), role, stage, job);
     let next = || match need::of(core, ticket) {
@@ -95,13 +95,16 @@ fn packet_for(
         || format!("Design this ticket's user interface, and write the mockup to {}.", ticket.ticket.mockup_path());
     let unasked = || if job.writes() { mockup() } else { consultation_question(ticket) };
     let asked = || ticket.round.questions.last().map_or_else(unasked, |question| question.text.clone());
-    let granted =
-        ticket.granted.iter().map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
+    let granted = ticket
+        .locks
+        .granted
+        .iter()
+        .map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
     let received = Some(&ticket.delivery.hand_off).filter(|text| task == Task::Review && !text.is_empty());
     let granted = granted.chain(received.map(|text| format!("The hand-off to you:\n{text}")));
     let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
     let mut given = team::shared_ticket(core, ticket);
-    given.depends_on.retain(|id| !ticket.waived.contains(id));
+    given.depends_on.retain(|id| !ticket.waiting.waived.contains(id));
     Some(Packet {
         ticket: given,
         worker_id: id.clone(),
@@ -111,9 +114,9 @@ fn packet_for(
         task,
         worktree: Default::default(),
         branch: ticket.id().branch(),
-        base: ticket.work.as_ref().map(|work| work.base.clone()),
-        feedback: ticket.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
-        answers: ticket.answers.clone(),
+        base: ticket.work.saved.as_ref().map(|work| work.base.clone()),
+        feedback: ticket.rework.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
+        answers: ticket.team.answers.clone(),
         question: (task == Task::Answer).then(asked),
         notes: ticket
             .round
@@ -123,11 +126,11 @@ fn packet_for(
             .chain(granted)
             .chain(team::review_notes(core, ticket, role, stage, job))
             .collect(),
-        changed_files: ticket.changes.iter().map(|change| change.path.clone()).collect(),
+        changed_files: ticket.work.changes.iter().map(|change| change.path.clone()).collect(),
         scope: if is_advisory { Scope::Anything } else { scope::of_job(core, ticket, job, author) },
         gates: author.map(|author| author.gates.clone()).unwrap_or_default(),
         checks: core.policy().checks.iter().chain(&ticket.ticket.verify).cloned().collect(),
-        needs_memory_entry: task == Task::Repair || (is_implementer && keeps_memory && !ticket.has_memory_entry),
+        needs_memory_entry: task == Task::Repair || (is_implementer && keeps_memory && !ticket.work.has_memory_entry),
         single_ticket_words: workflow.single_ticket_words,
         hand_off: index.map(|index| hand_offs::owed_by(ticket, &workflow.stages[index], job)).unwrap_or_default(),
         team: Teamwork {
@@ -140,7 +143,7 @@ fn packet_for(
 /// Every text that Woodward gave the ticket's agents. An id in one of them is no sign of straying.
 pub(crate) fn texts<'a>(core: &'a Core, ticket: &'a TicketState) -> impl Iterator<Item = &'a str> {
     let given = &ticket.ticket;
-    let lists = [&given.criteria, &given.verify, &ticket.feedback, &ticket.answers, &ticket.round.notes];
+    let lists = [&given.criteria, &given.verify, &ticket.rework.feedback, &ticket.team.answers, &ticket.round.notes];
     let refusals = core.state().workers_of(ticket).flat_map(|worker| &worker.heard.refusals);
     let questions = ticket.round.questions.iter().map(|question| &question.text);
     let texts = [&given.title, &given.description].into_iter().chain(lists.into_iter().flatten());

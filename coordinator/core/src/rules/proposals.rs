@@ -52,7 +52,7 @@ pub(super) fn open_matter(core: &Core, id: &str) -> Option<String> {
             proposal.proposer,
             short_reason(&proposal.impact_assessment)
         )),
-        None => core.state().tickets.values().find_map(|ticket| ticket.pauses.get(id)).cloned(),
+        None => core.state().tickets.values().find_map(|ticket| ticket.waiting.pauses.get(id)).cloned(),
     }
 }
 

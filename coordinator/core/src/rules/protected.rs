@@ -118,9 +118,9 @@ pub(super) fn unapproved_files(core: &Core, ticket: &TicketState) -> Vec<String>
             || is_protected_by_settings(core, &change.path)
             || (sets_rules(&change.path) && !is_invited);
         ((is_protected && !is_named()) || is_barred_backlog(core, ticket, &change.path))
-            && ticket.approved_files.get(&change.path) != Some(&change.blob)
+            && ticket.work.approved_files.get(&change.path) != Some(&change.blob)
     };
-    ticket.changes.iter().filter(needs_person).map(|change| change.path.clone()).collect()
+    ticket.work.changes.iter().filter(needs_person).map(|change| change.path.clone()).collect()
 }
 
 /// Whether a change to the file could add, edit or tick off a ticket.

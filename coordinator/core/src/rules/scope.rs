@@ -24,7 +24,8 @@ pub(super) fn of_job(core: &Core, ticket: &TicketState, job: &Job, author: Optio
                 return Scope::Anything;
             }
             let is_confined = is_confined(core, ticket, author);
-            let granted = ticket.granted.iter().map(|(path, _)| path).filter(|path| !is_confined || is_prose(path));
+            let granted =
+                ticket.locks.granted.iter().map(|(path, _)| path).filter(|path| !is_confined || is_prose(path));
             let open = if is_confined { &[] } else { core.policy().always_in_scope.as_slice() };
             let paths = own.iter().chain(granted).chain(open).cloned();
             // The implementer could not meet a requirement on a file that it may not touch.
@@ -62,11 +63,11 @@ pub(crate) fn mode(core: &Core, ticket: &TicketState) -> ScopeMode {
 /// backlog's, which no work needs.
 pub(crate) fn refused_changes(core: &Core, ticket: &TicketState) -> Vec<String> {
     let is_hard = mode(core, ticket) == ScopeMode::Hard;
-    let outside: HashSet<&String> = ticket.out_of_scope.iter().collect();
+    let outside: HashSet<&String> = ticket.work.out_of_scope.iter().collect();
     let is_refused = |change: &&Change| {
         change.escapes || (is_hard && outside.contains(&change.path) && !protected::is_protected(core, &change.path))
     };
-    ticket.changes.iter().filter(is_refused).map(|change| change.path.clone()).collect()
+    ticket.work.changes.iter().filter(is_refused).map(|change| change.path.clone()).collect()
 }
 
 pub(crate) fn is_prose(path: &PathPattern) -> bool {

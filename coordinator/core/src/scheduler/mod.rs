@@ -136,7 +136,7 @@ fn running_checks(core: &Core) -> usize {
 
 /// Tickets that Woodward itself is busy with keep their place, or a new agent would take it for half an hour.
 fn about_to_need_workers(core: &Core) -> usize {
-    let queued = core.state().merge_queue.iter().filter(|id| core.ticket(id).live_workers.is_empty());
+    let queued = core.state().merge_queue.iter().filter(|id| core.ticket(id).workers.live.is_empty());
     let inspected = pending_effects(core).filter(|effect| matches!(effect, Effect::Inspect { .. }));
     queued.count() + inspected.count()
 }

@@ -19,14 +19,14 @@ pub(crate) fn try_lock(core: &mut Core, id: &TicketId) -> bool {
     let wanted = locks::wanted(core, ticket);
     let holders: Vec<_> = locks::holders(core, id, &wanted).collect();
     // Behind a ticket that waits for a person, a reservation would only idle the others too.
-    let stuck = holders.iter().find(|(holder, _)| holder.hold.is_some());
-    let is_later = |locks: &&Locks| ticket.waiting_since.is_some_and(|since| locks.since > since);
-    let overtakers = holders.iter().filter_map(|(holder, _)| holder.locks.as_ref()).filter(is_later);
+    let stuck = holders.iter().find(|(holder, _)| holder.waiting.hold.is_some());
+    let is_later = |locks: &&Locks| ticket.locks.waiting_since.is_some_and(|since| locks.since > since);
+    let overtakers = holders.iter().filter_map(|(holder, _)| holder.locks.held.as_ref()).filter(is_later);
     let overtakings: Vec<_> = overtakers.clone().map(|locks| locks.since).collect();
     // Narrow tickets take turns inside a folder, and might never leave all of it free.
     let is_undercut = overtakers.clone().any(|locks| wanted.is_broader_than(locks));
-    let reservation = ticket.waiting_since.map(|since| (recorder::rank(core, ticket).priority, since));
-    let (is_stuck, is_first_wait) = (stuck.is_some(), ticket.waiting_since.is_none());
+    let reservation = ticket.locks.waiting_since.map(|since| (recorder::rank(core, ticket).priority, since));
+    let (is_stuck, is_first_wait) = (stuck.is_some(), ticket.locks.waiting_since.is_none());
     let blocker = stuck.or(holders.first()).map(|(holder, lock)| (holder.id().clone(), lock.clone()));
     let blocker = blocker.or_else(|| ticket.is_in(state::READY).then(|| reserver(core, ticket, &wanted)).flatten());
 
@@ -52,7 +52,7 @@ pub(crate) fn try_lock(core: &mut Core, id: &TicketId) -> bool {
 
 /// The ticket that has waited longer for one of these locks, and was overtaken before.
 pub(crate) fn reserver(core: &Core, ticket: &TicketState, wanted: &Locks) -> Option<(TicketId, String)> {
-    let own = (recorder::rank(core, ticket).priority, ticket.waiting_since.unwrap_or(u64::MAX));
+    let own = (recorder::rank(core, ticket).priority, ticket.locks.waiting_since.unwrap_or(u64::MAX));
     let earlier = core.scheduler.reservations.iter().take_while(|(key, id)| *key < own && id != ticket.id());
     earlier.filter_map(|(_, id)| Some((id.clone(), wanted.clash(&locks::wanted(core, core.ticket(id)))?))).next()
 }

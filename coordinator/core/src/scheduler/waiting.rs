@@ -23,7 +23,7 @@ pub(super) enum Turn {
 pub(crate) fn enqueue(core: &mut Core, id: &TicketId, need: &Need) {
     let ticket = core.ticket(id);
     let (rank, is_new) = (recorder::rank(core, ticket), ticket.is_in(state::READY));
-    let in_stage = Turn::Stage(rank.priority, ticket.locks.as_ref().map_or(0, |locks| locks.since));
+    let in_stage = Turn::Stage(rank.priority, ticket.locks.held.as_ref().map_or(0, |locks| locks.since));
     let turn = ticket.landing.as_ref().map_or(in_stage, |landing| Turn::Landing(landing.queued));
     let is_held_by_target = matches!(ticket.held_for(), Some(Hold::BrokenTarget { .. } | Hold::Checkout { .. }));
     let effects = effects_for(core, ticket, need);
@@ -62,7 +62,7 @@ fn effects_for(core: &Core, ticket: &TicketState, need: &Need) -> Vec<Effect> {
         Need::Tidying(what) => effects.push(Effect::Tidy { ticket: id.clone(), what: what.clone() }),
         _ => {}
     }
-    let untold = ticket.untold.filter(|_| core.policy().notify.is_some());
+    let untold = ticket.waiting.untold.filter(|_| core.policy().notify.is_some());
     effects.extend(untold.map(|about| Effect::Notify { ticket: id.clone(), about }));
     effects
 }

@@ -1,15 +1,15 @@
 //! What the log amounts to. Nothing here reads a setting or judges anything, so an old log always means the same.
 
 mod apply;
-mod apply_ticket;
 mod backlog_files;
-mod delivery;
 mod json;
+mod project;
 mod recent;
 mod rules;
+mod shared;
+mod sparse;
 mod spending;
 mod strategy;
-mod team;
 mod ticket;
 mod worker;
 
@@ -22,13 +22,11 @@ use serde::{Deserialize, Serialize};
 use woodward_proto::{Oid, Seq, Service, Slot, Stage, TicketId, Timestamp, WorkerId, Workflow};
 
 pub(crate) use self::{
-    apply::governance_finding,
-    delivery::{Pull, ReviewerReport},
+    project::governance_finding,
     recent::Recent,
     spending::Spending,
     strategy::{AUTOMATIC_APPROVER, StrategyDecision, affected, cited_ids},
-    team::PastReview,
-    ticket::{CheckFailure, Locks, TicketState},
+    ticket::{CheckFailure, Locks, PastReview, Pull, ReviewerReport, TicketState},
     worker::Worker,
 };
 
@@ -112,7 +110,8 @@ impl State {
 
     /// The commits that Woodward made, here or in another clone, and that the present target should hold.
     pub fn landed(&self) -> impl Iterator<Item = (&TicketId, &Oid)> {
-        let standing = self.tickets.iter().filter(|(_, ticket)| !ticket.is_cancelled() && !ticket.is_on_earlier_target);
+        let standing =
+            self.tickets.iter().filter(|(_, ticket)| !ticket.is_cancelled() && !ticket.history.is_on_earlier_target);
         standing.filter_map(|(id, ticket)| Some((id, ticket.commit.as_ref()?)))
     }
 
@@ -130,6 +129,6 @@ impl State {
     }
 
     pub(crate) fn workers_of<'a>(&'a self, ticket: &'a TicketState) -> impl Iterator<Item = &'a Worker> {
-        ticket.live_workers.iter().filter_map(|id| self.workers.get(id))
+        ticket.workers.live.iter().filter_map(|id| self.workers.get(id))
     }
 }

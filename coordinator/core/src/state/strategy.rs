@@ -19,7 +19,7 @@ pub(crate) struct StrategyDecision {
 }
 
 impl State {
-    /// Call it before the record is applied to its ticket.
+    /// This must run before the record is applied to its ticket.
     pub(super) fn apply_to_strategy(&mut self, record: &Record) {
         match &record.event {
             Event::Agent(event) => {
@@ -42,8 +42,8 @@ impl State {
             }
             Event::TicketUpdated { ticket, .. } => {
                 if let Some(known) = self.tickets.get_mut(&ticket.id) {
-                    let submitted = known.facts.submitted.take().unwrap_or_else(|| known.ticket.clone());
-                    known.facts.submitted = self.is_applying_decision.then_some(submitted);
+                    let submitted = known.history.submitted.take().unwrap_or_else(|| known.ticket.clone());
+                    known.history.submitted = self.is_applying_decision.then_some(submitted);
                 }
             }
             _ => {}

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
     AgentEvent, Attachment, Completion, Event, FenceCause, HealthCheck, Job, Oid, Payload, Receipt, Record, Role,
-    Share, Slot, StateName, TicketId, Timestamp, Usage, Work,
+    Share, Slot, StateName, TicketId, Timestamp, Usage, Work, WorkerId,
 };
 
-use super::cited_ids;
+use super::{TicketState, cited_ids};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Worker {
@@ -59,6 +59,31 @@ pub(crate) struct Heard {
 }
 
 impl Worker {
+    /// Makes the worker of a WORKER_SPAWNED record.
+    pub(super) fn spawned(record: &Record, ticket: &TicketState) -> Option<Self> {
+        let Event::WorkerSpawned { pool_role, job, slot, host, provider, is_external, budget_usd, budget_tokens } =
+            record.event.clone()
+        else {
+            return None;
+        };
+        Some(Self {
+            ticket: ticket.id().clone(),
+            role: pool_role,
+            stage: ticket.state.clone(),
+            job,
+            slot,
+            host,
+            provider,
+            is_external,
+            share: Share { usd: budget_usd, tokens: budget_tokens },
+            started: record.time,
+            work: ticket.work.saved.clone(),
+            fence: None,
+            is_moot: false,
+            heard: Heard::default(),
+        })
+    }
+
     /// A worker that was merely asked to stop may have finished first, and paid work is not thrown away.
     pub fn is_believed(&self) -> bool {
         !self.is_moot && self.fence.as_ref().is_none_or(|(cause, _)| *cause == FenceCause::Withdrawn)
@@ -78,40 +103,44 @@ impl Worker {
             _ => None,
         }
     }
-}
 
-pub(super) fn apply_to_worker(worker: &mut Worker, record: &Record) {
-    let heard = &mut worker.heard;
-    heard.records += 1;
-    if let Some(Receipt::Signal(number)) = record.receipt
-        && number > heard.last_signal
-    {
-        (heard.last_signal, heard.last_refusal) = (number, None);
-    }
-    match &record.event {
-        Event::WorkOffered { base } => heard.offered = Some(base.clone()),
-        Event::WorkerFenced { cause, reason } => worker.fence = Some((*cause, reason.clone())),
-        Event::UsageRecorded { usage, is_presumed: true } => heard.presumed += *usage,
-        Event::UsageRecorded { usage, .. } => {
-            heard.spent += *usage;
-            heard.spent_last = *usage;
+    pub(super) fn apply(&mut self, id: &WorkerId, record: &Record) {
+        let heard = &mut self.heard;
+        heard.records += 1;
+        if let Some(Receipt::Signal(number)) = record.receipt
+            && number > heard.last_signal
+        {
+            (heard.last_signal, heard.last_refusal) = (number, None);
         }
-        Event::StallWarning { .. } => heard.stall_warning = Some(record.time),
-        Event::HealthCheckFailed { check: HealthCheck::Scope, .. } => heard.has_strayed = true,
-        Event::ScopeRefused { reason, .. } => {
-            heard.last_refusal = Some(reason.clone());
-            heard.refusals.insert(reason.clone());
-        }
-        Event::EventRejected { reason } => {
-            (heard.last_refusal, heard.rejection) = (Some(reason.clone()), Some(reason.clone()));
-        }
-        Event::Agent(event) => {
-            heard.has_started = true;
-            heard.cited.extend(cited_ids(event));
-            if event.payload.is_final() {
-                heard.report = Some(Box::new(AgentEvent::clone(event)));
+        match &record.event {
+            Event::WorkOffered { base } => heard.offered = Some(base.clone()),
+            Event::WorkerFenced { cause, reason } => self.fence = Some((*cause, reason.clone())),
+            Event::UsageRecorded { usage, is_presumed: true } => heard.presumed += *usage,
+            Event::UsageRecorded { usage, .. } => {
+                heard.spent += *usage;
+                heard.spent_last = *usage;
             }
+            Event::StallWarning { .. } => heard.stall_warning = Some(record.time),
+            Event::HealthCheckFailed { check: HealthCheck::Scope, .. } => heard.has_strayed = true,
+            Event::ScopeRefused { reason, .. } => {
+                heard.last_refusal = Some(reason.clone());
+                heard.refusals.insert(reason.clone());
+            }
+            Event::EventRejected { reason } => {
+                (heard.last_refusal, heard.rejection) = (Some(reason.clone()), Some(reason.clone()));
+            }
+            Event::Agent(event) => {
+                heard.has_started = true;
+                heard.cited.extend(cited_ids(event));
+                if event.payload.is_final() {
+                    heard.report = Some(Box::new(AgentEvent::clone(event)));
+                }
+            }
+            Event::FilesAttached { files } => {
+                let kept = files.iter().map(|file| Attachment { worker: id.clone(), file: file.clone() });
+                heard.attachments = Some(kept.collect());
+            }
+            _ => {}
         }
-        _ => {}
     }
 }

@@ -93,7 +93,8 @@ pub(super) fn on_pull_state(core: &mut Core, id: &TicketId, head: &Oid, state: P
         }
         _ => {}
     }
-    if core.ticket(id).delivery.pull.as_ref().is_none_or(|pull| !pull.is_published()) || core.ticket(id).hold.is_some()
+    if core.ticket(id).delivery.pull.as_ref().is_none_or(|pull| !pull.is_published())
+        || core.ticket(id).waiting.hold.is_some()
     {
         core.trackers.pulls.remove(id);
     }
@@ -101,7 +102,7 @@ pub(super) fn on_pull_state(core: &mut Core, id: &TicketId, head: &Oid, state: P
 
 fn interrupt(core: &mut Core, id: &TicketId, reason: &str) {
     lifecycle::withdraw(core, id, reason);
-    if core.ticket(id).hold.is_some() {
+    if core.ticket(id).waiting.hold.is_some() {
         recorder::log(core, id, Event::TicketFreed { reason: reason.to_owned() });
     }
 }

@@ -75,7 +75,7 @@ pub(crate) fn poll_order(core: &Core, service: Service) -> PollOrder {
                 true => drop(order.finished.insert(source.id.clone())),
                 false => drop(order.open.insert(source.id.clone(), (ticket.id().clone(), settled_writes(ticket)))),
             }
-            order.watched.extend(ticket.hold.as_ref().map(|_| source.id.clone()));
+            order.watched.extend(ticket.waiting.hold.as_ref().map(|_| source.id.clone()));
         }
         let pull = ticket.delivery.pull.as_ref().filter(|pull| pull.is_published() && !pull.is_merging);
         if service == Service::GitHub && pull.is_some() && !ticket.is_finished() {
@@ -130,7 +130,7 @@ pub(crate) fn pull_order(core: &Core, id: &TicketId) -> Option<PullOrder> {
     let (pull, message) = (ticket.delivery.pull.as_ref()?, commit_message(ticket));
     let title = message.lines().next().unwrap_or_default().to_owned();
     let issue = ticket.ticket.source.as_ref().map_or(id.to_string(), |source| format!("[{id}]({})", source.url));
-    let own = ticket.ticket.verify.iter().filter(|_| !ticket.lands_a_chore());
+    let own = ticket.ticket.verify.iter().filter(|_| !ticket.lands_repair_or_revert());
     let checks: Vec<_> = core.policy().checks.iter().chain(own).map(String::as_str).collect();
     let brief = ticket.brief();
     let verdicts = ticket.round.reviews.iter().map(|review| format!("{}: {:?}", review.role, review.verdict));

@@ -38,7 +38,7 @@ fn row(core: &Core, ticket: &TicketState, now: Timestamp) -> TicketRow {
         waits_for: standing.waits_for,
         reworks: ticket.counters.reworks,
         commit: ticket.commit.clone(),
-        cost_usd: ticket.usage.cost_usd,
+        cost_usd: ticket.spending.total.cost_usd,
     }
 }
 
@@ -76,7 +76,7 @@ fn notices(core: &Core, now: Timestamp) -> Vec<String> {
     notices.extend(health::low_disk(core).map(str::to_owned));
     notices.extend(core.state().outages.keys().filter_map(|service| trackers::outage(core, *service)));
     notices.extend(trackers::unadmitted(core).cloned());
-    let mut holds = core.state().tickets.values().filter_map(|ticket| ticket.hold.as_ref());
+    let mut holds = core.state().tickets.values().filter_map(|ticket| ticket.waiting.hold.as_ref());
     notices.extend(holds.find(|held| matches!(held.hold, Hold::BrokenTarget { .. })).map(|held| held.reason.clone()));
     notices.extend(core.state().decisions.iter().filter(|(_, decision)| decision.is_open).map(|(id, decision)| {
         format!(
@@ -90,7 +90,7 @@ fn notices(core: &Core, now: Timestamp) -> Vec<String> {
 
 pub(crate) fn ticket(core: &Core, id: &str, now: Timestamp) -> Result<TicketDetail, Refusal> {
     let ticket = lookup::find(core, id)?;
-    let has_branch = (ticket.work.is_some() || ticket.is_tidied)
+    let has_branch = (ticket.work.saved.is_some() || ticket.workers.is_tidied)
         && !(ticket.is_done() || ticket.is_cancelled() && ticket.commit.is_some());
     Ok(TicketDetail {
         row: row(core, ticket, now),
@@ -98,15 +98,15 @@ pub(crate) fn ticket(core: &Core, id: &str, now: Timestamp) -> Result<TicketDeta
         workflow: core.state().workflow(ticket).name.clone(),
         owner: route::owner(core, ticket).map(|owner| owner.to_string()),
         branch: has_branch.then(|| ticket.id().branch()),
-        work: ticket.work.clone(),
-        changes: ticket.changes.clone(),
+        work: ticket.work.saved.clone(),
+        changes: ticket.work.changes.clone(),
         claim: ticket.round.claim.as_deref().cloned(),
-        granted_paths: ticket.granted.iter().map(|(path, _)| path.clone()).collect(),
-        feedback: ticket.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
-        answers: ticket.answers.clone(),
+        granted_paths: ticket.locks.granted.iter().map(|(path, _)| path.clone()).collect(),
+        feedback: ticket.rework.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
+        answers: ticket.team.answers.clone(),
         notes: ticket.round.notes.clone(),
-        usage: ticket.usage,
-        workers: ticket.all_workers.clone(),
+        usage: ticket.spending.total,
+        workers: ticket.workers.all.clone(),
         agent_output: output::of(core, ticket, now),
     })
 }
@@ -130,7 +130,7 @@ pub(crate) fn report(core: &Core, since: Option<Timestamp>, now: Timestamp) -> R
     tickets.sort_by_key(|ticket| ticket.is_done().then_some(ticket.entered));
     for ticket in tickets {
         let row = row(core, ticket, now);
-        let is_earlier = ticket.was_found_done || since.is_some_and(|since| ticket.entered < since);
+        let is_earlier = ticket.history.was_found_done || since.is_some_and(|since| ticket.entered < since);
         match row.status {
             Status::Done | Status::Cancelled if is_earlier => {
                 report.done_earlier += usize::from(ticket.is_done());
@@ -141,8 +141,8 @@ pub(crate) fn report(core: &Core, since: Option<Timestamp>, now: Timestamp) -> R
             Status::NeedsHuman => report.needs_human.push(row),
             Status::Waiting | Status::Running | Status::Blocked => report.unfinished.push(row),
         }
-        report.reworks += ticket.reworked_at.iter().filter(|time| Some(**time) >= since).count() as u32;
-        for (state, seconds) in ticket.seconds.iter().filter(|(state, _)| state.as_str() != state::LOCKED) {
+        report.reworks += ticket.rework.times.iter().filter(|time| Some(**time) >= since).count() as u32;
+        for (state, seconds) in ticket.history.seconds.iter().filter(|(state, _)| state.as_str() != state::LOCKED) {
             *report.seconds_by_state.entry(state.clone()).or_default() += seconds;
         }
     }

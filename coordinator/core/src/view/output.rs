@@ -22,9 +22,9 @@ pub(crate) fn of(core: &Core, ticket: &TicketState, now: Timestamp) -> Option<Ag
     output.output.metadata = OutputMetadata {
         document_type: named.cloned().unwrap_or_default(),
         path: document.path.to_string(),
-        commit: ticket.commit.as_ref().or(ticket.work.as_ref().map(|work| &work.commit)).map(ToString::to_string),
+        commit: ticket.commit.as_ref().or(ticket.work.saved.as_ref().map(|work| &work.commit)).map(ToString::to_string),
         required_sections: document.sections.clone(),
-        refinements: ticket.reworked_at.len() as u32,
+        refinements: ticket.rework.times.len() as u32,
         ..OutputMetadata::default()
     };
     add_review(&mut output, ticket);
@@ -59,12 +59,12 @@ fn add_status(core: &Core, output: &mut AgentOutput, ticket: &TicketState, now: 
     if ticket.is_cancelled() {
         return output.fail(ErrorType::Coordination, vec!["The request was cancelled.".into()]);
     }
-    let Some(held) = ticket.hold.as_ref().filter(|held| held.hold.needs_person()) else { return };
+    let Some(held) = ticket.waiting.hold.as_ref().filter(|held| held.hold.needs_person()) else { return };
     output.next_steps.required.extend(standing::of(core, ticket, now).remedy);
     let is_review_spent = ticket.team.past_reviews.last().is_some_and(|last| Some(&last.work.tree) == ticket.tree());
-    let has_no_document = !ticket.changes.iter().any(|change| change.path == output.output.metadata.path);
+    let has_no_document = !ticket.work.changes.iter().any(|change| change.path == output.output.metadata.path);
     let kind = match held.hold {
-        Hold::Stuck if held.reason.contains(OUT_OF_TIME) || ticket.has_stalled => ErrorType::Timeout,
+        Hold::Stuck if held.reason.contains(OUT_OF_TIME) || ticket.workers.has_stalled => ErrorType::Timeout,
         Hold::Stuck | Hold::Budget => ErrorType::Processing,
         Hold::ReworksSpent if has_no_document && !is_review_spent => ErrorType::Processing,
         Hold::CancelledDependency { .. } | Hold::Question => ErrorType::Coordination,
@@ -72,7 +72,7 @@ fn add_status(core: &Core, output: &mut AgentOutput, ticket: &TicketState, now: 
             output.status = OutputStatus::NeedsReview;
             output.output.warnings.push(held.reason.clone());
             if held.hold == Hold::ReworksSpent {
-                output.output.suggestions.splice(..0, ticket.feedback.iter().cloned());
+                output.output.suggestions.splice(..0, ticket.rework.feedback.iter().cloned());
             }
             return;
         }

@@ -43,15 +43,15 @@ impl From<Obstacle> for Standing {
 }
 
 pub(crate) fn of(core: &Core, ticket: &TicketState, now: Timestamp) -> Standing {
-    if let Some(held) = &ticket.hold {
+    if let Some(held) = &ticket.waiting.hold {
         return held_standing(ticket, &held.hold, &held.reason);
     }
     if ticket.is_finished() {
         let status = if ticket.is_done() { Status::Done } else { Status::Cancelled };
-        let reason = ticket.is_repairing.then(|| "its memory entry is being repaired".to_owned());
+        let reason = ticket.repair.is_open.then(|| "its memory entry is being repaired".to_owned());
         return Standing { status, reason, remedy: None, waits_for: Vec::new() };
     }
-    if !ticket.live_workers.is_empty() {
+    if !ticket.workers.live.is_empty() {
         let activities: Vec<_> = core.state().workers_of(ticket).map(activity).collect();
         let is_untaken = |worker: &Worker| worker.is_external && !worker.heard.has_started && worker.fence.is_none();
         let status = if core.state().workers_of(ticket).all(is_untaken) { Status::Waiting } else { Status::Running };
@@ -60,7 +60,7 @@ pub(crate) fn of(core: &Core, ticket: &TicketState, now: Timestamp) -> Standing 
     if ticket.is_advancing() {
         return Standing::new(Status::Running, "landing");
     }
-    if let Some((by, reason)) = ticket.pauses.first_key_value().filter(|_| !ticket.is_past_landing()) {
+    if let Some((by, reason)) = ticket.waiting.pauses.first_key_value().filter(|_| !ticket.is_past_landing()) {
         let remedy = format!("woodward approve {by}, or woodward reject {by} -m REASON");
         return Standing::new(Status::NeedsHuman, format!("{by} pauses it. {reason}")).with_remedy(remedy);
     }

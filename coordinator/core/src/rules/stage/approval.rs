@@ -5,7 +5,7 @@ use woodward_proto::{Autonomy, Hold};
 use crate::{engine::Core, rules::need::Need, state::TicketState};
 
 pub(crate) fn need(core: &Core, ticket: &TicketState, is_demanded: bool, lands: bool) -> Option<Need> {
-    let checkpoints = if lands && !ticket.is_repairing { &ticket.ticket.checkpoints[..] } else { &[] };
+    let checkpoints = if lands && !ticket.repair.is_open { &ticket.ticket.checkpoints[..] } else { &[] };
     let is_due = is_demanded
         || !checkpoints.is_empty()
         || core.policy().autonomy <= if lands { Autonomy::L2 } else { Autonomy::L1 };

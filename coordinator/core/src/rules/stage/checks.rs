@@ -15,20 +15,21 @@ pub(super) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
     if ticket.stage.needs_rebase {
         return Some(Need::job(Role::check(), Job::Rebase));
     }
-    let is_unprobed = |tree| !ticket.ticket.probes.is_empty() && !ticket.passed.contains(tree);
-    let work = ticket.work.as_ref().filter(|work| !has_passed(core, ticket, &work.tree) || is_unprobed(&work.tree))?;
+    let is_unprobed = |tree| !ticket.ticket.probes.is_empty() && !ticket.work.passed.contains(tree);
+    let work =
+        ticket.work.saved.as_ref().filter(|work| !has_passed(core, ticket, &work.tree) || is_unprobed(&work.tree))?;
     Some(Need::job(Role::check(), job(core, ticket, CheckPurpose::Stage, &work.commit)))
 }
 
 /// A result counts only for the very tree that it was found on.
 pub(crate) fn has_passed(core: &Core, ticket: &TicketState, tree: &Oid) -> bool {
     let names_any = !ticket.ticket.verify.is_empty() || !ticket.ticket.expects.is_empty();
-    let has_own = names_any && !ticket.lands_a_chore();
-    ticket.passed.contains(tree) || (core.policy().checks.is_empty() && !core.policy().has_setup && !has_own)
+    let has_own = names_any && !ticket.lands_repair_or_revert();
+    ticket.work.passed.contains(tree) || (core.policy().checks.is_empty() && !core.policy().has_setup && !has_own)
 }
 
 pub(super) fn job(core: &Core, ticket: &TicketState, purpose: CheckPurpose, commit: &Oid) -> Job {
-    let own = Some(&ticket.ticket).filter(|_| purpose != CheckPurpose::Baseline && !ticket.lands_a_chore());
+    let own = Some(&ticket.ticket).filter(|_| purpose != CheckPurpose::Baseline && !ticket.lands_repair_or_revert());
     Job::Checks {
         purpose,
         commit: commit.clone(),

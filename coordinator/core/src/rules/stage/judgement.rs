@@ -19,11 +19,11 @@ use crate::{
 /// Work that passed its gates, and that a person must look at all the same.
 pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
     // Work that passed no gate may hold a secret's marker too: a mockup, or the memory entry.
-    if let Some(feedback) = leak_feedback(&ticket.leaks) {
+    if let Some(feedback) = leak_feedback(&ticket.work.leaks) {
         return Some(Need::Step(Step::Rework(Counter::Reworks, vec![feedback])));
     }
     let mut files = protected::unapproved_files(core, ticket);
-    let mut reasons: Vec<_> = ticket.left_out.iter().map(left_out_reason).collect();
+    let mut reasons: Vec<_> = ticket.work.left_out.iter().map(left_out_reason).collect();
     if !files.is_empty() {
         reasons.push(format!("it changes protected files: {}", files.join(", ")));
     }
@@ -37,15 +37,16 @@ pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, index: usiz
         reasons.push(format!("{} has {size}, and `max_file_size` is {limit}", change.path));
         files.push(change.path.clone());
     }
-    let mockup = ticket.has_mockup.then(|| ticket.ticket.mockup_path());
+    let mockup = ticket.work.has_mockup.then(|| ticket.ticket.mockup_path());
     let reports = report::files(core, ticket);
     let is_by_product = |path: &str| {
         let is_report = reports.iter().any(|report| report.is_exactly(path));
         let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
         (JOURNAL_FILES.contains(&path) || is_report || mockup.as_deref() == Some(path)) && !is_asked_for
     };
-    let is_empty =
-        index == 0 && ticket.left_out.is_empty() && ticket.changes.iter().all(|change| is_by_product(&change.path));
+    let is_empty = index == 0
+        && ticket.work.left_out.is_empty()
+        && ticket.work.changes.iter().all(|change| is_by_product(&change.path));
     if is_empty && !ticket.round.may_be_empty {
         reasons.push("its agent changed nothing".to_owned());
     }

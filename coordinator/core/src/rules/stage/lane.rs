@@ -17,7 +17,9 @@ pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage) -> Option<N
 pub(crate) fn leave(core: &Core, ticket: &TicketState) -> Option<Need> {
     let lane = ticket.delivery.lane.as_ref()?;
     let stage = core.state().stage(ticket);
-    let is_waiting = ticket.hold.is_some() || !ticket.pauses.is_empty() || publish::lands_by_pull_request(core, ticket);
+    let is_waiting = ticket.waiting.hold.is_some()
+        || !ticket.waiting.pauses.is_empty()
+        || publish::lands_by_pull_request(core, ticket);
     let keeps = stage.is_some_and(|stage| {
         stage.lane.as_ref() == Some(lane) && !(stage.land && ticket.commit.is_none() && is_waiting)
     });

@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub(crate) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
-    if ticket.has_memory_entry {
+    if ticket.work.has_memory_entry {
         return None;
     }
     if !ticket.stage.is_memory_missed {
@@ -21,7 +21,7 @@ pub(crate) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
         return Some(Need::job(role, Job::Author { task: Task::Repair, rebase: false }));
     }
     let said = ticket.round.claim.as_ref().map(|claim| one_line(&claim.details)).filter(|text| !text.is_empty());
-    let changed = ticket.changes.iter().map(|change| change.path.clone());
+    let changed = ticket.work.changes.iter().map(|change| change.path.clone());
     let job = Job::WriteMemory {
         summary: ticket.ticket.title.clone(),
         decisions: said.map_or_else(|| "None were reported.".to_owned(), |text| clip(&text, 600)),

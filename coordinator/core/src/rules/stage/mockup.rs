@@ -3,5 +3,6 @@
 use crate::state::TicketState;
 
 pub(super) fn lacks_mockup(ticket: &TicketState) -> bool {
-    !ticket.has_mockup && ticket.missing.iter().flatten().any(|path| path.is_exactly(&ticket.ticket.mockup_path()))
+    !ticket.work.has_mockup
+        && ticket.waiting.missing.iter().flatten().any(|path| path.is_exactly(&ticket.ticket.mockup_path()))
 }

@@ -46,8 +46,8 @@ pub(crate) fn need(core: &Core, ticket: &TicketState, index: usize) -> Option<Ne
         return Some(Need::job(role, Job::Author { task: author.task, rebase: index == 0 }));
     }
     // A rebase that was cut short keeps its work, markers and all, without having been judged.
-    if !ticket.unresolved.is_empty() {
-        return Some(Need::Step(Step::Rework(Counter::Conflicts, vec![conflict_feedback(&ticket.unresolved)])));
+    if !ticket.work.unresolved.is_empty() {
+        return Some(Need::Step(Step::Rework(Counter::Conflicts, vec![conflict_feedback(&ticket.work.unresolved)])));
     }
     judgement::need(core, ticket, stage, index)
         .or_else(|| judgement::owed_files_need(core, ticket, stage, index))

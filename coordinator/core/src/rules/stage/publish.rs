@@ -19,7 +19,7 @@ use crate::{
 
 /// A repair is never opened under that setting, and one from before it ends as it began.
 pub(crate) fn lands_by_pull_request(core: &Core, ticket: &TicketState) -> bool {
-    core.policy().delivery.lands_by_pull_request && !ticket.is_repairing
+    core.policy().delivery.lands_by_pull_request && !ticket.repair.is_open
 }
 
 /// None: the pull request shows the work as it is.
@@ -57,5 +57,9 @@ pub(super) fn merging_need(core: &Core, ticket: &TicketState, stage: Option<&Sta
 
 /// The pull request, if its head was made from the work as it is.
 pub(crate) fn current_pull(ticket: &TicketState) -> Option<&Pull> {
-    ticket.delivery.pull.as_deref().filter(|pull| pull.work.as_ref() == ticket.work.as_ref().map(|work| &work.commit))
+    ticket
+        .delivery
+        .pull
+        .as_deref()
+        .filter(|pull| pull.work.as_ref() == ticket.work.saved.as_ref().map(|work| &work.commit))
 }

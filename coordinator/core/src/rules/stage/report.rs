@@ -47,7 +47,7 @@ fn summary(core: &Core, ticket: &TicketState) -> String {
         Some(status) => format!("{name} ({})", status.replace('_', " ")),
         None => name.clone(),
     });
-    let changes = ticket.changes.iter().filter(|change| !own.iter().any(|path| path.is_exactly(&change.path)));
+    let changes = ticket.work.changes.iter().filter(|change| !own.iter().any(|path| path.is_exactly(&change.path)));
     let changes = changes.map(|change| {
         let verb = match change.kind {
             ChangeKind::Added => "Added",
@@ -56,9 +56,10 @@ fn summary(core: &Core, ticket: &TicketState) -> String {
         };
         format!("{verb} `{}`", change.path)
     });
-    let strayed = ticket.out_of_scope.iter().filter(|path| !JOURNAL_FILES.contains(&path.as_str()));
+    let strayed = ticket.work.out_of_scope.iter().filter(|path| !JOURNAL_FILES.contains(&path.as_str()));
     let strayed = strayed.map(|path| format!("`{path}` was changed, though the ticket does not own it"));
-    let granted = ticket.granted.iter().map(|(path, reason)| format!("`{path}` was granted on request: {reason}"));
+    let granted =
+        ticket.locks.granted.iter().map(|(path, reason)| format!("`{path}` was granted on request: {reason}"));
     let commands = core.policy().checks.iter().chain(&given.verify).map(|command| format!("`{command}` passes"));
     let verified = commands.chain(given.expects.iter().map(ToString::to_string));
     [

@@ -36,8 +36,8 @@ fn consultation(core: &Core, ticket: &TicketState, role: Option<&Role>) -> Optio
 /// Reviewers work side by side, so one that had no room may join those that run.
 pub(crate) fn further_reviewers(core: &Core, ticket: &TicketState) -> Option<Need> {
     let is_reviewing = |worker: &Worker| worker.job.task() == Some(Task::Review) && !worker.is_moot;
-    let is_clear = ticket.hold.is_none()
-        && ticket.pauses.is_empty()
+    let is_clear = ticket.waiting.hold.is_none()
+        && ticket.waiting.pauses.is_empty()
         && ticket.round.questions.is_empty()
         && ticket.round.rejection().is_none()
         && core.state().workers_of(ticket).all(|worker| is_reviewing(worker) && !worker.job.writes());
@@ -60,7 +60,7 @@ fn unheard_reviewers(core: &Core, ticket: &TicketState, stage: &Stage) -> Option
 
 fn joins(core: &Core, reviewer: &Reviewer, ticket: &TicketState) -> bool {
     let is_tagged = |tag: &String| ticket.ticket.tags.iter().any(|own| own.eq_ignore_ascii_case(tag));
-    let is_risky = || ticket.changes.iter().any(|change| any_covers(&core.policy().risk_paths, &change.path));
+    let is_risky = || ticket.work.changes.iter().any(|change| any_covers(&core.policy().risk_paths, &change.path));
     (reviewer.on_tag.is_none() && !reviewer.on_risk_paths)
         || reviewer.on_tag.as_ref().is_some_and(is_tagged)
         || (reviewer.on_risk_paths && is_risky())
@@ -75,7 +75,7 @@ fn rejections(ticket: &TicketState) -> Vec<String> {
 /// Of several files with a threshold of their own, the highest counts.
 pub(crate) fn min_score(ticket: &TicketState, stage: &Stage) -> Option<u32> {
     let named = ticket.ticket.paths.iter().map(|path| path.as_str());
-    let paths = named.chain(ticket.changes.iter().map(|change| change.path.as_str()));
+    let paths = named.chain(ticket.work.changes.iter().map(|change| change.path.as_str()));
     let request = ticket.ticket.request.iter();
     let types = request.flat_map(|request| [&request.task.document_type, &request.input.document_type]).flatten();
     let names: Vec<_> = paths.chain(types.map(String::as_str)).filter_map(|path| path.rsplit('/').next()).collect();
@@ -100,6 +100,6 @@ pub(crate) fn consultation_question(ticket: &TicketState) -> String {
 
 /// The stage whose review rejected the work as it now is, if the workflow lets a person overrule that.
 pub(crate) fn overrulable(ticket: &TicketState) -> Option<&StateName> {
-    let review = ticket.team.rejected.as_ref()?.rejection()?;
+    let review = ticket.round.rejected.as_ref()?.rejection()?;
     (Some(&review.tree) == ticket.tree()).then_some(&review.stage)
 }

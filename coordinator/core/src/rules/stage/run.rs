@@ -12,7 +12,7 @@ pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage) -> Option<N
     let run = stage.run.as_ref()?;
     let name = open_step(ticket, run)?;
     let start = |name: &String| {
-        let commit = ticket.commit.as_ref().or(ticket.work.as_ref().map(|work| &work.commit))?.clone();
+        let commit = ticket.commit.as_ref().or(ticket.work.saved.as_ref().map(|work| &work.commit))?.clone();
         let command = core.policy().delivery.commands.get(name)?.clone();
         Some(Need::job(run.role.clone(), Job::Command { name: name.clone(), command, commit }))
     };

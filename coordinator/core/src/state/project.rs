@@ -1,0 +1,87 @@
+//! Folds a record into what belongs to no one ticket: switches, providers, spending and what is known of the target.
+
+use woodward_proto::{CheckPurpose, Event, Record};
+
+use super::{Outage, ProviderPause, State, TicketState};
+
+impl State {
+    pub(super) fn apply_to_project(&mut self, record: &Record) {
+        self.rules.apply(record);
+        self.backlog_files.apply(&record.event);
+        self.apply_to_strategy(record);
+        match &record.event {
+            Event::CoordinatorStarted { target, checks, .. } => {
+                if self.target.replace(target.clone()).is_some_and(|earlier| earlier != *target) {
+                    self.tickets.values_mut().for_each(|ticket| ticket.history.is_on_earlier_target = ticket.is_done());
+                    self.remembered = Default::default();
+                }
+                self.use_checks(checks);
+            }
+            Event::ChecksChanged { checks } => self.use_checks(checks),
+            Event::Paused => self.is_paused = true,
+            Event::Resumed => self.is_paused = false,
+            Event::StopAllChanged { engaged } => self.stop_all = *engaged,
+            Event::ProviderPaused { provider, until, reason } => {
+                self.paused_providers.insert(provider.clone(), ProviderPause { until: *until, reason: reason.clone() });
+            }
+            Event::ProviderResumed { provider } => drop(self.paused_providers.remove(provider)),
+            Event::UsageRecorded { usage, .. } => self.spending.add(record.time, *usage),
+            Event::BudgetExhausted { .. } => self.spending.is_known_exhausted = true,
+            Event::BudgetReset => {
+                self.spending.reset = Some((record.time, self.spending.total));
+                self.spending.is_known_exhausted = false;
+            }
+            Event::WorkerSpawned { job, .. } if job.task().is_some() => self.spending.is_known_exhausted = false,
+            Event::WorkflowPinned { key, workflow } => drop(self.workflows.insert(key.clone(), workflow.clone())),
+            Event::TicketAdded { ticket, workflow } if self.workflows.contains_key(workflow) => {
+                let mut added = TicketState::new(ticket.clone(), workflow.clone(), record);
+                added.history.is_redone = self.tickets.contains_key(&ticket.id);
+                self.tickets.insert(ticket.id.clone(), Box::new(added));
+            }
+            Event::ChecksPassed { purpose: CheckPurpose::Baseline, commit, .. }
+            | Event::TicketLanded { commit }
+            | Event::RepairClosed { commit: Some(commit) } => {
+                self.green.insert(commit);
+                self.is_target_known_broken = false;
+            }
+            Event::ChecksFailed { purpose: CheckPurpose::Baseline, commit, command, .. } => {
+                self.red.insert(commit.clone(), command.clone());
+            }
+            Event::TargetBroken { .. } => self.is_target_known_broken = true,
+            Event::InstructionMisalignment { .. } | Event::GovernanceDrift { .. } => {
+                self.governance_findings.extend(governance_finding(&record.event));
+            }
+            Event::ServiceFailed { service, reason } => {
+                self.outages.insert(*service, Outage { reason: reason.clone(), is_told: false });
+            }
+            Event::OutageNotified { service } => {
+                self.outages.get_mut(service).into_iter().for_each(|outage| outage.is_told = true)
+            }
+            Event::ServiceRecovered { service } => drop(self.outages.remove(service)),
+            _ => {}
+        }
+    }
+
+    fn use_checks(&mut self, checks: &[String]) {
+        if self.checks == checks {
+            return;
+        }
+        self.checks = checks.to_vec();
+        (self.green, self.red, self.is_target_known_broken) = Default::default();
+        for ticket in self.tickets.values_mut() {
+            ticket.work.passed.clear();
+            ticket.stage.failure = None;
+        }
+    }
+}
+
+/// Names a finding about an instruction file, so that it is made once.
+pub(crate) fn governance_finding(event: &Event) -> Option<String> {
+    match event {
+        Event::InstructionMisalignment { file_path, expected_version, actual_version } => {
+            Some(format!("{file_path}\n{expected_version}\n{actual_version}"))
+        }
+        Event::GovernanceDrift { drift_type, file_path, .. } => Some(format!("{file_path}\n{drift_type}")),
+        _ => None,
+    }
+}

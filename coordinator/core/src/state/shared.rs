@@ -1,0 +1,65 @@
+//! Folds a record into its ticket, and into what tickets share: workers, slots, locks, lanes and the merge queue.
+
+use woodward_proto::{Event, Hold, Record, WORKER_FINISHED};
+
+use super::{State, Worker};
+
+impl State {
+    pub(super) fn apply_to_ticket(&mut self, record: &Record) {
+        let Some(id) = &record.ticket_id else { return };
+        let Some(ticket) = self.tickets.get_mut(id) else { return };
+        let (workflow, former_slot) = (&self.workflows[&ticket.workflow], ticket.workers.slot);
+        ticket.apply(record, workflow, record.worker_id.as_ref().and_then(|id| self.workers.get(id)));
+        if let Some(former) = former_slot.filter(|former| ticket.workers.slot != Some(*former)) {
+            self.slots.remove(&former);
+        }
+        match (&record.event, &record.worker_id) {
+            (Event::WorkerSpawned { slot, .. }, Some(worker_id)) => {
+                self.workers.extend(Worker::spawned(record, ticket).map(|worker| (worker_id.clone(), worker)));
+                self.slots.insert(*slot);
+            }
+            (Event::WorkerTerminated { reason, .. }, Some(worker_id)) => {
+                let Some(worker) = self.workers.remove(worker_id) else { return };
+                if worker.heard.offered.is_some() && (worker.fence.is_some() || worker.heard.report.is_none()) {
+                    self.abandoned_slots.insert(worker.slot);
+                }
+                if !worker.job.writes() {
+                    self.slots.remove(&worker.slot);
+                }
+                self.spending.close(&worker, reason == WORKER_FINISHED);
+            }
+            (Event::LocksAcquired { .. }, _) => drop(self.lock_holders.insert(id.clone())),
+            (Event::LocksReleased, _) => drop(self.lock_holders.remove(id)),
+            (Event::LaneTaken { lane }, _) => drop(self.lanes.insert(lane.clone(), id.clone())),
+            (Event::LaneLeft { lane }, _) => drop(self.lanes.remove(lane)),
+            (Event::LandingQueued, _) => self.merge_queue.push_back(id.clone()),
+            (
+                Event::TicketLanded { .. }
+                | Event::TicketReverted { .. }
+                | Event::LandingDequeued { .. }
+                | Event::RepairClosed { .. },
+                _,
+            ) => {
+                self.merge_queue.retain(|queued| queued != id);
+                let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
+                if keeps_memory && matches!(record.event, Event::TicketLanded { .. }) {
+                    self.remembered.insert(id);
+                }
+            }
+            (Event::CountersReset, _) => {
+                if let Some(Hold::BrokenTarget { commit }) = ticket.held_for() {
+                    self.red.remove(commit);
+                }
+            }
+            _ => {}
+        }
+        if matches!(
+            record.event,
+            Event::StateChanged { .. } | Event::CandidateDropped { .. } | Event::RepairClosed { .. }
+        ) {
+            for worker_id in &ticket.workers.live {
+                self.workers.get_mut(worker_id).into_iter().for_each(|worker| worker.is_moot = true);
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! What a ticket has to do with the world outside: its brief, its label, its pull request and its tracker.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use woodward_proto::{
+    Brief, Candidate, Event, Hold, Oid, Progress, PullRequest, Record, StateName, Timestamp, Work, Write, state,
+};
+
+use super::Context;
+use crate::state::sparse::sparse;
+
+sparse! {
+    struct DeliveryState {
+        /// Once it is accepted, the whole brief. Until then, what was added to the ticket's own.
+        brief: Option<Box<Brief>>,
+        is_briefed: bool,
+        was_brief_asked_for: bool,
+        label: Option<StateName>,
+        lane: Option<String>,
+        /// The latest hand-off, for whoever receives it.
+        hand_off: String,
+        /// Why its commit is being reverted.
+        reverting: Option<String>,
+        pull: Option<Box<Pull>>,
+        /// The writes that its tracker has yet to get, oldest first.
+        outbox: VecDeque<Pending>,
+        /// How many writes it has ever had.
+        writes: u64,
+        /// When its tracker got the latest note that somebody is to act on, by the tracker's clock.
+        told_at: Option<Timestamp>,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pending {
+    pub number: u64,
+    pub time: Timestamp,
+    pub write: Write,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pull {
+    /// Tells this pull request from any other of the ticket.
+    pub key: String,
+    /// The checked commit that it should hold.
+    pub head: Candidate,
+    /// The commit of the work that the head was made from.
+    pub work: Option<Oid>,
+    pub request: Option<PullRequest>,
+    /// What its branch is known to hold, and since when.
+    pub pushed: Option<(Oid, Timestamp)>,
+    pub is_merging: bool,
+    pub heard_reviews: BTreeSet<u64>,
+}
+
+impl Pull {
+    pub fn is_published(&self) -> bool {
+        self.request.is_some() && self.pushed.as_ref().is_some_and(|(commit, _)| *commit == self.head.commit)
+    }
+}
+
+impl DeliveryState {
+    pub(super) fn apply(&mut self, context: &Context, work: Option<&Work>) {
+        let record = context.record;
+        if context.ticket.source.is_some() {
+            for write in writes(context, &self.label) {
+                self.writes += 1;
+                self.outbox.push_back(Pending { number: self.writes, time: record.time, write });
+            }
+        }
+        apply_to_pull(&mut self.pull, record, work);
+        match &record.event {
+            Event::QuestionRouted { chain, .. } if chain.is_empty() => self.was_brief_asked_for = true,
+            Event::BriefAmended { brief } => {
+                self.brief = Some(Box::new(self.brief.take().unwrap_or_default().or(Brief::clone(brief))));
+            }
+            Event::BriefAccepted { brief } => (self.brief, self.is_briefed) = (Some(brief.clone()), true),
+            Event::LabelChanged { to, .. } => self.label = to.clone(),
+            Event::LaneTaken { lane } => self.lane = Some(lane.clone()),
+            Event::LaneLeft { .. } => self.lane = None,
+            Event::HandedOff { note } => self.hand_off = note.body(),
+            Event::RevertStarted { reason } => self.reverting = Some(reason.clone()),
+            Event::TicketReverted { .. } => self.reverting = None,
+            // The revert is built afresh, since a person may have made it meanwhile.
+            Event::TicketFreed { .. } if context.hold == Some(Hold::Stuck) && context.is_reverting => {
+                self.pull.iter_mut().for_each(|pull| pull.work = None);
+            }
+            Event::Mirrored { number, at } => {
+                let done = self.outbox.pop_front_if(|pending| pending.number == *number);
+                if done.is_some_and(|done| matches!(done.write, Write::Note(note) if note.tag.is_some())) {
+                    self.told_at = *at;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn apply_to_pull(slot: &mut Option<Box<Pull>>, record: &Record, work: Option<&Work>) {
+    let work = work.map(|work| work.commit.clone());
+    match (&record.event, slot.as_deref_mut()) {
+        (Event::PullRequestPrepared(head), Some(pull)) => (pull.head, pull.work) = (head.clone(), work),
+        (Event::PullRequestPrepared(head), None) => {
+            let (key, head, heard_reviews) = (format!("{}/{}", record.seq, record.time), head.clone(), BTreeSet::new());
+            *slot =
+                Some(Box::new(Pull { key, head, work, request: None, pushed: None, is_merging: false, heard_reviews }));
+        }
+        (Event::PullRequestPublished { request, head }, Some(pull)) => {
+            (pull.request, pull.pushed) = (Some(request.clone()), Some((head.clone(), record.time)));
+        }
+        (Event::PullRequestOverwritten { head }, Some(pull)) => pull.pushed = Some((head.clone(), record.time)),
+        (Event::ReviewHeard { review }, Some(pull)) => drop(pull.heard_reviews.insert(*review)),
+        (Event::MergeStarted { .. }, Some(pull)) => pull.is_merging = true,
+        (Event::MergeAbandoned, Some(pull)) => pull.is_merging = false,
+        (Event::PullRequestClosed | Event::TicketLanded { .. } | Event::TicketReverted { .. }, _) => *slot = None,
+        _ => {}
+    }
+}
+
+/// Says what the record means for the ticket's issue. `MIRRORED` counts these, so for the events that exist the result must
+/// never change: old tickets' writes would be sent again. A new kind of write needs a new event.
+fn writes(context: &Context, label: &Option<StateName>) -> Vec<Write> {
+    let &Context { record, ticket, workflow, .. } = context;
+    let only = |label: &Option<StateName>| {
+        let others = workflow.labels.order.iter().filter(|other| Some(*other) != label.as_ref());
+        let names = |labels: Vec<&StateName>| labels.into_iter().map(ToString::to_string).collect();
+        Write::Labels { add: names(label.iter().collect()), remove: names(others.collect()) }
+    };
+    match &record.event {
+        Event::HandedOff { note } | Event::NoteWritten { note } => vec![Write::Note(Clone::clone(note))],
+        Event::LabelChanged { to, .. } => vec![only(to)],
+        Event::LabelsRestored { .. } => vec![only(label)],
+        Event::BriefAccepted { brief } => {
+            let labels = brief.epic.iter().cloned().chain(brief.size.map(|size| size.to_string()));
+            let add: Vec<_> = labels.filter(|label| !ticket.tags.contains(label)).collect();
+            let points = brief.size.filter(|_| ticket.points.is_none()).map(|size| Write::Points(size.points()));
+            (!add.is_empty()).then_some(Write::Labels { add, remove: Vec::new() }).into_iter().chain(points).collect()
+        }
+        Event::StateChanged { to, .. } => match to.as_str() {
+            state::DONE => vec![Write::Progress(Progress::Done)],
+            state::CANCELLED => vec![Write::Progress(Progress::Cancelled)],
+            state::LOCKED => vec![Write::Progress(Progress::Started)],
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,73 @@
+//! Why a ticket stands still, and whether a person has been told.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use woodward_proto::{Event, Hold, PathPattern, Seq, TicketId, Timestamp};
+
+use super::{Context, is_final};
+use crate::state::sparse::sparse;
+
+sparse! {
+    struct Waiting {
+        hold: Option<Held>,
+        /// The strategic events that hold the ticket up, by their id, with the reason.
+        pauses: BTreeMap<String, String>,
+        /// The record that called for a person who has not been told.
+        untold: Option<Seq>,
+        /// Cancelled dependencies that a person chose to go on without.
+        waived: BTreeSet<TicketId>,
+        /// Which of the files that the ticket needs are missing on the target, once that is known.
+        missing: Option<Vec<PathPattern>>,
+        /// The end of a back-off.
+        not_before: Option<Timestamp>,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Held {
+    pub hold: Hold,
+    pub reason: String,
+}
+
+impl Waiting {
+    pub(super) fn apply(&mut self, context: &Context) {
+        let record = context.record;
+        match &record.event {
+            Event::TicketInspected { missing } => self.missing = Some(missing.clone()),
+            Event::TicketUpdated { .. } if !context.has_started => self.missing = None,
+            Event::StateChanged { to, .. } if is_final(to) => {
+                (self.hold, self.pauses, self.untold, self.not_before) = Default::default();
+            }
+            Event::StateChanged { .. } | Event::CountersReset | Event::RevertStarted { .. } => self.not_before = None,
+            Event::RetryScheduled { not_before, .. } => self.not_before = Some(*not_before),
+            Event::RepairClosed { .. } => (self.hold, self.untold, self.not_before) = Default::default(),
+            Event::TicketHeld { hold, reason } => {
+                self.hold = Some(Held { hold: hold.clone(), reason: reason.clone() });
+                if hold.needs_person() {
+                    self.untold = Some(record.seq);
+                }
+            }
+            Event::TicketFreed { .. } => {
+                self.hold = None;
+                if let Some(Hold::CancelledDependency { ticket }) = &context.hold {
+                    self.waived.insert(ticket.clone());
+                }
+                if context.hold == Some(Hold::Stuck) && !context.has_started {
+                    self.missing = None;
+                }
+                self.untold.take_if(|_| self.pauses.is_empty());
+            }
+            Event::PersonNotified { about } => drop(self.untold.take_if(|untold| untold == about)),
+            Event::TicketPaused { by, reason } => {
+                self.pauses.insert(by.clone(), reason.clone());
+                self.untold = Some(record.seq);
+            }
+            Event::TicketUnpaused { by } => {
+                self.pauses.remove(by);
+                self.untold.take_if(|_| self.pauses.is_empty() && self.hold.is_none());
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! A ticket's change, and what was found about it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use woodward_proto::{Change, Event, Hold, Leak, LeftOut, Oid, Snapshot, Work};
+
+use super::{Context, is_final};
+use crate::state::sparse::sparse;
+
+/// The work's own tree is remembered, and a candidate's on each of a few bases.
+const TREES_REMEMBERED: usize = 4;
+
+sparse! {
+    struct WorkState {
+        saved: Option<Work>,
+        changes: Vec<Change>,
+        out_of_scope: Vec<String>,
+        /// The files that hold conflict markers.
+        unresolved: Vec<String>,
+        leaks: Vec<Leak>,
+        /// Work that the commit lacks, and that no person has been shown.
+        left_out: Vec<LeftOut>,
+        /// The paths without which a person let the ticket go on.
+        forgone: BTreeSet<String>,
+        /// The files that others changed on the ticket's branch.
+        taken_in: BTreeSet<String>,
+        has_memory_entry: bool,
+        has_mockup: bool,
+        /// Protected files as a person approved them.
+        approved_files: BTreeMap<String, Option<Oid>>,
+        /// The last trees on which the ticket's checks passed.
+        passed: Vec<Oid>,
+    }
+}
+
+impl WorkState {
+    pub(super) fn apply(&mut self, context: &Context) {
+        match &context.record.event {
+            Event::WorkSaved { snapshot, out_of_scope } => {
+                self.save(snapshot);
+                if !context.is_repairing {
+                    (self.changes, self.out_of_scope) = (snapshot.changes.clone(), out_of_scope.clone());
+                }
+            }
+            Event::MockupAccepted => self.has_mockup = true,
+            Event::ChecksPassed { tree: Some(tree), .. } => {
+                self.passed.insert(0, tree.clone());
+                self.passed.truncate(TREES_REMEMBERED);
+            }
+            Event::TicketUpdated { ticket, .. }
+                if (&ticket.verify, &ticket.expects) != (&context.ticket.verify, &context.ticket.expects) =>
+            {
+                self.passed.clear();
+            }
+            Event::StateChanged { to, .. } if is_final(to) => self.passed.clear(),
+            // The revert was checked without the ticket's own commands.
+            Event::TicketReverted { .. } => self.passed.clear(),
+            Event::Approved { files, .. } => {
+                self.forgone.extend(self.left_out.drain(..).map(|left_out| left_out.path));
+                let covered = self.changes.iter().filter(|change| files.contains(&change.path));
+                self.approved_files.extend(covered.map(|change| (change.path.clone(), change.blob.clone())));
+            }
+            Event::TicketFreed { .. } if matches!(context.hold, Some(Hold::Judgement { .. })) => self.left_out.clear(),
+            Event::RepairOpened => (self.saved, self.has_memory_entry) = (None, false),
+            _ => {}
+        }
+    }
+
+    fn save(&mut self, snapshot: &Snapshot) {
+        self.saved = Some(snapshot.work.clone());
+        self.unresolved = snapshot.unresolved.clone();
+        self.leaks = snapshot.leaks.clone();
+        self.taken_in.extend(snapshot.taken_in.iter().cloned());
+        // The next attempt's worktree may lack what an earlier one left out, so that is remembered until it lands.
+        self.left_out.retain(|earlier| {
+            snapshot.left_out.iter().all(|again| again.path != earlier.path)
+                && snapshot.changes.iter().all(|change| change.path != earlier.path)
+        });
+        let unseen = snapshot.left_out.iter().filter(|left_out| !self.forgone.contains(&left_out.path));
+        self.left_out.extend(unseen.cloned());
+        self.has_memory_entry = snapshot.has_memory_entry;
+    }
+}

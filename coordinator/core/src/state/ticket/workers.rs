@@ -1,0 +1,51 @@
+//! A ticket's workers, and the worktree and the conversations that they hand on to each other.
+
+use std::collections::BTreeMap;
+
+use woodward_proto::{Event, FenceCause, Role, Slot, WorkerId};
+
+use super::{Context, is_final};
+use crate::state::sparse::sparse;
+
+sparse! {
+    struct TicketWorkers {
+        live: Vec<WorkerId>,
+        all: Vec<WorkerId>,
+        conversations: BTreeMap<Role, String>,
+        slot: Option<Slot>,
+        /// The worktree holds changes that no snapshot has.
+        has_unsaved: bool,
+        is_tidied: bool,
+        /// The latest worker was ended for showing no life.
+        has_stalled: bool,
+    }
+}
+
+impl TicketWorkers {
+    pub(super) fn apply(&mut self, context: &Context) {
+        let id = context.record.worker_id.as_ref();
+        match &context.record.event {
+            Event::WorkerSpawned { job, slot, .. } => {
+                self.live.extend(id.cloned());
+                self.all.extend(id.cloned());
+                self.has_stalled = false;
+                if job.writes() {
+                    self.slot = Some(*slot);
+                }
+            }
+            Event::WorkerFenced { cause, .. } => self.has_stalled = *cause == FenceCause::Unresponsive,
+            Event::WorkerTerminated { left_unsaved, conversation, .. } if let Some(worker) = context.worker => {
+                self.live.retain(|live| Some(live) != id);
+                if worker.job.writes() {
+                    self.has_unsaved = *left_unsaved;
+                }
+                self.conversations.extend(conversation.clone().map(|id| (worker.role.clone(), id)));
+            }
+            Event::WorktreeReleased => self.slot = None,
+            Event::StateChanged { to, .. } if is_final(to) => self.conversations.clear(),
+            Event::TicketTidied => (self.is_tidied, self.has_unsaved) = (true, false),
+            Event::RepairClosed { .. } => (self.is_tidied, self.has_unsaved) = (false, false),
+            _ => {}
+        }
+    }
+}
