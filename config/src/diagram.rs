@@ -1,48 +1,76 @@
 //! A workflow in words, and as a Mermaid diagram.
 
-use woodward_proto::{Condition, Reviewer, Stage, Task, Workflow, state};
+use woodward_proto::{Condition, Part, Reviewer, Stage, Task, Workflow, state};
 
-/// What the stage does, in order. Every name in it is a role's or a fixed word, but for a tag and a file's name.
+/// Says what the stage does, in order. Every name in it is a role's or a fixed word, but for a tag and a file's name.
 pub fn stage_parts(stage: &Stage) -> Vec<String> {
-    let author = stage.author.as_ref().map(|author| {
-        let role = author.role.as_ref().map_or("the owner", |role| role.as_str());
-        format!("{role} {}", if author.task == Task::Document { "documents" } else { "works" })
-    });
-    let reviewers: Vec<_> = stage.reviewers.iter().map(reviewer).collect();
-    let flag = |is_set: bool, words: &str| is_set.then(|| words.to_owned());
     let condition = |word, condition: &Condition| {
         let sizes: Vec<_> = condition.sizes.iter().map(ToString::to_string).collect();
         let terms: Vec<_> =
             (!sizes.is_empty()).then(|| sizes.join(", ")).into_iter().chain(condition.switch.clone()).collect();
         format!("{word} {}", terms.join(" with "))
     };
-    let parts = [
-        stage.when.as_ref().map(|when| condition("only for", when)),
-        stage.unless.as_ref().map(|unless| condition("not for", unless)),
-        stage.lane.as_ref().map(|lane| format!("one at a time in {lane}")),
-        stage.intake.as_ref().map(|intake| format!("{} completes the issue", intake.from)),
-        flag(stage.mockup, "a mockup for UI work"),
-        author,
-        flag(stage.memory, "memory entry"),
-        flag(stage.checks && !stage.land, "checks"),
-        flag(!reviewers.is_empty(), &format!("review by {}", reviewers.join(", "))),
-        flag(stage.delta, "later rounds see only the delta"),
-        stage.min_score.map(|score| format!("score of {score} or more")),
-    ];
-    let thresholds = stage.min_score_for.iter().map(|(file, score)| format!("{score} for {file}"));
-    let closing = [
-        stage.advisor.as_ref().map(|role| format!("{role} guides a rework")),
-        stage.lead.as_ref().map(|role| format!("{role} gets minor findings")),
-        flag(stage.confirm_verdicts, "verdicts confirmed"),
-        flag(stage.report, "reports written"),
-        stage.run.as_ref().map(|run| format!("runs {}", run.steps().cloned().collect::<Vec<_>>().join(", "))),
-        stage.run.as_ref().and_then(|run| Some(format!("on failure {} and a revert", run.undo.as_ref()?))),
-        flag(stage.publish, "pull request"),
-        flag(stage.hand_off.is_some(), "hand-off"),
-        flag(stage.approval, "a person approves"),
-        flag(stage.land, "checks, then the commit lands"),
-    ];
-    parts.into_iter().flatten().chain(thresholds).chain(closing.into_iter().flatten()).collect()
+    let when = stage.when.iter().map(|when| condition("only for", when));
+    let unless = stage.unless.iter().map(|unless| condition("not for", unless));
+    when.chain(unless).chain(stage.parts().flat_map(|part| describe(stage, part))).collect()
+}
+
+fn describe(stage: &Stage, part: Part) -> Vec<String> {
+    let words = match part {
+        Part::Intake(intake) => format!("{} completes the issue", intake.from),
+        Part::Lane(lane) => format!("one at a time in {lane}"),
+        Part::Mockup => "a mockup for UI work".into(),
+        Part::Author(author) => {
+            let role = author.role.as_ref().map_or("the owner", |role| role.as_str());
+            format!("{role} {}", if author.task == Task::Document { "documents" } else { "works" })
+        }
+        Part::Judgement | Part::Preflight | Part::Approval { is_demanded: false } => return Vec::new(),
+        Part::Memory => "memory entry".into(),
+        Part::Checks if stage.land => return Vec::new(),
+        Part::Checks => "checks".into(),
+        Part::Review(reviewers) => return review(stage, reviewers),
+        Part::ConfirmVerdicts => "verdicts confirmed".into(),
+        Part::Report => "reports written".into(),
+        Part::Run(run) => {
+            let steps = format!("runs {}", run.steps().cloned().collect::<Vec<_>>().join(", "));
+            let undo = run.undo.iter().map(|undo| format!("on failure {undo} and a revert"));
+            return [steps].into_iter().chain(undo).collect();
+        }
+        Part::Publish => "pull request".into(),
+        Part::HandOff(_) => "hand-off".into(),
+        Part::Approval { is_demanded: true } => "a person approves".into(),
+        Part::Land => "checks, then the commit lands".into(),
+    };
+    vec![words]
+}
+
+fn review(stage: &Stage, reviewers: &[Reviewer]) -> Vec<String> {
+    let mut words = vec![format!("review by {}", reviewers.iter().map(reviewer).collect::<Vec<_>>().join(", "))];
+    words.extend(stage.delta.then(|| "later rounds see only the delta".to_owned()));
+    words.extend(stage.min_score.map(|score| format!("score of {score} or more")));
+    words.extend(stage.min_score_for.iter().map(|(file, score)| format!("{score} for {file}")));
+    words.extend(stage.advisor.iter().map(|role| format!("{role} guides a rework")));
+    words.extend(stage.lead.iter().map(|role| format!("{role} gets minor findings")));
+    words
+}
+
+/// Whether the diagram draws an arrow from the part's stage back to the implementer.
+fn may_reject(part: Part) -> bool {
+    match part {
+        Part::Checks | Part::Review(_) | Part::ConfirmVerdicts | Part::Land => true,
+        Part::Approval { is_demanded } => is_demanded,
+        Part::Intake(_)
+        | Part::Lane(_)
+        | Part::Mockup
+        | Part::Author(_)
+        | Part::Judgement
+        | Part::Memory
+        | Part::Report
+        | Part::Run(_)
+        | Part::Publish
+        | Part::HandOff(_)
+        | Part::Preflight => false,
+    }
 }
 
 fn reviewer(reviewer: &Reviewer) -> String {
@@ -67,11 +95,8 @@ pub fn mermaid(workflow: &Workflow) -> String {
         };
         lines.push(format!("s{number}[\"{}\"] --> {next}", label.join("<br>")));
     }
-    let may_reject = |(number, stage): &(usize, &Stage)| {
-        let is_gate = stage.checks || stage.confirm_verdicts || stage.approval || stage.land;
-        *number == 1 || is_gate || !stage.reviewers.is_empty()
-    };
-    let rejecting: Vec<_> = stages().filter(may_reject).map(|(number, _)| format!("s{number}")).collect();
+    let is_gate = |(number, stage): &(usize, &Stage)| *number == 1 || stage.parts().any(may_reject);
+    let rejecting: Vec<_> = stages().filter(is_gate).map(|(number, _)| format!("s{number}")).collect();
     lines.push(format!("{} -.-> rework([{}])", rejecting.join(" & "), state::REWORK));
     lines.push(format!("rework -.->|up to {} times| s1", workflow.limits.reworks));
     let waiting = workflow.escalation.state.as_ref().map_or("a person decides", |state| state.as_str());

@@ -14,24 +14,24 @@ parsed_name!(Role);
 
 /// Each built-in role, with its other spellings in lower case and without spaces or punctuation.
 const BUILT_IN: &[(&str, &[&str])] = &[
-    ("Backend", &["be", "server", "api", "fullstack"]),
-    ("Frontend", &["fe", "web", "client"]),
+    (Role::BACKEND, &["be", "server", "api", "fullstack"]),
+    (Role::FRONTEND, &["fe", "web", "client"]),
     ("QA", &["test", "tests", "testing", "qualityassurance"]),
-    ("Security", &["sec", "appsec"]),
-    ("DevOps", &["infra", "infrastructure", "ops", "sre", "platform"]),
+    (Role::SECURITY, &["sec", "appsec"]),
+    (Role::DEVOPS, &["infra", "infrastructure", "ops", "sre", "platform"]),
     ("Documentation", &["docs", "doc", "technicalwriter"]),
     ("Validator", &["validation"]),
     ("CIReviewer", &["ci"]),
-    ("Research", &["researcher", "spike"]),
-    ("ProductManager", &["product"]),
-    ("Architect", &["architecture"]),
-    ("UIDesigner", &["ui", "ux", "uiux", "design", "designer", "uxdesigner", "uiuxdesigner"]),
-    ("Compliance", &[]),
-    ("Executor", &[]),
+    (Role::RESEARCH, &["researcher", "spike"]),
+    (Role::PRODUCT_MANAGER, &["product"]),
+    (Role::ARCHITECT, &["architecture"]),
+    (Role::UI_DESIGNER, &["ui", "ux", "uiux", "design", "designer", "uxdesigner", "uiuxdesigner"]),
+    (Role::COMPLIANCE, &[]),
+    (Role::EXECUTOR, &[]),
     ("Reviewer", &[]),
     ("Lead", &[]),
-    ("Generator", &[]),
-    ("Advisor", &[]),
+    (Role::GENERATOR, &[]),
+    (Role::ADVISOR, &[]),
     ("PM", &[]),
     ("Builder", &[]),
     ("Tester", &[]),
@@ -40,6 +40,22 @@ const BUILT_IN: &[(&str, &[&str])] = &[
 
 /// Job titles that add nothing to a role, as in "QA Engineer".
 const TITLES: &[&str] = &["engineer", "specialist", "analyst", "developer", "dev", "agent", "team"];
+
+/// The built-in roles that a rule names.
+impl Role {
+    pub const BACKEND: &str = "Backend";
+    pub const FRONTEND: &str = "Frontend";
+    pub const RESEARCH: &str = "Research";
+    pub const PRODUCT_MANAGER: &str = "ProductManager";
+    pub const ARCHITECT: &str = "Architect";
+    pub const UI_DESIGNER: &str = "UIDesigner";
+    pub const COMPLIANCE: &str = "Compliance";
+    pub const SECURITY: &str = "Security";
+    pub const DEVOPS: &str = "DevOps";
+    pub const EXECUTOR: &str = "Executor";
+    pub const GENERATOR: &str = "Generator";
+    pub const ADVISOR: &str = "Advisor";
+}
 
 impl Role {
     /// Takes the name exactly as written. For people's spellings, use [`Role::recognise`].
@@ -81,13 +97,14 @@ impl Role {
 
     /// Whether the role may propose decisions and raise risks.
     pub fn is_strategic(&self) -> bool {
-        ["Research", "ProductManager", "Architect", "Security", "UIDesigner", "DevOps"].contains(&self.as_str())
+        [Role::RESEARCH, Role::PRODUCT_MANAGER, Role::ARCHITECT, Role::SECURITY, Role::UI_DESIGNER, Role::DEVOPS]
+            .contains(&self.as_str())
     }
 }
 
 impl Default for Role {
     fn default() -> Self {
-        Self::named("Backend")
+        Self::named(Role::BACKEND)
     }
 }
 

@@ -87,7 +87,7 @@ impl Default for Limits {
     }
 }
 
-/// A stage runs the parts that it has, in the order of these fields.
+/// A stage as it is written and stored. [`Stage::parts`] says what it does, and in which order.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stage {
@@ -175,19 +175,6 @@ pub struct Author {
     /// What it may change, in place of the ticket's paths.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paths: Vec<PathPattern>,
-}
-
-impl Stage {
-    /// Whether it has a part that comes before any landing.
-    pub fn prepares(&self) -> bool {
-        let is_judged = self.checks || !self.reviewers.is_empty() || self.confirm_verdicts || self.approval;
-        self.author.is_some() || self.memory || self.report || self.publish || is_judged
-    }
-
-    /// A stage with no part only gives the ticket its label.
-    pub fn has_parts(&self) -> bool {
-        self.prepares() || self.land || self.run.is_some() || self.hand_off.is_some()
-    }
 }
 
 impl Author {

@@ -116,15 +116,15 @@ pub(crate) fn amend_brief(core: &mut Core, id: &TicketId, answer: &str) {
 /// The role that a question goes to (none for `BLOCKED_BY`), and its text.
 fn addressee(payload: &Payload) -> Option<(Option<&str>, Vec<&String>)> {
     fn strategist(suggested: &Option<String>) -> Option<&str> {
-        suggested.as_deref().filter(|role| !role.trim().is_empty()).or(Some("Architect"))
+        suggested.as_deref().filter(|role| !role.trim().is_empty()).or(Some(Role::ARCHITECT))
     }
     Some(match payload {
         Payload::NeedsInputFrom { target_agent, context, question } => (Some(target_agent), vec![question, context]),
-        Payload::RequestResearch { research_question } => (Some("Research"), vec![research_question]),
+        Payload::RequestResearch { research_question } => (Some(Role::RESEARCH), vec![research_question]),
         Payload::RequiresUiDesign { feature_name, ui_requirements } => {
-            (Some("UIDesigner"), vec![feature_name, ui_requirements])
+            (Some(Role::UI_DESIGNER), vec![feature_name, ui_requirements])
         }
-        Payload::EscalateToPm { ambiguity_description } => (Some("ProductManager"), vec![ambiguity_description]),
+        Payload::EscalateToPm { ambiguity_description } => (Some(Role::PRODUCT_MANAGER), vec![ambiguity_description]),
         Payload::RequiresStrategicInput { question: text, suggested_reviewer }
         | Payload::StrategicReviewRequired { issue_description: text, suggested_reviewer } => {
             (strategist(suggested_reviewer), vec![text])

@@ -132,7 +132,8 @@ fn input_need(core: &Core, ticket: &TicketState) -> Option<Need> {
     let inputs = &ticket.ticket.inputs;
     let Some(missing) = &ticket.waiting.missing else {
         let has_mockup_stage = core.state().workflow(ticket).stages.iter().any(|stage| stage.mockup);
-        let wants_mockup = has_mockup_stage && ticket.ticket.touches_ui && ticket.ticket.role.as_str() == "Frontend";
+        let wants_mockup =
+            has_mockup_stage && ticket.ticket.touches_ui && ticket.ticket.role.as_str() == Role::FRONTEND;
         let mockup = PathPattern::parse(&ticket.ticket.mockup_path()).ok().filter(|_| wants_mockup);
         let paths: Vec<_> = inputs.iter().cloned().chain(mockup).collect();
         return (!paths.is_empty()).then_some(Need::Inspection(paths));

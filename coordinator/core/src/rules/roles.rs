@@ -28,7 +28,7 @@ pub(crate) fn is_implementer(core: &Core, worker: &Worker) -> bool {
 /// The designer alone leaves a file behind.
 pub(super) fn helper_job(role: &Role) -> Job {
     match role.as_str() {
-        "UIDesigner" => Job::Author { task: Task::Answer, rebase: false },
+        Role::UI_DESIGNER => Job::Author { task: Task::Answer, rebase: false },
         _ => Job::Reader { task: Task::Answer },
     }
 }

@@ -9,6 +9,10 @@ use crate::{
 };
 
 pub(super) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
+    // In the queue, a failure may be that of a candidate under its own.
+    if ticket.landing.is_some() {
+        return None;
+    }
     if let Some(failure) = &ticket.stage.failure {
         return Some(blame(core, ticket, failure));
     }

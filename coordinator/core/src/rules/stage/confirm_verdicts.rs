@@ -7,7 +7,7 @@ use crate::{
     state::TicketState,
 };
 
-pub(super) fn confirmation_need(ticket: &TicketState) -> Option<Need> {
+pub(super) fn need(ticket: &TicketState) -> Option<Need> {
     let last_stage = &ticket.round.reviews.last().filter(|_| !ticket.stage.has_reports)?.stage;
     let mut latest = ticket.round.reviews.iter().filter(|review| review.stage == *last_stage);
     let is_author = |worker: &_| ticket.round.authors.contains(worker);

@@ -1,6 +1,6 @@
 //! The ticket must say enough before its first agent starts.
 
-use woodward_proto::{Event, Hold, Stage};
+use woodward_proto::{Event, HandOff, Hold, Stage};
 
 use crate::{
     engine::Core,
@@ -16,8 +16,10 @@ const ISSUE_SCHEMA: &str = "## Summary\n<what and why>\n\n## Acceptance Criteria
     ### Automated Tests\n```sh\n<command>\n```\n\n### Manual Verification\n- [ ] <check>";
 
 /// Its sender is asked once for what the ticket lacks. After that a person is.
-pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage) -> Option<Need> {
-    let intake = stage.intake.as_ref().filter(|_| !ticket.delivery.is_briefed)?;
+pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, intake: &HandOff) -> Option<Need> {
+    if ticket.delivery.is_briefed {
+        return None;
+    }
     let missing = hand_offs::missing(core, ticket, stage, intake, |_| true);
     if missing.is_empty() {
         let note = Box::new(hand_offs::write_up(core, ticket, stage, intake, 0));

@@ -16,8 +16,16 @@ use crate::{
     text::file_size,
 };
 
-/// Work that passed its gates, and that a person must look at all the same.
 pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
+    // A rebase that was cut short keeps its work, markers and all, without having been judged.
+    if !ticket.work.unresolved.is_empty() {
+        return Some(Need::Step(Step::Rework(Counter::Conflicts, vec![conflict_feedback(&ticket.work.unresolved)])));
+    }
+    person_need(core, ticket, stage, index).or_else(|| owed_files_need(core, ticket, stage, index))
+}
+
+/// Finds what a person must look at in work that has passed its gates.
+fn person_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
     // Work that passed no gate may hold a secret's marker too: a mockup, or the memory entry.
     if let Some(feedback) = leak_feedback(&ticket.work.leaks) {
         return Some(Need::Step(Step::Rework(Counter::Reworks, vec![feedback])));
@@ -62,7 +70,7 @@ pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, index: usiz
 }
 
 /// The files that the author owes. They are asked for before the work is shown to anybody.
-pub(super) fn owed_files_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
+fn owed_files_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
     let hand_off = stage.hand_off.as_ref().filter(|_| stage.author.is_some())?;
     let missing = hand_offs::missing(core, ticket, stage, hand_off, |field| field.in_change().is_some());
     let files: Vec<_> = missing.iter().filter_map(|field| field.path_for(ticket.id())).collect();

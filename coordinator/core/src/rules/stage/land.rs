@@ -1,6 +1,6 @@
 //! The ticket's commit goes through the merge queue.
 
-use woodward_proto::{ChangeKind, CheckPurpose, Event, Hold, Role};
+use woodward_proto::{CheckPurpose, Event, Role};
 
 use super::{checks, lane, publish};
 use crate::{engine::Core, rules::need::Need, state::TicketState};
@@ -25,14 +25,4 @@ pub(super) fn queue_need(core: &Core, ticket: &TicketState) -> Need {
         }
         (Some(_), ..) => Need::Queue,
     }
-}
-
-/// A review or an advice takes the place of an existing document only if its request names the path, or a person agrees.
-pub(super) fn replacement_need(ticket: &TicketState) -> Option<Need> {
-    let (request, document) = ticket.ticket.request.as_ref().zip(ticket.ticket.document())?;
-    let change = ticket.work.changes.iter().find(|change| document.path.is_exactly(&change.path))?;
-    let is_approved = ticket.work.approved_files.get(&change.path) == Some(&change.blob);
-    let reason = format!("it would replace {}, and its request does not name that path", change.path);
-    (change.kind != ChangeKind::Added && !request.may_replace() && !is_approved)
-        .then(|| Need::hold(Hold::Judgement { files: vec![change.path.clone()], is_empty: false }, reason))
 }

@@ -16,7 +16,7 @@ pub(crate) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
         let details = format!("{MEMORY_BANK} has no whole entry for {}", ticket.id());
         return Some(Need::log(violation(Violation::MissingMemoryEntry, details)));
     }
-    let role = Role::named("Compliance");
+    let role = Role::named(Role::COMPLIANCE);
     if core.policy().agents.contains_key(&role) {
         return Some(Need::job(role, Job::Author { task: Task::Repair, rebase: false }));
     }

@@ -1,6 +1,7 @@
 //! What a ticket needs within a stage. Each part that a stage can have is a file here.
 
 pub(crate) mod approval;
+mod author;
 pub(crate) mod checks;
 mod confirm_verdicts;
 mod hand_off;
@@ -10,69 +11,44 @@ pub(crate) mod land;
 pub(crate) mod lane;
 pub(crate) mod memory;
 mod mockup;
+mod preflight;
 pub(crate) mod publish;
 pub(crate) mod report;
 pub(crate) mod review;
 pub(crate) mod run;
 
-use woodward_proto::{Counter, Event, Job, Role, Stage, state};
+use woodward_proto::{Event, Part, Stage, state};
 
-use self::{
-    confirm_verdicts::confirmation_need, judgement::conflict_feedback, land::replacement_need, mockup::lacks_mockup,
-};
 use super::{
     need::{Need, Step},
-    roles::helper_job,
     route,
 };
 use crate::{engine::Core, state::TicketState};
 
-/// The parts of a stage, in order. None: it is passed.
+/// Gives the need of the first part that is not passed, or `None` once all of them are.
 pub(crate) fn need(core: &Core, ticket: &TicketState, index: usize) -> Option<Need> {
-    let stage = &core.state().workflow(ticket).stages[index];
-    if !stage.has_parts() {
-        return None;
-    }
-    let lane = || lane::need(core, ticket, stage).filter(|_| !stage.land);
-    if let Some(need) = intake::need(core, ticket, stage).or_else(lane) {
-        return Some(need);
-    }
-    if stage.mockup && lacks_mockup(ticket) {
-        let designer = Role::named("UIDesigner");
-        return Some(Need::job(designer.clone(), helper_job(&designer)));
-    }
-    if let Some(author) = stage.author.as_ref().filter(|_| !ticket.stage.is_authored) {
-        let role = author.role_for(&ticket.ticket.role).clone();
-        return Some(Need::job(role, Job::Author { task: author.task, rebase: index == 0 }));
-    }
-    // A rebase that was cut short keeps its work, markers and all, without having been judged.
-    if !ticket.work.unresolved.is_empty() {
-        return Some(Need::Step(Step::Rework(Counter::Conflicts, vec![conflict_feedback(&ticket.work.unresolved)])));
-    }
-    judgement::need(core, ticket, stage, index)
-        .or_else(|| judgement::owed_files_need(core, ticket, stage, index))
-        .or_else(|| memory::need(core, ticket).filter(|_| stage.memory))
-        // In the queue, a failure may be that of a candidate under its own.
-        .or_else(|| (stage.checks && ticket.landing.is_none()).then(|| checks::need(core, ticket)).flatten())
-        .or_else(|| review::need(core, ticket, stage))
-        .or_else(|| stage.confirm_verdicts.then(|| confirmation_need(ticket)).flatten())
-        .or_else(|| stage.report.then(|| report::need(core, ticket)).flatten())
-        .or_else(|| run::need(core, ticket, stage))
-        .or_else(|| {
-            (stage.publish && publish::lands_by_pull_request(core, ticket))
-                .then(|| publish::need(core, ticket))
-                .flatten()
-        })
-        .or_else(|| hand_off::need(core, ticket, stage, index))
-        .or_else(|| {
-            stage
-                .land
-                .then(|| run::settings_need(core, ticket, &core.state().workflow(ticket).stages[index..]))
-                .flatten()
-        })
-        .or_else(|| stage.land.then(|| replacement_need(ticket)).flatten())
-        .or_else(|| approval::need(core, ticket, stage.approval, stage.land))
-        .or_else(|| stage.land.then(|| land::need(core, ticket)))
+    let stage = Some(&core.state().workflow(ticket).stages[index]).filter(|stage| stage.has_parts())?;
+    stage.parts().find_map(|part| match part {
+        Part::Intake(hand_off) => intake::need(core, ticket, stage, hand_off),
+        // A stage that lands takes its lane last, so that no approval is awaited inside it.
+        Part::Lane(_) if stage.land => None,
+        Part::Lane(_) => lane::need(core, ticket, stage),
+        Part::Mockup => mockup::need(ticket),
+        Part::Author(who) => author::need(ticket, who, index),
+        Part::Judgement => judgement::need(core, ticket, stage, index),
+        Part::Memory => memory::need(core, ticket),
+        Part::Checks => checks::need(core, ticket),
+        Part::Review(_) => review::need(core, ticket, stage),
+        Part::ConfirmVerdicts => confirm_verdicts::need(ticket),
+        Part::Report => report::need(core, ticket),
+        Part::Run(_) => run::need(core, ticket, stage),
+        Part::Publish if publish::lands_by_pull_request(core, ticket) => publish::need(core, ticket),
+        Part::Publish => None,
+        Part::HandOff(_) => hand_off::need(core, ticket, stage, index),
+        Part::Preflight => preflight::need(core, ticket, index),
+        Part::Approval { is_demanded } => approval::need(core, ticket, is_demanded, stage.land),
+        Part::Land => Some(land::need(core, ticket)),
+    })
 }
 
 /// Past its landing a ticket needs no locks and heeds no agent's pause: what is on the target must be seen through.
