@@ -6,20 +6,13 @@ use std::{
     time::Duration,
 };
 
-use woodward_proto::{AgentKind, AgentProfile, AgentSpec, Price, Role, nearest};
+use woodward_proto::{AgentKind, AgentProfile, AgentProgram, AgentSpec, KindProfile, Price, Role, nearest};
 
 use crate::reader::{Field, Home, Table};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(2);
 
 pub(crate) const KEYS: &[&str] = &["kind", "command", "model", "args", "env", "timeout", "price", "provider"];
-
-const KINDS: [(&str, AgentKind); 4] = [
-    ("claude", AgentKind::Claude),
-    ("codex", AgentKind::Codex),
-    ("command", AgentKind::Command),
-    ("external", AgentKind::External),
-];
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Agent {
@@ -106,7 +99,7 @@ fn read_agent(section: &Field, root: &Path, homes: &[Home]) -> Option<Agent> {
     table.finish(homes);
 
     let kind = match (kind, &command_field) {
-        (Some(kind), _) => kind.choice(&KINDS)?,
+        (Some(kind), _) => kind.choice(&AgentKind::ALL.map(|kind| (kind.profile().name, kind)))?,
         (None, Some(_)) => AgentKind::Command,
         (None, None) => {
             section.error(
@@ -116,35 +109,35 @@ fn read_agent(section: &Field, root: &Path, homes: &[Home]) -> Option<Agent> {
             return None;
         }
     };
-    let command = match (&command_field, kind) {
-        (Some(field), AgentKind::External) => {
+    let profile = kind.profile();
+    let command = match (&command_field, profile.program) {
+        (Some(field), AgentProgram::External) => {
             field.error("Woodward does not start an external agent", "remove `command`, or set kind = \"command\"");
             return None;
         }
-        (Some(field), _) => read_command(field, kind, root)?,
-        (None, AgentKind::Command) => {
+        (Some(field), AgentProgram::Known(_) | AgentProgram::UsersOwn) => read_command(field, profile, root)?,
+        (None, AgentProgram::UsersOwn) => {
             section.error(format!("[{}] has no `command`", section.name), "add command = [\"program\", \"argument\"]");
             return None;
         }
-        (None, _) => Vec::new(),
+        (None, AgentProgram::Known(_) | AgentProgram::External) => Vec::new(),
     };
-    if matches!(kind, AgentKind::Command | AgentKind::External) && (model.is_some() || !args.is_empty()) {
+    if profile.known_program().is_none() && (model.is_some() || !args.is_empty()) {
         section.warn(
             format!("[{}] sets `model` or `args`, which only claude and codex agents take", section.name),
             "put a program's arguments in `command`",
         );
     }
-    let (kind_name, _) = KINDS.iter().find(|(_, known)| *known == kind)?;
     Some(Agent {
         spec: AgentSpec { kind, command, model, args, env, timeout },
-        profile: AgentProfile { kind, provider: provider.unwrap_or_else(|| (*kind_name).to_owned()), price },
+        profile: AgentProfile { kind, provider: provider.unwrap_or_else(|| profile.provider.to_owned()), price },
         line: section.line(),
     })
 }
 
 /// A relative program is looked for in the user's checkout, not in the worktree where it runs: there it would be
 /// missing until committed, and an agent could rewrite the program that reviews it.
-fn read_command(field: &Field, kind: AgentKind, root: &Path) -> Option<Vec<String>> {
+fn read_command(field: &Field, profile: KindProfile, root: &Path) -> Option<Vec<String>> {
     let is_relative = |program: &str| program.contains('/') && !program.starts_with(['/', '~']);
     if field.is_text() {
         let script = field.text()?;
@@ -155,11 +148,11 @@ fn read_command(field: &Field, kind: AgentKind, root: &Path) -> Option<Vec<Strin
         if is_plain && is_relative(program) {
             line = format!("'{}'/{script}", root.to_string_lossy().replace('\'', r"'\''"));
         }
-        // Woodward appends arguments for these two, which the shell must hand on.
+        // Woodward appends arguments for a program that it knows, and the shell must hand them on.
         let shell = woodward_process::shell();
-        return Some(match kind {
-            AgentKind::Claude | AgentKind::Codex => vec![shell.into(), "-c".into(), line + " \"$@\"", shell.into()],
-            AgentKind::Command | AgentKind::External => vec![shell.into(), "-c".into(), line],
+        return Some(match profile.known_program() {
+            Some(_) => vec![shell.into(), "-c".into(), line + " \"$@\"", shell.into()],
+            None => vec![shell.into(), "-c".into(), line],
         });
     }
     let mut command = field.list(Field::any_text)?;

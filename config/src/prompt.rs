@@ -211,7 +211,7 @@ fn method(packet: &Packet, kind: AgentKind) -> String {
         text = text + "\n" + include_str!("../prompts/passes.md");
     }
     text = text + "\n" + include_str!("../prompts/worktree.md");
-    if kind == AgentKind::External {
+    if kind.profile().is_external() {
         text += &format!(
             "The worktree is the packet's `worktree`. Only if you cannot reach it, fetch the branch `{}`, commit on \
              top of it and push it before you report.\n",

@@ -1,6 +1,6 @@
 //! The part of a prompt that says exactly what to report, for this task and these gates.
 
-use woodward_proto::{AgentKind, Gate, Packet, Scope, Task};
+use woodward_proto::{AgentKind, Gate, Packet, ReportChannel, Scope, Task};
 
 /// One field of the final report.
 struct Field {
@@ -80,20 +80,21 @@ const ANSWER: Field = Field {
 };
 
 pub(crate) fn instructions(packet: &Packet, kind: AgentKind) -> String {
-    let has_tools = matches!(kind, AgentKind::Claude | AgentKind::Codex);
+    let profile = kind.profile();
+    let has_tools = profile.has_tools();
     let fields = fields(packet);
-    let is_optional = packet.task == Task::Implement && packet.gates.is_empty() && kind != AgentKind::External;
+    let is_optional = packet.task == Task::Implement && packet.gates.is_empty() && !profile.is_external();
     let mut text = String::new();
     if is_optional {
         text += "Finishing normally with your change in the files is enough; a report is welcome. ";
     }
-    text += match kind {
-        AgentKind::Claude | AgentKind::Codex => {
+    text += match profile.reports_by {
+        ReportChannel::Tools => {
             "Report through the tools of the MCP server `woodward`. When you are done, and as your last action, call \
              `task_completed`. If a call is refused, mend what the reason names and call again. Give these fields:\n"
         }
-        AgentKind::Command => "When you are done, print the event TASK_COMPLETED on stdout, with these fields:\n",
-        AgentKind::External => {
+        ReportChannel::Stdout => "When you are done, print the event TASK_COMPLETED on stdout, with these fields:\n",
+        ReportChannel::Nats => {
             "When you are done, publish the event TASK_COMPLETED on the packet's `events_subject`, with its `token` in \
              the header `Woodward-Token`, and with these fields:\n"
         }

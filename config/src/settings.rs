@@ -8,8 +8,8 @@ use std::{
 };
 
 use woodward_proto::{
-    AgentKind, AgentSpec, Autonomy, Budget, Health, Packet, PathPattern, Policy, Problem, Role, SETTINGS_FILE,
-    SandboxSettings, Subjects, Workflow,
+    AgentKind, AgentSpec, Autonomy, Budget, CostReporting, Health, KindProfile, Packet, PathPattern, Policy, Problem,
+    Role, SETTINGS_FILE, SandboxSettings, Subjects, Workflow,
 };
 
 use crate::{
@@ -318,20 +318,23 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
     top.finish(&homes);
 }
 
-/// Only Claude Code is sure to report dollars. Without a price, any other agent may spend past a budget unseen.
+/// Warns of each agent that may not report dollars and has no price, since it could spend past a budget unseen.
 fn warn_of_missing_prices(source: &Source, settings: &Settings) {
     let Settings { agents, policy, .. } = settings;
     let has_dollar_budget = policy.budget.ticket_usd.or(policy.budget.total_usd).is_some();
     let all = agents.default.iter().chain(agents.by_role.values());
     for agent in all.filter(|agent| has_dollar_budget && agent.profile.price.is_none()) {
         let price = "add price = { input_usd_per_mtok = …, output_usd_per_mtok = … } with your model's prices";
-        let (message, hint) = match agent.spec.kind {
-            AgentKind::Claude => continue,
-            AgentKind::Codex => {
-                ("this codex agent has no `price`, so the budget in dollars does not count its work", price.to_owned())
-            }
-            _ => (
-                "this agent has no `price`, so the budget in dollars cannot see its spending unless it reports `cost_usd`",
+        let KindProfile { name, cost, .. } = agent.spec.kind.profile();
+        let (message, hint) = match cost {
+            CostReporting::LiveDollars => continue,
+            CostReporting::LiveTokens => (
+                format!("this {name} agent has no `price`, so the budget in dollars does not count its work"),
+                price.to_owned(),
+            ),
+            CostReporting::InEvents => (
+                "this agent has no `price`, so the budget in dollars cannot see its spending unless it reports `cost_usd`"
+                    .to_owned(),
                 format!("have its events report `usage`, and {price}, or with 0 if it costs nothing"),
             ),
         };

@@ -9,8 +9,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, AgentInput, Expectation, Gate, HandOffField, JOURNAL_FILES, Oid, PathPattern, ReportFile, Role, Slot,
-    StateName, Task, Teamwork, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
+    Address, AgentInput, AgentKind, Expectation, Gate, HandOffField, JOURNAL_FILES, Oid, PathPattern, ReportFile, Role,
+    Slot, StateName, Task, Teamwork, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
 };
 
 /// What a worker is for. It is logged before the worker starts.
@@ -217,15 +217,6 @@ impl Scope {
             Self::Anything => true,
         }
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AgentKind {
-    Claude,
-    Codex,
-    Command,
-    External,
 }
 
 /// How to start an agent.

@@ -2,6 +2,7 @@
 //! variants, and never rename or remove one.
 
 mod agent_event;
+mod agent_kind;
 mod assignment;
 mod brief;
 mod delivery;
@@ -36,6 +37,7 @@ mod work;
 mod workflow;
 
 pub use agent_event::*;
+pub use agent_kind::*;
 pub use assignment::*;
 pub use brief::*;
 pub use delivery::*;

@@ -25,7 +25,7 @@ use tempfile::TempDir;
 use woodward_config::{ClusterSettings, Loaded, Settings};
 use woodward_git::{GitError, LandedCommit, MIRROR, Repo};
 use woodward_process::sandbox::{self, Strength};
-use woodward_proto::{Address, AgentKind, Problem, Refusal, SETTINGS_FILE, SandboxSettings, Site, Timestamp};
+use woodward_proto::{Address, Problem, Refusal, SETTINGS_FILE, SandboxSettings, Site, Timestamp};
 
 use self::target_files::TargetFiles;
 use crate::{
@@ -221,7 +221,7 @@ pub(crate) fn check_agents(settings: &Settings) -> Result<()> {
             "add [agents.default] with kind = \"claude\", \"codex\" or \"command\"; `woodward init` writes a first file",
         ));
     }
-    match settings.agents().find(|(_, agent)| agent.kind == AgentKind::External) {
+    match settings.agents().find(|(_, agent)| agent.kind.profile().is_external()) {
         Some((name, _)) if settings.nats_url.is_none() => {
             Err(Error::usage(format!("[agents.{name}] is external, and external agents get their work over NATS"))
                 .with_hint(format!("set `url` under [nats] in {SETTINGS_FILE}, or pass --nats URL")))
