@@ -2,6 +2,8 @@
 
 use std::{fs, io, path::Path};
 
+use woodward_process::{FileAccess, Survives, replace_file};
+
 /// An agent may have left a link on the way to the file. None is running now, so a look beforehand is enough.
 pub(crate) fn edit(worktree: &Path, file: &str, change: impl FnOnce(String) -> String) -> io::Result<()> {
     let mut steps = Path::new(file).ancestors().filter(|step| !step.as_os_str().is_empty());
@@ -18,13 +20,7 @@ pub(crate) fn edit(worktree: &Path, file: &str, change: impl FnOnce(String) -> S
     };
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // A full disk must not leave half of the file for the snapshot to keep.
-    let draft = path.with_extension(format!("{}.draft", std::process::id()));
-    let mut file = fs::File::create_new(&draft)?;
-    io::Write::write_all(&mut file, change(text).as_bytes()).and_then(|()| fs::rename(&draft, &path)).inspect_err(
-        |_| {
-            let _ = fs::remove_file(&draft);
-        },
-    )
+    replace_file(&path, change(text).as_bytes(), FileAccess::Usual, Survives::Crash)
 }
 
 #[cfg(test)]

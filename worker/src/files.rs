@@ -2,29 +2,15 @@
 
 use std::{
     fmt,
-    fs::{self, File},
     io::{self, Write},
     path::Path,
 };
 
 use serde::Serialize;
+use woodward_process::{FileAccess, Survives, replace_file};
 
-pub(crate) fn replace(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    replace_after(path, value, |_| Ok(()))
-}
-
-/// Returns once the file would survive a power cut.
-pub(crate) fn replace_durably(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    replace_after(path, value, File::sync_data)?;
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
-}
-
-fn replace_after(path: &Path, value: &impl Serialize, finish: fn(&File) -> io::Result<()>) -> io::Result<()> {
-    let draft = path.with_extension("draft");
-    let mut file = File::create(&draft)?;
-    file.write_all(&serde_json::to_vec(value)?)?;
-    finish(&file)?;
-    fs::rename(&draft, path)
+pub(crate) fn replace_json(path: &Path, value: &impl Serialize, survives: Survives) -> io::Result<()> {
+    replace_file(path, &serde_json::to_vec(value)?, FileAccess::Usual, survives)
 }
 
 /// Unlike `eprintln!`, this does not panic when nobody reads stderr any more.

@@ -12,7 +12,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
     task::{LocalSet, spawn_local},
 };
-use woodward_process::ProcessId;
+use woodward_process::{ProcessId, Survives};
 use woodward_proto::{Assignment, AttemptDir, Ending, Json, Outcome};
 
 use crate::{attempt::Attempt, courier, environment, files, job};
@@ -42,7 +42,7 @@ fn live(dir: &AttemptDir) -> io::Result<()> {
         let _inside = runtime.enter();
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
     };
-    files::replace(&dir.process(), &ProcessId::current())?;
+    files::replace_json(&dir.process(), &ProcessId::current(), Survives::Crash)?;
     woodward_process::adopt_orphans();
 
     let assignment = match read_assignment(dir) {
@@ -85,7 +85,7 @@ fn read_assignment(dir: &AttemptDir) -> io::Result<Assignment> {
 fn save(dir: &AttemptDir, outcome: &Outcome) -> io::Result<()> {
     let start = Instant::now();
     loop {
-        match files::replace_durably(&dir.outcome(), outcome) {
+        match files::replace_json(&dir.outcome(), outcome, Survives::PowerCut) {
             Err(error) if is_full(&error) && start.elapsed() < DISK_PATIENCE => {
                 std::thread::sleep(Duration::from_millis(250));
             }

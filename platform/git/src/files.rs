@@ -2,11 +2,13 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, Write},
+    io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
 };
+
+use woodward_process::{FileAccess, Survives, replace_file};
 
 use crate::{GitError, Result, command::as_path, error::At};
 
@@ -71,11 +73,7 @@ pub(crate) fn wait_until(limit: Duration, mut condition: impl FnMut() -> bool) -
 
 /// Replaces the file at one stroke, and durably.
 pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = path.with_added_extension("new");
-    let mut file = File::create(&draft).at(&draft)?;
-    file.write_all(bytes).and_then(|()| file.sync_data()).at(&draft)?;
-    fs::rename(&draft, path).at(path)?;
-    path.parent().map_or(Ok(()), sync)
+    replace_file(path, bytes, FileAccess::Usual, Survives::PowerCut).at(path)
 }
 
 pub(crate) fn sync(path: &Path) -> Result<()> {

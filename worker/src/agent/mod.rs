@@ -20,7 +20,7 @@ use std::{io, path::Path, rc::Rc};
 
 use tokio::time::Instant;
 use woodward_git::Workspace;
-use woodward_process::sandbox::Sandbox;
+use woodward_process::{Survives, sandbox::Sandbox};
 use woodward_proto::{AgentKind, Briefing, Ending, OUT_OF_TIME, Packet, PathPattern, Payload, Scope};
 
 pub(crate) use self::cli::{SHELL_TOOL, WRITE_TOOLS};
@@ -62,7 +62,7 @@ pub(crate) async fn run(
     }
     delta::add(attempt, &mut briefing).await;
     let unwritable = |error: io::Error| broken(format!("cannot start the agent: {error}"));
-    files::replace(&attempt.dir.packet(), &briefing.packet).map_err(unwritable)?;
+    files::replace_json(&attempt.dir.packet(), &briefing.packet, Survives::Crash).map_err(unwritable)?;
     let document = Document::asked_of(&briefing.packet);
     if briefing.spec.kind == AgentKind::External {
         return external::run(attempt, workspace, briefing.spec.timeout, document).await;
