@@ -4,7 +4,7 @@ use std::{io, path::PathBuf, process::Stdio, time::Duration};
 
 use woodward_coordinator::Project;
 use woodward_process::{Bounded, run_bounded, sandbox::Sandbox};
-use woodward_proto::{AgentKind, AgentSpec, SETTINGS_FILE, SandboxSettings};
+use woodward_proto::{AgentKind, AgentSpec, SETTINGS_FILE};
 
 use crate::error::{Error, Result};
 
@@ -35,11 +35,7 @@ impl<'a> Cli<'a> {
     /// A sandbox that does not work here is reported by itself.
     fn sandbox(&self) -> Option<Sandbox> {
         self.project.try_sandbox().ok()?;
-        let SandboxSettings { write, read, env, hide } = self.project.site(&self.project.settings, "").sandbox?;
-        let mut sandbox = Sandbox { read, env, ..Sandbox::standard() };
-        sandbox.hide.extend(hide);
-        sandbox.open(write);
-        Some(sandbox)
+        self.project.site(&self.project.settings, "").sandbox.map(Sandbox::from_settings)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::fs;
 
 use woodward_process::sandbox::{Sandbox, variables::mentions_login};
-use woodward_proto::SandboxSettings;
 
 use super::Place;
 use crate::{
@@ -18,13 +17,11 @@ const TRUSTED_FILTERS: [&str; 2] = ["git-crypt", "git-lfs"];
 impl Place {
     /// None where the user has turned the sandbox off.
     pub fn sandbox(&self) -> Option<Sandbox> {
-        let SandboxSettings { write, read, env, hide } = self.site.sandbox.clone()?;
-        let mut sandbox = Sandbox { read, env, ..Sandbox::standard() };
+        let mut sandbox = Sandbox::from_settings(self.site.sandbox.clone()?);
         // A remote's address may have a token in it.
         let config = self.repo.common_dir().join("config");
         let holds_login = fs::read(&config).is_ok_and(|bytes| mentions_login(&lossy(&bytes)));
-        sandbox.hide.extend(hide.into_iter().chain(holds_login.then_some(config)));
-        sandbox.open(write);
+        sandbox.hide.extend(holds_login.then_some(config));
         sandbox.write.extend([self.path.clone(), self.private_git_dir()]);
         Some(sandbox)
     }

@@ -23,6 +23,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
+use woodward_proto::SandboxSettings;
 
 pub use self::{
     denial::Denial,
@@ -61,6 +62,14 @@ impl Sandbox {
     /// What every command needs: the usual build caches are writable, and the user's keys and logins are hidden.
     pub fn standard() -> Self {
         Self { write: caches::find(), hide: logins::find(), made: Some(SystemTime::now()), ..Self::default() }
+    }
+
+    /// Builds the standard sandbox with the user's settings added. It makes the folders that `write` names.
+    pub fn from_settings(SandboxSettings { write, read, env, hide }: SandboxSettings) -> Self {
+        let mut sandbox = Self { read, env, ..Self::standard() };
+        sandbox.hide.extend(hide);
+        sandbox.open(write);
+        sandbox
     }
 
     fn command(&self, program: impl AsRef<OsStr>) -> io::Result<(Command, TempDir)> {
