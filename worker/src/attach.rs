@@ -4,13 +4,13 @@ use std::{fs, path::Path};
 
 use woodward_proto::{Attachment, Signal};
 
-use crate::attempt::Attempt;
+use crate::attempt::AttemptContext;
 
 const MAX_FILES: usize = 20;
 const MAX_BYTES: u64 = 10 << 20;
 
 /// Only real pictures from inside the worktree are kept: they may be uploaded to a tracker.
-pub(crate) fn keep(attempt: &Attempt, worktree: &Path, claimed: &[String]) {
+pub(crate) fn keep(attempt: &AttemptContext, worktree: &Path, claimed: &[String]) {
     let folder = attempt.dir.0.join(Attachment::FOLDER);
     let copy = |(index, name): (usize, &String)| {
         let (root, path) = (worktree.canonicalize().ok()?, worktree.join(name).canonicalize().ok()?);

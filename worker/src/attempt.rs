@@ -5,13 +5,13 @@ use std::cell::RefCell;
 use tokio::sync::{oneshot, watch};
 use woodward_proto::{Assignment, AttemptDir, Reply, Signal};
 
-use crate::{outbox::Outbox, pulse::Pulse, secrets::Secrets, transcript::Transcript};
+use crate::{heartbeat::HeartbeatState, outbox::Outbox, secrets::Secrets, transcript::Transcript};
 
-pub(crate) struct Attempt {
+pub(crate) struct AttemptContext {
     pub dir: AttemptDir,
     pub assignment: Assignment,
     pub outbox: RefCell<Outbox>,
-    pub pulse: Pulse,
+    pub heartbeat: HeartbeatState,
     pub secrets: RefCell<Secrets>,
     transcript: RefCell<Transcript>,
     /// The end of the output, which waits because it may be the start of a secret.
@@ -19,7 +19,7 @@ pub(crate) struct Attempt {
     is_stopping: watch::Sender<bool>,
 }
 
-impl Attempt {
+impl AttemptContext {
     pub fn new(dir: AttemptDir, assignment: Assignment) -> Self {
         Self {
             transcript: RefCell::new(Transcript::open(&dir.transcript())),
@@ -27,7 +27,7 @@ impl Attempt {
             dir,
             assignment,
             outbox: RefCell::default(),
-            pulse: Pulse::new(),
+            heartbeat: HeartbeatState::new(),
             secrets: RefCell::default(),
             is_stopping: watch::Sender::new(false),
         }
@@ -37,13 +37,13 @@ impl Attempt {
     pub fn send(&self, signal: Signal) -> oneshot::Receiver<Reply> {
         let signal = self.secrets.borrow().redact_all(signal);
         let reply = self.outbox.borrow_mut().push(signal);
-        self.pulse.news.notify_one();
+        self.heartbeat.news.notify_one();
         reply
     }
 
     /// Sets the line that the board shows for this worker.
-    pub fn is_now(&self, activity: &str) {
-        self.pulse.set_activity(&self.secrets.borrow().redact(activity));
+    pub fn set_activity(&self, activity: &str) {
+        self.heartbeat.set_activity(&self.secrets.borrow().redact(activity));
     }
 
     /// Adds a line of the worker's own to the transcript.

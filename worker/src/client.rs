@@ -11,7 +11,7 @@ use crate::environment::SOCKET;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Call {
+pub(crate) enum AgentCall {
     /// An event, as JSON or Markdown.
     Event(String),
     /// The agent is about to write this file.
@@ -20,21 +20,21 @@ pub(crate) enum Call {
     Shell(String),
 }
 
-impl Json for Call {}
+impl Json for AgentCall {}
 
 /// What came of a call, in words for the agent.
-pub(crate) type Answer = Result<String, Refusal>;
+pub(crate) type CallResult = Result<String, Refusal>;
 
 /// Sends one event, as JSON or Markdown, and says what came of it.
 pub fn emit(event: &str) -> Result<String, Refusal> {
-    call_and_wait(&Call::Event(event.to_owned()))
+    call_and_wait(&AgentCall::Event(event.to_owned()))
 }
 
-pub(crate) fn call_and_wait(request: &Call) -> Answer {
+pub(crate) fn call_and_wait(request: &AgentCall) -> CallResult {
     crate::runtime().map_err(unreachable_worker)?.block_on(call(request))
 }
 
-pub(crate) async fn call(request: &Call) -> Answer {
+pub(crate) async fn call(request: &AgentCall) -> CallResult {
     let path = env::var_os(SOCKET).filter(|path| !path.is_empty()).ok_or_else(not_under_worker)?;
     let exchange = async {
         let mut stream = UnixStream::connect(path).await?;

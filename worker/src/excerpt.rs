@@ -3,24 +3,24 @@
 use woodward_process::Tail;
 use woodward_proto::{MAX_OUTPUT_BYTES, tail, terminal::plain};
 
-use crate::attempt::Attempt;
+use crate::attempt::AttemptContext;
 
 /// The latest output. It holds more than is sent, so that no cut splits a secret before it is redacted.
-pub(crate) struct Excerpt(Tail);
+pub(crate) struct OutputExcerpt(Tail);
 
-impl Excerpt {
+impl OutputExcerpt {
     pub fn new() -> Self {
         Self(Tail::new(2 * MAX_OUTPUT_BYTES))
     }
 
     /// Also puts the output in the transcript.
-    pub fn record(&mut self, attempt: &Attempt, bytes: &[u8]) {
+    pub fn record(&mut self, attempt: &AttemptContext, bytes: &[u8]) {
         attempt.show(bytes);
         self.0.push(bytes);
     }
 
     /// The end of the output, with the worker's own remark on a last line.
-    pub fn text(&self, attempt: &Attempt, remark: &str) -> String {
+    pub fn text(&self, attempt: &AttemptContext, remark: &str) -> String {
         let output = attempt.secrets.borrow().redact(&plain(&self.0.text().replace("\r\n", "\n")));
         tail(format!("{}\n{remark}", output.trim_end()).trim_matches('\n'), MAX_OUTPUT_BYTES - '…'.len_utf8())
     }

@@ -4,12 +4,12 @@ use std::{fs, path::Path};
 
 use woodward_proto::{EXPECTATIONS_CHECK, Ending, Expectation, MAX_OUTPUT_BYTES, clip, decode_text, missing_sections};
 
-use crate::attempt::Attempt;
+use crate::attempt::AttemptContext;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// Names every fault at once, since each rework costs an agent's run.
-pub(crate) fn check(attempt: &Attempt, worktree: &Path, expects: &[Expectation]) -> Ending {
+pub(crate) fn check(attempt: &AttemptContext, worktree: &Path, expects: &[Expectation]) -> Ending {
     let faults = expects
         .iter()
         .flat_map(|expected| faults(worktree, expected).into_iter().map(|fault| format!("{} {fault}.", expected.path)));

@@ -2,7 +2,7 @@
 //! a killed worker for just long enough to end that tree, and holds the attempt's lock until then.
 //!
 //! Its stdin is a socket to the worker. Over it come the command's stdin and the lock; its end, whether the worker
-//! closed it or died, is the order to stop. The guard answers with one [`Exit`] when the whole tree is gone.
+//! closed it or died, is the order to stop. The guard answers with one [`ProcessExit`] when the whole tree is gone.
 
 use std::{
     ffi::OsString,
@@ -49,7 +49,7 @@ pub(crate) const SANDBOX: &str = "WOODWARD_SANDBOX";
 
 /// How the command ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Exit {
+pub(crate) enum ProcessExit {
     Code(i32),
     Signal(i32),
     Unstartable(String),
@@ -81,7 +81,7 @@ fn take_over(socket: &UnixStream) -> io::Result<[OwnedFd; 2]> {
 pub fn guard(args: Vec<OsString>) -> ExitCode {
     woodward_process::name_process("woodward-guard");
     let command = args.strip_prefix(&["--".into()]).unwrap_or(&args);
-    match crate::runtime().and_then(|runtime| runtime.block_on(keep(command))) {
+    match crate::runtime().and_then(|runtime| runtime.block_on(run_guarded(command))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             crate::files::complain(format_args!("`guard` is for workers to start, and it failed: {error}"));
@@ -90,7 +90,7 @@ pub fn guard(args: Vec<OsString>) -> ExitCode {
     }
 }
 
-async fn keep(command: &[OsString]) -> io::Result<()> {
+async fn run_guarded(command: &[OsString]) -> io::Result<()> {
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let [stdin, _lock] = take_over(&socket)?;
     socket.set_nonblocking(true)?;
@@ -99,7 +99,7 @@ async fn keep(command: &[OsString]) -> io::Result<()> {
     // A group that is orphaned while one of its members is stopped gets HUP, which must not end the guard.
     let mut hangup = unix::signal(SignalKind::hangup())?;
 
-    let exit = match Tree::start(command, stdin) {
+    let exit = match ProcessTree::start(command, stdin) {
         Ok(mut tree) => {
             tokio::select! {
                 () = tree.command_ended() => {}
@@ -111,16 +111,16 @@ async fn keep(command: &[OsString]) -> io::Result<()> {
             }
             tree.end().await
         }
-        Err(error) => Exit::Unstartable(error.to_string()),
+        Err(error) => ProcessExit::Unstartable(error.to_string()),
     };
     // A worker that died needs no answer.
     let _ = socket.write_all(&serde_json::to_vec(&exit)?);
     Ok(())
 }
 
-struct Tree {
+struct ProcessTree {
     command: Pid,
-    exit: Option<Exit>,
+    exit: Option<ProcessExit>,
     child_ended: unix::Signal,
     /// Set where orphans escape to init.
     mark: Option<String>,
@@ -128,7 +128,7 @@ struct Tree {
     _temp: Option<TempDir>,
 }
 
-impl Tree {
+impl ProcessTree {
     fn start(words: &[OsString], stdin: OwnedFd) -> io::Result<Self> {
         let (program, args) = words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
         let child_ended = unix::signal(SignalKind::child())?;
@@ -147,7 +147,10 @@ impl Tree {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.command && self.exit.is_none() => {
-                    self.exit = status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal));
+                    self.exit = status
+                        .exit_status()
+                        .map(ProcessExit::Code)
+                        .or(status.terminating_signal().map(ProcessExit::Signal));
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => return true,
@@ -188,7 +191,7 @@ impl Tree {
         }
     }
 
-    async fn end(mut self) -> Exit {
+    async fn end(mut self) -> ProcessExit {
         // A subreaper with no child has no descendant, so the usual end needs no look at the process table.
         if self.reap() {
             self.signal(Signal::Term);
@@ -202,6 +205,6 @@ impl Tree {
         if let Some(mark) = &self.mark {
             kill_marked(TREE_MARK, mark);
         }
-        self.exit.unwrap_or(Exit::Signal(rustix::process::Signal::KILL.as_raw()))
+        self.exit.unwrap_or(ProcessExit::Signal(rustix::process::Signal::KILL.as_raw()))
     }
 }

@@ -7,7 +7,7 @@ use woodward_proto::Refusal;
 
 use crate::{
     agent::{SHELL_TOOL, WRITE_TOOLS},
-    client::{Call, call_and_wait, explain},
+    client::{AgentCall, call_and_wait, explain},
 };
 
 /// With this code the tool does not run, and the model is shown stderr.
@@ -16,11 +16,11 @@ const DENY: u8 = 2;
 #[derive(Deserialize)]
 struct ToolUse {
     tool_name: String,
-    tool_input: Input,
+    tool_input: ToolInput,
 }
 
 #[derive(Deserialize)]
-struct Input {
+struct ToolInput {
     command: Option<String>,
     #[serde(alias = "notebook_path")]
     file_path: Option<PathBuf>,
@@ -41,8 +41,8 @@ fn judge() -> Result<(), Refusal> {
     let ToolUse { tool_name, tool_input } = serde_json::from_reader(io::stdin().lock())
         .map_err(|error| Refusal::usage(format!("`hook` expects Claude Code's PreToolUse JSON on stdin: {error}")))?;
     let call = match tool_name.as_str() {
-        SHELL_TOOL => tool_input.command.map(Call::Shell),
-        tool if WRITE_TOOLS.contains(&tool) => tool_input.file_path.map(Call::Write),
+        SHELL_TOOL => tool_input.command.map(AgentCall::Shell),
+        tool if WRITE_TOOLS.contains(&tool) => tool_input.file_path.map(AgentCall::Write),
         _ => return Ok(()),
     };
     let call = call.ok_or_else(|| Refusal::usage(format!("the call of {tool_name} names no file or command")))?;

@@ -10,27 +10,27 @@ use woodward_proto::{Assignment, CheckPurpose, Ending, Job, Outcome, Signal};
 
 use crate::{
     agent, attach,
-    attempt::Attempt,
+    attempt::AttemptContext,
     expect, memory, reports, setup,
-    shell::{self, Failure},
+    shell::{self, CommandFailure},
 };
 
 /// What the work itself gives to the outcome.
-pub(crate) struct Done {
+pub(crate) struct JobResult {
     pub ending: Ending,
     /// The files that the agent's report names.
     pub artifacts: Vec<String>,
     pub conversation: Option<String>,
 }
 
-impl From<Ending> for Done {
+impl From<Ending> for JobResult {
     fn from(ending: Ending) -> Self {
         Self { ending, artifacts: Vec::new(), conversation: None }
     }
 }
 
 /// Also gives the workspace whose snapshot is in the outcome, to be released once that is on disk.
-pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
+pub(crate) async fn run(attempt: &Rc<AttemptContext>) -> (Outcome, Option<Workspace>) {
     let assignment = attempt.assignment.clone();
     let workspace = match git("prepare the worktree", move || prepare(&assignment)).await {
         Ok(workspace) => workspace,
@@ -39,14 +39,14 @@ pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
     if let Err(error) = learn_secrets(attempt, &workspace) {
         return (conclude(attempt, broken(format!("cannot list the copied files: {error}")).into()), None);
     }
-    let mut done = work(attempt, &workspace).await.unwrap_or_else(Done::from);
+    let mut done = work(attempt, &workspace).await.unwrap_or_else(JobResult::from);
     if !attempt.assignment.job.writes() {
         attach::keep(attempt, workspace.path(), &done.artifacts);
         return (conclude(attempt, done), None);
     }
 
-    attempt.pulse.touch();
-    attempt.is_now("saving the work");
+    attempt.heartbeat.touch();
+    attempt.set_activity("saving the work");
     let artifacts = std::mem::take(&mut done.artifacts);
     let briefing = attempt.assignment.briefing.as_ref();
     let named = briefing.map(|briefing| briefing.packet.ticket.named_paths()).unwrap_or_default();
@@ -54,7 +54,7 @@ pub(crate) async fn run(attempt: &Rc<Attempt>) -> (Outcome, Option<Workspace>) {
     let save = move |workspace: &Workspace| workspace.save(&artifacts, &named, &secrets);
     match with_workspace("save the work", &workspace, save).await {
         Ok(snapshot) => (Outcome { snapshot: Some(snapshot), ..conclude(attempt, done) }, Some(workspace)),
-        Err(ending) => (conclude(attempt, Done { ending, ..done }), None),
+        Err(ending) => (conclude(attempt, JobResult { ending, ..done }), None),
     }
 }
 
@@ -70,7 +70,7 @@ fn prepare(assignment: &Assignment) -> Result<Workspace, GitError> {
     Workspace::prepare(&Repo::reopen(&assignment.site.checkout)?, &assignment.site, assignment.slot, start)
 }
 
-async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Ending> {
+async fn work(attempt: &Rc<AttemptContext>, workspace: &Workspace) -> Result<JobResult, Ending> {
     let (assignment, worktree) = (&attempt.assignment, workspace.path());
     let ending = match &assignment.job {
         Job::Rebase => {
@@ -90,7 +90,7 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
         Job::Checks { checks, verify, expects, probes, .. } => {
             let broken_setup = setup::run(attempt, workspace).await?;
             announce(attempt, workspace);
-            if let Some(Failure { command, output }) = broken_setup {
+            if let Some(CommandFailure { command, output }) = broken_setup {
                 return Ok(Ending::CheckFailed { command, output, is_verify: false }.into());
             }
             // A command may build what is expected, so the commands come first.
@@ -120,7 +120,7 @@ async fn work(attempt: &Rc<Attempt>, workspace: &Workspace) -> Result<Done, Endi
 }
 
 /// Whether the worktree holds a ticket's work on top of a base.
-pub(crate) fn holds_work(attempt: &Attempt) -> bool {
+pub(crate) fn holds_work(attempt: &AttemptContext) -> bool {
     match &attempt.assignment.job {
         Job::Checks { purpose, .. } => *purpose != CheckPurpose::Baseline,
         Job::Author { .. } | Job::Reader { .. } => attempt.assignment.work.is_some(),
@@ -128,11 +128,11 @@ pub(crate) fn holds_work(attempt: &Attempt) -> bool {
     }
 }
 
-pub(crate) fn announce(attempt: &Attempt, workspace: &Workspace) {
+pub(crate) fn announce(attempt: &AttemptContext, workspace: &Workspace) {
     attempt.send(Signal::Ready { base: workspace.base().clone() });
 }
 
-fn learn_secrets(attempt: &Attempt, workspace: &Workspace) -> Result<(), GitError> {
+fn learn_secrets(attempt: &AttemptContext, workspace: &Workspace) -> Result<(), GitError> {
     let mut secrets = attempt.secrets.borrow_mut();
     let own_variables = || attempt.assignment.briefing.iter().flat_map(|briefing| briefing.spec.env.clone());
     secrets.learn_known(workspace.secrets(own_variables())?);
@@ -143,7 +143,7 @@ fn learn_secrets(attempt: &Attempt, workspace: &Workspace) -> Result<(), GitErro
     Ok(())
 }
 
-fn conclude(attempt: &Attempt, done: Done) -> Outcome {
+fn conclude(attempt: &AttemptContext, done: JobResult) -> Outcome {
     attempt.show_rest();
     let ending = attempt.secrets.borrow().redact_all(done.ending);
     if let Ending::Broken { reason } = &ending {

@@ -5,10 +5,10 @@ use std::path::Path;
 use woodward_git::memory::{Entry, with_entry};
 use woodward_proto::{AgentEvent, Claim, Ending, MEMORY_BANK, Payload, REPAIRED_VIOLATION, Signal, Timestamp};
 
-use crate::{attempt::Attempt, edit::edit};
+use crate::{attempt::AttemptContext, edit::edit};
 
 pub(crate) fn repair(
-    attempt: &Attempt,
+    attempt: &AttemptContext,
     worktree: &Path,
     summary: &str,
     decisions: &str,

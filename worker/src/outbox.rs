@@ -6,17 +6,17 @@ use std::collections::VecDeque;
 use tokio::sync::oneshot;
 use woodward_proto::{AgentEvent, Claim, Numbered, Payload, Reply, Signal, Usage};
 
-struct Room {
+struct OutboxLimits {
     waiting: usize,
     waiting_bytes: usize,
     ever: u64,
 }
 
 /// Progress gives way early, so that it cannot crowd out what matters.
-const FOR_PROGRESS: Room = Room { waiting: 256, waiting_bytes: 256 << 10, ever: 2_000 };
-const FOR_THE_REST: Room = Room { waiting: 1024, waiting_bytes: 1 << 20, ever: 10_000 };
+const FOR_PROGRESS: OutboxLimits = OutboxLimits { waiting: 256, waiting_bytes: 256 << 10, ever: 2_000 };
+const FOR_THE_REST: OutboxLimits = OutboxLimits { waiting: 1024, waiting_bytes: 1 << 20, ever: 10_000 };
 
-struct Entry {
+struct QueuedSignal {
     numbered: Numbered,
     bytes: usize,
     reply: oneshot::Sender<Reply>,
@@ -25,7 +25,7 @@ struct Entry {
 #[derive(Default)]
 pub(crate) struct Outbox {
     /// The first may have reached a coordinator already, so it never changes.
-    waiting: VecDeque<Entry>,
+    waiting: VecDeque<QueuedSignal>,
     waiting_bytes: usize,
     last_number: u64,
     progress_sent: u64,
@@ -71,7 +71,7 @@ impl Outbox {
         let bytes = serde_json::to_vec(&signal).map_or(0, |json| json.len());
         self.last_number += 1;
         self.waiting_bytes += bytes;
-        self.waiting.push_back(Entry { numbered: Numbered { number: self.last_number, signal }, bytes, reply });
+        self.waiting.push_back(QueuedSignal { numbered: Numbered { number: self.last_number, signal }, bytes, reply });
     }
 
     fn add_dropped_usage(&mut self, event: &mut AgentEvent) {

@@ -15,7 +15,7 @@ use tokio::{
 use woodward_process::{ProcessId, Survives};
 use woodward_proto::{Assignment, AttemptDir, Ending, Json, Outcome};
 
-use crate::{attempt::Attempt, courier, environment, files, job};
+use crate::{attempt::AttemptContext, environment, files, job, uplink};
 
 /// An outcome may have been paid for, so a full disk gets some time to clear.
 const DISK_PATIENCE: Duration = Duration::from_secs(60);
@@ -26,7 +26,7 @@ pub fn run(attempt_dir: &Path) -> ExitCode {
         woodward_process::name_process(&name.to_string_lossy());
     }
     // Agents and their tools start elsewhere, and are given paths inside this folder.
-    match std::path::absolute(attempt_dir).and_then(|dir| live(&AttemptDir(dir))) {
+    match std::path::absolute(attempt_dir).and_then(|dir| run_attempt(&AttemptDir(dir))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             files::complain(format_args!("the worker in {} failed: {error}", attempt_dir.display()));
@@ -35,7 +35,7 @@ pub fn run(attempt_dir: &Path) -> ExitCode {
     }
 }
 
-fn live(dir: &AttemptDir) -> io::Result<()> {
+fn run_attempt(dir: &AttemptDir) -> io::Result<()> {
     let runtime = crate::runtime()?;
     // Whoever reads process.json may send TERM at once, so the handlers come before it.
     let (mut term, mut interrupt) = {
@@ -57,11 +57,11 @@ fn live(dir: &AttemptDir) -> io::Result<()> {
         }
     };
     let credentials = environment::take_credentials(&assignment.secret_env);
-    let attempt = Rc::new(Attempt::new(dir.clone(), assignment));
+    let attempt = Rc::new(AttemptContext::new(dir.clone(), assignment));
 
     let tasks = LocalSet::new();
     let (outcome, workspace) = tasks.block_on(&runtime, async {
-        spawn_local(courier::run(attempt.clone(), credentials));
+        spawn_local(uplink::run(attempt.clone(), credentials));
         let stoppable = attempt.clone();
         spawn_local(async move {
             tokio::select! {

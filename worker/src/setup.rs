@@ -4,14 +4,14 @@ use woodward_git::{SetUp, Workspace};
 use woodward_proto::Ending;
 
 use crate::{
-    attempt::Attempt,
+    attempt::AttemptContext,
     job::{broken, holds_work, with_workspace},
-    shell::{self, Failure},
+    shell::{self, CommandFailure},
 };
 
 /// Gives the failure, if setup fails on the ticket's work and passes on its base. The worktree then holds the work's
 /// files, and what setup made from the base.
-pub(crate) async fn run(attempt: &Attempt, workspace: &Workspace) -> Result<Option<Failure>, Ending> {
+pub(crate) async fn run(attempt: &AttemptContext, workspace: &Workspace) -> Result<Option<CommandFailure>, Ending> {
     if !workspace.needs_setup() {
         return Ok(None);
     }
@@ -25,7 +25,10 @@ pub(crate) async fn run(attempt: &Attempt, workspace: &Workspace) -> Result<Opti
     result.and_then(|failure| recorded.map(|()| failure))
 }
 
-async fn run_until_understood(attempt: &Attempt, workspace: &Workspace) -> Result<Option<Failure>, Ending> {
+async fn run_until_understood(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+) -> Result<Option<CommandFailure>, Ending> {
     let mut failure = shell::set_up(attempt, workspace).await?;
     // Setup is written for a new worktree. Beside installed packages it may refuse to run, or skip its build.
     if workspace.has_kept_packages() && (failure.is_some() || !workspace.has_rebuilt_products()) {
@@ -41,6 +44,6 @@ async fn run_until_understood(attempt: &Attempt, workspace: &Workspace) -> Resul
             return Ok(Some(failure));
         }
     }
-    let Failure { command, output } = failure;
+    let CommandFailure { command, output } = failure;
     Err(broken(format!("the setup command `{command}` failed; mend it, or `setup` in woodward.toml:\n{output}")))
 }

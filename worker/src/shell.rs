@@ -7,25 +7,25 @@ use woodward_process::sandbox::Denial;
 use woodward_proto::Ending;
 
 use crate::{
-    attempt::Attempt,
+    attempt::AttemptContext,
     environment,
-    excerpt::Excerpt,
-    guard::Exit,
+    excerpt::OutputExcerpt,
+    guard::ProcessExit,
     job::{holds_work, with_workspace},
-    supervise::{End, Launch, Listener, Stream, deadline_after, supervise},
+    supervise::{CommandEnd, CommandLaunch, Listener, Stream, deadline_after, supervise},
 };
 
 /// A program that crashes gets others, such as SEGV or ABRT, and has then simply failed.
 const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
 
 /// What a command is called in the transcript.
-enum Kind<'a> {
+enum CommandKind<'a> {
     Confined(&'a str),
     /// One of the settings' named commands, such as a deploy. It is there to change the world, with the user's keys.
     Named(&'a str),
 }
 
-enum Fault {
+enum CommandFault {
     /// The command's own doing. This is the end of its output.
     Failed(String),
     /// As `Failed`, and the output shows this denial.
@@ -34,41 +34,46 @@ enum Fault {
 }
 
 /// A command that failed by itself, and the end of its output.
-pub(crate) struct Failure {
+pub(crate) struct CommandFailure {
     pub command: String,
     pub output: String,
 }
 
 /// Stops at the first failure, and gives it.
-pub(crate) async fn set_up(attempt: &Attempt, workspace: &Workspace) -> Result<Option<Failure>, Ending> {
+pub(crate) async fn set_up(attempt: &AttemptContext, workspace: &Workspace) -> Result<Option<CommandFailure>, Ending> {
     for command in &attempt.assignment.site.setup {
-        match run(attempt, workspace, Kind::Confined("setup"), command).await {
+        match run(attempt, workspace, CommandKind::Confined("setup"), command).await {
             Ok(_) => {}
-            Err(Fault::Failed(output)) => return Ok(Some(Failure { command: command.clone(), output })),
-            Err(Fault::Denied(denial, _)) => return Err(denied(command, &denial)),
-            Err(Fault::Other(ending)) => return Err(ending),
+            Err(CommandFault::Failed(output)) => return Ok(Some(CommandFailure { command: command.clone(), output })),
+            Err(CommandFault::Denied(denial, _)) => return Err(denied(command, &denial)),
+            Err(CommandFault::Other(ending)) => return Err(ending),
         }
     }
     Ok(None)
 }
 
 /// Stops at the first failure.
-pub(crate) async fn check(attempt: &Attempt, workspace: &Workspace, checks: &[String], verify: &[String]) -> Ending {
+pub(crate) async fn check(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+    checks: &[String],
+    verify: &[String],
+) -> Ending {
     for (commands, kind, is_verify) in [(checks, "check", false), (verify, "verify", true)] {
         for command in commands {
-            match run(attempt, workspace, Kind::Confined(kind), command).await {
+            match run(attempt, workspace, CommandKind::Confined(kind), command).await {
                 Ok(_) => {}
-                Err(Fault::Failed(output)) => {
+                Err(CommandFault::Failed(output)) => {
                     return Ending::CheckFailed { command: command.clone(), output, is_verify };
                 }
-                Err(Fault::Denied(denial, output)) => {
+                Err(CommandFault::Denied(denial, output)) => {
                     return match passes_on_base_despite(attempt, workspace, command, &denial).await {
                         Ok(true) => Ending::CheckFailed { command: command.clone(), output, is_verify },
                         Ok(false) => denied(command, &denial),
                         Err(ending) => ending,
                     };
                 }
-                Err(Fault::Other(ending)) => return ending,
+                Err(CommandFault::Other(ending)) => return ending,
             }
         }
     }
@@ -81,7 +86,7 @@ fn denied(command: &str, denial: &Denial) -> Ending {
 
 /// Many tools only warn of a cache that they cannot write. Their denial says nothing of why a check failed.
 async fn passes_on_base_despite(
-    attempt: &Attempt,
+    attempt: &AttemptContext,
     workspace: &Workspace,
     command: &str,
     denial: &Denial,
@@ -94,18 +99,18 @@ async fn passes_on_base_despite(
     if set_up(attempt, workspace).await?.is_some() {
         return Ok(false);
     }
-    match run(attempt, workspace, Kind::Confined("check"), command).await {
+    match run(attempt, workspace, CommandKind::Confined("check"), command).await {
         Ok(excerpt) => {
             let again = workspace.sandbox().and_then(|sandbox| sandbox.denial_in(&excerpt.text(attempt, "")));
             Ok(again.as_ref() == Some(denial))
         }
-        Err(Fault::Failed(_) | Fault::Denied(..)) => Ok(false),
-        Err(Fault::Other(ending)) => Err(ending),
+        Err(CommandFault::Failed(_) | CommandFault::Denied(..)) => Ok(false),
+        Err(CommandFault::Other(ending)) => Err(ending),
     }
 }
 
 /// For a command that may change the world. Any ending but `Stopped` and `Broken` says that it began.
-pub(crate) async fn run_once(attempt: &Attempt, workspace: &Workspace, name: &str, command: &str) -> Ending {
+pub(crate) async fn run_once(attempt: &AttemptContext, workspace: &Workspace, name: &str, command: &str) -> Ending {
     // This file is what keeps the worker from being started again, so it must outlast a power cut.
     let proof = attempt.dir.process();
     if let Err(error) = proof.ancestors().take(3).try_for_each(|path| std::fs::File::open(path)?.sync_all()) {
@@ -114,39 +119,44 @@ pub(crate) async fn run_once(attempt: &Attempt, workspace: &Workspace, name: &st
     if attempt.is_stopping() {
         return Ending::Stopped;
     }
-    match run(attempt, workspace, Kind::Named(name), command).await {
+    match run(attempt, workspace, CommandKind::Named(name), command).await {
         Ok(_) => Ending::Finished,
-        Err(Fault::Failed(output) | Fault::Denied(_, output)) => {
+        Err(CommandFault::Failed(output) | CommandFault::Denied(_, output)) => {
             Ending::CheckFailed { command: command.to_owned(), output, is_verify: false }
         }
-        Err(Fault::Other(Ending::Broken { reason })) => Ending::Interrupted { reason },
-        Err(Fault::Other(_)) => Ending::Interrupted { reason: "the worker was stopped".into() },
+        Err(CommandFault::Other(Ending::Broken { reason })) => Ending::Interrupted { reason },
+        Err(CommandFault::Other(_)) => Ending::Interrupted { reason: "the worker was stopped".into() },
     }
 }
 
 /// A probe fails nothing: whatever it prints goes to the reviewers.
-pub(crate) async fn probe(attempt: &Attempt, workspace: &Workspace, probes: &[String]) -> Result<(), Ending> {
+pub(crate) async fn probe(attempt: &AttemptContext, workspace: &Workspace, probes: &[String]) -> Result<(), Ending> {
     for command in probes {
-        let output = match run(attempt, workspace, Kind::Confined("probe"), command).await {
+        let output = match run(attempt, workspace, CommandKind::Confined("probe"), command).await {
             Ok(excerpt) => excerpt.text(attempt, "It exited with code 0."),
-            Err(Fault::Failed(output) | Fault::Denied(_, output)) => output,
-            Err(Fault::Other(ending)) => return Err(ending),
+            Err(CommandFault::Failed(output) | CommandFault::Denied(_, output)) => output,
+            Err(CommandFault::Other(ending)) => return Err(ending),
         };
         attempt.send(woodward_proto::Signal::Probed { command: command.clone(), output });
     }
     Ok(())
 }
 
-async fn run(attempt: &Attempt, workspace: &Workspace, kind: Kind<'_>, command: &str) -> Result<Excerpt, Fault> {
+async fn run(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+    kind: CommandKind<'_>,
+    command: &str,
+) -> Result<OutputExcerpt, CommandFault> {
     let (kind, sandbox) = match kind {
-        Kind::Confined(name) => (name, workspace.sandbox()),
-        Kind::Named(name) => (name, None),
+        CommandKind::Confined(name) => (name, workspace.sandbox()),
+        CommandKind::Named(name) => (name, None),
     };
     let worktree = workspace.path();
     let limit = attempt.assignment.site.command_timeout;
-    attempt.is_now(&format!("{kind}: {command}"));
+    attempt.set_activity(&format!("{kind}: {command}"));
     attempt.show_line(&format!("$ {command}"));
-    let launch = Launch {
+    let guarded = CommandLaunch {
         command: &[woodward_process::shell(), "-c", "--", command].map(str::to_owned),
         folder: worktree,
         variables: &environment::activation(worktree),
@@ -156,52 +166,59 @@ async fn run(attempt: &Attempt, workspace: &Workspace, kind: Kind<'_>, command: 
         interrupts_first: false,
         deadline: deadline_after(limit),
     };
-    let mut output = Recorder { attempt, excerpt: Excerpt::new() };
-    attempt.pulse.excuse_silence();
-    let end = supervise(attempt, launch, &mut output).await;
-    attempt.pulse.touch();
+    let mut output = OutputRecorder { attempt, excerpt: OutputExcerpt::new() };
+    attempt.heartbeat.excuse_silence();
+    let end = supervise(attempt, guarded, &mut output).await;
+    attempt.heartbeat.touch();
 
-    let broken = |reason| Err(Fault::Other(Ending::Broken { reason }));
+    let broken = |reason| Err(CommandFault::Other(Ending::Broken { reason }));
     let remark = match end {
-        End::ByItself(Exit::Code(0)) => return Ok(output.excerpt),
-        End::ByItself(Exit::Code(code)) => format!("It exited with code {code}."),
-        End::ByItself(Exit::Signal(signal)) if OUTSIDE_SIGNALS.iter().any(|outside| outside.as_raw() == signal) => {
+        CommandEnd::ByItself(ProcessExit::Code(0)) => return Ok(output.excerpt),
+        CommandEnd::ByItself(ProcessExit::Code(code)) => format!("It exited with code {code}."),
+        CommandEnd::ByItself(ProcessExit::Signal(signal))
+            if OUTSIDE_SIGNALS.iter().any(|outside| outside.as_raw() == signal) =>
+        {
             return broken(format!("`{command}` was killed by signal {signal}; see whether memory ran out"));
         }
-        End::ByItself(Exit::Signal(signal)) => format!("It crashed with signal {signal}."),
-        End::ByItself(Exit::Unstartable(error)) => {
+        CommandEnd::ByItself(ProcessExit::Signal(signal)) => format!("It crashed with signal {signal}."),
+        CommandEnd::ByItself(ProcessExit::Unstartable(error)) => {
             return broken(format!("cannot start a shell in {} for `{command}`: {error}", worktree.display()));
         }
-        End::TimedOut => {
-            format!("It timed out after {}. If it needs longer, raise `check_timeout` in woodward.toml.", spoken(limit))
+        CommandEnd::TimedOut => {
+            format!(
+                "It timed out after {}. If it needs longer, raise `check_timeout` in woodward.toml.",
+                format_duration(limit)
+            )
         }
-        End::Stopped | End::Dismissed => return Err(Fault::Other(Ending::Stopped)),
+        CommandEnd::Stopped | CommandEnd::Dismissed => return Err(CommandFault::Other(Ending::Stopped)),
     };
     attempt.note(&remark);
     let output = output.excerpt.text(attempt, &remark);
     let Some(denial) = sandbox.and_then(|sandbox| sandbox.denial_in(&output)) else {
-        return Err(Fault::Failed(output));
+        return Err(CommandFault::Failed(output));
     };
     attempt.note(&format!("It seems that {denial}."));
     Err(match denial {
-        Denial::Replaced(_) => Fault::Other(Ending::Broken { reason: format!("`{command}` failed, since {denial}") }),
-        _ if denial.is_certain() => Fault::Denied(denial, output),
-        _ => Fault::Failed(format!("{output}\nIt seems that {denial}.")),
+        Denial::Replaced(_) => {
+            CommandFault::Other(Ending::Broken { reason: format!("`{command}` failed, since {denial}") })
+        }
+        _ if denial.is_certain() => CommandFault::Denied(denial, output),
+        _ => CommandFault::Failed(format!("{output}\nIt seems that {denial}.")),
     })
 }
 
 /// A duration as the settings spell it, such as `1h 30m`.
-pub(crate) fn spoken(duration: std::time::Duration) -> String {
+pub(crate) fn format_duration(duration: std::time::Duration) -> String {
     format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }
 
-struct Recorder<'a> {
-    attempt: &'a Attempt,
-    excerpt: Excerpt,
+struct OutputRecorder<'a> {
+    attempt: &'a AttemptContext,
+    excerpt: OutputExcerpt,
 }
 
-impl Listener for Recorder<'_> {
-    fn hear(&mut self, _: Stream, bytes: &[u8]) {
+impl Listener for OutputRecorder<'_> {
+    fn on_output(&mut self, _: Stream, bytes: &[u8]) {
         self.excerpt.record(self.attempt, bytes);
     }
 }

@@ -21,16 +21,16 @@ use tokio::{
 use woodward_process::{Signal, descendants, kill_marked, sandbox::Sandbox};
 
 use crate::{
-    attempt::Attempt,
+    attempt::AttemptContext,
     environment::{self, Variables},
-    guard::{self, Exit},
+    guard::{self, ProcessExit},
 };
 
 const CHUNK_BYTES: usize = 32 << 10;
 /// The most that a pipe can hold.
 const PIPE_BYTES: usize = 1 << 20;
 
-pub(crate) struct Launch<'a> {
+pub(crate) struct CommandLaunch<'a> {
     pub command: &'a [String],
     pub folder: &'a Path,
     pub variables: &'a Variables,
@@ -50,7 +50,7 @@ pub(crate) enum Stream {
 }
 
 pub(crate) trait Listener {
-    fn hear(&mut self, stream: Stream, bytes: &[u8]);
+    fn on_output(&mut self, stream: Stream, bytes: &[u8]);
 
     /// When to end the command, unless it says more before then. Asked after all output and after each nudge.
     fn dismiss_at(&self) -> Option<Instant> {
@@ -58,7 +58,7 @@ pub(crate) trait Listener {
     }
 
     /// Called after each nudge, to take in what the command has left elsewhere than in its output.
-    fn look_around(&mut self) {}
+    fn on_nudge(&mut self) {}
 
     /// Resolves when something other than output may have changed `dismiss_at`.
     async fn nudged(&self) {
@@ -67,8 +67,8 @@ pub(crate) trait Listener {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum End {
-    ByItself(Exit),
+pub(crate) enum CommandEnd {
+    ByItself(ProcessExit),
     /// The listener had heard enough.
     Dismissed,
     TimedOut,
@@ -80,19 +80,23 @@ pub(crate) fn deadline_after(limit: Duration) -> Instant {
     Instant::now() + limit.min(Duration::from_hours(24 * 365))
 }
 
-pub(crate) async fn supervise(attempt: &Attempt, launch: Launch<'_>, listener: &mut impl Listener) -> End {
+pub(crate) async fn supervise(
+    attempt: &AttemptContext,
+    launch: CommandLaunch<'_>,
+    listener: &mut impl Listener,
+) -> CommandEnd {
     if attempt.is_stopping() {
-        return End::Stopped;
+        return CommandEnd::Stopped;
     }
     let Guarded { mut process, mut socket, stdin, mut stdout, mut stderr } = match Guarded::start(attempt, &launch) {
         Ok(guarded) => guarded,
-        Err(error) => return End::ByItself(Exit::Unstartable(error.to_string())),
+        Err(error) => return CommandEnd::ByItself(ProcessExit::Unstartable(error.to_string())),
     };
     let mut feed = pin!(feed(stdin, launch.input));
     let mut stopped = pin!(attempt.stopped());
     let mut answer = Vec::new();
     // Why the guard was told to stop, and by when it must have.
-    let mut order: Option<(End, Instant)> = None;
+    let mut order: Option<(CommandEnd, Instant)> = None;
     loop {
         let alarm = match &order {
             Some((_, limit)) => *limit,
@@ -101,11 +105,11 @@ pub(crate) async fn supervise(attempt: &Attempt, launch: Launch<'_>, listener: &
         let is_overdue = alarm <= Instant::now();
         let reason = tokio::select! {
             bytes = stdout.read() => {
-                listener.hear(Stream::Stdout, bytes);
+                listener.on_output(Stream::Stdout, bytes);
                 None
             }
             bytes = stderr.read() => {
-                listener.hear(Stream::Stderr, bytes);
+                listener.on_output(Stream::Stderr, bytes);
                 None
             }
             read = socket.read_buf(&mut answer) => match read {
@@ -113,13 +117,13 @@ pub(crate) async fn supervise(attempt: &Attempt, launch: Launch<'_>, listener: &
                 _ => break,
             },
             () = listener.nudged() => {
-                listener.look_around();
+                listener.on_nudge();
                 None
             }
             () = &mut feed => None,
-            () = &mut stopped, if order.is_none() => Some(End::Stopped),
+            () = &mut stopped, if order.is_none() => Some(CommandEnd::Stopped),
             () = sleep_until(alarm), if !is_overdue => None,
-            () = async {}, if is_overdue => Some(if alarm == launch.deadline { End::TimedOut } else { End::Dismissed }),
+            () = async {}, if is_overdue => Some(if alarm == launch.deadline { CommandEnd::TimedOut } else { CommandEnd::Dismissed }),
         };
         match (reason, &order) {
             (None, _) => {}
@@ -136,12 +140,12 @@ pub(crate) async fn supervise(attempt: &Attempt, launch: Launch<'_>, listener: &
 
     let exit = serde_json::from_slice(&answer).unwrap_or_else(|_| {
         end_tree_without_guard(attempt);
-        Exit::Signal(rustix::process::Signal::KILL.as_raw())
+        ProcessExit::Signal(rustix::process::Signal::KILL.as_raw())
     });
     let _ = process.wait().await;
-    stdout.read_rest(|bytes| listener.hear(Stream::Stdout, bytes));
-    stderr.read_rest(|bytes| listener.hear(Stream::Stderr, bytes));
-    order.map_or(End::ByItself(exit), |(reason, _)| reason)
+    stdout.read_rest(|bytes| listener.on_output(Stream::Stdout, bytes));
+    stderr.read_rest(|bytes| listener.on_output(Stream::Stderr, bytes));
+    order.map_or(CommandEnd::ByItself(exit), |(reason, _)| reason)
 }
 
 /// Writes the input and closes the pipe. It never resolves, and does not mind a command that never reads.
@@ -152,7 +156,7 @@ async fn feed(mut stdin: pipe::Sender, input: &str) {
 }
 
 /// The guard was killed or hangs. Its orphans fall to the worker, which is a subreaper too.
-fn end_tree_without_guard(attempt: &Attempt) {
+fn end_tree_without_guard(attempt: &AttemptContext) {
     for _ in 0..100 {
         let tree = descendants(std::process::id());
         if tree.iter().filter(|process| process.signal(Signal::Kill)).count() == 0 {
@@ -167,12 +171,12 @@ struct Guarded {
     process: Child,
     socket: tokio::net::UnixStream,
     stdin: pipe::Sender,
-    stdout: Output,
-    stderr: Output,
+    stdout: OutputPipe,
+    stderr: OutputPipe,
 }
 
 impl Guarded {
-    fn start(attempt: &Attempt, launch: &Launch<'_>) -> io::Result<Self> {
+    fn start(attempt: &AttemptContext, launch: &CommandLaunch<'_>) -> io::Result<Self> {
         let (socket, guards_socket) = UnixStream::pair()?;
         let (commands_stdin, stdin) = io::pipe()?;
         let (stdout, commands_stdout) = io::pipe()?;
@@ -182,7 +186,7 @@ impl Guarded {
         socket.set_nonblocking(true)?;
         let socket = tokio::net::UnixStream::from_std(socket)?;
         let stdin = pipe::Sender::from_owned_fd(stdin.into())?;
-        let (stdout, stderr) = (Output::new(stdout.into())?, Output::new(stderr.into())?);
+        let (stdout, stderr) = (OutputPipe::new(stdout.into())?, OutputPipe::new(stderr.into())?);
 
         // On Linux this is the running program, even after an upgrade has replaced its file.
         let program =
@@ -206,12 +210,12 @@ impl Guarded {
     }
 }
 
-struct Output {
+struct OutputPipe {
     pipe: Option<pipe::Receiver>,
     buffer: Vec<u8>,
 }
 
-impl Output {
+impl OutputPipe {
     fn new(pipe: OwnedFd) -> io::Result<Self> {
         Ok(Self { pipe: Some(pipe::Receiver::from_owned_fd(pipe)?), buffer: vec![0; CHUNK_BYTES] })
     }
@@ -228,11 +232,11 @@ impl Output {
     }
 
     /// Takes what is there and waits for nothing: a server that the command talked to may have been handed the pipe.
-    fn read_rest(&mut self, mut hear: impl FnMut(&[u8])) {
+    fn read_rest(&mut self, mut on_output: impl FnMut(&[u8])) {
         let Some(pipe) = &self.pipe else { return };
         for _ in 0..=PIPE_BYTES / CHUNK_BYTES {
             let Ok(length @ 1..) = rustix::io::read(pipe, &mut self.buffer[..]) else { return };
-            hear(&self.buffer[..length]);
+            on_output(&self.buffer[..length]);
         }
     }
 }

@@ -8,14 +8,14 @@ use std::{
 };
 
 #[derive(Clone, Copy)]
-struct Limits {
+struct TranscriptLimits {
     head: u64,
     tail: u64,
     /// Well above head and tail together, so that cuts are rare.
     total: u64,
 }
 
-const LIMITS: Limits = Limits { head: 1 << 20, tail: 1 << 20, total: 8 << 20 };
+const LIMITS: TranscriptLimits = TranscriptLimits { head: 1 << 20, tail: 1 << 20, total: 8 << 20 };
 const CUT_MARK: &[u8] = b"\n[woodward] The output is too long to keep, and its middle was left out here.\n";
 
 /// A failure to write it never fails the job.
@@ -23,7 +23,7 @@ pub(crate) struct Transcript {
     file: Option<File>,
     length: u64,
     is_mid_line: bool,
-    limits: Limits,
+    limits: TranscriptLimits,
 }
 
 impl Transcript {
@@ -56,7 +56,7 @@ impl Transcript {
 }
 
 /// Moves the tail up behind the head, and returns the new length.
-fn cut(file: &File, length: u64, limits: Limits) -> io::Result<u64> {
+fn cut(file: &File, length: u64, limits: TranscriptLimits) -> io::Result<u64> {
     file.write_all_at(CUT_MARK, limits.head)?;
     let (mut from, mut to) = (length - limits.tail, limits.head + CUT_MARK.len() as u64);
     let mut buffer = vec![0; 32 << 10];
@@ -80,7 +80,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("transcript");
         let mut transcript =
-            Transcript { limits: Limits { head: 20, tail: 40, total: 300 }, ..Transcript::open(&path) };
+            Transcript { limits: TranscriptLimits { head: 20, tail: 40, total: 300 }, ..Transcript::open(&path) };
         for number in 0..1000 {
             transcript.write(format!("line {number}\n").as_bytes());
         }

@@ -14,29 +14,29 @@ mod lines;
 #[path = "../../../worker/src/agent/script.rs"]
 mod script;
 
-use dialect::{Happening, Order};
-use script::Script;
+use dialect::{StreamEvent, CliStart};
+use script::ShellScript;
 use woodward_proto::{AgentKind, AgentSpec, Ending, Usage};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut lines = lines::Lines::new(2048);
+    let mut lines = lines::LineSplitter::new(2048);
     for piece in bytes.chunks(100) {
         lines.push(piece, read);
     }
     read(lines.unfinished());
 
-    let script = Script::parse(&format!("git add .\n{}", String::from_utf8_lossy(bytes)));
+    let script = ShellScript::parse(&format!("git add .\n{}", String::from_utf8_lossy(bytes)));
     assert!(script.adds_unscoped());
-    let script = Script::parse(&String::from_utf8_lossy(bytes));
+    let script = ShellScript::parse(&String::from_utf8_lossy(bytes));
     let _ = script.adds_unscoped();
 });
 
 fn read(line: &[u8]) {
     let Ok(line) = serde_json::from_slice(line) else { return };
     for dialect in [claude::DIALECT, codex::DIALECT] {
-        for happening in (dialect.read)(&line) {
-            match happening {
-                Happening::Began(id) => {
+        for event in (dialect.read)(&line) {
+            match event {
+                StreamEvent::Began(id) => {
                     let spec = &AgentSpec {
                         kind: AgentKind::Claude,
                         command: Vec::new(),
@@ -46,14 +46,14 @@ fn read(line: &[u8]) {
                         timeout: Default::default(),
                     };
                     let resume = Some(id.as_str());
-                    let order =
-                        Order { spec, may_write: true, is_confined: true, resume, budget_usd: None, woodward: "w", server_env: &[] };
-                    assert!((dialect.command)(&order).iter().any(|word| word.ends_with(&id)));
+                    let start =
+                        CliStart { spec, may_write: true, is_confined: true, resume, budget_usd: None, woodward: "w", server_env: &[] };
+                    assert!((dialect.command)(&start).iter().any(|word| word.ends_with(&id)));
                 }
-                Happening::Total(usage) | Happening::Requested { usage, .. } => {
+                StreamEvent::Total(usage) | StreamEvent::Requested { usage, .. } => {
                     assert_eq!(serde_json::from_slice::<Usage>(&serde_json::to_vec(&usage).unwrap()).unwrap(), usage);
                 }
-                Happening::Retrying(ending) | Happening::Ended(ending) => {
+                StreamEvent::Retrying(ending) | StreamEvent::Ended(ending) => {
                     assert_eq!(
                         serde_json::from_slice::<Ending>(&serde_json::to_vec(&ending).unwrap()).unwrap(),
                         ending

@@ -6,84 +6,89 @@ use tokio::time::Instant;
 use woodward_proto::{Ending, Signal};
 
 use super::{
-    Stage,
-    desk::{Desk, LONGEST_FAREWELL},
+    AgentLaunch,
+    events::EventReader,
     exit_code,
-    words::Words,
+    inbox::{EventInbox, LONGEST_AFTER_REPORT},
 };
 use crate::{
-    excerpt::{Excerpt, last_line},
-    guard::Exit,
-    supervise::{End, Listener, Stream, supervise},
+    excerpt::{OutputExcerpt, last_line},
+    guard::ProcessExit,
+    supervise::{CommandEnd, Listener, Stream, supervise},
 };
 
 /// An agent that has reported, and then neither printed nor changed a file for this long, is not going to exit.
 const QUIET_AFTER_REPORT: Duration = Duration::from_secs(10);
 
-pub(super) async fn run(stage: &Stage<'_>) -> Ending {
-    let (desk, briefing) = (stage.desk, stage.briefing);
-    let mut output =
-        Output { desk, words: Words::new(desk, &briefing.prompt), excerpt: Excerpt::new(), pending_since: None };
-    let has_started = !desk.attempt.is_stopping();
-    let end = supervise(&desk.attempt, stage.launch(&briefing.spec.command, &briefing.prompt), &mut output).await;
+pub(super) async fn run(launch: &AgentLaunch<'_>) -> Ending {
+    let (inbox, briefing) = (launch.inbox, launch.briefing);
+    let mut output = AgentOutputListener {
+        inbox,
+        events: EventReader::new(inbox, &briefing.prompt),
+        excerpt: OutputExcerpt::new(),
+        pending_since: None,
+    };
+    let has_started = !inbox.attempt.is_stopping();
+    let end = supervise(&inbox.attempt, launch.command(&briefing.spec.command, &briefing.prompt), &mut output).await;
     match end {
-        End::Dismissed if desk.meter.must_stop() => output.words.break_off(),
-        End::ByItself(Exit::Code(_)) | End::Dismissed => output.words.flush(),
-        _ => output.words.break_off(),
+        CommandEnd::Dismissed if inbox.meter.must_stop() => output.events.break_off(),
+        CommandEnd::ByItself(ProcessExit::Code(_)) | CommandEnd::Dismissed => output.events.flush(),
+        _ => output.events.break_off(),
     }
-    let was_cut_short = matches!(end, End::Stopped | End::TimedOut | End::ByItself(Exit::Signal(_)));
-    if was_cut_short && has_started && desk.report().is_none() && !desk.meter.has_counted_events() {
-        desk.attempt.send(Signal::Unreported);
+    let was_cut_short =
+        matches!(end, CommandEnd::Stopped | CommandEnd::TimedOut | CommandEnd::ByItself(ProcessExit::Signal(_)));
+    if was_cut_short && has_started && inbox.report().is_none() && !inbox.meter.has_counted_events() {
+        inbox.attempt.send(Signal::Unreported);
     }
     match end {
-        End::Dismissed if desk.meter.must_stop() && desk.report().is_none() => Ending::BudgetSpent,
-        End::ByItself(exit) => match exit_code(exit, &briefing.spec.command) {
+        CommandEnd::Dismissed if inbox.meter.must_stop() && inbox.report().is_none() => Ending::BudgetSpent,
+        CommandEnd::ByItself(exit) => match exit_code(exit, &briefing.spec.command) {
             Ok(0) => Ending::Finished,
-            Ok(code) => Ending::Exited { code, output: output.excerpt.text(&desk.attempt, "") },
+            Ok(code) => Ending::Exited { code, output: output.excerpt.text(&inbox.attempt, "") },
             Err(ending) => ending,
         },
-        End::Dismissed => {
-            desk.attempt.note("The agent had reported and did not exit, so it was ended.");
+        CommandEnd::Dismissed => {
+            inbox.attempt.note("The agent had reported and did not exit, so it was ended.");
             Ending::Finished
         }
-        End::TimedOut => stage.timed_out(),
-        End::Stopped => Ending::Stopped,
+        CommandEnd::TimedOut => launch.timed_out(),
+        CommandEnd::Stopped => Ending::Stopped,
     }
 }
 
-struct Output<'a> {
-    desk: &'a Desk,
-    words: Words,
-    excerpt: Excerpt,
+struct AgentOutputListener<'a> {
+    inbox: &'a EventInbox,
+    events: EventReader,
+    excerpt: OutputExcerpt,
     /// Since when the output has ended in a report that only lacks a sign of its end.
     pending_since: Option<Instant>,
 }
 
-impl Listener for Output<'_> {
-    fn hear(&mut self, stream: Stream, bytes: &[u8]) {
-        let attempt = &self.desk.attempt;
-        attempt.pulse.touch();
+impl Listener for AgentOutputListener<'_> {
+    fn on_output(&mut self, stream: Stream, bytes: &[u8]) {
+        let attempt = &self.inbox.attempt;
+        attempt.heartbeat.touch();
         self.excerpt.record(attempt, bytes);
         if let Some(line) = last_line(bytes).filter(|line| !line.starts_with(['{', '*'])) {
-            attempt.is_now(&line);
+            attempt.set_activity(&line);
         }
         if stream == Stream::Stdout {
-            self.words.push(bytes);
+            self.events.push(bytes);
             self.pending_since =
-                self.words.has_pending_report().then(|| self.pending_since.unwrap_or_else(Instant::now));
+                self.events.has_pending_report().then(|| self.pending_since.unwrap_or_else(Instant::now));
         }
     }
 
     fn dismiss_at(&self) -> Option<Instant> {
-        if self.desk.meter.must_stop() {
+        if self.inbox.meter.must_stop() {
             return Some(Instant::now());
         }
-        let quiet = self.desk.attempt.pulse.last_active() + QUIET_AFTER_REPORT;
-        let pending = || self.pending_since.map(|since| quiet.min(since + LONGEST_FAREWELL));
-        self.desk.farewell(QUIET_AFTER_REPORT).or_else(pending)
+        let quiet = self.inbox.attempt.heartbeat.last_active() + QUIET_AFTER_REPORT;
+        let pending = || self.pending_since.map(|since| quiet.min(since + LONGEST_AFTER_REPORT));
+        self.inbox.dismissal_time(QUIET_AFTER_REPORT).or_else(pending)
     }
 
     async fn nudged(&self) {
-        self.desk.nudge.notified().await;
+        self.inbox.nudge.notified().await;
     }
 }

@@ -3,11 +3,11 @@
 use woodward_git::Repo;
 use woodward_proto::{Briefing, clip};
 
-use crate::{attempt::Attempt, job::git};
+use crate::{attempt::AttemptContext, job::git};
 
 const MAX_PATCH_BYTES: usize = 96 * 1024;
 
-pub(super) async fn add(attempt: &Attempt, briefing: &mut Briefing) {
+pub(super) async fn add(attempt: &AttemptContext, briefing: &mut Briefing) {
     let Some((old, new)) = briefing.packet.team.reviewed.clone().zip(attempt.assignment.work.clone()) else { return };
     let checkout = attempt.assignment.site.checkout.clone();
     let patch = git("find the delta", move || Repo::discover(&checkout)?.delta(&old, &new)).await.ok();

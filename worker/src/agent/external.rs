@@ -7,26 +7,26 @@ use woodward_proto::{AgentEvent, Ending};
 
 use super::document::Document;
 use crate::{
-    attempt::Attempt,
-    job::{self, Done, with_workspace},
-    shell::spoken,
+    attempt::AttemptContext,
+    job::{self, JobResult, with_workspace},
+    shell::format_duration,
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 pub(super) async fn run(
-    attempt: &Attempt,
+    attempt: &AttemptContext,
     workspace: &Workspace,
     limit: Duration,
     document: Option<Document>,
-) -> Result<Done, Ending> {
+) -> Result<JobResult, Ending> {
     let writes = attempt.assignment.job.writes();
     if writes {
         with_workspace("publish the ticket's branch", workspace, Workspace::publish_branch).await?;
     }
     job::announce(attempt, workspace);
-    attempt.is_now("waiting for an external agent");
-    attempt.pulse.excuse_silence();
+    attempt.set_activity("waiting for an external agent");
+    attempt.heartbeat.excuse_silence();
     let report = tokio::select! {
         report = await_report(attempt, limit) => report,
         () = attempt.stopped() => Err(Ending::Stopped),
@@ -38,18 +38,18 @@ pub(super) async fn run(
     let report = report?;
     document.map_or(Ok(()), |document| document.take_from(&report))?;
     attempt.note(&format!("The external agent reported. {}", report.details));
-    Ok(Done { artifacts: super::artifacts(report.payload), ..Ending::Finished.into() })
+    Ok(JobResult { artifacts: super::artifacts(report.payload), ..Ending::Finished.into() })
 }
 
 /// A packet may wait for a taker without end, so the limit counts only while no coordinator answers.
-async fn await_report(attempt: &Attempt, limit: Duration) -> Result<AgentEvent, Ending> {
+async fn await_report(attempt: &AttemptContext, limit: Duration) -> Result<AgentEvent, Ending> {
     loop {
         let file = fs::read(attempt.dir.external_report()).ok();
         if let Some(report) = file.and_then(|json| serde_json::from_slice(&json).ok()) {
             return Ok(report);
         }
-        if attempt.pulse.unanswered_for() > limit {
-            attempt.note(&format!("No coordinator has answered for {}.", spoken(limit)));
+        if attempt.heartbeat.unanswered_for() > limit {
+            attempt.note(&format!("No coordinator has answered for {}.", format_duration(limit)));
             return Err(Ending::Stopped);
         }
         tokio::time::sleep(LOOK_EVERY).await;

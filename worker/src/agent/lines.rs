@@ -2,12 +2,12 @@
 
 use std::io::BufRead;
 
-pub(super) struct Lines {
+pub(super) struct LineSplitter {
     line: Vec<u8>,
     limit: usize,
 }
 
-impl Lines {
+impl LineSplitter {
     /// Of a longer line, only the start is kept.
     pub fn new(limit: usize) -> Self {
         Self { line: Vec::new(), limit }
@@ -39,7 +39,7 @@ mod tests {
 
     #[test]
     fn lines_are_whole_across_pieces_and_an_endless_one_is_cut() {
-        let (mut lines, mut taken) = (Lines::new(5), Vec::new());
+        let (mut lines, mut taken) = (LineSplitter::new(5), Vec::new());
         for piece in ["on", "e\n\ntoo lo", "ng\nre", "st"] {
             lines.push(piece.as_bytes(), |line| taken.push(String::from_utf8_lossy(line).into_owned()));
         }

@@ -3,10 +3,11 @@
 mod cli;
 mod command;
 mod delta;
-mod desk;
 mod document;
 mod echo;
+mod events;
 mod external;
+mod inbox;
 mod lines;
 mod meter;
 mod permit;
@@ -14,7 +15,6 @@ mod sandbox;
 mod script;
 mod socket;
 mod watch;
-mod words;
 
 use std::{io, path::Path, rc::Rc};
 
@@ -25,20 +25,20 @@ use woodward_proto::{AgentKind, Briefing, Ending, OUT_OF_TIME, Packet, PathPatte
 
 pub(crate) use self::cli::{SHELL_TOOL, WRITE_TOOLS};
 pub use self::{cli::is_codex_unconfined, sandbox::agent_command};
-use self::{desk::Desk, document::Document};
+use self::{document::Document, inbox::EventInbox};
 use crate::{
-    attempt::Attempt,
+    attempt::AttemptContext,
     environment::{self, Variables},
     files,
-    guard::Exit,
-    job::{self, Done, broken},
-    shell::{Failure, spoken},
-    supervise::{Launch, deadline_after},
+    guard::ProcessExit,
+    job::{self, JobResult, broken},
+    shell::{CommandFailure, format_duration},
+    supervise::{CommandLaunch, deadline_after},
 };
 
 /// What an agent on this machine is started with.
-struct Stage<'a> {
-    desk: &'a Rc<Desk>,
+struct AgentLaunch<'a> {
+    inbox: &'a Rc<EventInbox>,
     briefing: &'a Briefing,
     variables: Variables,
     sandbox: Option<Sandbox>,
@@ -47,13 +47,13 @@ struct Stage<'a> {
 }
 
 pub(crate) async fn run(
-    attempt: &Rc<Attempt>,
+    attempt: &Rc<AttemptContext>,
     workspace: &Workspace,
     briefing: &Briefing,
-    broken_setup: Option<Failure>,
-) -> Result<Done, Ending> {
+    broken_setup: Option<CommandFailure>,
+) -> Result<JobResult, Ending> {
     let mut briefing = on_site(briefing, workspace);
-    if let Some(Failure { command, output }) = broken_setup {
+    if let Some(CommandFailure { command, output }) = broken_setup {
         let notice = format!(
             "The setup command `{command}` fails on this work and passes without it, so the worktree was set up from \
              the base. The work cannot land until the command passes.\n\n{output}"
@@ -68,40 +68,41 @@ pub(crate) async fn run(
         return external::run(attempt, workspace, briefing.spec.timeout, document).await;
     }
 
-    let desk = Rc::new(Desk::new(attempt.clone(), briefing.packet.clone()));
-    let socket = socket::Socket::open(&attempt.dir).map_err(unwritable)?;
+    let inbox = Rc::new(EventInbox::new(attempt.clone(), briefing.packet.clone()));
+    let socket = socket::WorkerSocket::open(&attempt.dir).map_err(unwritable)?;
     let mut variables = variables(attempt, &briefing, socket.path());
     let checkout = &attempt.assignment.site.checkout;
-    let places = sandbox::Places { checkout, worktree: workspace.path(), attempt: &attempt.dir, socket: socket.path() };
-    let widened = workspace.sandbox().map(|shared| sandbox::widen(shared, &briefing.spec, &places, &mut variables));
+    let paths =
+        sandbox::AgentPaths { checkout, worktree: workspace.path(), attempt: &attempt.dir, socket: socket.path() };
+    let widened = workspace.sandbox().map(|shared| sandbox::widen(shared, &briefing.spec, &paths, &mut variables));
     let (confined, logins) = widened.transpose().map_err(unwritable)?.unzip();
     let logins = logins.unwrap_or_default();
-    let stage = Stage {
-        desk: &desk,
+    let launch = AgentLaunch {
+        inbox: &inbox,
         briefing: &briefing,
         variables,
         sandbox: confined,
         deadline: deadline_after(briefing.spec.timeout),
     };
     job::announce(attempt, workspace);
-    attempt.pulse.touch();
-    attempt.is_now("starting the agent");
+    attempt.heartbeat.touch();
+    attempt.set_activity("starting the agent");
     let agent = async {
         match briefing.spec.kind {
-            AgentKind::Claude | AgentKind::Codex => cli::run(&stage).await,
-            AgentKind::Command | AgentKind::External => (command::run(&stage).await, None),
+            AgentKind::Claude | AgentKind::Codex => cli::run(&launch).await,
+            AgentKind::Command | AgentKind::External => (command::run(&launch).await, None),
         }
     };
     let (ending, conversation) = tokio::select! {
         result = logins.during(attempt, agent) => result,
-        never = socket.serve(&desk) => match never {},
-        never = watch::watch(&desk, workspace) => match never {},
+        never = socket.serve(&inbox) => match never {},
+        never = watch::watch(&inbox, workspace) => match never {},
     };
-    document.zip(desk.report()).map_or(Ok(()), |(document, report)| document.take_from(&report))?;
-    Ok(Done {
-        ending: sandbox::name_denial(ending, stage.sandbox.as_ref()),
+    document.zip(inbox.report()).map_or(Ok(()), |(document, report)| document.take_from(&report))?;
+    Ok(JobResult {
+        ending: sandbox::name_denial(ending, launch.sandbox.as_ref()),
         conversation,
-        artifacts: desk.report().map(|report| artifacts(report.payload)).unwrap_or_default(),
+        artifacts: inbox.report().map(|report| artifacts(report.payload)).unwrap_or_default(),
     })
 }
 
@@ -144,7 +145,7 @@ fn widen(scope: &mut Scope, more: &[String]) {
     }
 }
 
-fn variables(attempt: &Attempt, briefing: &Briefing, socket: &Path) -> Variables {
+fn variables(attempt: &AttemptContext, briefing: &Briefing, socket: &Path) -> Variables {
     let own = [
         ("WOODWARD_ATTEMPT", briefing.packet.attempt.to_string().into()),
         (environment::PACKET, attempt.dir.packet().into()),
@@ -166,10 +167,10 @@ fn artifacts(report: Payload) -> Vec<String> {
     }
 }
 
-impl Stage<'_> {
-    fn launch<'a>(&'a self, command: &'a [String], input: &'a str) -> Launch<'a> {
+impl AgentLaunch<'_> {
+    fn command<'a>(&'a self, command: &'a [String], input: &'a str) -> CommandLaunch<'a> {
         let folder = &self.briefing.packet.worktree;
-        Launch {
+        CommandLaunch {
             command,
             folder,
             variables: &self.variables,
@@ -183,22 +184,22 @@ impl Stage<'_> {
 
     /// A report that came in time counts, though its sender never left.
     fn timed_out(&self) -> Ending {
-        if self.desk.report().is_some() {
+        if self.inbox.report().is_some() {
             return Ending::Finished;
         }
         broken(format!(
             "the agent {OUT_OF_TIME} after {}; if it needs longer, raise its `timeout` in woodward.toml",
-            spoken(self.briefing.spec.timeout)
+            format_duration(self.briefing.spec.timeout)
         ))
     }
 }
 
 /// The ending of an agent that had no say in it, or else its exit code.
-fn exit_code(exit: Exit, command: &[String]) -> Result<i32, Ending> {
+fn exit_code(exit: ProcessExit, command: &[String]) -> Result<i32, Ending> {
     match exit {
-        Exit::Code(code) => Ok(code),
-        Exit::Signal(signal) => Err(broken(format!("the agent was killed by signal {signal}"))),
-        Exit::Unstartable(error) => Err(broken(format!(
+        ProcessExit::Code(code) => Ok(code),
+        ProcessExit::Signal(signal) => Err(broken(format!("the agent was killed by signal {signal}"))),
+        ProcessExit::Unstartable(error) => Err(broken(format!(
             "cannot start the agent `{}`: {error}; install it, or mend its `command` in woodward.toml",
             command.first().map_or("", String::as_str)
         ))),

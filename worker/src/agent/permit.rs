@@ -5,19 +5,19 @@ use std::path::Path;
 use woodward_link::resolve;
 use woodward_proto::{Refusal, Scope, Signal, clip};
 
-use super::{desk::Desk, script::Script};
+use super::{inbox::EventInbox, script::ShellScript};
 
-pub(super) fn write(desk: &Desk, path: &Path) -> Result<(), Refusal> {
-    let worktree = &desk.packet.worktree;
+pub(super) fn write(inbox: &EventInbox, path: &Path) -> Result<(), Refusal> {
+    let worktree = &inbox.packet.worktree;
     let Some(file) = within(worktree, &worktree.join(path)) else {
         let reason = format!("{} is outside your worktree", path.display());
         return Err(Refusal::new(reason).with_hint(format!("write only under {}", worktree.display())));
     };
-    if desk.packet.scope == Scope::Nothing {
+    if inbox.packet.scope == Scope::Nothing {
         Err(Refusal::new("your task is only to read").with_hint("put what should change in your report"))
     } else if file.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
         Err(Refusal::new(format!("{file} belongs to git, and no ticket may change it")))
-    } else if !desk.allows(&file) {
+    } else if !inbox.allows(&file) {
         Err(Refusal::new(format!("{file} is outside this ticket's scope"))
             .with_hint("if the ticket needs it, ask for it with the tool `scope_request` first"))
     } else {
@@ -25,24 +25,24 @@ pub(super) fn write(desk: &Desk, path: &Path) -> Result<(), Refusal> {
     }
 }
 
-pub(super) fn shell(desk: &Desk, command: &str) -> Result<(), Refusal> {
-    if !Script::parse(command).adds_unscoped() {
+pub(super) fn shell(inbox: &EventInbox, command: &str) -> Result<(), Refusal> {
+    if !ShellScript::parse(command).adds_unscoped() {
         return Ok(());
     }
-    report_add(desk, command, true);
+    report_add(inbox, command, true);
     Err(Refusal::new("`git add` must name each file").with_hint("nothing needs staging: Woodward lands the files"))
 }
 
 /// For a command that nothing could deny.
-pub(super) fn record(desk: &Desk, command: &str) {
-    if Script::parse(command).adds_unscoped() {
-        report_add(desk, command, false);
+pub(super) fn record(inbox: &EventInbox, command: &str) {
+    if ShellScript::parse(command).adds_unscoped() {
+        report_add(inbox, command, false);
     }
 }
 
-fn report_add(desk: &Desk, command: &str, denied: bool) {
-    let command = clip(&desk.attempt.secrets.borrow().redact(command), 1000);
-    desk.attempt.send(Signal::UnscopedAdd { command, denied });
+fn report_add(inbox: &EventInbox, command: &str, denied: bool) {
+    let command = clip(&inbox.attempt.secrets.borrow().redact(command), 1000);
+    inbox.attempt.send(Signal::UnscopedAdd { command, denied });
 }
 
 /// Where in the folder the path really leads, if it stays inside.

@@ -9,9 +9,9 @@ const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
 const MAX_NESTING: usize = 4;
 
 /// The simple commands of a script, each from its program's name on.
-pub(super) struct Script(Vec<Vec<String>>);
+pub(super) struct ShellScript(Vec<Vec<String>>);
 
-impl Script {
+impl ShellScript {
     pub fn parse(text: &str) -> Self {
         let mut script = Self(Vec::new());
         script.add(text, 0);
@@ -121,14 +121,14 @@ mod tests {
         #[test]
         fn quoted_words_come_back_whole_and_hide_no_command(words in vec("(git add \\.|[ab$\"'`;&|<>#()\\\\\n é]){1,8}", 0..5)) {
             let quoted = shlex::try_join(words.iter().map(String::as_str)).unwrap();
-            let script = Script::parse(&format!("echo {quoted} && git status"));
+            let script = ShellScript::parse(&format!("echo {quoted} && git status"));
             prop_assert_eq!(&script.0[0][1..], &words[..]);
             prop_assert!(script.git_calls().map(|(verb, _)| verb).eq(["status"]));
         }
 
         #[test]
         fn no_broken_script_hides_what_came_before_it(rest in "(sh -c |<<|git |-C |[a\"'`;&<>#(\\\\\n é-]){0,30}") {
-            let script = Script::parse(&format!("git add -A\n{rest}"));
+            let script = ShellScript::parse(&format!("git add -A\n{rest}"));
             prop_assert!(script.adds_unscoped());
         }
     }
@@ -146,7 +146,7 @@ mod tests {
             ("cat >README.md <<END\nIt's simple:\ngit add .\nEND", false),
             ("git diff -- .", false),
         ] {
-            assert_eq!(Script::parse(command).adds_unscoped(), expected, "{command}");
+            assert_eq!(ShellScript::parse(command).adds_unscoped(), expected, "{command}");
         }
     }
 }

@@ -9,14 +9,14 @@ use std::{
 use tokio::time::{Instant, sleep};
 use woodward_git::{GitError, Workspace};
 
-use super::desk::Desk;
+use super::inbox::EventInbox;
 use crate::job::with_workspace;
 
 /// In a large repository a look is slow, and it must not take more than this share of the time.
 const REST_PER_LOOK: u32 = 10;
 
-pub(super) async fn watch(desk: &Desk, workspace: &Workspace) -> Infallible {
-    let attempt = &desk.attempt;
+pub(super) async fn watch(inbox: &EventInbox, workspace: &Workspace) -> Infallible {
+    let attempt = &inbox.attempt;
     let mut seen = fingerprint(workspace, &[]);
     let mut took = Duration::ZERO;
     loop {
@@ -27,10 +27,10 @@ pub(super) async fn watch(desk: &Desk, workspace: &Workspace) -> Infallible {
         took = start.elapsed();
         let Ok((files, now)) = found else { continue };
         if std::mem::replace(&mut seen, now) != now {
-            attempt.pulse.touch();
+            attempt.heartbeat.touch();
         }
         if attempt.assignment.job.writes() {
-            attempt.pulse.set_strayed(files.into_iter().filter(|file| !desk.allows(file)));
+            attempt.heartbeat.set_strayed(files.into_iter().filter(|file| !inbox.allows(file)));
         }
     }
 }

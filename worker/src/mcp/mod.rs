@@ -16,7 +16,7 @@ use serde_json::Value;
 use woodward_proto::{Json, Packet};
 
 use crate::{
-    client::{Call, call, explain, not_under_worker},
+    client::{AgentCall, call, explain, not_under_worker},
     environment,
     files::complain,
 };
@@ -28,7 +28,7 @@ pub fn mcp() -> ExitCode {
         return ExitCode::from(2);
     };
     let serve = || -> Result<(), Box<dyn Error>> {
-        let server = Server { tools: tools::offered(&Packet::from_json(&fs::read(packet)?)?) };
+        let server = McpServer { tools: tools::offered(&Packet::from_json(&fs::read(packet)?)?) };
         let runtime = crate::runtime()?;
         let result = runtime.block_on(async { Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await?) });
         // A read of stdin cannot be cancelled.
@@ -44,11 +44,11 @@ pub fn mcp() -> ExitCode {
     }
 }
 
-struct Server {
+struct McpServer {
     tools: Vec<Tool>,
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("woodward", env!("CARGO_PKG_VERSION")))
@@ -72,7 +72,7 @@ impl ServerHandler for Server {
         }
         let mut event = request.arguments.unwrap_or_default();
         event.insert("event".to_owned(), request.name.to_uppercase().into());
-        let result = match call(&Call::Event(Value::Object(event).to_string())).await {
+        let result = match call(&AgentCall::Event(Value::Object(event).to_string())).await {
             Ok(answer) => CallToolResult::success(vec![ContentBlock::text(format!("Accepted. {answer}").trim_end())]),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(format!("Refused: {}", explain(&refusal)))]),
         };

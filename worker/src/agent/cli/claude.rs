@@ -3,39 +3,39 @@
 use serde_json::{Value, json};
 use woodward_proto::{Ending, Timestamp, Usage};
 
-use super::dialect::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
+use super::dialect::{CliStart, Dialect, SERVER, StreamEvent, content, failure, items, sum, text, words};
 
 pub(crate) const SHELL_TOOL: &str = "Bash";
 pub(crate) const WRITE_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
 pub(super) const DIALECT: Dialect = Dialect { command, read };
 
-fn command(order: &Order<'_>) -> Vec<String> {
-    let mut command = order.program("claude");
+fn command(start: &CliStart<'_>) -> Vec<String> {
+    let mut command = start.program("claude");
     command.extend(words(["-p", "--output-format", "stream-json", "--verbose"]));
     // Allowing the write tools by name would allow them outside the worktree too.
     command.extend(words(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]));
     command.extend(words(["--allowedTools", &format!("{SHELL_TOOL},mcp__{SERVER}")]));
-    if !order.may_write {
+    if !start.may_write {
         command.extend(words(["--disallowedTools", &WRITE_TOOLS.join(",")]));
     }
-    command.extend(words(["--mcp-config", &server(order).to_string(), "--settings", &settings(order).to_string()]));
-    let budget = order.budget_usd.map(|dollars| dollars.to_string());
+    command.extend(words(["--mcp-config", &server(start).to_string(), "--settings", &settings(start).to_string()]));
+    let budget = start.budget_usd.map(|dollars| dollars.to_string());
     let options =
-        [("--model", order.spec.model.as_deref()), ("--resume", order.resume), ("--max-budget-usd", budget.as_deref())];
+        [("--model", start.spec.model.as_deref()), ("--resume", start.resume), ("--max-budget-usd", budget.as_deref())];
     command.extend(options.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value?))));
-    command.extend_from_slice(&order.spec.args);
+    command.extend_from_slice(&start.spec.args);
     command
 }
 
-fn server(order: &Order<'_>) -> Value {
-    let env: Value = order.server_env.iter().cloned().collect();
+fn server(start: &CliStart<'_>) -> Value {
+    let env: Value = start.server_env.iter().cloned().collect();
     // Without `alwaysLoad`, the model would have to search for the tools before it could see their fields.
-    json!({"mcpServers": {SERVER: {"command": order.woodward, "args": ["mcp"], "env": env, "alwaysLoad": true}}})
+    json!({"mcpServers": {SERVER: {"command": start.woodward, "args": ["mcp"], "env": env, "alwaysLoad": true}}})
 }
 
 /// One key that Claude Code does not accept makes it drop all of this in silence.
-fn settings(order: &Order<'_>) -> Value {
-    let program = shlex::try_quote(order.woodward).unwrap_or_default();
+fn settings(start: &CliStart<'_>) -> Value {
+    let program = shlex::try_quote(start.woodward).unwrap_or_default();
     // Only exit code 2 denies, so a hook that cannot start or that crashes is made to give it too.
     let hook = json!({"type": "command", "command": format!("{program} hook || exit 2")});
     let mut settings = json!({
@@ -43,40 +43,44 @@ fn settings(order: &Order<'_>) -> Value {
         // It would not exit while a background job lives.
         "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
     });
-    if order.is_confined {
+    if start.is_confined {
         // Its own sandbox cannot start in ours.
         settings["sandbox"] = json!({"enabled": false});
     }
     settings
 }
 
-fn read(line: &Value) -> Vec<Happening> {
+fn read(line: &Value) -> Vec<StreamEvent> {
     match (text(&line["type"]), text(&line["subtype"])) {
-        ("system", "init") => vec![Happening::Began(text(&line["session_id"]).to_owned())],
+        ("system", "init") => vec![StreamEvent::Began(text(&line["session_id"]).to_owned())],
         ("system", "api_retry") => {
             let status = line["error_status"].as_u64();
             let shown = status.map_or("no answer".to_owned(), |status| format!("status {status}"));
-            vec![Happening::Retrying(failure(status, &format!("{shown}, {}", text(&line["error"]))))]
+            vec![StreamEvent::Retrying(failure(status, &format!("{shown}, {}", text(&line["error"]))))]
         }
         // Claude Code's own notice of an error, which the result repeats.
         ("assistant", _) if line["message"]["model"] == "<synthetic>" => Vec::new(),
         ("assistant", _) => message(&line["message"], line["parent_tool_use_id"].is_null()),
         ("user", _) => {
             let results = items(&line["message"]["content"]).iter().filter(|block| block["type"] == "tool_result");
-            results.map(|result| Happening::Shown(content(&result["content"]))).collect()
+            results.map(|result| StreamEvent::Shown(content(&result["content"]))).collect()
         }
         ("rate_limit_event", _) => {
             let limit = &line["rate_limit_info"];
             let reset = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
-            reset.and_then(|time| Timestamp::from_second(time).ok()).map(Happening::LimitedUntil).into_iter().collect()
+            reset
+                .and_then(|time| Timestamp::from_second(time).ok())
+                .map(StreamEvent::LimitedUntil)
+                .into_iter()
+                .collect()
         }
-        ("result", _) => vec![Happening::Total(total(line)), Happening::Ended(ending(line))],
+        ("result", _) => vec![StreamEvent::Total(total(line)), StreamEvent::Ended(ending(line))],
         _ => Vec::new(),
     }
 }
 
 /// What a subagent says is a tool's output to the agent, and so never its report.
-fn message(message: &Value, is_own: bool) -> Vec<Happening> {
+fn message(message: &Value, is_own: bool) -> Vec<StreamEvent> {
     let usage = Usage {
         input_tokens: sum(
             &message["usage"],
@@ -87,12 +91,12 @@ fn message(message: &Value, is_own: bool) -> Vec<Happening> {
         cost_usd: 0.0,
     };
     let blocks = items(&message["content"]).iter().filter_map(|block| match text(&block["type"]) {
-        "text" if is_own => Some(Happening::Said(text(&block["text"]).to_owned())),
-        "text" => Some(Happening::Shown(text(&block["text"]).to_owned())),
-        "tool_use" => Some(Happening::Called(call(text(&block["name"]), &block["input"]))),
+        "text" if is_own => Some(StreamEvent::Said(text(&block["text"]).to_owned())),
+        "text" => Some(StreamEvent::Shown(text(&block["text"]).to_owned())),
+        "tool_use" => Some(StreamEvent::Called(call(text(&block["name"]), &block["input"]))),
         _ => None,
     });
-    blocks.chain([Happening::Requested { id: text(&message["id"]).to_owned(), usage }]).collect()
+    blocks.chain([StreamEvent::Requested { id: text(&message["id"]).to_owned(), usage }]).collect()
 }
 
 fn call(tool: &str, input: &Value) -> String {
@@ -151,7 +155,7 @@ mod tests {
         let limit =
             |status| read(&json!({"type": "rate_limit_event", "rate_limit_info": {"status": status, "resetsAt": 60}}));
         assert_eq!(limit("allowed_warning"), []);
-        assert_eq!(limit("rejected"), [Happening::LimitedUntil(Timestamp::from_second(60).unwrap())]);
+        assert_eq!(limit("rejected"), [StreamEvent::LimitedUntil(Timestamp::from_second(60).unwrap())]);
     }
 
     #[test]
@@ -160,7 +164,7 @@ mod tests {
             let message = json!({"content": [{"type": "text", "text": "words"}]});
             read(&json!({"type": "assistant", "message": message, "parent_tool_use_id": parent})).remove(0)
         };
-        assert_eq!(said(Value::Null), Happening::Said("words".into()));
-        assert_eq!(said("call".into()), Happening::Shown("words".into()));
+        assert_eq!(said(Value::Null), StreamEvent::Said("words".into()));
+        assert_eq!(said("call".into()), StreamEvent::Shown("words".into()));
     }
 }

@@ -7,7 +7,7 @@ use jiff::{
 use serde_json::Value;
 use woodward_proto::{AgentSpec, Ending, Timestamp, Usage};
 
-use super::dialect::{Dialect, Happening, Order, SERVER, content, failure, items, sum, text, words};
+use super::dialect::{CliStart, Dialect, SERVER, StreamEvent, content, failure, items, sum, text, words};
 
 pub(super) const DIALECT: Dialect = Dialect { command, read };
 
@@ -33,11 +33,11 @@ pub fn is_codex_unconfined(spec: &AgentSpec) -> bool {
     split_sandbox(&spec.args).0 == Some(NO_SANDBOX)
 }
 
-fn command(order: &Order<'_>) -> Vec<String> {
-    let mut command = order.program("codex");
+fn command(start: &CliStart<'_>) -> Vec<String> {
+    let mut command = start.program("codex");
     command.extend(words(["exec", "--json"]));
-    let (chosen, mut args) = split_sandbox(&order.spec.args);
-    if order.is_confined {
+    let (chosen, mut args) = split_sandbox(&start.spec.args);
+    if start.is_confined {
         // Its own sandbox cannot start in ours. It cannot save a snapshot of the shell either, since the user's own
         // sessions run those, and without one a login shell's profile may reset `PATH`.
         command.extend(words([
@@ -50,56 +50,56 @@ fn command(order: &Order<'_>) -> Vec<String> {
         ]));
     } else if chosen.is_some() {
         // Codex refuses a second choice of sandbox, so the user's own takes the place of ours.
-        args.clone_from(&order.spec.args);
+        args.clone_from(&start.spec.args);
     } else {
-        command.extend(words(["-s", if order.may_write { "workspace-write" } else { "read-only" }]));
+        command.extend(words(["-s", if start.may_write { "workspace-write" } else { "read-only" }]));
     }
     // A JSON string is a TOML string too.
     let quoted = |text: &str| Value::from(text).to_string();
     let server = [
-        format!("command={}", quoted(order.woodward)),
+        format!("command={}", quoted(start.woodward)),
         r#"args=["mcp"]"#.to_owned(),
         r#"default_tools_approval_mode="approve""#.to_owned(),
         "required=true".to_owned(),
         "startup_timeout_sec=60".to_owned(),
     ];
-    let env = order.server_env.iter().map(|(name, value)| format!("env.{name}={}", quoted(value)));
+    let env = start.server_env.iter().map(|(name, value)| format!("env.{name}={}", quoted(value)));
     let settings = server.into_iter().chain(env).map(|setting| format!("mcp_servers.{SERVER}.{setting}"));
     for setting in settings.chain([r#"approval_policy="never""#.to_owned()]) {
         command.extend(["-c".to_owned(), setting]);
     }
-    command.extend(order.spec.model.iter().map(|model| format!("--model={model}")));
+    command.extend(start.spec.model.iter().map(|model| format!("--model={model}")));
     command.extend(args);
-    command.extend(order.resume.into_iter().flat_map(|id| words(["resume", id])));
+    command.extend(start.resume.into_iter().flat_map(|id| words(["resume", id])));
     command.push("-".to_owned());
     command
 }
 
-fn read(line: &Value) -> Vec<Happening> {
+fn read(line: &Value) -> Vec<StreamEvent> {
     let item = &line["item"];
     let field = |name: &str| text(&item[name]).to_owned();
     match (text(&line["type"]), text(&item["type"])) {
-        ("thread.started", _) => vec![Happening::Began(text(&line["thread_id"]).to_owned())],
+        ("thread.started", _) => vec![StreamEvent::Began(text(&line["thread_id"]).to_owned())],
         ("item.started", "command_execution") => {
-            vec![Happening::Called(field("command")), Happening::Ran(field("command"))]
+            vec![StreamEvent::Called(field("command")), StreamEvent::Ran(field("command"))]
         }
         ("item.started", "mcp_tool_call") => {
-            vec![Happening::Called(format!("{} {}", field("tool"), item["arguments"]))]
+            vec![StreamEvent::Called(format!("{} {}", field("tool"), item["arguments"]))]
         }
-        ("item.completed", "agent_message") => vec![Happening::Said(field("text"))],
-        ("item.completed", "command_execution") => vec![Happening::Shown(field("aggregated_output"))],
+        ("item.completed", "agent_message") => vec![StreamEvent::Said(field("text"))],
+        ("item.completed", "command_execution") => vec![StreamEvent::Shown(field("aggregated_output"))],
         ("item.completed", "mcp_tool_call") => {
-            vec![Happening::Shown(content(&item["result"]["content"]) + text(&item["error"]["message"]))]
+            vec![StreamEvent::Shown(content(&item["result"]["content"]) + text(&item["error"]["message"]))]
         }
         ("item.completed", "file_change") => {
             let describe = |change: &Value| format!("{} {}", text(&change["kind"]), text(&change["path"]));
-            items(&item["changes"]).iter().map(describe).map(Happening::Called).collect()
+            items(&item["changes"]).iter().map(describe).map(StreamEvent::Called).collect()
         }
-        ("item.completed", "web_search") => vec![Happening::Called(format!("search {}", field("query")))],
-        ("item.completed", _) => vec![Happening::Shown(field("text") + &field("message"))],
-        ("error", _) => vec![Happening::Retrying(trouble(text(&line["message"]), &Zoned::now()))],
-        ("turn.failed", _) => vec![Happening::Ended(trouble(text(&line["error"]["message"]), &Zoned::now()))],
-        ("turn.completed", _) => vec![Happening::Total(tokens(&line["usage"])), Happening::Ended(Ending::Finished)],
+        ("item.completed", "web_search") => vec![StreamEvent::Called(format!("search {}", field("query")))],
+        ("item.completed", _) => vec![StreamEvent::Shown(field("text") + &field("message"))],
+        ("error", _) => vec![StreamEvent::Retrying(ending_of(text(&line["message"]), &Zoned::now()))],
+        ("turn.failed", _) => vec![StreamEvent::Ended(ending_of(text(&line["error"]["message"]), &Zoned::now()))],
+        ("turn.completed", _) => vec![StreamEvent::Total(tokens(&line["usage"])), StreamEvent::Ended(Ending::Finished)],
         _ => Vec::new(),
     }
 }
@@ -114,7 +114,7 @@ pub(super) fn tokens(usage: &Value) -> Usage {
 }
 
 /// Codex gives the cause only in prose.
-fn trouble(message: &str, now: &Zoned) -> Ending {
+fn ending_of(message: &str, now: &Zoned) -> Ending {
     let lower = message.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let stated =
@@ -147,7 +147,7 @@ mod tests {
     use super::*;
 
     fn judge(message: &str) -> Ending {
-        trouble(message, &"2026-12-25T10:00Z".parse::<Timestamp>().unwrap().to_zoned(TimeZone::fixed(offset(2))))
+        ending_of(message, &"2026-12-25T10:00Z".parse::<Timestamp>().unwrap().to_zoned(TimeZone::fixed(offset(2))))
     }
 
     #[test]

@@ -7,7 +7,7 @@ use woodward_proto::{AgentSpec, Ending, Usage};
 pub(super) const SERVER: &str = "woodward";
 
 /// What one start of the program is given.
-pub(super) struct Order<'a> {
+pub(super) struct CliStart<'a> {
     pub spec: &'a AgentSpec,
     pub may_write: bool,
     /// It runs in Woodward's sandbox, in which no other can start.
@@ -20,20 +20,20 @@ pub(super) struct Order<'a> {
     pub server_env: &'a [(&'a str, String)],
 }
 
-impl Order<'_> {
+impl CliStart<'_> {
     pub fn program(&self, default: &str) -> Vec<String> {
         if self.spec.command.is_empty() { vec![default.to_owned()] } else { self.spec.command.clone() }
     }
 }
 
 pub(super) struct Dialect {
-    pub command: fn(&Order<'_>) -> Vec<String>,
-    pub read: fn(&Value) -> Vec<Happening>,
+    pub command: fn(&CliStart<'_>) -> Vec<String>,
+    pub read: fn(&Value) -> Vec<StreamEvent>,
 }
 
 /// What a line of the program's output means.
 #[derive(Debug, PartialEq)]
-pub(super) enum Happening {
+pub(super) enum StreamEvent {
     /// The conversation with this id is under way.
     Began(String),
     /// The model's own words.

@@ -13,8 +13,8 @@ use woodward_proto::{AgentKind, Ending, Usage};
 
 pub(crate) use self::claude::{SHELL_TOOL, WRITE_TOOLS};
 pub use self::codex::is_codex_unconfined;
-use self::{dialect::SERVER, turn::Talk};
-use super::Stage;
+use self::{dialect::SERVER, turn::CliSession};
+use super::AgentLaunch;
 
 /// What the outcome keeps of a conversation. Both programs go on counting after a resume, so its cost is part of it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,27 +23,27 @@ struct Conversation {
     total: Usage,
 }
 
-pub(super) async fn run(stage: &Stage<'_>) -> (Ending, Option<String>) {
-    let (desk, briefing) = (stage.desk, stage.briefing);
+pub(super) async fn run(launch: &AgentLaunch<'_>) -> (Ending, Option<String>) {
+    let (inbox, briefing) = (launch.inbox, launch.briefing);
     let dialect = if briefing.spec.kind == AgentKind::Codex { codex::DIALECT } else { claude::DIALECT };
     let earlier = briefing.conversation.as_ref().and_then(|json| serde_json::from_str(json).ok());
-    let mut talk = Talk::new(stage, dialect, earlier);
+    let mut session = CliSession::new(launch, dialect, earlier);
 
-    let follow_up = briefing.follow_up.as_ref().filter(|_| talk.conversation.is_some());
-    let mut ending = talk.turn(follow_up.unwrap_or(&briefing.prompt)).await;
-    if matches!(ending, Ending::Broken { .. }) && !talk.has_begun && talk.conversation.take().is_some() {
-        desk.attempt.note("The earlier conversation cannot be resumed, so a new one starts.");
-        ending = talk.turn(&briefing.prompt).await;
+    let follow_up = briefing.follow_up.as_ref().filter(|_| session.conversation.is_some());
+    let mut ending = session.turn(follow_up.unwrap_or(&briefing.prompt)).await;
+    if matches!(ending, Ending::Broken { .. }) && !session.has_begun && session.conversation.take().is_some() {
+        inbox.attempt.note("The earlier conversation cannot be resumed, so a new one starts.");
+        ending = session.turn(&briefing.prompt).await;
     }
     if ending == Ending::Finished
-        && talk.conversation.is_some()
-        && let Some(fault) = desk.report_fault().await
+        && session.conversation.is_some()
+        && let Some(fault) = inbox.report_fault().await
     {
-        desk.attempt.note(&format!("Asking once more, because {fault}."));
-        desk.withdraw_reports();
-        ending = talk.turn(&reminder(&fault)).await;
+        inbox.attempt.note(&format!("Asking once more, because {fault}."));
+        inbox.withdraw_reports();
+        ending = session.turn(&reminder(&fault)).await;
     }
-    (ending, talk.conversation.and_then(|conversation| serde_json::to_string(&conversation).ok()))
+    (ending, session.conversation.and_then(|conversation| serde_json::to_string(&conversation).ok()))
 }
 
 fn reminder(fault: &str) -> String {

@@ -14,7 +14,7 @@ use serde_json::Value;
 use woodward_proto::{AgentSpec, Timestamp, Usage};
 
 use super::codex;
-use crate::agent::lines::Lines;
+use crate::agent::lines::LineSplitter;
 
 /// A line with a count is far shorter.
 const MAX_LINE_BYTES: usize = 16 << 10;
@@ -25,7 +25,7 @@ const HEAD_BYTES: usize = 512;
 
 /// What the records say so far.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) struct Tally {
+pub(super) struct RecordedUsage {
     /// The total of the conversation's own thread, as Codex would print it. It waits for a request's tool calls.
     pub total: Usage,
     /// The same, as soon as a request is answered.
@@ -41,8 +41,8 @@ pub(super) struct Rollout {
     /// The folder of the conversation's own record. No sub-agent's is older.
     first_day: Option<PathBuf>,
     examined: HashSet<PathBuf>,
-    records: Vec<(File, Lines)>,
-    tally: Tally,
+    records: Vec<(File, LineSplitter)>,
+    recorded: RecordedUsage,
 }
 
 impl Rollout {
@@ -60,7 +60,7 @@ impl Rollout {
             first_day: None,
             examined: HashSet::new(),
             records: Vec::new(),
-            tally: Tally::default(),
+            recorded: RecordedUsage::default(),
         }
     }
 
@@ -69,7 +69,7 @@ impl Rollout {
     }
 
     /// Reads what was recorded for this conversation since the last look.
-    pub fn look(&mut self, id: &str) -> Tally {
+    pub fn look(&mut self, id: &str) -> RecordedUsage {
         self.open_new_records(id);
         let mut buffer = [0; 16 << 10];
         for (index, (file, lines)) in self.records.iter_mut().enumerate() {
@@ -77,13 +77,13 @@ impl Rollout {
                 lines.push(&buffer[..length], |line| {
                     let Ok(line) = serde_json::from_slice::<Value>(line) else { return };
                     match index {
-                        0 => count_own(&mut self.tally, &line),
-                        _ => self.tally.delegated += request_since(&line, self.since).unwrap_or_default(),
+                        0 => count_own(&mut self.recorded, &line),
+                        _ => self.recorded.delegated += request_since(&line, self.since).unwrap_or_default(),
                     }
                 });
             }
         }
-        self.tally
+        self.recorded
     }
 
     /// The conversation's own record comes first.
@@ -92,7 +92,7 @@ impl Rollout {
             let ending = format!("-{id}.jsonl");
             let Some(own) = find(&self.sessions, &ending, DEPTH) else { return };
             let Ok(file) = File::open(&own) else { return };
-            self.records.push((file, Lines::new(MAX_LINE_BYTES)));
+            self.records.push((file, LineSplitter::new(MAX_LINE_BYTES)));
             self.first_day = own.parent().map(Path::to_owned);
             self.examined.insert(own);
         }
@@ -107,7 +107,7 @@ impl Rollout {
             let Some(head) = (!self.examined.contains(&path)).then(|| head(&path)).flatten() else { continue };
             if head.contains(&format!(r#""session_id":"{id}""#)) {
                 let Ok(file) = File::open(&path) else { continue };
-                self.records.push((file, Lines::new(MAX_LINE_BYTES)));
+                self.records.push((file, LineSplitter::new(MAX_LINE_BYTES)));
             }
             self.examined.insert(path);
         }
@@ -134,10 +134,10 @@ fn head(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn count_own(tally: &mut Tally, line: &Value) {
+fn count_own(recorded: &mut RecordedUsage, line: &Value) {
     let count = |pointer| line.pointer(pointer).map(codex::tokens);
-    tally.total = count("/payload/info/total_token_usage").unwrap_or(tally.total);
-    tally.answered = count("/payload/thread_token_usage").unwrap_or(tally.answered);
+    recorded.total = count("/payload/info/total_token_usage").unwrap_or(recorded.total);
+    recorded.answered = count("/payload/thread_token_usage").unwrap_or(recorded.answered);
 }
 
 /// A sub-agent's record may begin with a copy of its parent's totals, but never with its requests.
@@ -172,7 +172,7 @@ mod tests {
             ["2026/12/31/r-own", "2026/12/31/r-child", "2027/01/02/r-later", "2027/01/02/r-other"]
                 .map(|name| format!("{name}.jsonl"));
         let mut rollout = Rollout::at(sessions.path().to_owned(), "2027-01-02T00:00:00Z".parse().unwrap());
-        assert_eq!(rollout.look("own"), Tally::default());
+        assert_eq!(rollout.look("own"), RecordedUsage::default());
 
         for line in [head("own"), total(5), request(2, 7)] {
             add(&own, line);
@@ -186,7 +186,7 @@ mod tests {
             add(path, request(2, 200));
         }
 
-        let Tally { total, answered, delegated } = rollout.look("own");
+        let RecordedUsage { total, answered, delegated } = rollout.look("own");
         assert_eq!([total, answered, delegated].map(|usage| usage.tokens()), [5, 7, 210]);
     }
 }

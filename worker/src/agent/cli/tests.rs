@@ -4,8 +4,8 @@ use proptest::{collection::vec, prelude::*, sample::Index};
 use serde_json::{Value, json};
 use woodward_proto::{Ending, Usage};
 
-use super::{claude, codex, dialect::Happening};
-use crate::agent::lines::Lines;
+use super::{claude, codex, dialect::StreamEvent};
+use crate::agent::lines::LineSplitter;
 use woodward_test_support::seeded;
 
 const STREAM: &str = concat!(
@@ -45,13 +45,13 @@ proptest! {
         for line in STREAM.lines() {
             let mut line: Value = serde_json::from_str(line).unwrap();
             *place(&mut line, &choices) = odd.clone();
-            for happening in [claude::DIALECT, codex::DIALECT].iter().flat_map(|dialect| (dialect.read)(&line)) {
-                match happening {
-                    Happening::Total(usage) | Happening::Requested { usage, .. } => {
+            for event in [claude::DIALECT, codex::DIALECT].iter().flat_map(|dialect| (dialect.read)(&line)) {
+                match event {
+                    StreamEvent::Total(usage) | StreamEvent::Requested { usage, .. } => {
                         prop_assert!(usage.cost_usd >= 0.0);
                         prop_assert_eq!(serde_json::from_value::<Usage>(json!(usage)).unwrap(), usage);
                     }
-                    Happening::Retrying(ending) | Happening::Ended(ending) => {
+                    StreamEvent::Retrying(ending) | StreamEvent::Ended(ending) => {
                         prop_assert_eq!(serde_json::from_value::<Ending>(json!(ending)).unwrap(), ending);
                     }
                     _ => {}
@@ -62,7 +62,7 @@ proptest! {
 
     #[test]
     fn the_size_of_the_pieces_does_not_matter(size in 1..300_usize, limit in 1..300_usize) {
-        let (mut lines, mut taken) = (Lines::new(limit), Vec::new());
+        let (mut lines, mut taken) = (LineSplitter::new(limit), Vec::new());
         STREAM.as_bytes().chunks(size).for_each(|piece| lines.push(piece, |line| taken.push(line.to_vec())));
         prop_assert!(taken.iter().eq(STREAM.lines().map(|line| &line.as_bytes()[..line.len().min(limit)])));
     }

@@ -7,16 +7,16 @@ use woodward_proto::{AgentKind, Ending, Signal, Timestamp, Usage, clip};
 
 use super::{
     Conversation,
-    dialect::{Dialect, Happening, Order},
-    rollout::{Rollout, Tally},
+    dialect::{CliStart, Dialect, StreamEvent},
+    rollout::{RecordedUsage, Rollout},
 };
 use crate::{
-    agent::{Stage, exit_code, lines::Lines, permit, words::Words},
+    agent::{AgentLaunch, events::EventReader, exit_code, lines::LineSplitter, permit},
     environment,
-    excerpt::Excerpt,
-    guard::Exit,
+    excerpt::OutputExcerpt,
+    guard::ProcessExit,
     job::broken,
-    supervise::{End, Launch, Listener, Stream, supervise},
+    supervise::{CommandEnd, CommandLaunch, Listener, Stream, supervise},
 };
 
 /// A longer line is a tool's output, such as an image, and is passed over.
@@ -31,66 +31,66 @@ const RATE_LIMIT_PATIENCE: Duration = Duration::from_mins(4);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// An attempt's part of a conversation.
-pub(super) struct Talk<'a> {
-    stage: &'a Stage<'a>,
+pub(super) struct CliSession<'a> {
+    launch: &'a AgentLaunch<'a>,
     dialect: Dialect,
     pub conversation: Option<Conversation>,
     pub has_begun: bool,
-    words: Words,
+    events: EventReader,
     /// This attempt's cost, up to the last total that the program gave.
     spent: Usage,
     /// The requests since that total.
     requests: HashMap<String, Usage>,
     rollout: Option<Rollout>,
-    recorded: Tally,
+    recorded: RecordedUsage,
     /// A start ended with no count, so the whole share is taken as spent.
     is_unreported: bool,
 }
 
-impl<'a> Talk<'a> {
-    pub fn new(stage: &'a Stage<'a>, dialect: Dialect, conversation: Option<Conversation>) -> Self {
-        let words = Words::new(stage.desk, &stage.briefing.prompt);
+impl<'a> CliSession<'a> {
+    pub fn new(launch: &'a AgentLaunch<'a>, dialect: Dialect, conversation: Option<Conversation>) -> Self {
+        let events = EventReader::new(launch.inbox, &launch.briefing.prompt);
         Self {
-            stage,
+            launch,
             dialect,
             conversation,
             has_begun: false,
-            words,
+            events,
             spent: Usage::default(),
             requests: HashMap::new(),
-            rollout: (stage.briefing.spec.kind == AgentKind::Codex).then(|| Rollout::new(&stage.briefing.spec)),
-            recorded: Tally::default(),
+            rollout: (launch.briefing.spec.kind == AgentKind::Codex).then(|| Rollout::new(&launch.briefing.spec)),
+            recorded: RecordedUsage::default(),
             is_unreported: false,
         }
     }
 
     pub async fn turn(&mut self, prompt: &str) -> Ending {
-        let (stage, desk) = (self.stage, self.stage.desk);
-        if desk.meter.must_stop() || self.is_unreported {
+        let (launch, inbox) = (self.launch, self.launch.inbox);
+        if inbox.meter.must_stop() || self.is_unreported {
             return Ending::BudgetSpent;
         }
-        let budget_usd = stage.briefing.share.usd.map(|share| share - self.spent.cost_usd);
+        let budget_usd = launch.briefing.share.usd.map(|share| share - self.spent.cost_usd);
         let own =
-            stage.variables.iter().filter(|(name, _)| [environment::SOCKET, environment::PACKET].contains(&&**name));
+            launch.variables.iter().filter(|(name, _)| [environment::SOCKET, environment::PACKET].contains(&&**name));
         let server_env: Vec<_> = own.map(|(name, value)| (&**name, value.to_string_lossy().into_owned())).collect();
-        let command = (self.dialect.command)(&Order {
-            spec: &stage.briefing.spec,
-            may_write: desk.attempt.assignment.job.writes(),
-            is_confined: stage.sandbox.is_some(),
+        let command = (self.dialect.command)(&CliStart {
+            spec: &launch.briefing.spec,
+            may_write: inbox.attempt.assignment.job.writes(),
+            is_confined: launch.sandbox.is_some(),
             resume: self.conversation.as_ref().map(|conversation| &*conversation.id),
             budget_usd,
             woodward: &woodward_process::own_program(),
             server_env: &server_env,
         });
         // An interrupted Claude Code still says what it has spent, which a terminated one does not.
-        let launch = Launch { interrupts_first: true, ..stage.launch(&command, prompt) };
-        let mut turn = Turn::new(self);
-        let end = supervise(&desk.attempt, launch, &mut turn).await;
-        turn.hear(Stream::Stdout, b"\n");
+        let guarded = CommandLaunch { interrupts_first: true, ..launch.command(&command, prompt) };
+        let mut turn = CliTurn::new(self);
+        let end = supervise(&inbox.attempt, guarded, &mut turn).await;
+        turn.on_output(Stream::Stdout, b"\n");
         turn.follow_rollout();
-        if turn.lacks_count(&end) && stage.briefing.share != Default::default() {
-            turn.talk.is_unreported = true;
-            desk.attempt.send(Signal::Unreported);
+        if turn.lacks_count(&end) && launch.briefing.share != Default::default() {
+            turn.session.is_unreported = true;
+            inbox.attempt.send(Signal::Unreported);
         }
         turn.ending(end, &command)
     }
@@ -103,121 +103,132 @@ impl<'a> Talk<'a> {
             spent += self.recorded.answered.since(&known.total);
         }
         if spent != Usage::default() {
-            self.stage.desk.meter.read(spent);
-            self.stage.desk.attempt.send(Signal::Spent(spent));
+            self.launch.inbox.meter.read(spent);
+            self.launch.inbox.attempt.send(Signal::Spent(spent));
         }
     }
 }
 
-struct Turn<'t, 'a> {
-    talk: &'t mut Talk<'a>,
-    lines: Lines,
+struct CliTurn<'t, 'a> {
+    session: &'t mut CliSession<'a>,
+    lines: LineSplitter,
     /// Whatever the program printed that is not its protocol.
-    complaints: Excerpt,
+    other_output: OutputExcerpt,
     /// When Codex's records were last read.
     looked: Instant,
     /// The model has answered since the program's last total.
     is_uncounted: bool,
-    trouble: Option<Trouble>,
+    failures: Option<FailedRequests>,
     limited_until: Option<Timestamp>,
     ended: Option<(Ending, Instant)>,
 }
 
 /// Failed requests, with no sign of a successful one since the first.
-struct Trouble {
+struct FailedRequests {
     ending: Ending,
     give_up_at: Option<Instant>,
 }
 
-impl<'t, 'a> Turn<'t, 'a> {
-    fn new(talk: &'t mut Talk<'a>) -> Self {
-        let lines = Lines::new(MAX_LINE_BYTES);
-        let (complaints, looked) = (Excerpt::new(), Instant::now());
-        Self { talk, lines, complaints, looked, is_uncounted: false, trouble: None, limited_until: None, ended: None }
+impl<'t, 'a> CliTurn<'t, 'a> {
+    fn new(session: &'t mut CliSession<'a>) -> Self {
+        let lines = LineSplitter::new(MAX_LINE_BYTES);
+        let (other_output, looked) = (OutputExcerpt::new(), Instant::now());
+        Self {
+            session,
+            lines,
+            other_output,
+            looked,
+            is_uncounted: false,
+            failures: None,
+            limited_until: None,
+            ended: None,
+        }
     }
 
-    fn follow(&mut self, happening: Happening) {
-        let (desk, talk) = (self.talk.stage.desk, &mut *self.talk);
-        let attempt = &desk.attempt;
+    fn follow(&mut self, event: StreamEvent) {
+        let (inbox, session) = (self.session.launch.inbox, &mut *self.session);
+        let attempt = &inbox.attempt;
         if matches!(
-            happening,
-            Happening::Said(_) | Happening::Called(_) | Happening::Shown(_) | Happening::Requested { .. }
+            event,
+            StreamEvent::Said(_) | StreamEvent::Called(_) | StreamEvent::Shown(_) | StreamEvent::Requested { .. }
         ) {
-            attempt.pulse.touch();
-            (self.trouble, self.ended) = (None, None);
+            attempt.heartbeat.touch();
+            (self.failures, self.ended) = (None, None);
         }
-        match happening {
-            Happening::Said(_) | Happening::Called(_) | Happening::Requested { .. } => self.is_uncounted = true,
-            Happening::Total(total) if total != Usage::default() => self.is_uncounted = false,
+        match event {
+            StreamEvent::Said(_) | StreamEvent::Called(_) | StreamEvent::Requested { .. } => self.is_uncounted = true,
+            StreamEvent::Total(total) if total != Usage::default() => self.is_uncounted = false,
             _ => {}
         }
         let show = |text: &str| attempt.show_line(text);
-        match happening {
-            Happening::Began(id) => {
-                talk.has_begun = true;
-                let total = talk.conversation.as_ref().map(|conversation| conversation.total).unwrap_or_default();
-                talk.conversation = Some(Conversation { id, total });
-                attempt.is_now("waiting for the model");
+        match event {
+            StreamEvent::Began(id) => {
+                session.has_begun = true;
+                let total = session.conversation.as_ref().map(|conversation| conversation.total).unwrap_or_default();
+                session.conversation = Some(Conversation { id, total });
+                attempt.set_activity("waiting for the model");
             }
-            Happening::Said(text) => {
+            StreamEvent::Said(text) => {
                 show(&text);
-                attempt.is_now(&text);
-                talk.words.push(text.as_bytes());
-                talk.words.flush();
+                attempt.set_activity(&text);
+                session.events.push(text.as_bytes());
+                session.events.flush();
             }
-            Happening::Called(call) => {
+            StreamEvent::Called(call) => {
                 show(&format!("> {}", clip(&call, MAX_SHOWN_BYTES)));
-                attempt.is_now(&call);
+                attempt.set_activity(&call);
             }
-            Happening::Ran(command) => permit::record(desk, &command),
-            Happening::Shown(output) => {
+            StreamEvent::Ran(command) => permit::record(inbox, &command),
+            StreamEvent::Shown(output) => {
                 clip(&output, MAX_SHOWN_BYTES).lines().for_each(|line| show(&format!("    {line}")));
             }
-            Happening::Requested { id, usage } => {
-                if talk.requests.insert(id, usage) != Some(usage) {
-                    talk.send_spent();
+            StreamEvent::Requested { id, usage } => {
+                if session.requests.insert(id, usage) != Some(usage) {
+                    session.send_spent();
                 }
             }
             // A start that failed reports a total of nothing.
-            Happening::Total(total) if total == Usage::default() => {}
-            Happening::Total(total) => {
-                let before = talk.conversation.as_mut().map(|known| std::mem::replace(&mut known.total, total));
+            StreamEvent::Total(total) if total == Usage::default() => {}
+            StreamEvent::Total(total) => {
+                let before = session.conversation.as_mut().map(|known| std::mem::replace(&mut known.total, total));
                 // A total below the last one was counted afresh.
                 let before = before.filter(|before| before.tokens() <= total.tokens()).unwrap_or_default();
-                talk.spent += total.since(&before);
-                talk.requests.clear();
-                talk.send_spent();
+                session.spent += total.since(&before);
+                session.requests.clear();
+                session.send_spent();
             }
-            Happening::LimitedUntil(time) => self.limited_until = Some(time),
-            Happening::Retrying(ending) => self.note_trouble(ending),
-            Happening::Ended(ending) => self.ended = Some((ending, Instant::now())),
+            StreamEvent::LimitedUntil(time) => self.limited_until = Some(time),
+            StreamEvent::Retrying(ending) => self.note_failure(ending),
+            StreamEvent::Ended(ending) => self.ended = Some((ending, Instant::now())),
         }
     }
 
     fn follow_rollout(&mut self) {
         self.looked = Instant::now();
-        let (Some(rollout), Some(known)) = (&mut self.talk.rollout, &self.talk.conversation) else { return };
-        if !self.talk.has_begun {
+        let (Some(rollout), Some(known)) = (&mut self.session.rollout, &self.session.conversation) else { return };
+        if !self.session.has_begun {
             return;
         }
-        let tally = rollout.look(&known.id);
+        let recorded = rollout.look(&known.id);
         // The record may lag behind what was printed.
-        let is_ahead = tally.total.tokens() > known.total.tokens();
-        if std::mem::replace(&mut self.talk.recorded, tally) == tally {
+        let is_ahead = recorded.total.tokens() > known.total.tokens();
+        if std::mem::replace(&mut self.session.recorded, recorded) == recorded {
             return;
         }
-        self.talk.stage.desk.attempt.pulse.touch();
-        if is_ahead { self.follow(Happening::Total(tally.total)) } else { self.talk.send_spent() }
+        self.session.launch.inbox.attempt.heartbeat.touch();
+        if is_ahead { self.follow(StreamEvent::Total(recorded.total)) } else { self.session.send_spent() }
     }
 
     /// Whether the program may have spent what it never told.
-    fn lacks_count(&self, end: &End) -> bool {
-        let was_killed = matches!(end, End::ByItself(Exit::Signal(_))) && self.talk.has_begun && self.ended.is_none();
-        (self.is_uncounted || was_killed) && !self.talk.rollout.as_ref().is_some_and(Rollout::is_found)
+    fn lacks_count(&self, end: &CommandEnd) -> bool {
+        let was_killed = matches!(end, CommandEnd::ByItself(ProcessExit::Signal(_)))
+            && self.session.has_begun
+            && self.ended.is_none();
+        (self.is_uncounted || was_killed) && !self.session.rollout.as_ref().is_some_and(Rollout::is_found)
     }
 
-    fn note_trouble(&mut self, ending: Ending) {
-        let earlier = self.trouble.take().filter(|earlier| same_kind(&earlier.ending, &ending));
+    fn note_failure(&mut self, ending: Ending) {
+        let earlier = self.failures.take().filter(|earlier| same_kind(&earlier.ending, &ending));
         let (details, give_up_at) = match &ending {
             // One refusal may only mean that a login needed refreshing.
             Ending::Unauthorized { details } => (details, earlier.map(|_| Instant::now())),
@@ -227,26 +238,28 @@ impl<'t, 'a> Turn<'t, 'a> {
             Ending::Broken { reason } => (reason, None),
             _ => return,
         };
-        let attempt = &self.talk.stage.desk.attempt;
+        let attempt = &self.session.launch.inbox.attempt;
         attempt.note(details);
-        attempt.is_now(details);
-        self.trouble = Some(Trouble { ending, give_up_at });
+        attempt.set_activity(details);
+        self.failures = Some(FailedRequests { ending, give_up_at });
     }
 
-    fn ending(self, end: End, command: &[String]) -> Ending {
-        let stage = self.talk.stage;
-        let (trouble, said) = (self.trouble.map(|trouble| trouble.ending), self.ended.map(|(ending, _)| ending));
+    fn ending(self, end: CommandEnd, command: &[String]) -> Ending {
+        let launch = self.session.launch;
+        let (failures, said) = (self.failures.map(|failures| failures.ending), self.ended.map(|(ending, _)| ending));
         let ending = match end {
-            End::Stopped => return Ending::Stopped,
+            CommandEnd::Stopped => return Ending::Stopped,
             // The work is done and reported, whatever became of the last message.
-            _ if stage.desk.report().is_some() => return Ending::Finished,
-            End::TimedOut => trouble.unwrap_or_else(|| stage.timed_out()),
-            End::Dismissed if stage.desk.meter.must_stop() && said != Some(Ending::Finished) => Ending::BudgetSpent,
-            End::Dismissed => trouble.or(said).unwrap_or(Ending::Finished),
-            End::ByItself(exit) => match exit_code(exit, command) {
+            _ if launch.inbox.report().is_some() => return Ending::Finished,
+            CommandEnd::TimedOut => failures.unwrap_or_else(|| launch.timed_out()),
+            CommandEnd::Dismissed if launch.inbox.meter.must_stop() && said != Some(Ending::Finished) => {
+                Ending::BudgetSpent
+            }
+            CommandEnd::Dismissed => failures.or(said).unwrap_or(Ending::Finished),
+            CommandEnd::ByItself(exit) => match exit_code(exit, command) {
                 Err(ending) => ending,
                 Ok(code) => said.unwrap_or_else(|| {
-                    let output = self.complaints.text(&stage.desk.attempt, "");
+                    let output = self.other_output.text(&launch.inbox.attempt, "");
                     broken(format!("the agent exited with code {code} before it had finished:\n{output}"))
                 }),
             },
@@ -264,22 +277,22 @@ fn same_kind(a: &Ending, b: &Ending) -> bool {
     std::mem::discriminant(a) == std::mem::discriminant(b)
 }
 
-impl Listener for Turn<'_, '_> {
-    fn hear(&mut self, stream: Stream, bytes: &[u8]) {
-        let attempt = &self.talk.stage.desk.attempt;
+impl Listener for CliTurn<'_, '_> {
+    fn on_output(&mut self, stream: Stream, bytes: &[u8]) {
+        let attempt = &self.session.launch.inbox.attempt;
         if stream == Stream::Stderr {
-            return self.complaints.record(attempt, bytes);
+            return self.other_output.record(attempt, bytes);
         }
-        let mut happenings = Vec::new();
+        let mut events = Vec::new();
         self.lines.push(bytes, |line| match serde_json::from_slice(line) {
-            Ok(json) => happenings.extend((self.talk.dialect.read)(&json)),
+            Ok(json) => events.extend((self.session.dialect.read)(&json)),
             Err(_) if line.is_empty() || line.len() == MAX_LINE_BYTES => {}
-            Err(_) => self.complaints.record(attempt, &[line, b"\n"].concat()),
+            Err(_) => self.other_output.record(attempt, &[line, b"\n"].concat()),
         });
-        happenings.into_iter().for_each(|happening| self.follow(happening));
+        events.into_iter().for_each(|event| self.follow(event));
     }
 
-    fn look_around(&mut self) {
+    fn on_nudge(&mut self) {
         if self.looked.elapsed() >= LOOK_EVERY {
             self.follow_rollout();
         }
@@ -287,16 +300,19 @@ impl Listener for Turn<'_, '_> {
 
     fn dismiss_at(&self) -> Option<Instant> {
         let after_end = self.ended.as_ref().map(|(_, time)| *time + EXIT_PATIENCE);
-        let in_trouble = self.trouble.as_ref().and_then(|trouble| trouble.give_up_at);
+        let after_failures = self.failures.as_ref().and_then(|failures| failures.give_up_at);
         // A program that has ended its turn spends no more.
-        let at_share = (self.talk.stage.desk.meter.must_stop() && self.ended.is_none()).then(Instant::now);
-        [at_share, after_end, in_trouble, self.talk.stage.desk.farewell(QUIET_AFTER_REPORT)].into_iter().flatten().min()
+        let at_share = (self.session.launch.inbox.meter.must_stop() && self.ended.is_none()).then(Instant::now);
+        [at_share, after_end, after_failures, self.session.launch.inbox.dismissal_time(QUIET_AFTER_REPORT)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     async fn nudged(&self) {
         tokio::select! {
-            () = self.talk.stage.desk.nudge.notified() => {}
-            () = tokio::time::sleep_until(self.looked + LOOK_EVERY), if self.talk.rollout.is_some() => {}
+            () = self.session.launch.inbox.nudge.notified() => {}
+            () = tokio::time::sleep_until(self.looked + LOOK_EVERY), if self.session.rollout.is_some() => {}
         }
     }
 }

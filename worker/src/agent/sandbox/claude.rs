@@ -10,7 +10,7 @@ use serde_json::Value;
 use woodward_proto::{AttemptDir, Timestamp};
 
 use super::{
-    Confinement, Login,
+    AgentLogin, Confinement,
     clouds::{AWS, AZURE, Cloud, GOOGLE},
 };
 use crate::environment::Variables;
@@ -35,29 +35,29 @@ const ENV_FILE: &str = "CLAUDE_ENV_FILE";
 /// A longer name of a project's folder is cut here, and gets a hash.
 const LONGEST_NAME: usize = 200;
 
-fn home(own: &Confinement<'_>) -> Option<PathBuf> {
-    own.folder("CLAUDE_CONFIG_DIR", ".claude")
+fn home(confinement: &Confinement<'_>) -> Option<PathBuf> {
+    confinement.folder("CLAUDE_CONFIG_DIR", ".claude")
 }
 
 /// It renews its login only under a lock beside it, which it cannot take in the sandbox. So it spends no token there.
-pub(super) fn admit(own: &mut Confinement<'_>) {
-    own.pass(&KEYS);
-    own.pass(&["CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"]);
-    let home = home(own);
+pub(super) fn admit(confinement: &mut Confinement<'_>) {
+    confinement.pass(&KEYS);
+    confinement.pass(&["CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"]);
+    let home = home(confinement);
     // A project's own settings do not count, since an agent could have written them.
     let files = home.iter().map(|home| home.join("settings.json")).chain([MANAGED_SETTINGS.into()]);
     let settings: Vec<Value> = files.filter_map(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()).collect();
-    let clouds = clouds_in_use(own, &settings);
+    let clouds = clouds_in_use(confinement, &settings);
     for cloud in &clouds {
-        cloud.admit(own);
+        cloud.admit(confinement);
     }
     let Some(file) = home.map(|home| home.join(".credentials.json")) else { return };
-    own.reveal(file.clone());
-    let has_key = KEYS.iter().any(|key| setting(own, &settings, key).is_some())
+    confinement.reveal(file.clone());
+    let has_key = KEYS.iter().any(|key| setting(confinement, &settings, key).is_some())
         || settings.iter().any(|settings| settings["apiKeyHelper"].is_string());
     if clouds.is_empty() && !has_key {
-        let (program, renewal) = (own.programs.named(PROGRAM), renewal(file.exists()));
-        own.logins.push(Login { program, renewal, file, expiry });
+        let (program, renewal) = (confinement.programs.named(PROGRAM), renewal(file.exists()));
+        confinement.logins.push(AgentLogin { program, renewal, file, expiry });
     }
 }
 
@@ -74,15 +74,15 @@ fn expiry(login: &Value) -> Option<Timestamp> {
 }
 
 /// A variable as Claude Code sees it, where its settings win over its environment.
-fn setting(own: &Confinement<'_>, settings: &[Value], name: &str) -> Option<String> {
+fn setting(confinement: &Confinement<'_>, settings: &[Value], name: &str) -> Option<String> {
     let set = settings.iter().rev().map(|settings| &settings["env"][name]).find(|value| !value.is_null());
     let set = set.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    set.or_else(|| own.variable(name)?.into_string().ok()).filter(|value| !value.is_empty())
+    set.or_else(|| confinement.variable(name)?.into_string().ok()).filter(|value| !value.is_empty())
 }
 
-fn clouds_in_use(own: &Confinement<'_>, settings: &[Value]) -> Vec<&'static Cloud> {
+fn clouds_in_use(confinement: &Confinement<'_>, settings: &[Value]) -> Vec<&'static Cloud> {
     let is_on = |name: &str| {
-        let value = setting(own, settings, &format!("CLAUDE_CODE_USE_{name}")).unwrap_or_default();
+        let value = setting(confinement, settings, &format!("CLAUDE_CODE_USE_{name}")).unwrap_or_default();
         ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase())
     };
     CLOUDS.into_iter().filter_map(|(name, cloud)| is_on(name).then_some(cloud)).collect()
@@ -90,15 +90,15 @@ fn clouds_in_use(own: &Confinement<'_>, settings: &[Value]) -> Vec<&'static Clou
 
 /// Each worktree is a project to Claude Code, and other projects' conversations and memory stay closed. A conversation
 /// that is resumed in another worktree goes on in its first one's folder.
-pub(super) fn keep_conversations(own: &mut Confinement<'_>, worktree: &Path) {
-    let Some(home) = home(own) else { return };
+pub(super) fn keep_conversations(confinement: &mut Confinement<'_>, worktree: &Path) {
+    let Some(home) = home(confinement) else { return };
     let worktree = worktree.canonicalize().unwrap_or_else(|_| worktree.to_owned());
     let (projects, name) = (home.join("projects"), project_name(&worktree));
     let family = name.get(..LONGEST_NAME).unwrap_or_else(|| name.trim_end_matches(|c: char| c.is_ascii_digit()));
     let folders = fs::read_dir(&projects).into_iter().flatten().flatten();
     let siblings = folders.filter(|folder| folder.file_name().as_bytes().starts_with(family.as_bytes()));
-    own.sandbox.write.extend(siblings.map(|folder| folder.path()));
-    own.sandbox.open([projects.join(&name), home.join("tasks")]);
+    confinement.sandbox.write.extend(siblings.map(|folder| folder.path()));
+    confinement.sandbox.open([projects.join(&name), home.join("tasks")]);
 }
 
 fn project_name(folder: &Path) -> String {
@@ -116,10 +116,16 @@ fn project_name(folder: &Path) -> String {
 
 /// It cannot save a snapshot of the shell, since the user's own sessions run those. So each command gets a login
 /// shell, whose profile may reset `PATH`.
-pub(super) fn keep_path(own: &mut Confinement<'_>, attempt: &AttemptDir, variables: &Variables) -> io::Result<()> {
+pub(super) fn keep_path(
+    confinement: &mut Confinement<'_>,
+    attempt: &AttemptDir,
+    variables: &Variables,
+) -> io::Result<()> {
     let set = variables.iter().rev().find(|(name, _)| name == "PATH").map(|(_, value)| value.clone());
     let mut script = Vec::new();
-    for (start, value) in [("export PATH=", set.or_else(|| own.variable("PATH"))), (". ", own.variable(ENV_FILE))] {
+    for (start, value) in
+        [("export PATH=", set.or_else(|| confinement.variable("PATH"))), (". ", confinement.variable(ENV_FILE))]
+    {
         if let Some(value) = value {
             let quoted = shlex::bytes::try_quote(value.as_bytes()).map_err(io::Error::other)?;
             script.extend([start.as_bytes(), &quoted, b"\n"].concat());
@@ -127,6 +133,6 @@ pub(super) fn keep_path(own: &mut Confinement<'_>, attempt: &AttemptDir, variabl
     }
     let file = attempt.0.join("claude-env.sh");
     fs::write(&file, script)?;
-    own.variables.push((ENV_FILE.to_owned(), file.into()));
+    confinement.variables.push((ENV_FILE.to_owned(), file.into()));
     Ok(())
 }

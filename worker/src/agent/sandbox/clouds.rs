@@ -43,18 +43,18 @@ pub(super) const AZURE: Cloud = Cloud {
 };
 
 impl Cloud {
-    pub fn admit(&self, own: &mut Confinement<'_>) {
-        own.pass(self.model_keys);
-        if self.model_keys.iter().any(|key| own.variable(key).is_some()) {
+    pub fn admit(&self, confinement: &mut Confinement<'_>) {
+        confinement.pass(self.model_keys);
+        if self.model_keys.iter().any(|key| confinement.variable(key).is_some()) {
             return;
         }
-        own.pass(self.keys);
-        own.pass(self.files);
+        confinement.pass(self.keys);
+        confinement.pass(self.files);
         let (variable, place, name) = self.login;
-        let named = self.files.iter().filter_map(|name| own.variable(name)).map(PathBuf::from);
-        let files: Vec<_> = named.chain(own.folder(variable, place).map(|folder| folder.join(name))).collect();
+        let named = self.files.iter().filter_map(|name| confinement.variable(name)).map(PathBuf::from);
+        let files: Vec<_> = named.chain(confinement.folder(variable, place).map(|folder| folder.join(name))).collect();
         for file in files.into_iter().filter(|file| file.is_absolute()) {
-            own.reveal(file);
+            confinement.reveal(file);
         }
     }
 }

@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::Value;
 use woodward_proto::Timestamp;
 
-use super::{Confinement, Login, clouds};
+use super::{AgentLogin, Confinement, clouds};
 
 pub(super) const PROGRAM: &str = "codex";
 /// Each of these takes the place of the login.
@@ -17,27 +17,27 @@ pub(super) fn no_renewal() -> (String, OsString) {
     ("CODEX_REFRESH_TOKEN_URL_OVERRIDE".to_owned(), "about:woodward-renews-the-login".into())
 }
 
-pub(super) fn admit(own: &mut Confinement<'_>) {
-    own.pass(&KEYS);
-    own.pass(&["OPENAI_API_KEY"]);
-    let home = own.folder("CODEX_HOME", ".codex");
-    let overrides = option(own.programs.words(), "-c", "--config");
-    admit_provider(own, home.as_deref(), &overrides);
+pub(super) fn admit(confinement: &mut Confinement<'_>) {
+    confinement.pass(&KEYS);
+    confinement.pass(&["OPENAI_API_KEY"]);
+    let home = confinement.folder("CODEX_HOME", ".codex");
+    let overrides = option(confinement.programs.words(), "-c", "--config");
+    admit_provider(confinement, home.as_deref(), &overrides);
     let Some(home) = home else { return };
 
     // The user's own databases lie beside the settings, and hold memories and queued messages.
     let databases = home.join("woodward");
-    own.sandbox.open([home.join("sessions"), home.join("thread-writer-locks"), databases.clone()]);
-    own.variables.push(("CODEX_SQLITE_HOME".to_owned(), databases.into()));
+    confinement.sandbox.open([home.join("sessions"), home.join("thread-writer-locks"), databases.clone()]);
+    confinement.variables.push(("CODEX_SQLITE_HOME".to_owned(), databases.into()));
     let id = home.join("installation_id");
     let _ = fs::File::options().append(true).create(true).open(&id);
-    own.sandbox.write.push(id);
+    confinement.sandbox.write.push(id);
 
     let file = home.join("auth.json");
-    own.reveal(file.clone());
-    if KEYS.iter().all(|key| own.variable(key).is_none()) {
+    confinement.reveal(file.clone());
+    if KEYS.iter().all(|key| confinement.variable(key).is_none()) {
         let renewal = vec!["debug", "models"];
-        own.logins.push(Login { program: own.programs.named(PROGRAM), renewal, file, expiry });
+        confinement.logins.push(AgentLogin { program: confinement.programs.named(PROGRAM), renewal, file, expiry });
     }
 }
 
@@ -47,8 +47,8 @@ fn expiry(login: &Value) -> Option<Timestamp> {
 }
 
 /// Passes the variables that the chosen provider names.
-fn admit_provider(own: &mut Confinement<'_>, home: Option<&Path>, overrides: &[String]) {
-    let profiles = option(own.programs.words(), "-p", "--profile").into_iter();
+fn admit_provider(confinement: &mut Confinement<'_>, home: Option<&Path>, overrides: &[String]) {
+    let profiles = option(confinement.programs.words(), "-p", "--profile").into_iter();
     let names = ["config.toml".to_owned()].into_iter().chain(profiles.map(|name| format!("{name}.config.toml")));
     let files = ["/etc/codex/config.toml".into()].into_iter().chain(names.filter_map(|name| Some(home?.join(name))));
     let files = files.filter_map(|file| toml::from_str(&fs::read_to_string(file).ok()?).ok());
@@ -57,10 +57,10 @@ fn admit_provider(own: &mut Confinement<'_>, home: Option<&Path>, overrides: &[S
     let Some(name) = layers.iter().rev().find_map(|layer| layer["model_provider"].as_str()) else { return };
     for provider in layers.iter().map(|layer| &layer["model_providers"][name]) {
         let headers = provider["env_http_headers"].as_object().into_iter().flat_map(|headers| headers.values());
-        own.pass(&headers.chain([&provider["env_key"]]).filter_map(Value::as_str).collect::<Vec<_>>());
+        confinement.pass(&headers.chain([&provider["env_key"]]).filter_map(Value::as_str).collect::<Vec<_>>());
     }
     if name.starts_with("amazon-bedrock") {
-        clouds::AWS.admit(own);
+        clouds::AWS.admit(confinement);
     }
 }
 

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use woodward_process::{Bounded, run_bounded, sandbox::Sandbox};
 use woodward_proto::{AgentSpec, Ending, Timestamp};
 
-use crate::attempt::Attempt;
+use crate::attempt::AttemptContext;
 
 /// Neither program renews a login any earlier than this before it expires.
 const NOTICE: Duration = Duration::from_mins(5);
@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_mins(2);
 const MAX_OUTPUT_BYTES: usize = 400;
 
 #[derive(Clone)]
-pub(super) struct Login {
+pub(super) struct AgentLogin {
     pub program: String,
     /// The arguments with which the program renews a login that is due, and does little else.
     pub renewal: Vec<&'static str>,
@@ -33,7 +33,7 @@ pub(super) struct Login {
     pub expiry: fn(&Value) -> Option<Timestamp>,
 }
 
-impl Login {
+impl AgentLogin {
     fn expiry(&self) -> Option<Timestamp> {
         (self.expiry)(&serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?)
     }
@@ -64,7 +64,7 @@ impl Login {
 
 #[derive(Default)]
 pub(in crate::agent) struct Logins {
-    logins: Vec<Login>,
+    logins: Vec<AgentLogin>,
     variables: BTreeMap<String, String>,
     /// A program that lies here may be an agent's work.
     writable: Vec<PathBuf>,
@@ -72,13 +72,13 @@ pub(in crate::agent) struct Logins {
 }
 
 impl Logins {
-    pub(super) fn new(logins: Vec<Login>, spec: &AgentSpec, sandbox: &Sandbox) -> Self {
+    pub(super) fn new(logins: Vec<AgentLogin>, spec: &AgentSpec, sandbox: &Sandbox) -> Self {
         let writable = sandbox.write.iter().filter_map(|path| path.canonicalize().ok()).collect();
         Self { logins, variables: spec.env.clone(), writable, not_before: Cell::default() }
     }
 
     /// Runs the agent, on logins that stay fresh.
-    pub async fn during<T>(&self, attempt: &Attempt, agent: impl Future<Output = (Ending, T)>) -> (Ending, T) {
+    pub async fn during<T>(&self, attempt: &AttemptContext, agent: impl Future<Output = (Ending, T)>) -> (Ending, T) {
         self.renew(attempt).await;
         let before = self.expiries();
         let (ending, rest) = tokio::select! {
@@ -95,17 +95,17 @@ impl Logins {
     }
 
     fn expiries(&self) -> Vec<Option<Timestamp>> {
-        self.logins.iter().map(Login::expiry).collect()
+        self.logins.iter().map(AgentLogin::expiry).collect()
     }
 
-    async fn keep_fresh(&self, attempt: &Attempt) -> Infallible {
+    async fn keep_fresh(&self, attempt: &AttemptContext) -> Infallible {
         loop {
             sleep(LOOK_EVERY).await;
             self.renew(attempt).await;
         }
     }
 
-    async fn renew(&self, attempt: &Attempt) {
+    async fn renew(&self, attempt: &AttemptContext) {
         if self.not_before.get().is_some_and(|time| Instant::now() < time) {
             return;
         }
@@ -127,7 +127,7 @@ impl Logins {
     }
 
     /// The program runs to its end even if nobody waits for it any more, since a token that it has spent must be saved.
-    async fn start(&self, login: &Login) -> Result<(), String> {
+    async fn start(&self, login: &AgentLogin) -> Result<(), String> {
         let search_path = self.variables.get("PATH").map(Into::into).or_else(|| env::var_os("PATH"));
         let program = which::which_in(&login.program, search_path, "/").map_err(|error| error.to_string())?;
         let real = program.canonicalize().map_err(|error| error.to_string())?;

@@ -22,7 +22,7 @@ use woodward_process::sandbox::{self, Sandbox};
 use woodward_proto::{AgentKind, AgentSpec, AttemptDir, Ending};
 
 pub(super) use self::login::Logins;
-use self::{login::Login, programs::Programs};
+use self::{login::AgentLogin, programs::Programs};
 use crate::environment::Variables;
 
 /// A `command` agent may call any model.
@@ -48,25 +48,26 @@ struct Confinement<'a> {
     programs: Programs,
     sandbox: Sandbox,
     variables: Variables,
-    logins: Vec<Login>,
+    logins: Vec<AgentLogin>,
 }
 
 impl<'a> Confinement<'a> {
     fn new(sandbox: Sandbox, spec: &'a AgentSpec, checkout: &Path) -> Self {
         let programs = Programs::of(spec, checkout);
-        let mut own = Self { spec, programs, sandbox, variables: vec![codex::no_renewal()], logins: Vec::new() };
-        own.sandbox.env.extend(spec.env.keys().cloned().chain([codex::no_renewal().0]));
+        let mut confinement =
+            Self { spec, programs, sandbox, variables: vec![codex::no_renewal()], logins: Vec::new() };
+        confinement.sandbox.env.extend(spec.env.keys().cloned().chain([codex::no_renewal().0]));
         if spec.kind == AgentKind::Command {
-            own.pass(&MODEL_KEYS);
+            confinement.pass(&MODEL_KEYS);
         }
-        if own.programs.includes(claude::PROGRAM) {
-            claude::admit(&mut own);
+        if confinement.programs.includes(claude::PROGRAM) {
+            claude::admit(&mut confinement);
         }
-        if own.programs.includes(codex::PROGRAM) {
-            codex::admit(&mut own);
+        if confinement.programs.includes(codex::PROGRAM) {
+            codex::admit(&mut confinement);
         }
-        programs::admit_others(&mut own);
-        own
+        programs::admit_others(&mut confinement);
+        confinement
     }
 
     /// The value that the agent finds in a variable, unless it is empty.
@@ -97,23 +98,23 @@ impl<'a> Confinement<'a> {
 pub(super) fn widen(
     sandbox: Sandbox,
     spec: &AgentSpec,
-    places: &Places<'_>,
+    paths: &AgentPaths<'_>,
     variables: &mut Variables,
 ) -> io::Result<(Sandbox, Logins)> {
-    let mut own = Confinement::new(sandbox, spec, places.checkout);
+    let mut confinement = Confinement::new(sandbox, spec, paths.checkout);
     // It holds the packet, and any copy of the agent's own program.
-    own.sandbox.read.push(places.attempt.0.clone());
-    own.sandbox.sockets.push(places.socket.to_owned());
-    if own.programs.includes(claude::PROGRAM) {
-        claude::keep_conversations(&mut own, places.worktree);
-        claude::keep_path(&mut own, places.attempt, variables)?;
+    confinement.sandbox.read.push(paths.attempt.0.clone());
+    confinement.sandbox.sockets.push(paths.socket.to_owned());
+    if confinement.programs.includes(claude::PROGRAM) {
+        claude::keep_conversations(&mut confinement, paths.worktree);
+        claude::keep_path(&mut confinement, paths.attempt, variables)?;
     }
-    variables.extend(own.variables);
-    let logins = Logins::new(own.logins, spec, &own.sandbox);
-    Ok((own.sandbox, logins))
+    variables.extend(confinement.variables);
+    let logins = Logins::new(confinement.logins, spec, &confinement.sandbox);
+    Ok((confinement.sandbox, logins))
 }
 
-pub(super) struct Places<'a> {
+pub(super) struct AgentPaths<'a> {
     pub checkout: &'a Path,
     pub worktree: &'a Path,
     pub attempt: &'a AttemptDir,
@@ -127,9 +128,9 @@ pub fn agent_command(
     checkout: &Path,
     program: &OsStr,
 ) -> io::Result<(Command, Option<TempDir>)> {
-    let own = sandbox.map(|sandbox| Confinement::new(sandbox, spec, checkout));
-    let (mut command, temp) = sandbox::command(own.as_ref().map(|own| &own.sandbox), program)?;
-    command.envs(&spec.env).envs(own.into_iter().flat_map(|own| own.variables));
+    let confinement = sandbox.map(|sandbox| Confinement::new(sandbox, spec, checkout));
+    let (mut command, temp) = sandbox::command(confinement.as_ref().map(|confinement| &confinement.sandbox), program)?;
+    command.envs(&spec.env).envs(confinement.into_iter().flat_map(|confinement| confinement.variables));
     Ok((command, temp))
 }
 

@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use woodward_link::{Link, LinkError, connect_nats};
 use woodward_proto::{Address, Reply, Request, WorkerCall};
 
-use crate::{attempt::Attempt, environment::Credentials};
+use crate::{attempt::AttemptContext, environment::Credentials};
 
 /// The shortest gap between two heartbeats that only bring a new activity line.
 const ACTIVITY_GAP: Duration = Duration::from_millis(300);
@@ -14,33 +14,33 @@ const CALL_LIMIT: Duration = Duration::from_secs(30);
 const FIRST_RETRY: Duration = Duration::from_millis(25);
 const SLOWEST_RETRY: Duration = Duration::from_millis(500);
 
-pub(crate) async fn run(attempt: Rc<Attempt>, credentials: Credentials) {
-    let mut courier = Courier { attempt: &attempt, credentials, link: None };
+pub(crate) async fn run(attempt: Rc<AttemptContext>, credentials: Credentials) {
+    let mut uplink = Uplink { attempt: &attempt, credentials, link: None };
     let period = attempt.assignment.heartbeat_every;
     let mut last_beat: Option<Instant> = None;
     let mut retry_after = FIRST_RETRY;
     loop {
-        let gap = if attempt.pulse.has_changed() { period.min(ACTIVITY_GAP) } else { period };
+        let gap = if attempt.heartbeat.has_changed() { period.min(ACTIVITY_GAP) } else { period };
         let beat_due = last_beat.map(|last| last + gap).filter(|due| *due > Instant::now());
         let first_signal = attempt.outbox.borrow().first();
         let call = match (beat_due, first_signal) {
-            (None, _) => WorkerCall::Heartbeat(attempt.pulse.heartbeat()),
+            (None, _) => WorkerCall::Heartbeat(attempt.heartbeat.next()),
             (Some(_), Some(signal)) => WorkerCall::Signal(signal),
             (Some(due), None) => {
-                let _ = timeout_at(due, attempt.pulse.news.notified()).await;
+                let _ = timeout_at(due, attempt.heartbeat.news.notified()).await;
                 continue;
             }
         };
         let is_signal = matches!(call, WorkerCall::Signal(_));
-        let Ok(Ok(reply)) = timeout(CALL_LIMIT, courier.call(call)).await else {
+        let Ok(Ok(reply)) = timeout(CALL_LIMIT, uplink.call(call)).await else {
             // The coordinator that comes next knows nothing of this worker's health, so it gets a heartbeat first.
             last_beat = None;
-            attempt.pulse.set_answered(false);
+            attempt.heartbeat.set_answered(false);
             sleep(retry_after).await;
             retry_after = (retry_after * 2).min(SLOWEST_RETRY);
             continue;
         };
-        attempt.pulse.set_answered(true);
+        attempt.heartbeat.set_answered(true);
         match reply {
             Reply::Fenced => return attempt.stop(),
             reply if is_signal => {
@@ -52,14 +52,14 @@ pub(crate) async fn run(attempt: Rc<Attempt>, credentials: Credentials) {
     }
 }
 
-struct Courier<'a> {
-    attempt: &'a Attempt,
+struct Uplink<'a> {
+    attempt: &'a AttemptContext,
     credentials: Credentials,
     /// Once made, it reconnects by itself.
     link: Option<Link>,
 }
 
-impl Courier<'_> {
+impl Uplink<'_> {
     async fn call(&mut self, call: WorkerCall) -> Result<Reply, LinkError> {
         let assignment = &self.attempt.assignment;
         let link = match &mut self.link {

@@ -10,15 +10,15 @@ use tokio::{
 use woodward_proto::{AgentEvent, Claim, Packet, Payload, Refusal, Reply, Scope, Signal, Task};
 
 use super::meter::Meter;
-use crate::{attempt::Attempt, client::Answer};
+use crate::{attempt::AttemptContext, client::CallResult};
 
 /// Under the minute that Codex gives a tool.
 const REPLY_PATIENCE: Duration = Duration::from_secs(45);
 /// However much an agent goes on printing after its report.
-pub(super) const LONGEST_FAREWELL: Duration = Duration::from_mins(10);
+pub(super) const LONGEST_AFTER_REPORT: Duration = Duration::from_mins(10);
 
-pub(super) struct Desk {
-    pub attempt: Rc<Attempt>,
+pub(super) struct EventInbox {
+    pub attempt: Rc<AttemptContext>,
     pub packet: Packet,
     pub meter: Meter,
     /// Wakes the supervisor when a report comes in by another way than the agent's output.
@@ -26,17 +26,17 @@ pub(super) struct Desk {
     /// The packet's scope, with what was granted since.
     scope: RefCell<Scope>,
     /// The last final event, after the one that stands again if it is refused.
-    reports: RefCell<Vec<Rc<Report>>>,
+    reports: RefCell<Vec<Rc<SentReport>>>,
 }
 
-struct Report {
+struct SentReport {
     event: AgentEvent,
     time: Instant,
     /// The coordinator's reply, once it has come.
     reply: watch::Sender<Option<Reply>>,
 }
 
-impl Report {
+impl SentReport {
     fn refusal(&self) -> Option<String> {
         match &*self.reply.borrow() {
             Some(Reply::Refused(refusal)) => Some(refusal.reason.clone()),
@@ -45,8 +45,8 @@ impl Report {
     }
 }
 
-impl Desk {
-    pub fn new(attempt: Rc<Attempt>, packet: Packet) -> Self {
+impl EventInbox {
+    pub fn new(attempt: Rc<AttemptContext>, packet: Packet) -> Self {
         let scope = RefCell::new(packet.scope.clone());
         let meter = attempt.assignment.briefing.as_ref().map(Meter::new).unwrap_or_default();
         Self { attempt, packet, meter, nudge: Notify::new(), scope, reports: RefCell::default() }
@@ -56,7 +56,7 @@ impl Desk {
         self.scope.borrow().allows(file)
     }
 
-    fn standing_report(&self) -> Option<Rc<Report>> {
+    fn standing_report(&self) -> Option<Rc<SentReport>> {
         self.reports.borrow().iter().rfind(|report| report.refusal().is_none()).cloned()
     }
 
@@ -74,7 +74,7 @@ impl Desk {
         let mut reply = last.reply.subscribe();
         tokio::select! {
             _ = timeout(REPLY_PATIENCE, reply.wait_for(Option::is_some)) => {}
-            () = self.attempt.pulse.cut_off() => {}
+            () = self.attempt.heartbeat.cut_off() => {}
             () = self.attempt.stopped() => {}
         }
         last.refusal()
@@ -86,9 +86,9 @@ impl Desk {
     }
 
     /// When to end an agent that has reported: once it has been quiet for this long.
-    pub fn farewell(&self, quiet: Duration) -> Option<Instant> {
+    pub fn dismissal_time(&self, quiet: Duration) -> Option<Instant> {
         let reported = self.standing_report()?.time;
-        Some((self.attempt.pulse.last_active().max(reported) + quiet).min(reported + LONGEST_FAREWELL))
+        Some((self.attempt.heartbeat.last_active().max(reported) + quiet).min(reported + LONGEST_AFTER_REPORT))
     }
 
     /// Logs that something was meant as an event and is none.
@@ -117,14 +117,14 @@ impl Desk {
     }
 
     /// Takes an event, and says what the coordinator made of it.
-    pub async fn answer(self: &Rc<Self>, claim: Claim) -> Answer {
+    pub async fn answer(self: &Rc<Self>, claim: Claim) -> CallResult {
         let is_request = matches!(claim.event.payload, Payload::ScopeRequest { .. });
         let reply = timeout(REPLY_PATIENCE, self.send(claim));
         // Only a request depends on the reply, so nothing else waits for a coordinator that is away.
         let reply = tokio::select! {
             biased;
             reply = reply => reply.ok().and_then(Result::ok),
-            () = self.attempt.pulse.cut_off(), if !is_request => None,
+            () = self.attempt.heartbeat.cut_off(), if !is_request => None,
         };
         match reply {
             Some(Reply::Accepted(text)) => Ok(text),
@@ -143,13 +143,13 @@ impl Desk {
         };
         let report = claim.event.payload.is_final().then(|| self.keep_report(claim.event.clone()));
         let reply = self.pass_on(claim);
-        let (desk, (sender, receiver)) = (self.clone(), oneshot::channel());
+        let (inbox, (sender, receiver)) = (self.clone(), oneshot::channel());
         spawn_local(async move {
             let Ok(reply) = reply.await else { return };
             if let Reply::Refused(refusal) = &reply {
-                desk.attempt.note(&format!("The event was refused: {refusal}"));
+                inbox.attempt.note(&format!("The event was refused: {refusal}"));
             } else {
-                super::widen(&mut desk.scope.borrow_mut(), &requested);
+                super::widen(&mut inbox.scope.borrow_mut(), &requested);
             }
             if let Some(report) = report {
                 report.reply.send_replace(Some(reply.clone()));
@@ -159,9 +159,9 @@ impl Desk {
         receiver
     }
 
-    fn keep_report(&self, event: AgentEvent) -> Rc<Report> {
+    fn keep_report(&self, event: AgentEvent) -> Rc<SentReport> {
         let standing = self.standing_report();
-        let report = Rc::new(Report { event, time: Instant::now(), reply: watch::Sender::new(None) });
+        let report = Rc::new(SentReport { event, time: Instant::now(), reply: watch::Sender::new(None) });
         self.reports.replace(standing.into_iter().chain([report.clone()]).collect());
         self.nudge.notify_one();
         report

@@ -14,7 +14,7 @@ use woodward_proto::{Heartbeat, clip, one_line};
 const MAX_ACTIVITY_BYTES: usize = 160;
 const MAX_STRAYED_FILES: usize = 100;
 
-pub(crate) struct Pulse {
+pub(crate) struct HeartbeatState {
     /// Wakes the courier.
     pub news: Notify,
     /// Since when calls to the coordinator have failed.
@@ -26,7 +26,7 @@ pub(crate) struct Pulse {
     active: Cell<Option<Instant>>,
 }
 
-impl Pulse {
+impl HeartbeatState {
     pub fn new() -> Self {
         Self {
             news: Notify::new(),
@@ -89,7 +89,7 @@ impl Pulse {
         self.has_changed.get()
     }
 
-    pub fn heartbeat(&self) -> Heartbeat {
+    pub fn next(&self) -> Heartbeat {
         self.has_changed.set(false);
         Heartbeat {
             pid: std::process::id(),

@@ -7,34 +7,34 @@ use woodward_proto::{
     parse::{Found, Scanner},
 };
 
-use super::{desk::Desk, echo::Echo, lines::Lines};
+use super::{echo::Echo, inbox::EventInbox, lines::LineSplitter};
 
 /// Ordinary talk holds far fewer words that look like ids. An agent that prints data can hold any number.
 const MAX_MENTIONS: usize = 4000;
 
-pub(super) struct Words {
-    lines: Lines,
-    reader: Reader,
+pub(super) struct EventReader {
+    lines: LineSplitter,
+    reader: LineReader,
 }
 
-struct Reader {
-    desk: Rc<Desk>,
+struct LineReader {
+    inbox: Rc<EventInbox>,
     echo: Echo,
     scanner: Scanner,
     mentioned: HashSet<String>,
     unsent: Vec<String>,
 }
 
-impl Words {
-    pub fn new(desk: &Rc<Desk>, prompt: &str) -> Self {
-        let reader = Reader {
-            desk: desk.clone(),
+impl EventReader {
+    pub fn new(inbox: &Rc<EventInbox>, prompt: &str) -> Self {
+        let reader = LineReader {
+            inbox: inbox.clone(),
             echo: Echo::of(prompt),
             scanner: Scanner::new(),
             mentioned: HashSet::new(),
             unsent: Vec::new(),
         };
-        Self { lines: Lines::new(2 * MAX_EVENT_BYTES), reader }
+        Self { lines: LineSplitter::new(2 * MAX_EVENT_BYTES), reader }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -71,14 +71,14 @@ impl Words {
     }
 }
 
-impl Reader {
+impl LineReader {
     fn read(&mut self, line: &[u8]) {
         if self.echo.takes(line) {
             return;
         }
         let mut found = self.scanner.push(line);
         found.extend(self.scanner.push(b"\n"));
-        if self.desk.packet.single_ticket_words && !self.scanner.is_inside_event() {
+        if self.inbox.packet.single_ticket_words && !self.scanner.is_inside_event() {
             self.note_mentions(&String::from_utf8_lossy(line), &found);
         }
         self.deliver(found);
@@ -103,7 +103,7 @@ impl Reader {
 
     fn send_mentions(&mut self) {
         if !self.unsent.is_empty() {
-            self.desk.attempt.send(Signal::Mentioned(std::mem::take(&mut self.unsent)));
+            self.inbox.attempt.send(Signal::Mentioned(std::mem::take(&mut self.unsent)));
         }
     }
 
@@ -111,8 +111,8 @@ impl Reader {
         for found in found {
             self.send_mentions();
             match found {
-                Found::Event(claim) => self.desk.take(*claim),
-                Found::Unreadable(reason) => drop(self.desk.refuse(reason)),
+                Found::Event(claim) => self.inbox.take(*claim),
+                Found::Unreadable(reason) => drop(self.inbox.refuse(reason)),
             }
         }
     }
