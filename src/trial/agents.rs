@@ -1,23 +1,24 @@
-//! Asks Claude Code and Codex questions that call no model, as a run would start them.
+//! Asks an agent's program questions that call no model. The program starts as it would in a run.
 
 use std::{io, path::PathBuf, process::Stdio, time::Duration};
 
 use woodward_coordinator::Project;
 use woodward_process::{Bounded, run_bounded, sandbox::Sandbox};
-use woodward_proto::{AgentKind, AgentSpec, SETTINGS_FILE};
+use woodward_proto::{AgentSpec, SETTINGS_FILE};
+use woodward_worker::OwnSandboxProbe;
 
 use crate::error::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 400;
 
-pub struct Cli<'a> {
+pub struct AgentCli<'a> {
     project: &'a Project,
     spec: &'a AgentSpec,
     pub path: PathBuf,
 }
 
-impl<'a> Cli<'a> {
+impl<'a> AgentCli<'a> {
     /// `program` is the first word of the agent's command.
     pub fn find(project: &'a Project, spec: &'a AgentSpec, program: &str) -> Option<Self> {
         let search_path = spec.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
@@ -39,21 +40,22 @@ impl<'a> Cli<'a> {
     }
 }
 
-/// Without Woodward's sandbox, Codex uses its own. Where that cannot start, every command fails and Codex exits with 0.
-pub fn try_codex_sandbox(project: &Project, name: &str, spec: &AgentSpec) -> Result<()> {
-    if spec.kind != AgentKind::Codex || project.settings.sandbox.is_some() || woodward_worker::is_codex_unconfined(spec)
-    {
-        return Ok(());
-    }
-    let cli = Cli::find(project, spec, spec.command.first().map_or("codex", String::as_str));
-    match cli.map(|cli| cli.ask(&["sandbox", "--", "true"], MAX_OUTPUT_BYTES)) {
-        // A version that does not know the question exits with 2.
-        Some(Ok(Bounded { status: Some(status), output })) if !matches!(status.code(), Some(0 | 2)) => {
+/// Tries the sandbox that an agent's program brings with it, which the program uses where Woodward's is off.
+pub fn try_own_sandbox(project: &Project, name: &str, spec: &AgentSpec) -> Result<()> {
+    let probe = woodward_worker::own_sandbox_probe(spec).filter(|_| project.settings.sandbox.is_none());
+    let Some(OwnSandboxProbe { product, args, harmless_codes, off_args }) = probe else { return Ok(()) };
+    let program = spec.command.first().map(String::as_str).or(spec.kind.profile().known_program());
+    let cli = program.and_then(|program| AgentCli::find(project, spec, program));
+    match cli.map(|cli| cli.ask(args, MAX_OUTPUT_BYTES)) {
+        Some(Ok(Bounded { status: Some(status), output }))
+            if status.code().is_none_or(|code| !harmless_codes.contains(&code)) =>
+        {
             let cause = output.lines().next_back().unwrap_or_default();
-            let cause = format!("{name}: Codex's own sandbox does not work here, so it could run no command: {cause}");
+            let cause =
+                format!("{name}: {product}'s own sandbox does not work here, so it could run no command: {cause}");
             Err(Error::usage(cause).with_hint(format!(
                 "remove `mode` under [sandbox] in {SETTINGS_FILE} to use Woodward's; or, for none at all, put \
-                 args = [\"-s\", \"danger-full-access\"] under [agents.{name}]"
+                 args = {off_args:?} under [agents.{name}]"
             )))
         }
         _ => Ok(()),

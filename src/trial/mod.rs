@@ -28,7 +28,7 @@ const MAX_OUTPUT_BYTES: usize = 1000;
 /// What a machine must prove before it starts any agent.
 pub fn before_work(project: &Project) -> Result<()> {
     project.try_sandbox()?;
-    project.settings.agents().try_for_each(|(name, spec)| agents::try_codex_sandbox(project, name, spec))?;
+    project.settings.agents().try_for_each(|(name, spec)| agents::try_own_sandbox(project, name, spec))?;
     sight::insist(project)
 }
 

@@ -36,7 +36,7 @@ pub fn run(attempt_dir: &Path) -> ExitCode {
 }
 
 fn run_attempt(dir: &AttemptDir) -> io::Result<()> {
-    let runtime = crate::runtime()?;
+    let runtime = crate::runtime::new()?;
     // Whoever reads process.json may send TERM at once, so the handlers come before it.
     let (mut term, mut interrupt) = {
         let _inside = runtime.enter();

@@ -3,16 +3,23 @@
 //! The worker keeps these modules private, so they are compiled here from their files.
 #![no_main]
 
-#[path = "../../../worker/src/agent/cli/claude.rs"]
+#[path = "../../../worker/src/agent/claude/dialect.rs"]
 mod claude;
-#[path = "../../../worker/src/agent/cli/codex.rs"]
+#[path = "../../../worker/src/agent/codex/dialect.rs"]
 mod codex;
 #[path = "../../../worker/src/agent/cli/dialect.rs"]
-mod dialect;
+pub(crate) mod dialect;
 #[path = "../../../worker/src/agent/lines.rs"]
 mod lines;
-#[path = "../../../worker/src/agent/script.rs"]
+#[path = "../../../worker/src/agent/events/script.rs"]
 mod script;
+
+/// The path by which the two dialects import what they share.
+mod agent {
+    pub mod cli {
+        pub(crate) use crate::dialect;
+    }
+}
 
 use dialect::{StreamEvent, CliStart};
 use script::ShellScript;

@@ -1,10 +1,10 @@
-//! A document that came in an agent's report, and not as a file.
+//! The files that an agent's report names, and a document that came in the report and not as a file.
 
 use std::{fs, path::PathBuf};
 
 use woodward_proto::{AgentEvent, Ending, Packet, PathPattern, Payload, Task};
 
-use crate::{edit::edit, job::broken};
+use crate::{edit::edit, step::broken};
 
 /// The file that a request asks for, as it was before the agent started.
 pub(super) struct Document {
@@ -35,5 +35,12 @@ impl Document {
             }
             _ => Ok(()),
         }
+    }
+}
+
+pub(super) fn artifacts(report: Payload) -> Vec<String> {
+    match report {
+        Payload::TaskCompleted(completion) => completion.evidence.artifacts,
+        _ => Vec::new(),
     }
 }

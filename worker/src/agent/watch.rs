@@ -9,8 +9,8 @@ use std::{
 use tokio::time::{Instant, sleep};
 use woodward_git::{GitError, Workspace};
 
-use super::inbox::EventInbox;
-use crate::job::with_workspace;
+use super::events::inbox::EventInbox;
+use crate::step::with_workspace;
 
 /// In a large repository a look is slow, and it must not take more than this share of the time.
 const REST_PER_LOOK: u32 = 10;

@@ -4,10 +4,10 @@ use serde_json::Value;
 use woodward_proto::{AgentSpec, Ending, Usage};
 
 /// The MCP server's name, by which the prompts call it.
-pub(super) const SERVER: &str = "woodward";
+pub(crate) const SERVER: &str = "woodward";
 
 /// What one start of the program is given.
-pub(super) struct CliStart<'a> {
+pub(crate) struct CliStart<'a> {
     pub spec: &'a AgentSpec,
     pub may_write: bool,
     /// It runs in Woodward's sandbox, in which no other can start.
@@ -21,19 +21,21 @@ pub(super) struct CliStart<'a> {
 }
 
 impl CliStart<'_> {
-    pub fn program(&self, default: &str) -> Vec<String> {
-        if self.spec.command.is_empty() { vec![default.to_owned()] } else { self.spec.command.clone() }
+    /// Gives the user's `command`, or else the kind's own program.
+    pub fn program(&self) -> Vec<String> {
+        let known = self.spec.kind.profile().known_program().filter(|_| self.spec.command.is_empty());
+        known.map_or_else(|| self.spec.command.clone(), |program| vec![program.to_owned()])
     }
 }
 
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     pub command: fn(&CliStart<'_>) -> Vec<String>,
     pub read: fn(&Value) -> Vec<StreamEvent>,
 }
 
 /// What a line of the program's output means.
 #[derive(Debug, PartialEq)]
-pub(super) enum StreamEvent {
+pub(crate) enum StreamEvent {
     /// The conversation with this id is under way.
     Began(String),
     /// The model's own words.
@@ -59,7 +61,7 @@ pub(super) enum StreamEvent {
 }
 
 /// What an HTTP status from the provider means for the attempt.
-pub(super) fn failure(status: Option<u64>, details: &str) -> Ending {
+pub(crate) fn failure(status: Option<u64>, details: &str) -> Ending {
     let details = woodward_proto::clip(details.trim(), 1000);
     match status {
         Some(401..=403) => Ending::Unauthorized { details },
@@ -68,24 +70,24 @@ pub(super) fn failure(status: Option<u64>, details: &str) -> Ending {
     }
 }
 
-pub(super) fn text(value: &Value) -> &str {
+pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-pub(super) fn items(value: &Value) -> &[Value] {
+pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The text of a tool's result, which is a string or a list of blocks.
-pub(super) fn content(value: &Value) -> String {
+pub(crate) fn content(value: &Value) -> String {
     let blocks = || items(value).iter().map(|block| text(&block["text"])).collect::<Vec<_>>().join("\n");
     value.as_str().map_or_else(blocks, str::to_owned)
 }
 
-pub(super) fn sum(usage: &Value, fields: &[&str]) -> u64 {
+pub(crate) fn sum(usage: &Value, fields: &[&str]) -> u64 {
     fields.iter().filter_map(|field| usage[field].as_u64()).fold(0, u64::saturating_add)
 }
 
-pub(super) fn words<const N: usize>(words: [&str; N]) -> [String; N] {
+pub(crate) fn words<const N: usize>(words: [&str; N]) -> [String; N] {
     words.map(str::to_owned)
 }

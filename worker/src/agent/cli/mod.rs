@@ -1,33 +1,19 @@
-//! Claude Code and Codex. Each has a dialect, which says how to start it and what its output means; the rest is shared.
+//! Runs an agent program that Woodward knows, such as Claude Code or Codex. An adapter holds all that differs.
 
-mod claude;
-mod codex;
-mod dialect;
-mod rollout;
-#[cfg(test)]
-mod tests;
+pub(super) mod adapter;
+pub(super) mod dialect;
 mod turn;
 
-use serde::{Deserialize, Serialize};
-use woodward_proto::{AgentKind, Ending, Usage};
+use woodward_proto::Ending;
 
-pub(crate) use self::claude::{SHELL_TOOL, WRITE_TOOLS};
-pub use self::codex::is_codex_unconfined;
-use self::{dialect::SERVER, turn::CliSession};
-use super::AgentLaunch;
+use self::{adapter::CliAdapter, dialect::SERVER, turn::CliSession};
+use super::launch::AgentLaunch;
 
-/// What the outcome keeps of a conversation. Both programs go on counting after a resume, so its cost is part of it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Conversation {
-    id: String,
-    total: Usage,
-}
-
-pub(super) async fn run(launch: &AgentLaunch<'_>) -> (Ending, Option<String>) {
+/// Runs the agent, and asks once more for a report that is missing. Gives the ending and the conversation to resume.
+pub(super) async fn run(launch: &AgentLaunch<'_>, adapter: &'static CliAdapter) -> (Ending, Option<String>) {
     let (inbox, briefing) = (launch.inbox, launch.briefing);
-    let dialect = if briefing.spec.kind == AgentKind::Codex { codex::DIALECT } else { claude::DIALECT };
     let earlier = briefing.conversation.as_ref().and_then(|json| serde_json::from_str(json).ok());
-    let mut session = CliSession::new(launch, dialect, earlier);
+    let mut session = CliSession::new(launch, adapter, earlier);
 
     let follow_up = briefing.follow_up.as_ref().filter(|_| session.conversation.is_some());
     let mut ending = session.turn(follow_up.unwrap_or(&briefing.prompt)).await;

@@ -2,21 +2,23 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use woodward_proto::{AgentKind, Ending, Signal, Timestamp, Usage, clip};
+use woodward_proto::{Ending, Signal, Timestamp, Usage, clip};
 
 use super::{
-    Conversation,
+    adapter::{CliAdapter, RecordedUsage, UsageRecords},
     dialect::{CliStart, Dialect, StreamEvent},
-    rollout::{RecordedUsage, Rollout},
 };
 use crate::{
-    agent::{AgentLaunch, events::EventReader, exit_code, lines::LineSplitter, permit},
+    agent::{
+        events::{permit, reader::EventReader},
+        launch::{AgentLaunch, exit_code},
+        lines::LineSplitter,
+    },
     environment,
-    excerpt::OutputExcerpt,
-    guard::ProcessExit,
-    job::broken,
-    supervise::{CommandEnd, CommandLaunch, Listener, Stream, supervise},
+    step::broken,
+    supervise::{CommandEnd, CommandLaunch, Listener, Stream, excerpt::OutputExcerpt, guard::ProcessExit, supervise},
 };
 
 /// A longer line is a tool's output, such as an image, and is passed over.
@@ -30,10 +32,17 @@ const RATE_LIMIT_PATIENCE: Duration = Duration::from_mins(4);
 /// Codex prints nothing while its sub-agents work. No model answers faster than this.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
+/// What the outcome keeps of a conversation. Both programs go on counting after a resume, so its cost is part of it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Conversation {
+    id: String,
+    total: Usage,
+}
+
 /// An attempt's part of a conversation.
 pub(super) struct CliSession<'a> {
     launch: &'a AgentLaunch<'a>,
-    dialect: Dialect,
+    dialect: &'static Dialect,
     pub conversation: Option<Conversation>,
     pub has_begun: bool,
     events: EventReader,
@@ -41,24 +50,24 @@ pub(super) struct CliSession<'a> {
     spent: Usage,
     /// The requests since that total.
     requests: HashMap<String, Usage>,
-    rollout: Option<Rollout>,
+    records: Option<Box<dyn UsageRecords>>,
     recorded: RecordedUsage,
     /// A start ended with no count, so the whole share is taken as spent.
     is_unreported: bool,
 }
 
 impl<'a> CliSession<'a> {
-    pub fn new(launch: &'a AgentLaunch<'a>, dialect: Dialect, conversation: Option<Conversation>) -> Self {
+    pub fn new(launch: &'a AgentLaunch<'a>, adapter: &'static CliAdapter, conversation: Option<Conversation>) -> Self {
         let events = EventReader::new(launch.inbox, &launch.briefing.prompt);
         Self {
             launch,
-            dialect,
+            dialect: &adapter.dialect,
             conversation,
             has_begun: false,
             events,
             spent: Usage::default(),
             requests: HashMap::new(),
-            rollout: (launch.briefing.spec.kind == AgentKind::Codex).then(|| Rollout::new(&launch.briefing.spec)),
+            records: (adapter.usage_records)(&launch.briefing.spec),
             recorded: RecordedUsage::default(),
             is_unreported: false,
         }
@@ -87,7 +96,7 @@ impl<'a> CliSession<'a> {
         let mut turn = CliTurn::new(self);
         let end = supervise(&inbox.attempt, guarded, &mut turn).await;
         turn.on_output(Stream::Stdout, b"\n");
-        turn.follow_rollout();
+        turn.follow_records();
         if turn.lacks_count(&end) && launch.briefing.share != Default::default() {
             turn.session.is_unreported = true;
             inbox.attempt.send(Signal::Unreported);
@@ -114,7 +123,7 @@ struct CliTurn<'t, 'a> {
     lines: LineSplitter,
     /// Whatever the program printed that is not its protocol.
     other_output: OutputExcerpt,
-    /// When Codex's records were last read.
+    /// When the program's records were last read.
     looked: Instant,
     /// The model has answered since the program's last total.
     is_uncounted: bool,
@@ -203,13 +212,13 @@ impl<'t, 'a> CliTurn<'t, 'a> {
         }
     }
 
-    fn follow_rollout(&mut self) {
+    fn follow_records(&mut self) {
         self.looked = Instant::now();
-        let (Some(rollout), Some(known)) = (&mut self.session.rollout, &self.session.conversation) else { return };
+        let (Some(records), Some(known)) = (&mut self.session.records, &self.session.conversation) else { return };
         if !self.session.has_begun {
             return;
         }
-        let recorded = rollout.look(&known.id);
+        let recorded = records.look(&known.id);
         // The record may lag behind what was printed.
         let is_ahead = recorded.total.tokens() > known.total.tokens();
         if std::mem::replace(&mut self.session.recorded, recorded) == recorded {
@@ -224,7 +233,7 @@ impl<'t, 'a> CliTurn<'t, 'a> {
         let was_killed = matches!(end, CommandEnd::ByItself(ProcessExit::Signal(_)))
             && self.session.has_begun
             && self.ended.is_none();
-        (self.is_uncounted || was_killed) && !self.session.rollout.as_ref().is_some_and(Rollout::is_found)
+        (self.is_uncounted || was_killed) && !self.session.records.as_ref().is_some_and(|records| records.is_found())
     }
 
     fn note_failure(&mut self, ending: Ending) {
@@ -294,7 +303,7 @@ impl Listener for CliTurn<'_, '_> {
 
     fn on_nudge(&mut self) {
         if self.looked.elapsed() >= LOOK_EVERY {
-            self.follow_rollout();
+            self.follow_records();
         }
     }
 
@@ -312,7 +321,7 @@ impl Listener for CliTurn<'_, '_> {
     async fn nudged(&self) {
         tokio::select! {
             () = self.session.launch.inbox.nudge.notified() => {}
-            () = tokio::time::sleep_until(self.looked + LOOK_EVERY), if self.session.rollout.is_some() => {}
+            () = tokio::time::sleep_until(self.looked + LOOK_EVERY), if self.session.records.is_some() => {}
         }
     }
 }

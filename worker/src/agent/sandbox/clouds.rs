@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Confinement;
 
-pub(super) struct Cloud {
+pub(crate) struct Cloud {
     /// Keys that reach only models. With one of them, the agent gets nothing else.
     model_keys: &'static [&'static str],
     keys: &'static [&'static str],
@@ -14,7 +14,7 @@ pub(super) struct Cloud {
     login: (&'static str, &'static str, &'static str),
 }
 
-pub(super) const AWS: Cloud = Cloud {
+pub(crate) const AWS: Cloud = Cloud {
     model_keys: &["AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AWS_API_KEY"],
     keys: &[
         "AWS_ACCESS_KEY_ID",
@@ -28,14 +28,14 @@ pub(super) const AWS: Cloud = Cloud {
     login: ("", ".aws", ""),
 };
 
-pub(super) const GOOGLE: Cloud = Cloud {
+pub(crate) const GOOGLE: Cloud = Cloud {
     model_keys: &[],
     keys: &["CLOUDSDK_AUTH_ACCESS_TOKEN"],
     files: &["GOOGLE_APPLICATION_CREDENTIALS"],
     login: ("CLOUDSDK_CONFIG", ".config/gcloud", "application_default_credentials.json"),
 };
 
-pub(super) const AZURE: Cloud = Cloud {
+pub(crate) const AZURE: Cloud = Cloud {
     model_keys: &["ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN"],
     keys: &["AZURE_CLIENT_CERTIFICATE_PASSWORD", "AZURE_CLIENT_SECRET", "AZURE_TOKEN_CREDENTIALS"],
     files: &["AZURE_CLIENT_CERTIFICATE_PATH", "AZURE_FEDERATED_TOKEN_FILE"],

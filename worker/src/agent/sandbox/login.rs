@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_mins(2);
 const MAX_OUTPUT_BYTES: usize = 400;
 
 #[derive(Clone)]
-pub(super) struct AgentLogin {
+pub(crate) struct AgentLogin {
     pub program: String,
     /// The arguments with which the program renews a login that is due, and does little else.
     pub renewal: Vec<&'static str>,
@@ -63,7 +63,7 @@ impl AgentLogin {
 }
 
 #[derive(Default)]
-pub(in crate::agent) struct Logins {
+pub(crate) struct Logins {
     logins: Vec<AgentLogin>,
     variables: BTreeMap<String, String>,
     /// A program that lies here may be an agent's work.
@@ -72,7 +72,7 @@ pub(in crate::agent) struct Logins {
 }
 
 impl Logins {
-    pub(super) fn new(logins: Vec<AgentLogin>, spec: &AgentSpec, sandbox: &Sandbox) -> Self {
+    pub fn new(logins: Vec<AgentLogin>, spec: &AgentSpec, sandbox: &Sandbox) -> Self {
         let writable = sandbox.write.iter().filter_map(|path| path.canonicalize().ok()).collect();
         Self { logins, variables: spec.env.clone(), writable, not_before: Cell::default() }
     }

@@ -2,23 +2,11 @@
 
 use std::{fs, path::Path};
 
-use woodward_proto::{AgentKind, AgentSpec};
-
-use super::{Confinement, claude, codex};
+use woodward_proto::AgentSpec;
 
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 
-/// The program, the variable that moves its folder, that folder's usual place, and the parts of it that hold only
-/// records and caches.
-const OTHERS: [(&str, &str, &str, &[&str]); 5] = [
-    ("aider", "", ".aider", &["caches"]),
-    ("gemini", "", ".gemini", &["history", "tmp"]),
-    ("opencode", "XDG_DATA_HOME", ".local/share", &["opencode/log", "opencode/snapshot", "opencode/storage"]),
-    ("qwen", "", ".qwen", &["debug", "tmp"]),
-    ("vibe", "VIBE_HOME", ".vibe", &["logs"]),
-];
-
-pub(super) struct Programs {
+pub(crate) struct Programs {
     /// Each may be a program's name or path.
     candidates: Vec<String>,
     /// The program of a `claude` or `codex` agent, whatever its `command` is called.
@@ -30,11 +18,7 @@ impl Programs {
     /// For a `command` agent, those that its command names, or a script that the command names. A script is read in
     /// the checkout, where no agent's unlanded edit reaches.
     pub fn of(spec: &AgentSpec, checkout: &Path) -> Self {
-        let own = match spec.kind {
-            AgentKind::Claude => Some(claude::PROGRAM),
-            AgentKind::Codex => Some(codex::PROGRAM),
-            AgentKind::Command | AgentKind::External => None,
-        };
+        let own = spec.kind.profile().known_program();
         if own.is_some() {
             return Self { candidates: spec.command.clone(), own, words: [&spec.command[..], &spec.args].concat() };
         }
@@ -79,14 +63,4 @@ fn is_called(name: &str, program: &str) -> bool {
 
 fn names_in(line: &str) -> impl Iterator<Item = String> {
     line.split(|c: char| c.is_whitespace() || "\"'`;|&()<>[],".contains(c)).map(str::to_owned)
-}
-
-pub(super) fn admit_others(own: &mut Confinement<'_>) {
-    for (program, variable, place, parts) in OTHERS {
-        if let Some(folder) = own.folder(variable, place).filter(|_| own.programs.includes(program)) {
-            own.sandbox.open(parts.iter().map(|part| folder.join(part)));
-            // Of their logins, only Gemini's is hidden.
-            own.reveal(folder.join("oauth_creds.json"));
-        }
-    }
 }

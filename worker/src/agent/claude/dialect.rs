@@ -1,0 +1,170 @@
+//! `claude -p --output-format stream-json`.
+
+use serde_json::{Value, json};
+use woodward_proto::{Ending, Timestamp, Usage};
+
+use crate::agent::cli::dialect::{CliStart, Dialect, SERVER, StreamEvent, content, failure, items, sum, text, words};
+
+pub(super) const SHELL_TOOL: &str = "Bash";
+pub(super) const WRITE_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
+pub(super) const DIALECT: Dialect = Dialect { command, read };
+
+fn command(start: &CliStart<'_>) -> Vec<String> {
+    let mut command = start.program();
+    command.extend(words(["-p", "--output-format", "stream-json", "--verbose"]));
+    // Allowing the write tools by name would allow them outside the worktree too.
+    command.extend(words(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]));
+    command.extend(words(["--allowedTools", &format!("{SHELL_TOOL},mcp__{SERVER}")]));
+    if !start.may_write {
+        command.extend(words(["--disallowedTools", &WRITE_TOOLS.join(",")]));
+    }
+    command.extend(words(["--mcp-config", &server(start).to_string(), "--settings", &settings(start).to_string()]));
+    let budget = start.budget_usd.map(|dollars| dollars.to_string());
+    let options =
+        [("--model", start.spec.model.as_deref()), ("--resume", start.resume), ("--max-budget-usd", budget.as_deref())];
+    command.extend(options.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value?))));
+    command.extend_from_slice(&start.spec.args);
+    command
+}
+
+fn server(start: &CliStart<'_>) -> Value {
+    let env: Value = start.server_env.iter().cloned().collect();
+    // Without `alwaysLoad`, the model would have to search for the tools before it could see their fields.
+    json!({"mcpServers": {SERVER: {"command": start.woodward, "args": ["mcp"], "env": env, "alwaysLoad": true}}})
+}
+
+/// One key that Claude Code does not accept makes it drop all of this in silence.
+fn settings(start: &CliStart<'_>) -> Value {
+    let program = shlex::try_quote(start.woodward).unwrap_or_default();
+    // Only exit code 2 denies, so a hook that cannot start or that crashes is made to give it too.
+    let hook = json!({"type": "command", "command": format!("{program} hook || exit 2")});
+    let mut settings = json!({
+        "hooks": {"PreToolUse": [{"matcher": format!("{SHELL_TOOL}|{}", WRITE_TOOLS.join("|")), "hooks": [hook]}]},
+        // It would not exit while a background job lives.
+        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
+    });
+    if start.is_confined {
+        // Its own sandbox cannot start in ours.
+        settings["sandbox"] = json!({"enabled": false});
+    }
+    settings
+}
+
+fn read(line: &Value) -> Vec<StreamEvent> {
+    match (text(&line["type"]), text(&line["subtype"])) {
+        ("system", "init") => vec![StreamEvent::Began(text(&line["session_id"]).to_owned())],
+        ("system", "api_retry") => {
+            let status = line["error_status"].as_u64();
+            let shown = status.map_or("no answer".to_owned(), |status| format!("status {status}"));
+            vec![StreamEvent::Retrying(failure(status, &format!("{shown}, {}", text(&line["error"]))))]
+        }
+        // Claude Code's own notice of an error, which the result repeats.
+        ("assistant", _) if line["message"]["model"] == "<synthetic>" => Vec::new(),
+        ("assistant", _) => message(&line["message"], line["parent_tool_use_id"].is_null()),
+        ("user", _) => {
+            let results = items(&line["message"]["content"]).iter().filter(|block| block["type"] == "tool_result");
+            results.map(|result| StreamEvent::Shown(content(&result["content"]))).collect()
+        }
+        ("rate_limit_event", _) => {
+            let limit = &line["rate_limit_info"];
+            let reset = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+            reset
+                .and_then(|time| Timestamp::from_second(time).ok())
+                .map(StreamEvent::LimitedUntil)
+                .into_iter()
+                .collect()
+        }
+        ("result", _) => vec![StreamEvent::Total(total(line)), StreamEvent::Ended(ending(line))],
+        _ => Vec::new(),
+    }
+}
+
+/// What a subagent says is a tool's output to the agent, and so never its report.
+fn message(message: &Value, is_own: bool) -> Vec<StreamEvent> {
+    let usage = Usage {
+        input_tokens: sum(
+            &message["usage"],
+            &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+        ),
+        cached_tokens: sum(&message["usage"], &["cache_read_input_tokens"]),
+        output_tokens: sum(&message["usage"], &["output_tokens"]),
+        cost_usd: 0.0,
+    };
+    let blocks = items(&message["content"]).iter().filter_map(|block| match text(&block["type"]) {
+        "text" if is_own => Some(StreamEvent::Said(text(&block["text"]).to_owned())),
+        "text" => Some(StreamEvent::Shown(text(&block["text"]).to_owned())),
+        "tool_use" => Some(StreamEvent::Called(call(text(&block["name"]), &block["input"]))),
+        _ => None,
+    });
+    blocks.chain([StreamEvent::Requested { id: text(&message["id"]).to_owned(), usage }]).collect()
+}
+
+fn call(tool: &str, input: &Value) -> String {
+    let tool = tool.strip_prefix(&format!("mcp__{SERVER}__")).unwrap_or(tool);
+    let subject =
+        ["command", "file_path", "notebook_path", "pattern", "url"].iter().find_map(|key| input[key].as_str());
+    format!("{tool} {}", subject.map_or_else(|| input.to_string(), str::to_owned))
+}
+
+fn total(result: &Value) -> Usage {
+    let mut total = Usage { cost_usd: result["total_cost_usd"].as_f64().unwrap_or_default(), ..Usage::default() };
+    for model in result["modelUsage"].as_object().into_iter().flat_map(|models| models.values()) {
+        let input_tokens = sum(model, &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]);
+        let cached_tokens = sum(model, &["cacheReadInputTokens"]);
+        total += Usage { input_tokens, cached_tokens, output_tokens: sum(model, &["outputTokens"]), cost_usd: 0.0 };
+    }
+    total.sane()
+}
+
+/// A failure of the API has the subtype `success` too.
+fn ending(result: &Value) -> Ending {
+    let errors = items(&result["errors"]).iter().map(text).collect::<Vec<_>>().join("; ");
+    let details = result["result"].as_str().unwrap_or(&errors);
+    match text(&result["subtype"]) {
+        "error_max_budget_usd" => Ending::BudgetSpent,
+        "success" if result["is_error"] != true => Ending::Finished,
+        _ if result["api_error"] == "no_credential" || details.to_lowercase().contains("credit balance") => {
+            Ending::Unauthorized { details: details.to_owned() }
+        }
+        "success" => failure(result["api_error_status"].as_u64(), details),
+        subtype => Ending::Broken { reason: format!("Claude Code ended with {subtype}: {details}") },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_is_judged_by_more_than_its_subtype() {
+        let failed = |more: Value| {
+            let mut result = json!({"subtype": "success", "is_error": true, "result": "why"});
+            result.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+            ending(&result)
+        };
+        assert_eq!(failed(json!({"is_error": false})), Ending::Finished);
+        assert_eq!(failed(json!({"subtype": "error_max_budget_usd"})), Ending::BudgetSpent);
+        assert_eq!(failed(json!({"api_error": "no_credential"})), Ending::Unauthorized { details: "why".into() });
+        let no_money = json!({"api_error_status": 400, "result": "Credit balance is too low"});
+        assert!(matches!(failed(no_money), Ending::Unauthorized { .. }));
+        assert!(matches!(failed(json!({"api_error_status": 400})), Ending::Broken { .. }));
+    }
+
+    #[test]
+    fn only_a_limit_that_rejects_gives_a_time() {
+        let limit =
+            |status| read(&json!({"type": "rate_limit_event", "rate_limit_info": {"status": status, "resetsAt": 60}}));
+        assert_eq!(limit("allowed_warning"), []);
+        assert_eq!(limit("rejected"), [StreamEvent::LimitedUntil(Timestamp::from_second(60).unwrap())]);
+    }
+
+    #[test]
+    fn a_subagents_words_are_not_the_agents() {
+        let said = |parent: Value| {
+            let message = json!({"content": [{"type": "text", "text": "words"}]});
+            read(&json!({"type": "assistant", "message": message, "parent_tool_use_id": parent})).remove(0)
+        };
+        assert_eq!(said(Value::Null), StreamEvent::Said("words".into()));
+        assert_eq!(said("call".into()), StreamEvent::Shown("words".into()));
+    }
+}

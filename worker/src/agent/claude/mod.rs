@@ -1,0 +1,21 @@
+//! Claude Code.
+
+mod dialect;
+pub(super) mod hook;
+mod sandbox;
+
+use super::cli::adapter::{CliAdapter, LoginProbe};
+
+pub(super) static ADAPTER: CliAdapter = CliAdapter {
+    dialect: dialect::DIALECT,
+    sandbox: sandbox::NEEDS,
+    usage_records: |_| None,
+    login_probe: |_| Some(LOGIN_PROBE),
+    own_sandbox_probe: |_| None,
+};
+
+const LOGIN_PROBE: LoginProbe = LoginProbe {
+    verb: "auth",
+    denial: "\"loggedIn\": false",
+    remedy: "run `claude auth login`, or set ANTHROPIC_API_KEY",
+};

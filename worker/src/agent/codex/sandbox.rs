@@ -1,0 +1,80 @@
+//! What Codex needs in the sandbox.
+
+use std::{fs, path::Path};
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use serde_json::Value;
+use woodward_proto::Timestamp;
+
+use crate::agent::sandbox::{Confinement, SandboxNeeds, clouds, login::AgentLogin};
+
+pub(super) const NEEDS: SandboxNeeds =
+    SandboxNeeds { for_every_agent: &[NO_RENEWAL], admit, admit_to_worktree: |_, _, _| Ok(()) };
+
+/// Each of these takes the place of the login.
+const KEYS: [&str; 2] = ["CODEX_ACCESS_TOKEN", "CODEX_API_KEY"];
+
+/// Codex spends its refresh token even where it cannot save the next one, which would log the user out.
+const NO_RENEWAL: (&str, &str) = ("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "about:woodward-renews-the-login");
+
+fn admit(confinement: &mut Confinement<'_>, program: &'static str) {
+    confinement.pass(&KEYS);
+    confinement.pass(&["OPENAI_API_KEY"]);
+    let home = confinement.folder("CODEX_HOME", ".codex");
+    let overrides = option(confinement.programs.words(), "-c", "--config");
+    admit_provider(confinement, home.as_deref(), &overrides);
+    let Some(home) = home else { return };
+
+    // The user's own databases lie beside the settings, and hold memories and queued messages.
+    let databases = home.join("woodward");
+    confinement.sandbox.open([home.join("sessions"), home.join("thread-writer-locks"), databases.clone()]);
+    confinement.variables.push(("CODEX_SQLITE_HOME".to_owned(), databases.into()));
+    let id = home.join("installation_id");
+    let _ = fs::File::options().append(true).create(true).open(&id);
+    confinement.sandbox.write.push(id);
+
+    let file = home.join("auth.json");
+    confinement.reveal(file.clone());
+    if KEYS.iter().all(|key| confinement.variable(key).is_none()) {
+        let renewal = vec!["debug", "models"];
+        confinement.logins.push(AgentLogin { program: confinement.programs.named(program), renewal, file, expiry });
+    }
+}
+
+fn expiry(login: &Value) -> Option<Timestamp> {
+    let claims = URL_SAFE_NO_PAD.decode(login["tokens"]["access_token"].as_str()?.split('.').nth(1)?).ok()?;
+    Timestamp::from_second(serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_i64()?).ok()
+}
+
+/// Passes the variables that the chosen provider names.
+fn admit_provider(confinement: &mut Confinement<'_>, home: Option<&Path>, overrides: &[String]) {
+    let profiles = option(confinement.programs.words(), "-p", "--profile").into_iter();
+    let names = ["config.toml".to_owned()].into_iter().chain(profiles.map(|name| format!("{name}.config.toml")));
+    let files = ["/etc/codex/config.toml".into()].into_iter().chain(names.filter_map(|name| Some(home?.join(name))));
+    let files = files.filter_map(|file| toml::from_str(&fs::read_to_string(file).ok()?).ok());
+    let layers: Vec<Value> = files.chain(overrides.iter().filter_map(|setting| parse_override(setting))).collect();
+
+    let Some(name) = layers.iter().rev().find_map(|layer| layer["model_provider"].as_str()) else { return };
+    for provider in layers.iter().map(|layer| &layer["model_providers"][name]) {
+        let headers = provider["env_http_headers"].as_object().into_iter().flat_map(|headers| headers.values());
+        confinement.pass(&headers.chain([&provider["env_key"]]).filter_map(Value::as_str).collect::<Vec<_>>());
+    }
+    if name.starts_with("amazon-bedrock") {
+        clouds::AWS.admit(confinement);
+    }
+}
+
+/// A value that is not TOML is a string.
+fn parse_override(setting: &str) -> Option<Value> {
+    let (key, value) = setting.split_once('=')?;
+    toml::from_str(setting).or_else(|_| toml::from_str(&format!("{key}={}", Value::from(value.trim())))).ok()
+}
+
+/// Each value that the words give an option, in any of its spellings.
+fn option(words: &[String], short: &str, long: &str) -> Vec<String> {
+    let value = |(at, word): (usize, &String)| match word.strip_prefix(long).or_else(|| word.strip_prefix(short))? {
+        "" => words.get(at + 1).cloned(),
+        rest => Some(rest.strip_prefix('=').unwrap_or(rest).to_owned()),
+    };
+    words.iter().enumerate().filter_map(value).collect()
+}

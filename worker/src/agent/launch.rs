@@ -1,0 +1,63 @@
+//! What every agent that runs on this machine is started with, whatever its kind.
+
+use std::rc::Rc;
+
+use tokio::time::Instant;
+use woodward_process::sandbox::Sandbox;
+use woodward_proto::{Briefing, Ending, OUT_OF_TIME};
+
+use super::events::inbox::EventInbox;
+use crate::{
+    environment::Variables,
+    step::{broken, format_duration},
+    supervise::{CommandLaunch, guard::ProcessExit},
+};
+
+/// What an agent on this machine is started with.
+pub(super) struct AgentLaunch<'a> {
+    pub inbox: &'a Rc<EventInbox>,
+    pub briefing: &'a Briefing,
+    pub variables: Variables,
+    pub sandbox: Option<Sandbox>,
+    /// One limit covers every start of the agent in this attempt.
+    pub deadline: Instant,
+}
+
+impl AgentLaunch<'_> {
+    pub fn command<'a>(&'a self, command: &'a [String], input: &'a str) -> CommandLaunch<'a> {
+        let folder = &self.briefing.packet.worktree;
+        CommandLaunch {
+            command,
+            folder,
+            variables: &self.variables,
+            sandbox: self.sandbox.as_ref(),
+            input,
+            merges_output: false,
+            interrupts_first: false,
+            deadline: self.deadline,
+        }
+    }
+
+    /// A report that came in time counts, though its sender never left.
+    pub fn timed_out(&self) -> Ending {
+        if self.inbox.report().is_some() {
+            return Ending::Finished;
+        }
+        broken(format!(
+            "the agent {OUT_OF_TIME} after {}; if it needs longer, raise its `timeout` in woodward.toml",
+            format_duration(self.briefing.spec.timeout)
+        ))
+    }
+}
+
+/// The ending of an agent that had no say in it, or else its exit code.
+pub(super) fn exit_code(exit: ProcessExit, command: &[String]) -> Result<i32, Ending> {
+    match exit {
+        ProcessExit::Code(code) => Ok(code),
+        ProcessExit::Signal(signal) => Err(broken(format!("the agent was killed by signal {signal}"))),
+        ProcessExit::Unstartable(error) => Err(broken(format!(
+            "cannot start the agent `{}`: {error}; install it, or mend its `command` in woodward.toml",
+            command.first().map_or("", String::as_str)
+        ))),
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests that span the kinds of agent.
+
+mod sandbox;
+mod streams;

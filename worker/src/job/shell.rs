@@ -1,0 +1,213 @@
+//! The user's own commands: `setup`, the checks and a ticket's Verify commands.
+
+use rustix::process::Signal;
+use woodward_git::Workspace;
+use woodward_process::sandbox::Denial;
+use woodward_proto::Ending;
+
+use crate::{
+    attempt::AttemptContext,
+    environment,
+    step::{CommandFailure, format_duration, holds_work, with_workspace},
+    supervise::{
+        CommandEnd, CommandLaunch, Listener, Stream, deadline_after, excerpt::OutputExcerpt, guard::ProcessExit,
+        supervise,
+    },
+};
+
+/// A program that crashes gets others, such as SEGV or ABRT, and has then simply failed.
+const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
+
+/// What a command is called in the transcript.
+enum CommandKind<'a> {
+    Confined(&'a str),
+    /// One of the settings' named commands, such as a deploy. It is there to change the world, with the user's keys.
+    Named(&'a str),
+}
+
+enum CommandFault {
+    /// The command's own doing. This is the end of its output.
+    Failed(String),
+    /// As `Failed`, and the output shows this denial.
+    Denied(Denial, String),
+    Other(Ending),
+}
+
+/// Stops at the first failure, and gives it.
+pub(crate) async fn set_up(attempt: &AttemptContext, workspace: &Workspace) -> Result<Option<CommandFailure>, Ending> {
+    for command in &attempt.assignment.site.setup {
+        match run(attempt, workspace, CommandKind::Confined("setup"), command).await {
+            Ok(_) => {}
+            Err(CommandFault::Failed(output)) => return Ok(Some(CommandFailure { command: command.clone(), output })),
+            Err(CommandFault::Denied(denial, _)) => return Err(denied(command, &denial)),
+            Err(CommandFault::Other(ending)) => return Err(ending),
+        }
+    }
+    Ok(None)
+}
+
+/// Stops at the first failure.
+pub(crate) async fn check(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+    checks: &[String],
+    verify: &[String],
+) -> Ending {
+    for (commands, kind, is_verify) in [(checks, "check", false), (verify, "verify", true)] {
+        for command in commands {
+            match run(attempt, workspace, CommandKind::Confined(kind), command).await {
+                Ok(_) => {}
+                Err(CommandFault::Failed(output)) => {
+                    return Ending::CheckFailed { command: command.clone(), output, is_verify };
+                }
+                Err(CommandFault::Denied(denial, output)) => {
+                    return match passes_on_base_despite(attempt, workspace, command, &denial).await {
+                        Ok(true) => Ending::CheckFailed { command: command.clone(), output, is_verify },
+                        Ok(false) => denied(command, &denial),
+                        Err(ending) => ending,
+                    };
+                }
+                Err(CommandFault::Other(ending)) => return ending,
+            }
+        }
+    }
+    Ending::Finished
+}
+
+fn denied(command: &str, denial: &Denial) -> Ending {
+    Ending::Denied { reason: format!("`{command}` failed, since {denial}") }
+}
+
+/// Many tools only warn of a cache that they cannot write. Their denial says nothing of why a check failed.
+async fn passes_on_base_despite(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+    command: &str,
+    denial: &Denial,
+) -> Result<bool, Ending> {
+    if !holds_work(attempt) {
+        return Ok(false);
+    }
+    attempt.note("Trying the command without the ticket's work.");
+    with_workspace("clear the worktree", workspace, Workspace::clear_to_base).await?;
+    if set_up(attempt, workspace).await?.is_some() {
+        return Ok(false);
+    }
+    match run(attempt, workspace, CommandKind::Confined("check"), command).await {
+        Ok(excerpt) => {
+            let again = workspace.sandbox().and_then(|sandbox| sandbox.denial_in(&excerpt.text(attempt, "")));
+            Ok(again.as_ref() == Some(denial))
+        }
+        Err(CommandFault::Failed(_) | CommandFault::Denied(..)) => Ok(false),
+        Err(CommandFault::Other(ending)) => Err(ending),
+    }
+}
+
+/// For a command that may change the world. Any ending but `Stopped` and `Broken` says that it began.
+pub(crate) async fn run_once(attempt: &AttemptContext, workspace: &Workspace, name: &str, command: &str) -> Ending {
+    // This file is what keeps the worker from being started again, so it must outlast a power cut.
+    let proof = attempt.dir.process();
+    if let Err(error) = proof.ancestors().take(3).try_for_each(|path| std::fs::File::open(path)?.sync_all()) {
+        return Ending::Broken { reason: format!("cannot sync {}: {error}", proof.display()) };
+    }
+    if attempt.is_stopping() {
+        return Ending::Stopped;
+    }
+    match run(attempt, workspace, CommandKind::Named(name), command).await {
+        Ok(_) => Ending::Finished,
+        Err(CommandFault::Failed(output) | CommandFault::Denied(_, output)) => {
+            Ending::CheckFailed { command: command.to_owned(), output, is_verify: false }
+        }
+        Err(CommandFault::Other(Ending::Broken { reason })) => Ending::Interrupted { reason },
+        Err(CommandFault::Other(_)) => Ending::Interrupted { reason: "the worker was stopped".into() },
+    }
+}
+
+/// A probe fails nothing: whatever it prints goes to the reviewers.
+pub(crate) async fn probe(attempt: &AttemptContext, workspace: &Workspace, probes: &[String]) -> Result<(), Ending> {
+    for command in probes {
+        let output = match run(attempt, workspace, CommandKind::Confined("probe"), command).await {
+            Ok(excerpt) => excerpt.text(attempt, "It exited with code 0."),
+            Err(CommandFault::Failed(output) | CommandFault::Denied(_, output)) => output,
+            Err(CommandFault::Other(ending)) => return Err(ending),
+        };
+        attempt.send(woodward_proto::Signal::Probed { command: command.clone(), output });
+    }
+    Ok(())
+}
+
+async fn run(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+    kind: CommandKind<'_>,
+    command: &str,
+) -> Result<OutputExcerpt, CommandFault> {
+    let (kind, sandbox) = match kind {
+        CommandKind::Confined(name) => (name, workspace.sandbox()),
+        CommandKind::Named(name) => (name, None),
+    };
+    let worktree = workspace.path();
+    let limit = attempt.assignment.site.command_timeout;
+    attempt.set_activity(&format!("{kind}: {command}"));
+    attempt.show_line(&format!("$ {command}"));
+    let guarded = CommandLaunch {
+        command: &[woodward_process::shell(), "-c", "--", command].map(str::to_owned),
+        folder: worktree,
+        variables: &environment::activation(worktree),
+        sandbox: sandbox.as_ref(),
+        input: "",
+        merges_output: true,
+        interrupts_first: false,
+        deadline: deadline_after(limit),
+    };
+    let mut output = OutputRecorder { attempt, excerpt: OutputExcerpt::new() };
+    attempt.heartbeat.excuse_silence();
+    let end = supervise(attempt, guarded, &mut output).await;
+    attempt.heartbeat.touch();
+
+    let broken = |reason| Err(CommandFault::Other(Ending::Broken { reason }));
+    let remark = match end {
+        CommandEnd::ByItself(ProcessExit::Code(0)) => return Ok(output.excerpt),
+        CommandEnd::ByItself(ProcessExit::Code(code)) => format!("It exited with code {code}."),
+        CommandEnd::ByItself(ProcessExit::Signal(signal))
+            if OUTSIDE_SIGNALS.iter().any(|outside| outside.as_raw() == signal) =>
+        {
+            return broken(format!("`{command}` was killed by signal {signal}; see whether memory ran out"));
+        }
+        CommandEnd::ByItself(ProcessExit::Signal(signal)) => format!("It crashed with signal {signal}."),
+        CommandEnd::ByItself(ProcessExit::Unstartable(error)) => {
+            return broken(format!("cannot start a shell in {} for `{command}`: {error}", worktree.display()));
+        }
+        CommandEnd::TimedOut => {
+            format!(
+                "It timed out after {}. If it needs longer, raise `check_timeout` in woodward.toml.",
+                format_duration(limit)
+            )
+        }
+        CommandEnd::Stopped | CommandEnd::Dismissed => return Err(CommandFault::Other(Ending::Stopped)),
+    };
+    attempt.note(&remark);
+    let output = output.excerpt.text(attempt, &remark);
+    let Some(denial) = sandbox.and_then(|sandbox| sandbox.denial_in(&output)) else {
+        return Err(CommandFault::Failed(output));
+    };
+    attempt.note(&format!("It seems that {denial}."));
+    Err(match denial {
+        Denial::Replaced(_) => {
+            CommandFault::Other(Ending::Broken { reason: format!("`{command}` failed, since {denial}") })
+        }
+        _ if denial.is_certain() => CommandFault::Denied(denial, output),
+        _ => CommandFault::Failed(format!("{output}\nIt seems that {denial}.")),
+    })
+}
+
+struct OutputRecorder<'a> {
+    attempt: &'a AttemptContext,
+    excerpt: OutputExcerpt,
+}
+
+impl Listener for OutputRecorder<'_> {
+    fn on_output(&mut self, _: Stream, bytes: &[u8]) {
+        self.excerpt.record(self.attempt, bytes);
+    }
+}
