@@ -3,16 +3,16 @@
 use woodward_proto::decode_text;
 
 use crate::{
+    collector::Collector,
     limits::{MAX_FILE_BYTES, MAX_FILE_LINES},
-    reader::Reader,
 };
 
-pub(crate) fn decode(bytes: &[u8], reader: &mut Reader) -> Option<String> {
+pub(crate) fn decode(bytes: &[u8], collector: &mut Collector) -> Option<String> {
     if bytes.len() > MAX_FILE_BYTES {
-        reader.error(1, format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20), "split it into several");
+        collector.error(1, format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20), "split it into several");
         return None;
     }
-    let mut text = decode_text(reader.file(), bytes).map_err(|problem| reader.report(problem)).ok()?;
+    let mut text = decode_text(collector.file(), bytes).map_err(|problem| collector.report(problem)).ok()?;
     if text.contains('\x1b') {
         text = console::strip_ansi_codes(&text).into_owned();
     }
@@ -21,7 +21,7 @@ pub(crate) fn decode(bytes: &[u8], reader: &mut Reader) -> Option<String> {
         .replace(['\u{2010}', '\u{2011}'], "-")
         .replace(['\u{feff}', '\u{200b}', '\u{1a}'], "");
     if text.lines().count() > MAX_FILE_LINES {
-        reader.error(1, format!("the file has more than {MAX_FILE_LINES} lines"), "split it into several");
+        collector.error(1, format!("the file has more than {MAX_FILE_LINES} lines"), "split it into several");
         return None;
     }
     Some(text)

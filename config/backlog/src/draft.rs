@@ -3,21 +3,11 @@
 use woodward_proto::{AgentInput, Expectation, Role, Ticket, TicketId, clip, one_line};
 
 use crate::{
+    collector::Collector,
     field::Field,
     limits::{MAX_TICKET_BYTES, MAX_TITLE_BYTES},
-    naming::derived_id,
-    reader::Reader,
-    value::{self, Doubt, Standing, without_repeats},
+    value::{self, Doubt, Form, Standing, derived_id, without_repeats},
 };
-
-/// How far a value has been taken apart already.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
-    /// As a person typed it: it may hold several items, with markup and notes.
-    Typed,
-    /// One item, such as an element of a JSON array.
-    Item,
-}
 
 struct Value {
     field: Field,
@@ -115,19 +105,19 @@ impl Draft {
         }
     }
 
-    pub fn finish(mut self, reader: &mut Reader) {
-        if !reader.admit(self.line) {
+    pub fn finish(mut self, collector: &mut Collector) {
+        if !collector.admit(self.line) {
             return;
         }
         if self.bytes > MAX_TICKET_BYTES {
             let message = format!("this ticket is larger than {} KiB", MAX_TICKET_BYTES >> 10);
-            reader.error(self.line, message, "move the long text to a file, and list that under Inputs");
+            collector.error(self.line, message, "move the long text to a file, and list that under Inputs");
             self.mark_faulty();
         }
         let id = match self.first(Field::Id).map(|id| TicketId::parse(id.trim_matches(['`', '"', '\'']))) {
             Some(Ok(id)) => id,
-            Some(Err(invalid)) => return reader.error(self.line, invalid.to_string(), "rename the ticket"),
-            None => return reader.error(self.line, "this ticket has no id", "give it one, such as SHOP-1"),
+            Some(Err(invalid)) => return collector.error(self.line, invalid.to_string(), "rename the ticket"),
+            None => return collector.error(self.line, "this ticket has no id", "give it one, such as SHOP-1"),
         };
         let mut filling = Filling {
             ticket: Ticket::new(id, ""),
@@ -150,28 +140,28 @@ impl Draft {
                 )),
                 None => {
                     singles.extend(is_single.then_some(value));
-                    filling.take(value, reader, &mut doubts);
+                    filling.take(value, collector, &mut doubts);
                 }
             }
             for Doubt { is_error, message, hint } in doubts {
-                let report = if is_error { Reader::error } else { Reader::warn };
-                report(reader, value.line, format!("{}: {message}", filling.ticket.id), hint);
+                let report = if is_error { Collector::error } else { Collector::warn };
+                report(collector, value.line, format!("{}: {message}", filling.ticket.id), hint);
                 self.is_faulty |= is_error;
             }
         }
-        self.hand_over(filling, reader);
+        self.hand_over(filling, collector);
     }
 
-    fn hand_over(self, filling: Filling, reader: &mut Reader) {
+    fn hand_over(self, filling: Filling, collector: &mut Collector) {
         let Filling { mut ticket, dependencies, blocks, owner, kind, status, stage } = filling;
         match stage.or(status) {
-            Some(Standing::Shelved) => return reader.shelve(ticket.id, self.line, blocks),
+            Some(Standing::Shelved) => return collector.shelve(ticket.id, self.line, blocks),
             standing => ticket.done = standing == Some(Standing::Done),
         }
         ticket.role = owner.or(kind).unwrap_or_default();
         ticket.description = self.description.trim().to_owned();
         if ticket.title.is_empty() {
-            reader.warn(self.line, format!("{} has no title", ticket.id), "add one: it is the commit's subject");
+            collector.warn(self.line, format!("{} has no title", ticket.id), "add one: it is the commit's subject");
             ticket.title = ticket.id.to_string();
         } else if ticket.title.len() > MAX_TITLE_BYTES {
             ticket.description = format!("{}\n\n{}", ticket.title, ticket.description).trim_end().to_owned();
@@ -186,8 +176,8 @@ impl Draft {
         without_repeats(&mut ticket.resources);
         without_repeats(&mut ticket.tags);
         ticket.depends_on = dependencies.iter().map(|(id, _)| id.clone()).collect();
-        reader.place_dependencies(&ticket.id, self.line, dependencies);
-        reader.add(ticket, self.list, self.line, blocks, self.is_faulty);
+        collector.place_dependencies(&ticket.id, self.line, dependencies);
+        collector.add(ticket, self.list, self.line, blocks, self.is_faulty);
     }
 }
 
@@ -204,8 +194,8 @@ struct Filling {
 }
 
 impl Filling {
-    fn take(&mut self, value: &Value, reader: &Reader, doubts: &mut Vec<Doubt>) {
-        let (ticket, text, form, context) = (&mut self.ticket, value.text.as_str(), value.form, reader.context);
+    fn take(&mut self, value: &Value, collector: &Collector, doubts: &mut Vec<Doubt>) {
+        let (ticket, text, form, context) = (&mut self.ticket, value.text.as_str(), value.form, collector.context);
         let mut unknown = |outcome: &str, hint: &str| {
             let name = value.field.name();
             doubts.push(Doubt::warning(format!("unknown {name} {:?}; {outcome}", clip(text, 60)), hint));

@@ -1,9 +1,5 @@
 //! The fields of a ticket, and the names that they go by in any format.
 
-use woodward_proto::clip;
-
-use crate::reader::Reader;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Field {
     Id,
@@ -106,22 +102,6 @@ pub(crate) fn is_slip(name: &str, known: &str) -> bool {
     known.len().abs_diff(name.len()) <= slips && strsim::osa_distance(known, name) <= slips
 }
 
-/// Warns of a key, a column or a label that is not read, if its name suggests dependencies or paths.
-pub(crate) fn check_unread(name: &str, line: usize, reader: &mut Reader) {
-    let squashed = squash(name).replace("profiles", "");
-    let has = |parts: &[&str]| parts.iter().any(|part| squashed.contains(part));
-    let hint = if has(&["depend", "block", "prereq", "predecessor", "issuelinks", "waitingon", "waitingfor", "waitson"])
-        || ["requires", "needs", "after", "waitsfor"].contains(&squashed.as_str())
-    {
-        r#"if it holds dependencies, give them as the ticket's "Depends On" or "Blocks""#
-    } else if has(&["files", "paths"]) || ["touches", "modifies", "scope"].contains(&squashed.as_str()) {
-        r#"if the ticket changes these, give them as its "File Paths""#
-    } else {
-        return;
-    };
-    reader.warn(line, format!("{:?} is not read as a field", clip(name, 60)), hint);
-}
-
 impl Field {
     pub fn named(name: &str) -> Option<Self> {
         let name = squash(name);
@@ -143,16 +123,6 @@ impl Field {
         let row =
             NAMES.iter().find(|(_, proper, others)| is_near(&squash(proper)) || others.iter().any(|o| is_near(o)));
         row.map(|row| row.0)
-    }
-
-    /// The field of this name or, with a warning, the one that it resembles.
-    pub fn recognise(name: &str, line: usize, reader: &mut Reader) -> Option<Self> {
-        Self::named(name).or_else(|| {
-            let field = Self::resembling(name)?;
-            let message = format!("unknown field {:?} is read as {:?}", clip(name, 60), field.name());
-            reader.warn(line, message, format!("spell it {:?}, or give it a name unlike that", field.name()));
-            Some(field)
-        })
     }
 
     pub fn name(self) -> &'static str {

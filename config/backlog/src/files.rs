@@ -11,18 +11,19 @@ use walkdir::{DirEntry, WalkDir};
 use woodward_proto::Problem;
 
 use crate::{
-    Backlog, Context,
+    backlog::{Backlog, Context},
+    collector::Origin,
     format::{self, gsd::Neighbours},
     limits::{MAX_FILE_BYTES, MAX_NESTING},
     planning::{self, Planning, resolved},
-    reader::{Origin, Reader},
+    read::Reading,
 };
 
 /// Reads files, and folders in the order of their names. A file that is reached twice is read once.
 pub fn read_paths(paths: &[PathBuf], context: &Context) -> Backlog {
     let named = paths.iter().map(|path| resolved(path)).collect();
     let mut walk =
-        Walk { reader: Reader::new(context), named, seen: HashSet::new(), neighbours: Neighbours::default() };
+        Walk { reading: Reading::new(context), named, seen: HashSet::new(), neighbours: Neighbours::default() };
     for path in paths {
         walk.neighbours = planning::neighbours(path);
         // A Beads folder also holds logs and merge leftovers in the same format.
@@ -35,16 +36,16 @@ pub fn read_paths(paths: &[PathBuf], context: &Context) -> Backlog {
             walk.file(path, Origin::Named);
         }
     }
-    if walk.reader.findings() == 0 {
+    if walk.reading.collector.findings() == 0 {
         let first = paths.first().map_or(Path::new("."), PathBuf::as_path);
         let hint = format!("a folder is searched for files that end in .{}", format::EXTENSIONS.join(", ."));
         walk.error(first, "the backlog has no tickets".into(), &hint);
     }
-    walk.reader.finish()
+    walk.reading.finish()
 }
 
 struct Walk<'a> {
-    reader: Reader<'a>,
+    reading: Reading<'a>,
     named: HashSet<PathBuf>,
     seen: HashSet<PathBuf>,
     /// The GSD plans around the path that is being read.
@@ -53,10 +54,10 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn folder(&mut self, folder: &Path) {
-        let before = (self.seen.len(), self.reader.findings());
+        let before = (self.seen.len(), self.reading.collector.findings());
         let planning = Planning::around(folder);
         let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-        while let Some(entry) = entries.next().filter(|_| !self.reader.is_full()) {
+        while let Some(entry) = entries.next().filter(|_| !self.reading.collector.is_full()) {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {
                     if entry.depth() > MAX_NESTING {
@@ -75,13 +76,17 @@ impl Walk<'_> {
                             && !self.named.contains(&resolved(entry.path()))
                         {
                             let problem = Problem::warning(self.name(entry.path()), 1, "this file is not read");
-                            self.reader.report(problem.with_hint("if it is a plan, end its name in PLAN.md"));
+                            self.reading
+                                .collector
+                                .report(problem.with_hint("if it is a plan, end its name in PLAN.md"));
                         }
                     } else if let Some(origin) = origin_of(entry.path()) {
                         self.file(entry.path(), origin);
                     } else if is_foreign(entry.path()) {
                         let problem = Problem::warning(self.name(entry.path()), 1, "this kind of file is not read");
-                        self.reader.report(problem.with_hint("if it holds tickets, save it as Markdown, JSON or CSV"));
+                        self.reading
+                            .collector
+                            .report(problem.with_hint("if it holds tickets, save it as Markdown, JSON or CSV"));
                     }
                 }
                 Ok(_) => {}
@@ -97,15 +102,15 @@ impl Walk<'_> {
                 }
             }
         }
-        if before.1 > 0 && self.reader.findings() == before.1 && self.seen.len() > before.0 {
+        if before.1 > 0 && self.reading.collector.findings() == before.1 && self.seen.len() > before.0 {
             let problem = Problem::warning(self.name(folder), 1, "no tickets found in this folder");
-            self.reader.report(problem.with_hint("check that it is the right one"));
+            self.reading.collector.report(problem.with_hint("check that it is the right one"));
         }
     }
 
     fn file(&mut self, path: &Path, origin: Origin) {
-        let (real, before) = (resolved(path), self.reader.findings());
-        if self.reader.is_full() || self.seen.contains(&real) {
+        let (real, before) = (resolved(path), self.reading.collector.findings());
+        if self.reading.collector.is_full() || self.seen.contains(&real) {
             return;
         }
         // A file that the user named counts as such, even if its folder leads to it first.
@@ -113,18 +118,18 @@ impl Walk<'_> {
         let mut bytes = Vec::new();
         match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
             Ok(_) => {
-                let around = planning::surroundings(path, self.reader.context.root, &self.neighbours);
+                let around = planning::surroundings(path, self.reading.collector.context.root, &self.neighbours);
                 // A pipe cannot be read again.
                 if real.is_file() {
                     let location = around.in_repository.as_ref().unwrap_or(&around.path);
-                    self.reader.locations.insert(self.name(path), location.clone());
+                    self.reading.collector.locations.insert(self.name(path), location.clone());
                 }
-                self.reader.read(&self.name(path), &bytes, origin, &around);
+                self.reading.read(&self.name(path), &bytes, origin, &around);
             }
             Err(cause) => self.unreadable(path, &cause),
         }
         // A README may be a link to a checklist, which is still to be read under its own name.
-        if origin != Origin::Aside || self.reader.findings() > before {
+        if origin != Origin::Aside || self.reading.collector.findings() > before {
             self.seen.insert(real);
         }
     }
@@ -134,7 +139,8 @@ impl Walk<'_> {
     }
 
     fn name(&self, path: &Path) -> String {
-        let relative = path.strip_prefix(self.reader.context.root).ok().filter(|rest| *rest != Path::new(""));
+        let relative =
+            path.strip_prefix(self.reading.collector.context.root).ok().filter(|rest| *rest != Path::new(""));
         relative.unwrap_or(path).display().to_string()
     }
 
@@ -147,7 +153,7 @@ impl Walk<'_> {
     }
 
     fn error(&mut self, path: &Path, message: String, hint: &str) {
-        self.reader.report(Problem::error(self.name(path), 1, message).with_hint(hint));
+        self.reading.collector.report(Problem::error(self.name(path), 1, message).with_hint(hint));
     }
 }
 

@@ -10,7 +10,10 @@ use std::{
 
 use woodward_proto::{Provenance, Ticket, is_title_of};
 
-use crate::{Entry, naming::is_derived, value::is_keyed_id};
+use crate::{
+    backlog::Entry,
+    value::{is_derived, is_keyed_id},
+};
 
 /// A ticket's commit on the target.
 #[derive(Debug, Clone, Copy)]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use woodward_proto::{Problem, id_like_words};
 
 use crate::{
-    Backlog, Entry,
+    backlog::{Backlog, Entry},
     field::{Field, squash},
     value::{bare, is_id, is_path_like, loose_id, numbered_id, series},
 };

@@ -5,25 +5,15 @@ use std::{
     path::Path,
 };
 
-use woodward_proto::{Problem, Ticket, TicketId, title_digest};
+use woodward_proto::{Problem, Ticket, TicketId};
 
 use crate::{
-    Backlog, Entry, Landed,
-    identity::{Earlier, Identity, Source, identify},
-    value::without_repeats,
+    backlog::{Backlog, Entry},
+    identity::{Earlier, Identity, Landed, Source, identify},
+    value::{is_derived, without_repeats},
 };
 
-const DERIVED_PREFIX: &str = "TODO-";
 const MAX_LABEL_CHARS: usize = 32;
-
-/// The id of a ticket that was written without one.
-pub(crate) fn derived_id(title: &str) -> String {
-    format!("{DERIVED_PREFIX}{}", title_digest(title).to_uppercase())
-}
-
-pub(crate) fn is_derived(id: &str) -> bool {
-    id.strip_prefix(DERIVED_PREFIX).is_some_and(|rest| rest.len() == 8 && rest.bytes().all(|b| b.is_ascii_hexdigit()))
-}
 
 /// A name as one word that can begin an id.
 pub(crate) fn label(name: &str) -> Option<String> {

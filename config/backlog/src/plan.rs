@@ -6,7 +6,7 @@ use petgraph::graph::NodeIndex;
 use serde::Serialize;
 use woodward_proto::TicketId;
 
-use crate::{Backlog, graph::Graph};
+use crate::{backlog::Backlog, graph::Graph};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Plan {

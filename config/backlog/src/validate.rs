@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use woodward_proto::{Problem, Ticket, TicketId};
 
 use crate::{
-    Backlog, Entry, Landed,
+    backlog::{Backlog, Entry},
     graph::Graph,
+    identity::Landed,
     value::{loose_id, without_repeats},
 };
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 use woodward_proto::clip;
 
 use super::family::Member;
-use crate::{draft::Form, field::Field, reader::Reader};
+use crate::{collector::Collector, field::Field, value::Form};
 
 /// Links that only inform. Any type that is neither here nor known to block gets a warning.
 const INFORMING: [&str; 9] = [
@@ -37,7 +37,7 @@ pub(super) fn take(key: &str, value: &Value, line: usize, member: &mut Member) -
 }
 
 /// Takes an element of `dependencies` such as `{"depends_on_id": "bd-1", "type": "blocks"}`, and says whether it is one.
-pub(super) fn take_link(link: &Value, line: usize, member: &mut Member, reader: &mut Reader) -> bool {
+pub(super) fn take_link(link: &Value, line: usize, member: &mut Member, collector: &mut Collector) -> bool {
     let text = |key: &str| link.get(key).and_then(Value::as_str);
     let Some(other) = text("depends_on_id").or(text("dependency_type").and(text("id"))) else { return false };
     match text("type").or(text("dependency_type")).unwrap_or("blocks") {
@@ -47,7 +47,7 @@ pub(super) fn take_link(link: &Value, line: usize, member: &mut Member, reader: 
         kind => {
             if !matches!(kind, "blocks" | "waits-for") {
                 let message = format!("the {:?} link to {} is read as a dependency", clip(kind, 40), clip(other, 60));
-                reader.warn(line, message, "make it a `blocks` link or, if nothing has to wait, a `related` one");
+                collector.warn(line, message, "make it a `blocks` link or, if nothing has to wait, a `related` one");
             }
             member.draft.put(Field::DependsOn, other, Form::Item, line);
         }

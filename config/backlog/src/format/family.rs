@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 
 use crate::{
-    draft::{Draft, Form},
+    collector::Collector,
+    draft::Draft,
     field::Field,
     limits::{MAX_INHERITED, MAX_NESTING},
-    reader::Reader,
-    value::{bare, is_id, without_links},
+    value::{Form, bare, is_id, without_links},
 };
 
 pub(super) struct Member {
@@ -26,14 +26,14 @@ impl Member {
 }
 
 /// Links the issues of one file and hands them to the reader.
-pub(super) fn finish(mut members: Vec<Member>, reader: &mut Reader) {
+pub(super) fn finish(mut members: Vec<Member>, collector: &mut Collector) {
     if members.iter().any(|member| member.parent.is_some()) {
-        for (at, dependency) in links(&mut members, reader) {
+        for (at, dependency) in links(&mut members, collector) {
             let line = members[at].line;
             members[at].draft.put(Field::DependsOn, &dependency, Form::Item, line);
         }
     }
-    members.into_iter().for_each(|member| member.draft.finish(reader));
+    members.into_iter().for_each(|member| member.draft.finish(collector));
 }
 
 /// The members, by every name that they go by.
@@ -65,7 +65,7 @@ fn id_in(name: &str) -> String {
 }
 
 /// Each new dependency, with the position of the member that gets it.
-fn links(members: &mut [Member], reader: &mut Reader) -> Vec<(usize, String)> {
+fn links(members: &mut [Member], collector: &mut Collector) -> Vec<(usize, String)> {
     let ids: Vec<String> = members.iter().map(|member| member.draft.first(Field::Id).unwrap_or("").into()).collect();
     let positions = Positions::of(members, &ids);
     let parents: Vec<Option<usize>> = members.iter().map(|member| positions.get(member.parent.as_ref()?)).collect();
@@ -83,7 +83,7 @@ fn links(members: &mut [Member], reader: &mut Reader) -> Vec<(usize, String)> {
         let Some(parent) = parents[at] else {
             // A parent that is in no file is never worked on. One in another file gets a warning.
             if let Some(parent) = &member.parent {
-                reader.note_remark(&format!("#{} depends on #{}", id_in(parent), id_in(&ids[at])), member.line);
+                collector.note_remark(&format!("#{} depends on #{}", id_in(parent), id_in(&ids[at])), member.line);
             }
             continue;
         };
@@ -100,7 +100,7 @@ fn links(members: &mut [Member], reader: &mut Reader) -> Vec<(usize, String)> {
             links.extend(ancestors(at).flat_map(|up| &outside[up]).map(|id| (at, id.to_string())));
             continue;
         };
-        reader.error(member.line, fault, "give it another parent, or none");
+        collector.error(member.line, fault, "give it another parent, or none");
         member.draft.mark_faulty();
     }
     links

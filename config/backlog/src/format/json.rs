@@ -10,13 +10,14 @@ use super::{
     shallow::{Items, Pairs},
 };
 use crate::{
-    draft::Form,
-    field::{Field, check_unread, squash},
+    collector::{Collector, Origin},
+    field::{Field, squash},
     limits::{MAX_NESTING, MAX_OBJECT_BYTES, MAX_TICKETS},
-    reader::{Origin, Reader},
-    value::ListItem,
+    spelling::{check_unread, recognise_field},
+    value::{Form, ListItem},
 };
 
+pub(super) const HOW_TO_WRITE: &str = r#"a ticket looks like {"id": "SHOP-1", "title": "Add a cart total"}"#;
 /// Keys under which an object may hold the list of tickets.
 const WRAPPERS: [&str; 8] = ["requests", "tickets", "issues", "tasks", "items", "backlog", "stories", "userstories"];
 /// Keys that stand in for a field which the ticket lacks.
@@ -37,9 +38,9 @@ pub(super) fn opens(text: &str) -> bool {
         || after('[').is_some_and(|rest| rest.starts_with('{') || rest == "]")
 }
 
-pub(super) fn read(text: &str, reader: &mut Reader) {
+pub(super) fn read(text: &str, collector: &mut Collector) {
     let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
-    let mut file = File { text, line_ends, members: Vec::new(), list: None, reader };
+    let mut file = File { text, line_ends, members: Vec::new(), list: None, collector };
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
     let objects = lines().filter(|line| line.trim_start().starts_with("{\"") || line.starts_with("{ \"")).count();
     let is_wrapper = || lines().next().is_some_and(|line| line.trim_end().ends_with(['[', '{', ',']));
@@ -49,7 +50,7 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
     } else {
         file.values(text);
     }
-    family::finish(file.members, reader);
+    family::finish(file.members, collector);
 }
 
 struct File<'a, 'r, 'c> {
@@ -58,7 +59,7 @@ struct File<'a, 'r, 'c> {
     members: Vec<Member>,
     /// The name of the list that is being read.
     list: Option<String>,
-    reader: &'r mut Reader<'c>,
+    collector: &'r mut Collector<'c>,
 }
 
 impl<'a> File<'a, '_, '_> {
@@ -78,7 +79,7 @@ impl<'a> File<'a, '_, '_> {
                     let cause = cause.split(" at line ").next().unwrap_or("");
                     let message = format!("invalid JSON at column {}: {cause}", error.column());
                     let hint = r"JSON has no comments or closing commas, quotes with double quotes, and writes \ as \\";
-                    return self.reader.error(line, message, hint);
+                    return self.collector.error(line, message, hint);
                 }
             }
         }
@@ -103,7 +104,7 @@ impl<'a> File<'a, '_, '_> {
             if may_be_ticket {
                 let message = "the tickets in this object's list are read, but the object itself is not";
                 let hint = "if it is a ticket, list the others beside it, and let it depend on them";
-                self.reader.warn(self.line(value.get()), message, hint);
+                self.collector.warn(self.line(value.get()), message, hint);
             }
             let branch = pairs.iter().find(|(key, _)| squash(key) == "branchname");
             let branch = branch.and_then(|(_, name)| serde_json::from_str::<String>(name.get()).ok());
@@ -130,9 +131,9 @@ impl<'a> File<'a, '_, '_> {
             let keys = first.and_then(|first| serde_json::from_str::<Pairs>(first.get()).ok());
             if keys.is_some_and(|keys| keys.0.iter().any(|(key, _)| Field::named(key) == Some(Field::Title))) {
                 let message = format!("the list under {:?} is not read", clip(key, 60));
-                self.reader.warn(line, message, r#"if it holds tickets, move them to the list under "tickets""#);
+                self.collector.warn(line, message, r#"if it holds tickets, move them to the list under "tickets""#);
             } else if text.starts_with(['[', '{']) && text.contains(char::is_alphanumeric) {
-                check_unread(key, line, self.reader);
+                check_unread(key, line, self.collector);
             }
         }
     }
@@ -152,7 +153,7 @@ impl<'a> File<'a, '_, '_> {
         let pairs = serde_json::from_str::<Pairs>(raw.get()).map(|pairs| pairs.0);
         let is_oversized = raw.get().len() > MAX_OBJECT_BYTES;
         if !is_oversized && request::is_request(pairs.iter().flatten().map(|(key, _)| key.as_str())) {
-            return self.members.extend(request::read(raw, line, self.reader));
+            return self.members.extend(request::read(raw, line, self.collector));
         }
         // People know a GitHub issue by its number. Its `id` is the database's.
         let is_github = ["number", "body"].iter().all(|name| pairs.iter().flatten().any(|(key, _)| key == name));
@@ -160,18 +161,18 @@ impl<'a> File<'a, '_, '_> {
         let fields: Vec<_> = pairs.iter().flatten().map(|(key, _)| named(key)).collect();
         // A folder may hold other JSON, such as a package's manifest.
         let is_ticket = fields.iter().any(|field| matches!(field, Some(Field::Id | Field::Title)));
-        if !is_ticket && self.reader.origin != Origin::Named && self.members.is_empty() && self.is_alone(raw) {
+        if !is_ticket && self.collector.origin != Origin::Named && self.members.is_empty() && self.is_alone(raw) {
             return;
         }
         if is_oversized {
             let message = format!("this ticket's JSON is larger than {} MiB", MAX_OBJECT_BYTES >> 20);
-            return self.reader.error(line, message, "leave out its long values, such as comments and attachments");
+            return self.collector.error(line, message, "leave out its long values, such as comments and attachments");
         }
         let pairs = match pairs {
             Ok(pairs) => pairs,
             Err(_) => {
                 let message = format!("expected a ticket, found {}", clip(&woodward_proto::one_line(raw.get()), 40));
-                return self.reader.error(line, message, super::how_to_write(".json"));
+                return self.collector.error(line, message, HOW_TO_WRITE);
             }
         };
         let is_beads = pairs.iter().any(|(key, _)| key == beads::MARK);
@@ -183,7 +184,7 @@ impl<'a> File<'a, '_, '_> {
             let Some(value) = serde_json::from_str::<Value>(raw.get()).ok().filter(is_shallow) else {
                 let message =
                     format!("{:?} is nested more than {MAX_NESTING} deep, or is no valid value", clip(key, 60));
-                self.reader.error(line, message, "flatten it, or leave it out");
+                self.collector.error(line, message, "flatten it, or leave it out");
                 member.draft.mark_faulty();
                 continue;
             };
@@ -206,7 +207,7 @@ impl<'a> File<'a, '_, '_> {
                 }
                 (_, name, Value::Array(items)) if is_nested_tickets(name, items) => {
                     let message = format!("the tickets nested under {:?} are not read", clip(key, 60));
-                    self.reader.warn(line, message, "list them beside this ticket, and let it depend on them");
+                    self.collector.warn(line, message, "list them beside this ticket, and let it depend on them");
                 }
                 (
                     _,
@@ -215,12 +216,12 @@ impl<'a> File<'a, '_, '_> {
                 ) => {
                     member.parent = text_of(value.get("identifier").unwrap_or(&value), Field::DependsOn);
                 }
-                _ => match Field::recognise(key, line, self.reader) {
+                _ => match recognise_field(key, line, self.collector) {
                     Some(field) => self.field(field, &value, line, &mut member),
-                    None if has_content(&value) => check_unread(key, line, self.reader),
+                    None if has_content(&value) => check_unread(key, line, self.collector),
                     None => {
                         for (inner, _) in value.as_object().into_iter().flatten().filter(|pair| has_content(pair.1)) {
-                            check_unread(&format!("{key}.{inner}"), line, self.reader);
+                            check_unread(&format!("{key}.{inner}"), line, self.collector);
                         }
                     }
                 },
@@ -241,7 +242,7 @@ impl<'a> File<'a, '_, '_> {
             _ => (std::slice::from_ref(value), Form::Typed),
         };
         for item in items {
-            if field == Field::DependsOn && beads::take_link(item, line, member, self.reader) {
+            if field == Field::DependsOn && beads::take_link(item, line, member, self.collector) {
                 continue;
             }
             match text_of(item, field) {
@@ -255,7 +256,7 @@ impl<'a> File<'a, '_, '_> {
                 None => {
                     let message = format!("{} cannot be {}", field.name(), clip(&item.to_string(), 60));
                     let hint = if takes_many { "write a string, or an array of strings" } else { "write a string" };
-                    self.reader.error(line, message, hint);
+                    self.collector.error(line, message, hint);
                     member.draft.mark_faulty();
                 }
             }

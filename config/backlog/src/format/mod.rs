@@ -1,4 +1,4 @@
-//! One module for each format. To add one, write a `read(text, reader)` that fills a [`Draft`] for each ticket, and
+//! One module for each format. To add one, write a `read(text, collector)` that fills a [`Draft`] for each ticket, and
 //! give it a variant of `Format` and a test in `Format::of`.
 //!
 //! [`Draft`]: crate::draft::Draft
@@ -12,7 +12,7 @@ mod request;
 mod shallow;
 mod table;
 
-use crate::reader::{Origin, Reader};
+use crate::collector::Collector;
 
 /// The files that are read from a folder.
 pub(crate) const EXTENSIONS: [&str; 8] = ["md", "markdown", "txt", "json", "jsonl", "ndjson", "csv", "tsv"];
@@ -38,16 +38,15 @@ impl Format {
     }
 }
 
-pub(crate) fn read(name: &str, text: &str, around: &gsd::Surroundings, reader: &mut Reader) {
+/// Reads the text in the format that its name and content show.
+pub(crate) fn read(name: &str, text: &str, collector: &mut Collector) {
     match Format::of(name, text) {
-        _ if gsd::is_plan(text, &gsd::Place::of(&around.path)) => gsd::read(text, around, reader),
-        _ if reader.origin == Origin::Planning => {}
         Format::Markdown if is_yaml_list(name, text) => {
-            reader.error(1, "a list of tickets in YAML cannot be read", "write it as JSON, with the same keys");
+            collector.error(1, "a list of tickets in YAML cannot be read", "write it as JSON, with the same keys");
         }
-        Format::Json => json::read(text, reader),
-        Format::Table => table::read(text, reader),
-        Format::Markdown => markdown::read(text, reader),
+        Format::Json => json::read(text, collector),
+        Format::Table => table::read(text, collector),
+        Format::Markdown => markdown::read(text, collector),
     }
 }
 
@@ -60,7 +59,7 @@ fn is_yaml_list(name: &str, text: &str) -> bool {
 /// The hint for a file with no tickets.
 pub(crate) fn how_to_write(name: &str) -> &'static str {
     match Format::of(name, "") {
-        Format::Json => r#"a ticket looks like {"id": "SHOP-1", "title": "Add a cart total"}"#,
+        Format::Json => json::HOW_TO_WRITE,
         Format::Table => "a table needs a header with a Title or Summary column, and a row for each ticket",
         Format::Markdown => "begin each ticket with a heading like `## SHOP-1: Add a cart total`, or with `- [ ]`",
     }

@@ -6,7 +6,7 @@ use woodward_proto::{
 };
 
 use super::family::Member;
-use crate::{draft::Form, field::Field, limits::MAX_TICKET_BYTES, reader::Reader};
+use crate::{collector::Collector, field::Field, limits::MAX_TICKET_BYTES, value::Form};
 
 const WORKFLOW: &str = "document";
 const SHAPE: &str = "a request needs requestId, agentType and task.type; agent-input.schema.json has the rest";
@@ -22,13 +22,13 @@ pub(super) fn is_request<'a>(mut keys: impl Iterator<Item = &'a str>) -> bool {
     keys.any(|key| matches!(key, "requestId" | "agentType"))
 }
 
-pub(super) fn read(raw: &RawValue, line: usize, reader: &mut Reader) -> Option<Member> {
+pub(super) fn read(raw: &RawValue, line: usize, collector: &mut Collector) -> Option<Member> {
     let json: Value = serde_json::from_str(raw.get()).unwrap_or_default();
     let name = json["requestId"].as_str().map_or_else(|| "this request".to_owned(), |id| clip(id, 128));
-    reader.note_request(json["requestId"].as_str().unwrap_or_default());
+    collector.note_request(json["requestId"].as_str().unwrap_or_default());
     if raw.get().len() > MAX_TICKET_BYTES {
         let message = format!("{name} is larger than {} KiB", MAX_TICKET_BYTES >> 10);
-        reader.error(line, message, "commit the long text as a file, and name that in input.content");
+        collector.error(line, message, "commit the long text as a file, and name that in input.content");
         return None;
     }
     let request: AgentInput = match serde_json::from_str(raw.get()) {
@@ -36,7 +36,7 @@ pub(super) fn read(raw: &RawValue, line: usize, reader: &mut Reader) -> Option<M
         Err(error) => {
             let cause = error.to_string();
             let cause = clip(cause.split(" at line ").next().unwrap_or_default(), 300);
-            reader.error(
+            collector.error(
                 line + error.line().saturating_sub(1),
                 format!("{name} is no valid AgentInput: {cause}"),
                 SHAPE,
@@ -48,14 +48,14 @@ pub(super) fn read(raw: &RawValue, line: usize, reader: &mut Reader) -> Option<M
         for key in json[part].as_object().into_iter().flat_map(|part| part.keys()) {
             if let Some(near) = nearest(key, known.iter().copied()).filter(|near| near != key) {
                 let message = format!("{name}: {part}.{} is not read", clip(key, 60));
-                reader.warn(line, message, format!("did you mean {near}?"));
+                collector.warn(line, message, format!("did you mean {near}?"));
             }
         }
     }
     if request.task.deadline.as_ref().is_some_and(|deadline| deadline.parse::<Timestamp>().is_err()) {
-        reader.warn(line, format!("{name}: its deadline is no time"), "write it like 2030-01-31T17:00:00Z");
+        collector.warn(line, format!("{name}: its deadline is no time"), "write it like 2030-01-31T17:00:00Z");
     }
-    let member = member(request, line).map_err(|(cause, hint)| reader.error(line, format!("{name} {cause}"), hint));
+    let member = member(request, line).map_err(|(cause, hint)| collector.error(line, format!("{name} {cause}"), hint));
     member.ok()
 }
 

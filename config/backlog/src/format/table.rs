@@ -4,11 +4,11 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::family::{self, Member};
 use crate::{
-    draft::Form,
-    field::{Field, check_unread, squash},
+    collector::Collector,
+    field::{Field, squash},
     limits::MAX_TICKETS,
-    reader::Reader,
-    value::ListItem,
+    spelling::{check_unread, recognise_field},
+    value::{Form, ListItem},
 };
 
 /// How many lines may stand above the header, such as a report's title.
@@ -104,12 +104,12 @@ pub(super) fn opens(text: &str) -> bool {
     header(text, 0).is_some_and(|header| header.columns.len() > 1 && header.delimiter != b'|')
 }
 
-pub(super) fn read(text: &str, reader: &mut Reader) {
+pub(super) fn read(text: &str, collector: &mut Collector) {
     let Some(mut header) = header(text, MAX_LEAD_LINES) else { return };
     for (name, column) in header.names.iter().zip(&mut header.columns).filter(|(_, c)| **c == Column::Unused) {
-        *column = Field::recognise(name, header.line + 1, reader).map_or(Column::Unused, Column::Field);
+        *column = recognise_field(name, header.line + 1, collector).map_or(Column::Unused, Column::Field);
         if *column == Column::Unused {
-            check_unread(name, header.line + 1, reader);
+            check_unread(name, header.line + 1, collector);
         }
     }
     let start: usize = text.split_inclusive('\n').take(header.line + 1).map(str::len).sum();
@@ -136,17 +136,21 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
         let is_untitled = member.draft.first(Field::Title).is_none();
         if is_untitled && fault.is_none() {
             // Such as a row of totals, which no agent should be sent to work on.
-            reader.error(line, "this row has no title", "give it one or, if it is no ticket, remove it");
+            collector.error(line, "this row has no title", "give it one or, if it is no ticket, remove it");
             member.draft.put(Field::Title, "untitled", Form::Item, line);
             member.draft.mark_faulty();
         }
         if let Some(fault) = fault {
-            reader.error(line, fault, "put a cell with delimiters or quotes in double quotes, and double those inside");
+            collector.error(
+                line,
+                fault,
+                "put a cell with delimiters or quotes in double quotes, and double those inside",
+            );
             member.draft.mark_faulty();
         }
         members.push(member);
     }
-    family::finish(members, reader);
+    family::finish(members, collector);
 }
 
 /// The parser takes any quoting without complaint, even one that runs to the end of the file.

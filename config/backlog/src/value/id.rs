@@ -3,10 +3,9 @@
 use woodward_proto::{TicketId, clip, id_like_words};
 
 use super::{
-    Doubt,
+    Doubt, Form,
     markup::{is_joiner, past_notes, pieces, split_note, without_links},
 };
-use crate::draft::Form;
 
 const LIST_THEM: &str = "list each id, with commas between: SHOP-1, SHOP-2";
 

@@ -2,7 +2,7 @@
 
 use woodward_proto::one_line;
 
-use crate::draft::Form;
+use super::Form;
 
 /// A line with a bullet, a number or a checkbox in front.
 #[derive(Debug, Clone, Copy)]

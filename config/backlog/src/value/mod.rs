@@ -1,6 +1,7 @@
 //! The values of fields, as people type them.
 
 mod command;
+mod derived;
 mod id;
 mod markup;
 mod path;
@@ -9,10 +10,20 @@ mod word;
 use std::{collections::HashSet, hash::Hash};
 
 pub(crate) use command::commands;
+pub(crate) use derived::{derived_id, is_derived};
 pub(crate) use id::{bare, ids, is_id, is_id_list, is_keyed_id, loose_id, numbered_id, series};
 pub(crate) use markup::{ListItem, is_joiner, names, unwrapped, without_links};
 pub(crate) use path::{is_path_like, is_verb, paths};
 pub(crate) use word::{Standing, flag, is_nothing, minutes, priority, resembles_done, role, standing};
+
+/// How far a value has been taken apart already.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// As a person typed it: it may hold several items, with markup and notes.
+    Typed,
+    /// One item, such as an element of a JSON array.
+    Item,
+}
 
 /// A problem with a value, before its place is known.
 #[derive(Debug)]

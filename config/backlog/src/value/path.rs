@@ -5,10 +5,10 @@ use std::path::Path;
 use woodward_proto::{PathPattern, clip};
 
 use super::{
-    Doubt,
+    Doubt, Form,
     markup::{is_joiner, past_notes, pieces, reduce_links, split_note, unwrapped},
 };
-use crate::{draft::Form, field::squash};
+use crate::field::squash;
 
 const USE_BACKTICKS: &str = "put each path in backticks, on a line of its own";
 /// The stems of words that say what happens to a file.

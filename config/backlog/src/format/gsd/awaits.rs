@@ -6,20 +6,20 @@ use woodward_proto::clip;
 
 use super::place::pair;
 use crate::{
-    reader::Reader,
+    collector::Collector,
     value::{bare, is_joiner, is_nothing},
 };
 
 pub(super) const LIST_THEM: &str = "list each plan, as in depends_on: [01-01, 01-02]";
 
-pub(super) fn names(written: &str, line: usize, reader: &mut Reader) -> Vec<String> {
+pub(super) fn names(written: &str, line: usize, collector: &mut Collector) -> Vec<String> {
     let (text, mut notes) = split_notes(written);
     let mut names = Vec::new();
     for piece in text.split([',', ';', '\n', '|']) {
         let piece = piece.replace('&', " & ").replace('+', " + ");
         let words: Vec<&str> = piece.split_whitespace().collect();
         if is_range(&words) {
-            reader.error(line, format!("cannot tell which plans {:?} means", clip(piece.trim(), 80)), LIST_THEM);
+            collector.error(line, format!("cannot tell which plans {:?} means", clip(piece.trim(), 80)), LIST_THEM);
         } else if is_nothing(piece.trim()) {
             notes.extend([" ", &piece]);
         } else {
@@ -30,7 +30,7 @@ pub(super) fn names(written: &str, line: usize, reader: &mut Reader) -> Vec<Stri
     let mut noted = notes.split([' ', ',', ';', '(', ')']).map(bare);
     if let Some(word) = noted.find(|word| is_plan(word) && !listed.contains(&pair(short(word)))) {
         let message = format!("{} stands in a note, so it is not taken as a dependency", clip(word, 80));
-        reader.warn(line, message, LIST_THEM);
+        collector.warn(line, message, LIST_THEM);
     }
     names
 }

@@ -2,7 +2,7 @@
 
 use woodward_proto::clip;
 
-use crate::{field::squash, reader::Reader, value::is_nothing};
+use crate::{collector::Collector, field::squash, value::is_nothing};
 
 /// The keys whose loss would let a plan start early, stray or go unchecked, as `squash` leaves them.
 const BINDING: [&str; 5] = ["dependson", "filesmodified", "musthaves", "wave", "autonomous"];
@@ -58,17 +58,17 @@ fn key(line: &str) -> Option<String> {
 }
 
 /// Reports the keys of a plan in which no front matter was found.
-pub(super) fn check_missing(text: &str, reader: &mut Reader) {
+pub(super) fn check_missing(text: &str, collector: &mut Collector) {
     let has_keys = text.lines().filter_map(key).any(|key| key == "phase" || BINDING.contains(&&*key));
     if has_keys && past_comments(text).starts_with("---") {
-        return reader.error(1, "the front matter has no end", "put it between two lines of three hyphens");
+        return collector.error(1, "the front matter has no end", "put it between two lines of three hyphens");
     }
     for (line, number) in text.lines().zip(1..) {
         let Some((name, value)) = line.split_once(':') else { continue };
         let value = value.trim_matches(['*', ' ']);
         if BINDING.contains(&&*squash(name)) && (value.is_empty() || !is_nothing(value)) {
             let message = format!("{:?} stands outside the front matter, so it is not read", clip(line.trim(), 80));
-            reader.warn(number, message, "put the keys first, between two lines of three hyphens");
+            collector.warn(number, message, "put the keys first, between two lines of three hyphens");
         }
     }
 }

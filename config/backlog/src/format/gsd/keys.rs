@@ -4,8 +4,9 @@ use woodward_proto::clip;
 
 use super::yaml::Node;
 use crate::{
-    field::{Field, check_unread, is_slip, squash},
-    reader::Reader,
+    collector::Collector,
+    field::{Field, is_slip, squash},
+    spelling::check_unread,
 };
 
 const PLAN: &[&str] = &[
@@ -23,30 +24,30 @@ const PLAN: &[&str] = &[
 const MUST_HAVES: &[&str] = &["truths", "artifacts", "key_links"];
 const ARTIFACT: &[&str] = &["path", "provides", "exports", "contains", "also_contains", "min_lines", "max_lines"];
 
-pub(super) fn respell(front: &mut Node, reader: &mut Reader) {
-    respell_map(front, PLAN, reader);
+pub(super) fn respell(front: &mut Node, collector: &mut Collector) {
+    respell_map(front, PLAN, collector);
 }
 
-fn respell_map(map: &mut Node, known: &[&'static str], reader: &mut Reader) {
+fn respell_map(map: &mut Node, known: &[&'static str], collector: &mut Collector) {
     for item in &mut map.items {
-        respell_map(item, known, reader);
+        respell_map(item, known, collector);
     }
     // A proper key is found before one that only resembles it.
     map.entries.sort_by_key(|(key, _)| !known.contains(&key.as_str()));
     for (key, value) in &mut map.entries {
-        match proper(key, value, known, reader) {
+        match proper(key, value, known, collector) {
             Some(name) => *key = name.to_owned(),
             None => continue,
         }
         match key.as_str() {
-            "must_haves" => respell_map(value, MUST_HAVES, reader),
-            "artifacts" => respell_map(value, ARTIFACT, reader),
+            "must_haves" => respell_map(value, MUST_HAVES, collector),
+            "artifacts" => respell_map(value, ARTIFACT, collector),
             _ => {}
         }
     }
 }
 
-fn proper(key: &str, value: &Node, known: &[&'static str], reader: &mut Reader) -> Option<&'static str> {
+fn proper(key: &str, value: &Node, known: &[&'static str], collector: &mut Collector) -> Option<&'static str> {
     let (squashed, shown) = (squash(key), clip(key, 60));
     let of_field = |field| match field {
         Some(Field::DependsOn) if known == PLAN => Some("depends_on"),
@@ -61,12 +62,12 @@ fn proper(key: &str, value: &Node, known: &[&'static str], reader: &mut Reader) 
     let near = near.min_by_key(|name| strsim::osa_distance(name, key)).or(of_field(Field::resembling(key)));
     if let Some(name) = near {
         let hint = format!("spell it {name:?}, or give it a name unlike that");
-        reader.warn(value.line, format!("unknown key {shown:?} is read as {name:?}"), hint);
+        collector.warn(value.line, format!("unknown key {shown:?} is read as {name:?}"), hint);
     } else if Field::named(key).is_some_and(Field::is_binding) {
         let hint = "a plan has `depends_on` and `files_modified` at the margin, and its commands in <automated>";
-        reader.warn(value.line, format!("{shown:?} is not read here"), hint);
+        collector.warn(value.line, format!("{shown:?} is not read here"), hint);
     } else {
-        check_unread(key, value.line, reader);
+        check_unread(key, value.line, collector);
     }
     near
 }

@@ -16,10 +16,9 @@ pub(crate) use self::{
     place::{Neighbours, Place, Surroundings, strip_ending},
 };
 use crate::{
-    draft::Form,
+    collector::Collector,
     limits::MAX_TICKET_BYTES,
-    reader::Reader,
-    value::{self, without_repeats},
+    value::{self, Form, without_repeats},
 };
 
 const WORKFLOW: &str = "plan";
@@ -40,7 +39,7 @@ pub(crate) struct Plan {
     is_faulty: bool,
 }
 
-pub(super) fn is_plan(text: &str, place: &Place) -> bool {
+pub(crate) fn is_plan(text: &str, place: &Place) -> bool {
     // Only exact keys count, since a Markdown ticket may have a `Phase` and its `Files Modified` too.
     let has = |front: &str, keys: &[&str]| front.lines().any(|line| keys.iter().any(|key| line.starts_with(key)));
     let is_marked = |parts @ Parts { front, below, .. }: Parts| {
@@ -50,35 +49,32 @@ pub(super) fn is_plan(text: &str, place: &Place) -> bool {
     place.holds_plan() || Parts::of(text).is_some_and(is_marked)
 }
 
-pub(super) fn read(text: &str, around: &Surroundings, reader: &mut Reader) {
-    if !reader.admit(1) {
-        return;
+pub(crate) fn read(text: &str, around: &Surroundings, collector: &mut Collector) -> Option<Plan> {
+    if !collector.admit(1) {
+        return None;
     }
-    let (place, errors) = (Place::of(&around.path), reader.findings());
+    let (place, errors) = (Place::of(&around.path), collector.findings());
     let is_too_large = text.len() > MAX_TICKET_BYTES;
     if is_too_large {
-        reader.error(1, format!("this plan is larger than {} KiB", MAX_TICKET_BYTES >> 10), "split it in two");
+        collector.error(1, format!("this plan is larger than {} KiB", MAX_TICKET_BYTES >> 10), "split it in two");
     }
     let text = if is_too_large { "" } else { text };
     let parts = Parts::of(text).unwrap_or(Parts { below: text, ..Parts::default() });
     let body = &[parts.above, parts.below].concat();
     let mut front = if parts.front.trim().is_empty() {
-        front::check_missing(text, reader);
+        front::check_missing(text, collector);
         Node::default()
     } else {
-        yaml::parse(parts.front, parts.above.matches('\n').count(), reader).unwrap_or_default()
+        yaml::parse(parts.front, parts.above.matches('\n').count(), collector).unwrap_or_default()
     };
     // No id rests on a guess at a key.
     let name = name(&place, &front);
-    keys::respell(&mut front, reader);
+    keys::respell(&mut front, collector);
     let Ok(id) = TicketId::parse(&name.replace(' ', "-")) else {
-        return reader.error(
-            1,
-            "this plan has no id",
-            "name its file like 01-02-PLAN.md, or give it `phase` and `plan`",
-        );
+        collector.error(1, "this plan has no id", "name its file like 01-02-PLAN.md, or give it `phase` and `plan`");
+        return None;
     };
-    let mut ticket = ticket(id, &front, text, body, reader);
+    let mut ticket = ticket(id, &front, text, body, collector);
     ticket.done = around.has_summary;
     ticket.reports = report_paths(around, &place, body);
     let from_name = place::pair(&name).filter(|_| !place.is_quick);
@@ -87,20 +83,19 @@ pub(super) fn read(text: &str, around: &Surroundings, reader: &mut Reader) {
     let phase = phase.or(from_name.clone().map(|(phase, _)| phase)).or_else(|| in_front("phase"));
     let mut awaits = Vec::new();
     for item in front.list("depends_on") {
-        awaits.extend(awaits::names(&item.prose(), item.line, reader).into_iter().map(|name| (name, item.line)));
+        awaits.extend(awaits::names(&item.prose(), item.line, collector).into_iter().map(|name| (name, item.line)));
     }
-    let plan = Plan {
+    Some(Plan {
         ticket,
-        file: reader.file().to_owned(),
+        file: collector.file().to_owned(),
         phase: phase.filter(|_| !place.is_quick),
         number: from_name.map(|(_, plan)| plan).or_else(|| in_front("plan")).or_else(|| place::number(&name)),
         wave: in_front("wave").and_then(|wave| wave.first().copied()),
         awaits,
         neighbours: around.neighbours.clone(),
-        is_faulty: reader.findings() > errors,
+        is_faulty: collector.findings() > errors,
         place,
-    };
-    reader.plans.push(plan);
+    })
 }
 
 fn name(place: &Place, front: &Node) -> String {
@@ -126,14 +121,14 @@ fn report_paths(around: &Surroundings, place: &Place, body: &str) -> Option<Repo
     ReportPaths::at(stem)
 }
 
-fn ticket(id: TicketId, front: &Node, text: &str, body: &str, reader: &mut Reader) -> Ticket {
-    let (root, listed) = (reader.context.root, front.list("files_modified").collect::<Vec<_>>());
+fn ticket(id: TicketId, front: &Node, text: &str, body: &str, collector: &mut Collector) -> Ticket {
+    let (root, listed) = (collector.context.root, front.list("files_modified").collect::<Vec<_>>());
     let checkout = body::authors_checkout(body, &listed.iter().map(|item| item.prose()).collect::<Vec<_>>(), root);
     let pointed = |text: &str| checkout.as_ref().map_or(text.to_owned(), |old| body::point_at_worktree(text, old));
     if let Some(checkout) = &checkout {
         let line = text.lines().position(|line| line.contains("cd ") && line.contains(checkout));
         let message = format!("{id}: its commands enter {checkout}, so they are pointed at the ticket's worktree");
-        reader.warn(line.unwrap_or(0) + 1, message, "write paths from the repository's root");
+        collector.warn(line.unwrap_or(0) + 1, message, "write paths from the repository's root");
     }
     let body = &pointed(body);
     let title = front.get("title").text().map(one_line).or_else(|| body::title(body));
@@ -145,10 +140,10 @@ fn ticket(id: TicketId, front: &Node, text: &str, body: &str, reader: &mut Reade
     ticket.context = body::context(body, root);
     ticket.tags = front.list("requirements").map(Node::prose).collect();
     for item in listed {
-        let paths = paths(&pointed(&item.prose()), item.line, &ticket.id, reader);
+        let paths = paths(&pointed(&item.prose()), item.line, &ticket.id, collector);
         ticket.paths.extend(paths);
     }
-    front.all("must_haves").for_each(|must_haves| take_must_haves(must_haves, &mut ticket, reader));
+    front.all("must_haves").for_each(|must_haves| take_must_haves(must_haves, &mut ticket, collector));
     body::take_tasks(body, &mut ticket);
     let is_attended = front.get("autonomous").text().and_then(value::flag) == Some(false);
     if is_attended && ticket.checkpoints.is_empty() {
@@ -170,24 +165,24 @@ fn shorten(title: &str) -> String {
 }
 
 /// Authors also write sentences here, such as "none, this plan only verifies".
-fn paths(text: &str, line: usize, id: &TicketId, reader: &mut Reader) -> Vec<PathPattern> {
+fn paths(text: &str, line: usize, id: &TicketId, collector: &mut Collector) -> Vec<PathPattern> {
     let mut words = text.split_whitespace();
     let is_path = words.next().is_some_and(|word| value::is_path_like(word) && !value::is_nothing(word));
     if !is_path && words.next().is_some_and(|word| !word.starts_with('(')) || text.starts_with('(') {
         let message = format!("{id}: {:?} is no path, so it is dropped", clip(text, 80));
-        reader.warn(line, message, "list one path in each item of `files_modified`");
+        collector.warn(line, message, "list one path in each item of `files_modified`");
         return Vec::new();
     }
     if text.split(" (").next().is_none_or(value::is_nothing) {
         return Vec::new();
     }
     let mut doubts = Vec::new();
-    let paths = value::paths(text, Form::Item, reader.context.root, &mut doubts);
-    doubts.into_iter().for_each(|doubt| reader.warn(line, format!("{id}: {}", doubt.message), doubt.hint));
+    let paths = value::paths(text, Form::Item, collector.context.root, &mut doubts);
+    doubts.into_iter().for_each(|doubt| collector.warn(line, format!("{id}: {}", doubt.message), doubt.hint));
     paths
 }
 
-fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, reader: &mut Reader) {
+fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, collector: &mut Collector) {
     let truths = must_haves.list("truths").chain(must_haves.items().iter().filter(|i| i.text().is_some()));
     ticket.criteria.extend(truths.map(|truth| one_line(&truth.prose())));
     let links = must_haves.list("key_links");
@@ -201,7 +196,7 @@ fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, reader: &mut Reader) 
         }
         let Some(path) = path else {
             let message = format!("{}: only the reviewer can check the artifact {:?}", ticket.id, clip(written, 80));
-            reader.warn(artifact.line, message, "give it a `path` that names one file of the repository");
+            collector.warn(artifact.line, message, "give it a `path` that names one file of the repository");
             continue;
         };
         let mut count = |key| {
@@ -209,7 +204,7 @@ fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, reader: &mut Reader) 
             let count = written.trim().parse().ok();
             if count.is_none() {
                 let message = format!("{}: `{key}` is no whole number, so it is not checked", ticket.id);
-                reader.warn(artifact.get(key).line, message, format!("write {key}: 20"));
+                collector.warn(artifact.get(key).line, message, format!("write {key}: 20"));
             }
             count
         };

@@ -8,15 +8,15 @@ use super::{
     Plan, awaits,
     place::{Number, number, pair},
 };
-use crate::reader::Reader;
+use crate::collector::Collector;
 
 /// A phase's place in time. Its milestone counts only where each milestone numbers its phases anew.
 type Era = (Number, Number);
 
-/// Hands every plan that was read to the reader, as a ticket.
-pub(crate) fn settle(reader: &mut Reader) {
+/// Hands every plan that was read to the collector, as a ticket.
+pub(crate) fn settle(all: Vec<Plan>, collector: &mut Collector) {
     let mut projects: BTreeMap<Option<String>, Vec<Plan>> = BTreeMap::new();
-    for plan in std::mem::take(&mut reader.plans) {
+    for plan in all {
         projects.entry(plan.place.project.clone()).or_default().push(plan);
     }
     let mut taken = HashSet::new();
@@ -29,14 +29,14 @@ pub(crate) fn settle(reader: &mut Reader) {
         let project = Project::new(&plans, &names, plans.iter().map(era).collect());
         let mut awaited = Vec::new();
         for at in 0..plans.len() {
-            let errors = reader.findings();
-            awaited.push((project.dependencies(at, reader), reader.findings() > errors));
+            let errors = collector.findings();
+            awaited.push((project.dependencies(at, collector), collector.findings() > errors));
         }
         for (mut plan, (dependencies, is_faulty)) in plans.into_iter().zip(awaited) {
             plan.ticket.depends_on = dependencies.iter().map(|(id, _)| id.clone()).collect();
-            reader.go_back_to(plan.file);
-            reader.place_dependencies(&plan.ticket.id, 1, dependencies);
-            reader.add(plan.ticket, None, 1, Vec::new(), plan.is_faulty || is_faulty);
+            collector.go_back_to(plan.file);
+            collector.place_dependencies(&plan.ticket.id, 1, dependencies);
+            collector.add(plan.ticket, None, 1, Vec::new(), plan.is_faulty || is_faulty);
         }
     }
 }
@@ -82,7 +82,7 @@ impl<'a> Project<'a> {
     }
 
     /// Each with the line that gives it.
-    fn dependencies(&self, at: usize, reader: &mut Reader) -> Vec<(TicketId, usize)> {
+    fn dependencies(&self, at: usize, collector: &mut Collector) -> Vec<(TicketId, usize)> {
         let plan = &self.plans[at];
         let id = |other: usize| self.plans[other].ticket.id.clone();
         let mut found = Vec::new();
@@ -94,9 +94,9 @@ impl<'a> Project<'a> {
             } else if name.to_lowercase().starts_with("phase") {
                 let message = format!("{} depends on {written}, of which no plan was read", plan.ticket.id);
                 let hint = "it is taken to be finished; if it is not, name the whole .planning folder";
-                reader.report(Problem::warning(&plan.file, *line, message).with_hint(hint));
+                collector.report(Problem::warning(&plan.file, *line, message).with_hint(hint));
             } else {
-                found.extend(unread(plan, name, *line, reader).map(|id| (id, *line)));
+                found.extend(unread(plan, name, *line, collector).map(|id| (id, *line)));
             }
         }
         let Some(era) = &self.eras[at] else { return found };
@@ -158,16 +158,16 @@ fn full_name(plan: &Plan, name: &str) -> String {
 }
 
 /// The id of a plan that was not read. The log may know it. If not, it is reported as any unknown dependency is.
-fn unread(plan: &Plan, name: &str, line: usize, reader: &mut Reader) -> Option<TicketId> {
+fn unread(plan: &Plan, name: &str, line: usize, collector: &mut Collector) -> Option<TicketId> {
     let (asker, name) = (&plan.ticket.id, full_name(plan, name));
     if plan.neighbours.has_summary(&name) {
         let message = format!("{asker} depends on {name}, which is open, but may be taken for its finished namesake");
         let hint = "name the whole .planning folder, so that each gets an id of its own";
-        reader.report(Problem::warning(&plan.file, line, message).with_hint(hint));
+        collector.report(Problem::warning(&plan.file, line, message).with_hint(hint));
     }
     let report = |invalid| {
         let message = format!("{asker}: a dependency cannot be read: {invalid}");
-        reader.report(Problem::error(&plan.file, line, message).with_hint(awaits::LIST_THEM));
+        collector.report(Problem::error(&plan.file, line, message).with_hint(awaits::LIST_THEM));
     };
     TicketId::parse(&name).map_err(report).ok()
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, de};
 use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 
-use crate::{limits::MAX_NESTING, reader::Reader};
+use crate::{collector::Collector, limits::MAX_NESTING};
 
 const MAX_ALIASES: usize = 100;
 /// With every alias written out.
@@ -60,7 +60,7 @@ impl Node {
 
 /// GSD itself does not mind a regular expression in double quotes or a colon in plain text, so a line that is no YAML
 /// for such a reason is taken as written. The opening hyphens have `lines_above` lines above them.
-pub(super) fn parse(source: &str, lines_above: usize, reader: &mut Reader) -> Option<Node> {
+pub(super) fn parse(source: &str, lines_above: usize, collector: &mut Collector) -> Option<Node> {
     let mut lines: Vec<String> =
         std::iter::repeat_n("", lines_above).chain(source.lines()).map(str::to_owned).collect();
     let mut repairs = 0;
@@ -78,10 +78,14 @@ pub(super) fn parse(source: &str, lines_above: usize, reader: &mut Reader) -> Op
                 "put text with special characters in single quotes, and keep to {MAX_NESTING} levels and {MAX_ALIASES} \
                  aliases"
             );
-            reader.error(at + 2, format!("the front matter cannot be read as YAML: {cause}"), hint);
+            collector.error(at + 2, format!("the front matter cannot be read as YAML: {cause}"), hint);
             return None;
         };
-        reader.warn(at + 2, "this line is not valid YAML, so its value is taken as written", "put it in single quotes");
+        collector.warn(
+            at + 2,
+            "this line is not valid YAML, so its value is taken as written",
+            "put it in single quotes",
+        );
         lines[at] = quoted;
         repairs += 1;
     }

@@ -7,11 +7,12 @@ use super::{
     line::{Kind, Line},
 };
 use crate::{
-    draft::{Draft, Form},
-    field::{Field, check_unread, squash},
+    collector::Collector,
+    draft::Draft,
+    field::{Field, squash},
     limits::MAX_TICKET_BYTES,
-    reader::Reader,
-    value::{self, ListItem},
+    spelling::{check_unread, recognise_field},
+    value::{self, Form, ListItem},
 };
 
 /// Fields of other tools that would tell an agent nothing.
@@ -33,7 +34,7 @@ struct Open {
 
 struct Body<'a, 'c> {
     draft: &'a mut Draft,
-    reader: &'a mut Reader<'c>,
+    collector: &'a mut Collector<'c>,
     open: Option<Open>,
     /// The lines so far of a code block that is a field's value.
     block: Option<Vec<&'a Line<'a>>>,
@@ -43,9 +44,9 @@ struct Body<'a, 'c> {
     unknown: Option<(String, usize)>,
 }
 
-pub(super) fn read<'a>(lines: &'a [Line<'a>], draft: &'a mut Draft, reader: &'a mut Reader) {
+pub(super) fn read<'a>(lines: &'a [Line<'a>], draft: &'a mut Draft, collector: &'a mut Collector) {
     let mut body =
-        Body { draft, reader, open: None, block: None, is_in_prose: false, is_after_gap: false, unknown: None };
+        Body { draft, collector, open: None, block: None, is_in_prose: false, is_after_gap: false, unknown: None };
     for group in lines.chunk_by(|one, other| one.kind == Kind::Row && other.kind == Kind::Row) {
         let line = &group[0];
         match line.kind {
@@ -57,7 +58,7 @@ pub(super) fn read<'a>(lines: &'a [Line<'a>], draft: &'a mut Draft, reader: &'a 
             Kind::Text => body.text(line),
             Kind::Row => {
                 let open = body.open.take().filter(|open| open.field.is_list() && !open.has_value);
-                grid::read(group, open.map(|open| open.field), body.draft, body.reader);
+                grid::read(group, open.map(|open| open.field), body.draft, body.collector);
             }
         }
         body.is_after_gap = matches!(line.kind, Kind::Blank | Kind::Rule);
@@ -74,7 +75,7 @@ pub(super) fn heading_label<'a>(line: &'a Line) -> Label<'a> {
 impl<'a> Body<'a, '_> {
     fn heading(&mut self, line: &Line) {
         let label = heading_label(line);
-        match Field::recognise(label.name, line.number, self.reader) {
+        match recognise_field(label.name, line.number, self.collector) {
             Some(field) => self.begin(field, label.value, line),
             None if self.groups_paths(label) => self.group(line),
             None => {
@@ -140,7 +141,7 @@ impl<'a> Body<'a, '_> {
         } else if let Some(label) = label.filter(|label| self.is_field(label, is_in_list)) {
             let mut next = Some(label);
             while let Some((label, following)) = next.map(Label::split) {
-                match Field::recognise(label.name, line.number, self.reader) {
+                match recognise_field(label.name, line.number, self.collector) {
                     Some(field) => self.begin(field, label.value, line),
                     None => self.draft.describe(&format!("{}: {}", label.name, label.value)),
                 }
@@ -164,7 +165,7 @@ impl<'a> Body<'a, '_> {
             if Heading::parse(text).is_sure() {
                 let message = "this item has an id, but is read as a criterion of the ticket above it";
                 let hint = "make it a heading if it is a ticket, or else list it under Acceptance Criteria";
-                self.reader.warn(line.number, message, hint);
+                self.collector.warn(line.number, message, hint);
             }
             self.draft.put(Field::Criteria, text, Form::Typed, line.number);
         } else if item.is_some() || !self.continuation(line) {
@@ -190,7 +191,7 @@ impl<'a> Body<'a, '_> {
         let mut words = text.trim_start().split([' ', ',']).map(value::bare);
         let (first, second) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
         if value::is_id(first) || value::is_path_like(first) || value::numbered_id(first, second).is_some() {
-            check_unread(&name, line, self.reader);
+            check_unread(&name, line, self.collector);
         }
     }
 
@@ -228,7 +229,7 @@ impl<'a> Body<'a, '_> {
                 text.split(',').all(|word| !word.trim().contains(' '))
             }
             Field::Verify => text.starts_with('`'),
-            Field::Owner => value::role(text, self.reader.context.own_roles).is_some(),
+            Field::Owner => value::role(text, self.collector.context.own_roles).is_some(),
             Field::Priority => value::priority(text).is_some(),
             Field::Effort => value::minutes(text).is_some(),
             Field::Status | Field::Stage => value::standing(text).is_some(),

@@ -8,8 +8,8 @@ use super::{
     line::{Kind, Line},
 };
 use crate::{
+    collector::Collector,
     field::Field,
-    reader::Reader,
     value::{ListItem, Standing, bare, is_id},
 };
 
@@ -35,15 +35,15 @@ fn is_numbered(lines: &[Line]) -> bool {
     ids.len() > 1 && ids.len() * 2 > items().count()
 }
 
-pub(super) fn read(lines: &[Line], reader: &mut Reader) {
+pub(super) fn read(lines: &[Line], collector: &mut Collector) {
     let is_numbered = is_numbered(lines);
     let mut rest = lines;
     // The indent of the item just before, while its list goes on.
     let (mut list, mut has_begun) = (None, false);
-    while let Some((line, after)) = rest.split_first().filter(|_| !reader.is_full()) {
+    while let Some((line, after)) = rest.split_first().filter(|_| !collector.is_full()) {
         rest = after;
         let Some(item) = item(line) else {
-            check_stray(line, list, reader);
+            check_stray(line, list, collector);
             list = match line.kind {
                 // A list right under a later heading, such as "Later", is more of the same.
                 Kind::Heading(_) => (has_begun && !is_remark(line.words())).then_some(0),
@@ -71,16 +71,16 @@ pub(super) fn read(lines: &[Line], reader: &mut Reader) {
         let is_open = |line: &&Line| self::item(line).is_some_and(|item| item.mark == Some(' '));
         if let Some(open) = body.iter().find(is_open).filter(|_| heading.standing == Some(Standing::Done)) {
             let message = "this open item is under a ticked one, so nobody works on it";
-            reader.warn(open.number, message, "untick the item above it, or move this one to the margin");
+            collector.warn(open.number, message, "untick the item above it, or move this one to the margin");
         }
-        let mut draft = super::ticket(&heading, line.number, body, reader);
+        let mut draft = super::ticket(&heading, line.number, body, collector);
         // The error about a field that lacks its indent is this item's too.
         let unindented = rest.iter().take_while(|next| next.kind == Kind::Text && self::item(next).is_none());
         if line.is_broken || body.iter().any(|line| line.is_broken) || unindented.filter_map(stray_field).count() > 0 {
             draft.mark_faulty();
         }
         draft.derive_id();
-        draft.finish(reader);
+        draft.finish(collector);
     }
 }
 
@@ -88,15 +88,15 @@ fn stray_field(line: &Line) -> Option<Field> {
     Label::first(&line.text)?.field.filter(|field| field.is_list())
 }
 
-fn check_stray(line: &Line, list: Option<usize>, reader: &mut Reader) {
+fn check_stray(line: &Line, list: Option<usize>, collector: &mut Collector) {
     if line.kind != Kind::Text {
         return;
     }
     if let Some(field) = stray_field(line) {
         let hint =
             "indent it under its item or, if the heading above is the ticket, give that an id: `## SHOP-1: Title`";
-        reader.error(line.number, format!("{} belongs to no item of the checklist", field.name()), hint);
+        collector.error(line.number, format!("{} belongs to no item of the checklist", field.name()), hint);
     } else if list.is_some() && ListItem::parse(&line.text).is_some_and(|item| item.mark.is_none()) {
-        reader.warn(line.number, "this item has no checkbox, so it is no ticket", "begin it with `- [ ]`");
+        collector.warn(line.number, "this item has no checkbox, so it is no ticket", "begin it with `- [ ]`");
     }
 }

@@ -2,10 +2,11 @@
 
 use super::line::{Kind, Line};
 use crate::{
-    draft::{Draft, Form},
-    field::{Field, check_unread, squash},
-    reader::{Origin, Reader},
-    value::{bare, is_id, is_keyed_id, is_path_like, unwrapped, without_links},
+    collector::{Collector, Origin},
+    draft::Draft,
+    field::{Field, squash},
+    spelling::check_unread,
+    value::{Form, bare, is_id, is_keyed_id, is_path_like, unwrapped, without_links},
 };
 
 pub(super) fn cells<'a>(line: &'a Line) -> impl Iterator<Item = &'a str> {
@@ -27,7 +28,7 @@ pub(super) fn mark_rows(lines: &mut [Line]) {
 }
 
 /// Takes the values of the `open` field from a table under its label, or the fields of a table with one row.
-pub(super) fn read(table: &[Line], open: Option<Field>, draft: &mut Draft, reader: &mut Reader) {
+pub(super) fn read(table: &[Line], open: Option<Field>, draft: &mut Draft, collector: &mut Collector) {
     table.iter().for_each(|line| draft.describe(&line.text));
     let [header, _, rows @ ..] = table else { return };
     let fields: Vec<_> = cells(header).map(Field::named).collect();
@@ -40,13 +41,13 @@ pub(super) fn read(table: &[Line], open: Option<Field>, draft: &mut Draft, reade
         }
     } else if let Some(field) = fields.iter().flatten().find(|field| field.is_binding()) {
         let hint = format!("if it is meant as a field, put `**{}:**` above the table", field.name());
-        reader.warn(header.number, format!("this table's column of {} is read only as text", field.name()), hint);
+        collector.warn(header.number, format!("this table's column of {} is read only as text", field.name()), hint);
     }
 }
 
 /// Tables outside every ticket, with a column of ids. Where they are all that the file has, each row is a ticket.
 /// Otherwise they are an overview, which must not say more than the tickets do.
-pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, reader: &mut Reader) {
+pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, collector: &mut Collector) {
     for table in lines.chunk_by(|one, other| one.kind == Kind::Row && other.kind == Kind::Row) {
         let [header, _, rows @ ..] = table else { continue };
         let fields = columns(header);
@@ -55,11 +56,11 @@ pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, reader: &mut Re
         // A folder may hold other tables with ids, such as one of requirements.
         let are_tickets = may_be_tickets
             && has(Field::Title)
-            && (reader.origin == Origin::Named || has(Field::Status) || has(Field::DependsOn))
+            && (collector.origin == Origin::Named || has(Field::Status) || has(Field::DependsOn))
             && rows.iter().any(|row| cells(row).nth(ids).is_some_and(|id| is_id(&without_links(id))));
         if are_tickets {
             let unread = cells(header).zip(&fields).filter(|(_, field)| field.is_none());
-            unread.for_each(|(name, _)| check_unread(name, header.number, reader));
+            unread.for_each(|(name, _)| check_unread(name, header.number, collector));
         }
         for row in rows {
             let mut draft = Draft::new(row.number);
@@ -69,10 +70,10 @@ pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, reader: &mut Re
                 draft.put(field, &cell, Form::Typed, row.number);
             }
             if are_tickets {
-                draft.finish(reader);
+                draft.finish(collector);
             } else if let Some(id) = draft.first(Field::Id).map(bare).filter(|id| is_id(id)) {
-                reader.note_remark(&format!("{id} depends on {}", draft.dependencies().join(", ")), row.number);
-                reader.note_lookalike(id.to_owned(), row.number, draft.first(Field::Title).is_some());
+                collector.note_remark(&format!("{id} depends on {}", draft.dependencies().join(", ")), row.number);
+                collector.note_lookalike(id.to_owned(), row.number, draft.first(Field::Title).is_some());
             }
         }
     }

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use super::{grid, heading::Heading, label::Label, tally::Tally};
-use crate::{field::Field, limits::MAX_TICKETS, reader::Reader, value::ListItem};
+use crate::{collector::Collector, field::Field, limits::MAX_TICKETS, value::ListItem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -57,7 +57,7 @@ struct Open<'a> {
     hides_ticket: bool,
 }
 
-pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
+pub(super) fn lines<'a>(text: &'a str, collector: &mut Collector) -> Vec<Line<'a>> {
     let mut lines = Vec::new();
     let mut open: Option<Open> = None;
     // The first fence with a ticket's lines in it. If the fences do not pair up, that one may be the one left open.
@@ -74,7 +74,7 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
             let is_end = inner.is_some_and(|(_, info)| info.is_empty());
             if inner.is_some() && !is_end && hides_ticket {
                 let message = format!("this code fence is still open at the next one, on line {number}");
-                reader.error(line, message, "close it or, if one is inside the other, make the outer one longer");
+                collector.error(line, message, "close it or, if one is inside the other, make the outer one longer");
                 mark_broken(&mut lines, line);
             }
             suspect = suspect.or(hides_ticket.then_some(line));
@@ -88,7 +88,7 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
             if !text.trim().is_empty() || text.len() == raw.len() {
                 let line = Line::new(number, kind(&text), text);
                 if tally.as_mut().is_some_and(|tally| tally.overflows(&line)) {
-                    reader.overflow(number);
+                    collector.overflow(number);
                     return Vec::new();
                 }
                 lines.push(line);
@@ -99,16 +99,16 @@ pub(super) fn lines<'a>(text: &'a str, reader: &mut Reader) -> Vec<Line<'a>> {
         && first < last
     {
         let message = "this code fence hides a ticket's lines, and the fences from here on do not pair up";
-        reader.error(first, message, format!("close the one that is left open: this one, or one up to line {last}"));
+        collector.error(first, message, format!("close the one that is left open: this one, or one up to line {last}"));
         lines
             .iter_mut()
             .filter(|line| line.number >= first)
             .for_each(|line| line.is_broken |= line.kind == Kind::Fence);
     } else if let Some(Open { line, fence, hides_ticket }) = open {
         let (what, end) = fence.map_or(("comment", "-->"), |run| ("code fence", &run[..run.len().min(10)]));
-        let report = if hides_ticket { Reader::error } else { Reader::warn };
+        let report = if hides_ticket { Collector::error } else { Collector::warn };
         let message = format!("this {what} is never closed, so no ticket or field after it is read");
-        report(reader, line, message, format!("close it with {end}"));
+        report(collector, line, message, format!("close it with {end}"));
         if hides_ticket {
             mark_broken(&mut lines, line);
         }

@@ -16,44 +16,44 @@ use self::{
     outline::Outline,
 };
 use crate::{
-    draft::{Draft, Form},
+    collector::{Collector, Origin},
+    draft::Draft,
     field::Field,
-    reader::{Origin, Reader},
-    value::{Standing, bare, is_id_list, is_keyed_id, series},
+    value::{Form, Standing, bare, is_id_list, is_keyed_id, series},
 };
 
-pub(super) fn read(text: &str, reader: &mut Reader) {
-    let lines = line::lines(text, reader);
+pub(super) fn read(text: &str, collector: &mut Collector) {
+    let lines = line::lines(text, collector);
     let outline = Outline::of(&lines);
-    if outline.tickets.is_empty() && reader.origin == Origin::Aside {
+    if outline.tickets.is_empty() && collector.origin == Origin::Aside {
         return;
     }
     for line in &lines {
         if let Some(id) = leading_id(line) {
-            reader.note_lookalike(id, line.number, false);
+            collector.note_lookalike(id, line.number, false);
         }
     }
     let has_checklist = checklist::first_item(&lines).is_some();
     for section in &outline.rest {
         let section = &lines[section.clone()];
-        grid::read_outside(section, outline.tickets.is_empty() && !has_checklist, reader);
+        grid::read_outside(section, outline.tickets.is_empty() && !has_checklist, collector);
         for line in section.iter().filter(|line| line.kind == Kind::Text) {
-            reader.note_remark(&line.text, line.number);
+            collector.note_remark(&line.text, line.number);
         }
     }
     if outline.tickets.is_empty() && has_checklist {
-        return checklist::read(&lines, reader);
+        return checklist::read(&lines, collector);
     }
-    outline.report_suspects(reader);
+    outline.report_suspects(collector);
     for line in outline.rest.into_iter().filter_map(|section| checklist::first_item(&lines[section])) {
         let hint = "move the checklist to a file of its own, or give each item a heading with an id";
-        reader.warn(line, "this checklist is outside any ticket, so it is not read", hint);
+        collector.warn(line, "this checklist is outside any ticket, so it is not read", hint);
     }
     for span in outline.tickets {
-        if reader.is_full() {
+        if collector.is_full() {
             break;
         }
-        let mut draft = ticket(&span.heading, span.line, &lines[span.body.clone()], reader);
+        let mut draft = ticket(&span.heading, span.line, &lines[span.body.clone()], collector);
         if draft.first(Field::Status).is_none() {
             put_standing(&mut draft, span.group, span.line);
         }
@@ -62,9 +62,13 @@ pub(super) fn read(text: &str, reader: &mut Reader) {
         }
         if !span.heading.is_sure() && span.has_no_fields && checklist::first_item(&lines[span.body]).is_some() {
             let message = "this heading is read as one ticket, and the checklist under it as its acceptance criteria";
-            reader.warn(span.line, message, "if each item is a ticket, take the id and the colon out of the heading");
+            collector.warn(
+                span.line,
+                message,
+                "if each item is a ticket, take the id and the colon out of the heading",
+            );
         }
-        draft.finish(reader);
+        draft.finish(collector);
     }
 }
 
@@ -81,7 +85,7 @@ fn leading_id(line: &Line) -> Option<String> {
     }
 }
 
-fn ticket(heading: &Heading, line: usize, lines: &[Line], reader: &mut Reader) -> Draft {
+fn ticket(heading: &Heading, line: usize, lines: &[Line], collector: &mut Collector) -> Draft {
     let mut draft = Draft::new(line);
     draft.put(Field::Id, heading.id.as_deref().unwrap_or(""), Form::Item, line);
     draft.put(Field::Title, &heading.title, Form::Item, line);
@@ -89,7 +93,7 @@ fn ticket(heading: &Heading, line: usize, lines: &[Line], reader: &mut Reader) -
         draft.put(Field::DependsOn, ids, Form::Typed, line);
     }
     put_standing(&mut draft, heading.standing, line);
-    body::read(lines, &mut draft, reader);
+    body::read(lines, &mut draft, collector);
     draft
 }
 

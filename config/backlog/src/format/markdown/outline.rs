@@ -11,8 +11,8 @@ use super::{
     line::{BOLD_LEVEL, Kind, Line},
 };
 use crate::{
+    collector::Collector,
     field::Field,
-    reader::Reader,
     value::{ListItem, Standing, bare, is_keyed_id, standing},
 };
 
@@ -131,11 +131,11 @@ impl Outline {
     }
 
     /// Reports the headings that may have been meant as tickets.
-    pub fn report_suspects(&self, reader: &mut Reader) {
+    pub fn report_suspects(&self, collector: &mut Collector) {
         for Suspect { line, message, is_error, hint } in &self.suspects {
             // In a file with no tickets, that is more likely some other document.
-            let report = if *is_error && !self.tickets.is_empty() { Reader::error } else { Reader::warn };
-            report(reader, *line, message.clone(), hint.to_string());
+            let report = if *is_error && !self.tickets.is_empty() { Collector::error } else { Collector::warn };
+            report(collector, *line, message.clone(), hint.to_string());
         }
     }
 }

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use woodward_proto::{Problem, Ticket, TicketId};
 
 use crate::{
-    Backlog, Context, Entry,
-    decode::decode,
-    format::{self, gsd},
+    backlog::{Backlog, Context, Entry},
     limits::{MAX_TICKETS, MAX_TOTAL_BYTES},
     mention,
     value::{loose_id, without_repeats},
@@ -34,13 +32,9 @@ struct Block {
     line: usize,
 }
 
-pub(crate) struct Reader<'a> {
+pub(crate) struct Collector<'a> {
     pub context: &'a Context<'a>,
     pub origin: Origin,
-    /// GSD plans, which become tickets once all are read.
-    pub plans: Vec<gsd::Plan>,
-    /// A file with no tickets is no fault.
-    pub may_be_empty: bool,
     /// Where each file on the disk really lies, by its name in problems.
     pub locations: HashMap<String, String>,
     backlog: Backlog,
@@ -48,56 +42,48 @@ pub(crate) struct Reader<'a> {
     lookalikes: Vec<mention::Lookalike>,
     remarks: Vec<mention::Remark>,
     file: String,
+    /// Where that file's problems begin in the list.
+    first_problem: usize,
     bytes_read: usize,
     /// Counts those that were left out too.
     tickets_seen: usize,
     errors_seen: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Collector<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         Self {
             context,
             origin: Origin::Named,
-            plans: Vec::new(),
-            may_be_empty: false,
             locations: HashMap::new(),
             backlog: Backlog { root: context.root.to_owned(), ..Backlog::default() },
             blocks: Vec::new(),
             lookalikes: Vec::new(),
             remarks: Vec::new(),
             file: String::new(),
+            first_problem: 0,
             bytes_read: 0,
             tickets_seen: 0,
             errors_seen: 0,
         }
     }
 
-    pub fn read(&mut self, name: &str, bytes: &[u8], origin: Origin, around: &gsd::Surroundings) {
+    /// Begins a file of this size, and says whether there is room for it.
+    pub fn begin_file(&mut self, name: &str, size: usize, origin: Origin) -> bool {
         (self.file, self.origin) = (name.to_owned(), origin);
-        self.bytes_read += bytes.len();
-        if self.bytes_read > MAX_TOTAL_BYTES {
+        self.bytes_read += size;
+        let has_room = self.bytes_read <= MAX_TOTAL_BYTES;
+        if !has_room {
             let message = format!("the backlog's files come to more than {} MiB", MAX_TOTAL_BYTES >> 20);
-            return self.error(1, message, "add it in parts");
+            self.error(1, message, "add it in parts");
         }
-        let (before, first_problem) = (self.findings(), self.backlog.problems.len());
-        if let Some(text) = decode(bytes, self) {
-            format::read(name, &text, around, self);
-        }
-        self.backlog.problems[first_problem..].sort_by_key(|problem| problem.line);
-        if self.findings() == before && !self.may_be_empty {
-            let hint = format::how_to_write(name);
-            match origin {
-                Origin::Named => self.error(1, "no tickets found in this file", hint),
-                Origin::Found => self.warn(1, "no tickets found in this file, so it is skipped", hint),
-                Origin::Planning => self.warn(
-                    1,
-                    "this file has no plan's front matter and lies in no phase's folder, so it is skipped",
-                    "if it is a plan, move it to a folder under phases/ or quick/",
-                ),
-                Origin::Aside => {}
-            }
-        }
+        self.first_problem = self.backlog.problems.len();
+        has_room
+    }
+
+    /// Puts the problems of the file that was last begun in the order of their lines.
+    pub fn end_file(&mut self) {
+        self.backlog.problems[self.first_problem..].sort_by_key(|problem| problem.line);
     }
 
     pub fn file(&self) -> &str {
@@ -195,10 +181,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Backlog {
-        // A plan's order is given by its project, whatever its prose mentions.
-        let first_plan = self.backlog.entries.len();
-        gsd::settle(&mut self);
+    /// How many tickets have been added.
+    pub fn added(&self) -> usize {
+        self.backlog.entries.len()
+    }
+
+    /// Makes the checks that need every file. Only the first `in_prose` tickets are searched for what their prose
+    /// mentions and their fields lack.
+    pub fn finish(mut self, in_prose: usize) -> Backlog {
         if !self.blocks.is_empty() {
             self.turn_blocks_into_dependencies();
         }
@@ -206,7 +196,7 @@ impl<'a> Reader<'a> {
             without_repeats(&mut entry.ticket.depends_on);
         }
         let unread = mention::unread_tickets(&self.backlog, self.lookalikes);
-        let written = &self.backlog.entries[..first_plan];
+        let written = &self.backlog.entries[..in_prose];
         let mut unlisted = mention::unlisted_dependencies(written, &self.remarks);
         unlisted.extend(mention::unlisted_paths(written));
         for problem in unread.into_iter().chain(unlisted) {
