@@ -44,6 +44,7 @@ pub use delivery::*;
 pub use event::*;
 pub use exchange::*;
 pub use expectation::*;
+pub use fence::Fence;
 pub use id::*;
 pub use json::Json;
 pub use outcome::*;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use woodward_proto::{Problem, id_like_words};
+use woodward_proto::{Fence, Problem, id_like_words};
 
 use crate::{
     backlog::{Backlog, Entry},
@@ -144,9 +144,9 @@ pub(crate) fn unlisted_paths(entries: &[Entry]) -> Vec<Problem> {
 
 /// The lines outside code fences.
 fn prose(text: &str) -> impl Iterator<Item = &str> {
-    let mut is_in_code = false;
+    let mut open = None;
     text.lines().filter(move |line| {
-        is_in_code ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
-        !is_in_code
+        open = Fence::after(open, line);
+        open.is_none()
     })
 }

@@ -1,6 +1,6 @@
 //! One line of an agent's output, with the terminal's and Markdown's decoration taken off.
 
-use crate::terminal::plain;
+use crate::{fence::Fence, terminal::plain};
 
 /// Valid UTF-8 without colours, cursor movements or other control characters.
 pub(super) fn clean(bytes: &[u8]) -> String {
@@ -28,9 +28,7 @@ pub(super) fn item(line: &str) -> Option<&str> {
 
 /// For a line that opens or closes a code fence, the language that it names.
 pub(super) fn fence(line: &str) -> Option<&str> {
-    let line = unquoted(line);
-    let language = line.strip_prefix("```").or_else(|| line.strip_prefix("~~~"))?.trim_start_matches(['`', '~']);
-    (!language.contains('`')).then(|| language.trim())
+    Fence::open(unquoted(line)).map(|(_, language)| language)
 }
 
 /// A line of the form `**Label:** value`, in any of the ways to write that.

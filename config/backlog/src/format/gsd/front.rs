@@ -1,6 +1,6 @@
 //! Finds a plan's front matter, also below a blank line, a comment or a heading.
 
-use woodward_proto::clip;
+use woodward_proto::{Fence, clip};
 
 use crate::{collector::Collector, field::squash, value::is_nothing};
 
@@ -23,7 +23,7 @@ impl<'a> Parts<'a> {
         let is_meant = || {
             let first = front.lines().find(|line| !line.trim().is_empty()).and_then(key);
             let is_binding = front.lines().filter_map(key).any(|key| BINDING.contains(&&*key));
-            first.is_some() && is_binding && above.matches("```").count().is_multiple_of(2)
+            first.is_some() && is_binding && above.lines().fold(None, Fence::after).is_none()
         };
         (parts.is_on_top() || is_meant()).then_some(parts)
     }

@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use woodward_proto::Fence;
+
 use super::{grid, heading::Heading, label::Label, tally::Tally};
 use crate::{collector::Collector, field::Field, limits::MAX_TICKETS, value::ListItem};
 
@@ -129,10 +131,9 @@ fn mark_broken(lines: &mut [Line], number: usize) {
 /// The run of backticks or tildes that makes the line a fence, and what follows it.
 fn fence(line: &str) -> Option<(&str, &str)> {
     let line = ListItem::parse(line).map_or(line.trim(), |item| item.text);
-    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-    let info = line.trim_start_matches(mark);
-    let run = &line[..line.len() - info.len()];
-    (run.len() >= 3 && !info.contains(mark)).then_some((run, info))
+    let (fence, info) = Fence::open(line)?;
+    // Further tildes make it struck-out text.
+    (!info.contains(&fence.marks()[..1])).then_some((fence.marks(), info))
 }
 
 fn without_comments<'a>(raw: &'a str, line: usize, open: &mut Option<Open>) -> Cow<'a, str> {
