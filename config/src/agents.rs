@@ -8,7 +8,10 @@ use std::{
 
 use woodward_proto::{AgentKind, AgentProfile, AgentProgram, AgentSpec, KindProfile, Price, Role, nearest};
 
-use crate::reader::{Field, Home, Table};
+use crate::{
+    path::resolve,
+    reader::{Field, Home, Table},
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(2);
 
@@ -161,7 +164,7 @@ fn read_command(field: &Field, profile: KindProfile, root: &Path) -> Option<Vec<
         return None;
     };
     if is_relative(program) || program.starts_with("~/") {
-        *program = crate::settings::resolve(root, program).to_string_lossy().into_owned();
+        *program = resolve(root, program).to_string_lossy().into_owned();
     }
     Some(command)
 }

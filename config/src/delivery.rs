@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use woodward_proto::{Condition, HandOff, HandOffField, Labels, Role, Run, Size, Stage, StateName};
 
 use crate::{
+    names::{name_fault, read_role},
     reader::Field,
-    stage::{name_fault, read_role},
 };
 
 pub(crate) fn read_condition(field: &Field) -> Option<Condition> {

@@ -4,6 +4,8 @@ mod agents;
 mod delivery;
 mod diagram;
 mod file;
+mod names;
+mod path;
 mod program;
 mod prompt;
 mod quantity;

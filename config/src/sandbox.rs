@@ -5,8 +5,8 @@ use std::path::Path;
 use woodward_proto::SandboxSettings;
 
 use crate::{
+    path::resolve,
     reader::{Field, Table},
-    settings::resolve,
 };
 
 /// None if it is turned off.

@@ -15,6 +15,7 @@ use woodward_proto::{
 use crate::{
     agents::{self, Agents, listed_role},
     file::read_text,
+    path::resolve,
     program::own_program,
     prompt,
     reader::{Field, Source, Table},
@@ -176,13 +177,6 @@ impl Settings {
     fn kind(&self, role: &Role) -> AgentKind {
         self.agent(role).map_or(AgentKind::Command, |agent| agent.kind)
     }
-}
-
-/// A path from the settings: absolute, under the home folder (`~/`), or relative to the root.
-pub(crate) fn resolve(root: &Path, text: &str) -> PathBuf {
-    let text = &text.replace('\\', "/");
-    let in_home = text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    in_home.unwrap_or_else(|| root.join(text)).components().collect()
 }
 
 fn read_settings(source: &Source, mut top: Table, folder: &Path, root: &Path) -> Settings {

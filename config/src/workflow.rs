@@ -9,8 +9,9 @@ use woodward_proto::{
 use crate::{
     delivery,
     file::read_text,
+    names::name_fault,
+    path::resolve,
     reader::{Field, Source, Table},
-    settings::resolve,
     stage,
 };
 
@@ -158,7 +159,7 @@ fn read_escalation(field: &Field, stages: &[Stage]) -> Option<Escalation> {
     let mut table = field.table()?;
     let state = table.read("state", |field| {
         let name = field.text()?;
-        let fault = stage::name_fault(&name, stages).map(|(fault, _)| format!("this state {fault}"));
+        let fault = name_fault(&name, stages).map(|(fault, _)| format!("this state {fault}"));
         field.accept(fault.map_or(Ok(name.as_str().into()), Err), "write state = \"NEEDS_A_PERSON\"")
     });
     let may_approve = table.read("may_approve", Field::flag).unwrap_or_default();
