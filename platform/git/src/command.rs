@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use woodward_process::sandbox::{self, Sandbox};
 use woodward_proto::{MAX_OUTPUT_BYTES, Oid, tail};
 
-use crate::{GitError, Result, files::Lock};
+use crate::{GitError, Result, files::FileLock};
 
 /// Set when Woodward itself runs under git, as in a hook or an alias. They would point git at another repository.
 const INHERITED: [&str; 19] = [
@@ -164,7 +164,7 @@ impl Git {
     }
 
     /// Lets the child hold the lock too, so that whoever takes it after our death waits for the child.
-    pub fn holding(mut self, lock: &Lock) -> Result<Self> {
+    pub fn holding(mut self, lock: &FileLock) -> Result<Self> {
         self.command.stdin(lock.share()?);
         Ok(self)
     }

@@ -8,7 +8,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone)]
-pub(crate) struct Setting {
+pub(crate) struct ConfigEntry {
     /// It comes from the repository's own files, not from the user's or the system's.
     pub is_local: bool,
     pub key: String,
@@ -17,7 +17,7 @@ pub(crate) struct Setting {
 
 /// In the order in which git reads them, so that the last of a key counts.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Config(pub Vec<Setting>);
+pub(crate) struct Config(pub Vec<ConfigEntry>);
 
 impl Config {
     pub fn read(git: Git) -> Result<Self> {
@@ -25,7 +25,7 @@ impl Config {
         let fields: Vec<_> = fields(&listing).map(lossy).collect();
         let settings = fields.as_chunks().0.iter().filter(|[scope, _]| scope != "command").map(|[scope, entry]| {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            Setting { is_local: scope == "local", key: key.to_owned(), value: value.to_owned() }
+            ConfigEntry { is_local: scope == "local", key: key.to_owned(), value: value.to_owned() }
         });
         Ok(Self(settings.collect()))
     }

@@ -13,12 +13,12 @@ use woodward_process::{FileAccess, Survives, replace_file};
 use crate::{GitError, Result, command::as_path, error::At};
 
 /// A lock between processes. The system frees it when its last holder ends, so none is ever stale.
-pub(crate) struct Lock {
+pub(crate) struct FileLock {
     file: File,
     path: PathBuf,
 }
 
-impl Lock {
+impl FileLock {
     pub fn take(path: &Path) -> Result<Self> {
         let lock = Self::open(path)?;
         lock.file.lock().at(path)?;
@@ -52,7 +52,7 @@ impl Lock {
     }
 }
 
-impl Drop for Lock {
+impl Drop for FileLock {
     /// Closing alone would leave the lock with any daemon that a child started.
     fn drop(&mut self) {
         let _ = self.file.unlock();

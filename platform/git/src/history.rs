@@ -12,7 +12,7 @@ use woodward_proto::{Oid, Provenance, TicketId};
 use crate::{
     GitError, Repo, Result,
     command::{lossy, parse_oid},
-    files::{self, Lock},
+    files::{self, FileLock},
     repo::branch_ref,
 };
 
@@ -48,7 +48,7 @@ pub enum Fate {
 
 /// What a reading of the history found, so that the next need only read the commits that have come since.
 #[derive(Serialize, Deserialize)]
-struct Digest {
+struct HistoryCache {
     tip: Oid,
     landed: Vec<LandedCommit>,
 }
@@ -89,15 +89,15 @@ impl Repo {
             return landed_in(&self.messages(tip.as_str())?);
         }
         let file = self.common_dir().join(DIGEST_FILE);
-        let earlier = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Digest>(&json).ok());
+        let earlier = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<HistoryCache>(&json).ok());
         let extended = match earlier {
             Some(earlier) if earlier.tip == tip => return Ok(earlier.landed),
             earlier => earlier.and_then(|earlier| self.extend(earlier, &tip)),
         };
         let landed = extended.map_or_else(|| landed_in(&self.messages(tip.as_str())?), Ok)?;
-        let digest = Digest { tip, landed };
+        let digest = HistoryCache { tip, landed };
         // Another process may be writing too, and a mix of two digests could still be JSON.
-        if let Ok(_turn) = Lock::take_within(&file.with_extension("flock"), Duration::ZERO) {
+        if let Ok(_turn) = FileLock::take_within(&file.with_extension("flock"), Duration::ZERO) {
             let _ = serde_json::to_vec(&digest).map(|json| files::write_durably(&file, &json));
         }
         Ok(digest.landed)
@@ -110,7 +110,7 @@ impl Repo {
     }
 
     /// None if the earlier findings may have changed: the history was rewritten, or has a new revert.
-    fn extend(&self, earlier: Digest, tip: &Oid) -> Option<Vec<LandedCommit>> {
+    fn extend(&self, earlier: HistoryCache, tip: &Oid) -> Option<Vec<LandedCommit>> {
         self.is_ancestor(&earlier.tip, tip.as_str()).ok().filter(|is_ancestor| *is_ancestor)?;
         let new = self.messages(&format!("{}..{tip}", earlier.tip)).ok().filter(|new| !new.contains(REVERT_NOTE))?;
         Some(landed_in(&new).ok()?.into_iter().chain(earlier.landed).collect())

@@ -5,7 +5,7 @@ use woodward_proto::{TicketId, one_line};
 const FIELDS: [&str; 3] = ["artifacts", "decisions", "timestamp"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
+pub struct MemoryEntry {
     pub ticket: TicketId,
     pub summary: String,
     pub artifacts: Vec<String>,
@@ -23,7 +23,7 @@ pub fn has_entry(text: &str, ticket: &TicketId) -> bool {
 }
 
 /// The text with the entry at its end, unless it has a whole one for that ticket already.
-pub fn with_entry(text: &str, entry: &Entry) -> String {
+pub fn with_entry(text: &str, entry: &MemoryEntry) -> String {
     if has_entry(text, &entry.ticket) {
         return text.to_owned();
     }
@@ -90,8 +90,13 @@ mod tests {
     #[test]
     fn a_written_entry_is_whole_and_is_written_once() {
         let summary = "two\n### lines".to_owned();
-        let entry =
-            Entry { ticket: id("A-1"), summary, artifacts: vec![], decisions: "".into(), timestamp: "now".into() };
+        let entry = MemoryEntry {
+            ticket: id("A-1"),
+            summary,
+            artifacts: vec![],
+            decisions: "".into(),
+            timestamp: "now".into(),
+        };
         for before in ["", "notes", "notes\r\n", "### [A-1] — half an entry\n"] {
             let after = with_entry(before, &entry);
             assert!(after.starts_with(before) && has_entry(&after, &entry.ticket), "{after}");

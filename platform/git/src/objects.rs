@@ -33,12 +33,12 @@ impl Commit {
 
 /// What a tree holds at one path.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Entry {
+pub(crate) struct TreeEntry {
     pub mode: String,
     pub id: Oid,
 }
 
-impl Entry {
+impl TreeEntry {
     /// None for the zeros with which git says that nothing is there.
     pub fn parse(mode: &str, id: &str) -> Result<Option<Self>> {
         Ok(if mode == "000000" { None } else { Some(Self { mode: mode.to_owned(), id: parse_oid(id)? }) })
@@ -60,8 +60,8 @@ impl Entry {
 #[derive(Debug, Clone)]
 pub(crate) struct Difference {
     pub path: PathBuf,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
 }
 
 /// An index file for one job, which is deleted afterwards.
@@ -118,7 +118,7 @@ impl Repo {
         while let Some((header, path)) = fields.next().map(lossy).zip(fields.next()) {
             let words: Vec<_> = header.trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, old_id, new_id, _] = words[..] else { return Err(GitError::Unexpected(header)) };
-            let (old, new) = (Entry::parse(old_mode, old_id)?, Entry::parse(new_mode, new_id)?);
+            let (old, new) = (TreeEntry::parse(old_mode, old_id)?, TreeEntry::parse(new_mode, new_id)?);
             differences.push(Difference { path: as_path(path).to_owned(), old, new });
         }
         Ok(differences)
@@ -148,13 +148,13 @@ impl Repo {
         Ok(blobs)
     }
 
-    pub(crate) fn write_file(&self, content: Vec<u8>) -> Result<Entry> {
+    pub(crate) fn write_file(&self, content: Vec<u8>) -> Result<TreeEntry> {
         let id = self.git().args(["hash-object", "-w", "--no-filters", "--stdin"]).input(content).oid()?;
-        Ok(Entry { mode: "100644".to_owned(), id })
+        Ok(TreeEntry { mode: "100644".to_owned(), id })
     }
 
     /// The tree with these entries set, or with none removed.
-    pub(crate) fn edit_tree(&self, tree: &Oid, edits: &[(PathBuf, Option<Entry>)]) -> Result<Oid> {
+    pub(crate) fn edit_tree(&self, tree: &Oid, edits: &[(PathBuf, Option<TreeEntry>)]) -> Result<Oid> {
         if edits.is_empty() {
             return Ok(tree.clone());
         }

@@ -21,7 +21,7 @@ use woodward_proto::{Candidate, Oid, TicketId};
 use crate::{
     GitError, Repo, Result,
     command::{Git, parse_oid},
-    files::{self, Lock},
+    files::{self, FileLock},
     identity::mark_ref,
     repo::branch_ref,
 };
@@ -175,13 +175,13 @@ impl Remote {
     }
 
     /// Its holder sees no half of a fetch, and git's own lock on the mirror is stale.
-    fn lock(&self) -> Result<Lock> {
-        let lock = Lock::take(&self.repo.common_dir().join("woodward-fetch.flock"))?;
+    fn lock(&self) -> Result<FileLock> {
+        let lock = FileLock::take(&self.repo.common_dir().join("woodward-fetch.flock"))?;
         files::remove(&self.repo.common_dir().join(format!("{MIRROR}.lock")))?;
         Ok(lock)
     }
 
-    fn fetch(&self, what: &str, lock: &Lock) -> Result<()> {
+    fn fetch(&self, what: &str, lock: &FileLock) -> Result<()> {
         let only_that = ["--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
         let git = self.repo.git().args(["fetch", "--quiet"]).args(only_that).args(["--", &self.name, what]);
         self.run(git.holding(lock)?).map(drop)

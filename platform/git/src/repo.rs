@@ -12,7 +12,7 @@ use woodward_proto::{Oid, PathPattern, TicketId};
 use crate::{
     GitError, Result,
     command::{Git, as_path, fields, lossy, parse_oid, scrubbed},
-    files::{self, Lock},
+    files::{self, FileLock},
     objects::Commit,
     shortcut::{RecentCommits, plain_git_dir},
 };
@@ -29,7 +29,7 @@ pub struct Repo {
 }
 
 /// A worktree that is on a branch.
-pub(crate) struct Checkout {
+pub(crate) struct BranchCheckout {
     pub path: PathBuf,
     pub branch: String,
     pub tip: Oid,
@@ -235,8 +235,8 @@ impl Repo {
     }
 
     /// Git dies when it lists worktrees while one is half made, so all who add, remove or list them hold this.
-    pub(crate) fn lock_worktrees(&self) -> Result<Lock> {
-        Lock::take(&self.common_dir.join("woodward-worktrees.flock"))
+    pub(crate) fn lock_worktrees(&self) -> Result<FileLock> {
+        FileLock::take(&self.common_dir.join("woodward-worktrees.flock"))
     }
 
     /// The git folder and the root of each linked worktree.
@@ -246,7 +246,7 @@ impl Repo {
     }
 
     /// A copy of a repository lists the original's linked worktrees too, but those do not lead back to it.
-    pub(crate) fn checkouts(&self) -> Result<Vec<Checkout>> {
+    pub(crate) fn checkouts(&self) -> Result<Vec<BranchCheckout>> {
         let own = self.common_dir.canonicalize().unwrap_or_else(|_| self.common_dir.clone());
         let git_dir = |root: &Path| files::read_pointer(&root.join(".git"), "gitdir: ")?.canonicalize().ok();
         let mut checkouts = self.listed_checkouts()?;
@@ -254,7 +254,7 @@ impl Repo {
         Ok(checkouts)
     }
 
-    fn listed_checkouts(&self) -> Result<Vec<Checkout>> {
+    fn listed_checkouts(&self) -> Result<Vec<BranchCheckout>> {
         if let Some(checkouts) = self.main_root.as_ref().and_then(|root| self.checkouts_from_files(root)) {
             return Ok(checkouts);
         }
@@ -270,7 +270,7 @@ impl Repo {
                 let listed = as_path(value("worktree ")?);
                 // For a submodule or a separate git folder, git lists that folder in place of the main checkout.
                 let path = self.main_root.as_deref().filter(|_| position == 0).unwrap_or(listed);
-                Some(Checkout {
+                Some(BranchCheckout {
                     path: path.to_owned(),
                     branch: lossy(value("branch refs/heads/")?),
                     tip: parse_oid(&lossy(value("HEAD ")?)).ok()?,

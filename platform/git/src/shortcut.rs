@@ -15,7 +15,7 @@ use woodward_proto::Oid;
 use crate::{
     Repo, files,
     objects::Commit,
-    repo::{Checkout, branch_ref},
+    repo::{BranchCheckout, branch_ref},
 };
 
 /// More than a merge queue stacks.
@@ -54,7 +54,7 @@ impl Repo {
     }
 
     /// What `git worktree list` would say. `main_root` is the main checkout.
-    pub(crate) fn checkouts_from_files(&self, main_root: &Path) -> Option<Vec<Checkout>> {
+    pub(crate) fn checkouts_from_files(&self, main_root: &Path) -> Option<Vec<BranchCheckout>> {
         let main = (self.common_dir().to_owned(), main_root.to_owned());
         let mut checkouts = Vec::new();
         for (git_dir, path) in [main].into_iter().chain(self.linked_worktrees()) {
@@ -62,7 +62,7 @@ impl Repo {
             if Oid::parse(&head).is_err() {
                 let branch = head.strip_prefix("ref: refs/heads/")?.to_owned();
                 let (tip, is_locked) = (self.loose_tip(&branch)?, files::exists(&git_dir.join("locked")));
-                checkouts.push(Checkout { path, branch, tip, is_locked });
+                checkouts.push(BranchCheckout { path, branch, tip, is_locked });
             }
         }
         Some(checkouts)

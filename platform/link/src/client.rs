@@ -12,9 +12,9 @@ use woodward_proto::{Address, Json, Reply, Request, Subjects};
 use crate::{LinkError, connect_nats, read_frame, write_frame};
 
 /// A connection to a coordinator.
-pub struct Link(Carrier);
+pub struct Link(Transport);
 
-enum Carrier {
+enum Transport {
     Socket { path: PathBuf, idle: Option<UnixStream> },
     Nats { client: async_nats::Client, subject: String },
 }
@@ -23,7 +23,7 @@ impl Link {
     /// For NATS, the server's URL is read from [`Address::NATS_URL_VARIABLE`].
     pub async fn connect(address: &Address) -> Result<Self, LinkError> {
         match address {
-            Address::Socket(path) => Ok(Self(Carrier::Socket { path: path.clone(), idle: Some(dial(path).await?) })),
+            Address::Socket(path) => Ok(Self(Transport::Socket { path: path.clone(), idle: Some(dial(path).await?) })),
             Address::Nats(subjects) => {
                 let url = std::env::var(Address::NATS_URL_VARIABLE).map_err(|_| LinkError::MissingNatsUrl)?;
                 Ok(Self::over_nats(connect_nats(&url).await?, subjects))
@@ -32,7 +32,7 @@ impl Link {
     }
 
     pub fn over_nats(client: async_nats::Client, subjects: &Subjects) -> Self {
-        Self(Carrier::Nats { client, subject: subjects.worker_calls() })
+        Self(Transport::Nats { client, subject: subjects.worker_calls() })
     }
 
     /// Sends the request once. On a socket it waits for as long as the coordinator takes; on NATS, ten seconds.
@@ -41,7 +41,7 @@ impl Link {
     /// the reply to an earlier request.
     pub async fn call(&mut self, request: &Request) -> Result<Reply, LinkError> {
         match &mut self.0 {
-            Carrier::Socket { path, idle } => {
+            Transport::Socket { path, idle } => {
                 let mut stream = match idle.take() {
                     Some(stream) => stream,
                     None => dial(path).await?,
@@ -57,7 +57,7 @@ impl Link {
                 *idle = Some(stream);
                 Ok(reply)
             }
-            Carrier::Nats { client, subject } => request_over_nats(client, subject, request).await,
+            Transport::Nats { client, subject } => request_over_nats(client, subject, request).await,
         }
     }
 }

@@ -90,14 +90,14 @@ pub async fn connect_nats_as(url: &str, party: Party) -> Result<(Client, Denials
     })
 }
 
-type Files = BTreeMap<&'static str, PathBuf>;
+type UrlFiles = BTreeMap<&'static str, PathBuf>;
 
 /// A `?` before the last `@` is part of a password, unless a known option follows it: a path may hold an `@` too.
-fn split_options(url: &str) -> Result<(&str, Files), LinkError> {
+fn split_options(url: &str) -> Result<(&str, UrlFiles), LinkError> {
     let after_login = url.rfind('@').unwrap_or(0);
     let known = OPTIONS.iter().filter_map(|name| url.find(&format!("?{name}=/"))).min();
     let Some(mark) = known.or_else(|| url[after_login..].find('?').map(|mark| after_login + mark)) else {
-        return Ok((url, Files::new()));
+        return Ok((url, UrlFiles::new()));
     };
     let read = |option: &str| {
         let (name, file) = option.split_once('=').unwrap_or((option, ""));
@@ -109,7 +109,7 @@ fn split_options(url: &str) -> Result<(&str, Files), LinkError> {
     Ok((&url[..mark], url[mark + 1..].split('&').map(read).collect::<Result<_, _>>()?))
 }
 
-fn secure(login: Option<Login>, mut files: Files) -> Result<ConnectOptions, LinkError> {
+fn secure(login: Option<NatsLogin>, mut files: UrlFiles) -> Result<ConnectOptions, LinkError> {
     let mut texts = BTreeMap::new();
     for (name, file) in &files {
         let bytes = std::fs::read(file).map_err(|cause| bad(name, format!("{}: {cause}", file.display())))?;
@@ -118,10 +118,12 @@ fn secure(login: Option<Login>, mut files: Files) -> Result<ConnectOptions, Link
         texts.insert(*name, text);
     }
     let mut options = match (login, texts.get("password_file")) {
-        (Some(Login::Token(user)), Some(text)) => ConnectOptions::with_user_and_password(user, text.trim().to_owned()),
+        (Some(NatsLogin::Token(user)), Some(text)) => {
+            ConnectOptions::with_user_and_password(user, text.trim().to_owned())
+        }
         (_, Some(_)) => return Err(bad("password_file", "the URL must name a user and no password")),
-        (Some(Login::Password { user, password }), None) => ConnectOptions::with_user_and_password(user, password),
-        (Some(Login::Token(token)), None) => ConnectOptions::with_token(token),
+        (Some(NatsLogin::Password { user, password }), None) => ConnectOptions::with_user_and_password(user, password),
+        (Some(NatsLogin::Token(token)), None) => ConnectOptions::with_token(token),
         (None, None) => ConnectOptions::new(),
     };
     if let Some(text) = texts.get("creds") {
@@ -142,12 +144,12 @@ fn bad(name: &str, cause: impl ToString) -> LinkError {
 }
 
 #[derive(Debug, PartialEq)]
-enum Login {
+enum NatsLogin {
     Password { user: String, password: String },
     Token(String),
 }
 
-impl Login {
+impl NatsLogin {
     fn parse(text: &str) -> Self {
         let decode = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
         match text.split_once(':') {
@@ -159,14 +161,14 @@ impl Login {
 
 /// The login is cut out before the URL parser sees it. That parser would take part of a password with a `/` or `#` in
 /// it for the host, and the library traces the addresses that it is given.
-fn parse(url: &str) -> Result<(Vec<ServerAddr>, Option<Login>), LinkError> {
+fn parse(url: &str) -> Result<(Vec<ServerAddr>, Option<NatsLogin>), LinkError> {
     let comma_may_be_in_login = url.contains('@') && !url.split(',').all(|part| part.contains("://"));
     let mut addresses = Vec::new();
     let mut login = None;
     for part in url.split(|c| c == ',' && !comma_may_be_in_login).map(str::trim) {
         let (scheme, mut hosts) = part.split_once("://").unwrap_or(("nats", part));
         if let Some((secret, rest)) = hosts.rsplit_once('@') {
-            login.get_or_insert_with(|| Login::parse(secret));
+            login.get_or_insert_with(|| NatsLogin::parse(secret));
             hosts = rest;
         }
         for host in hosts.split(',') {
@@ -183,11 +185,11 @@ mod tests {
 
     #[test]
     fn the_login_is_kept_apart_from_the_addresses() {
-        let password = |password: &str| Some(Login::Password { user: "ann".into(), password: password.into() });
+        let password = |password: &str| Some(NatsLogin::Password { user: "ann".into(), password: password.into() });
         for (url, hosts, login) in [
             ("localhost", "localhost", None),
             ("a:1, b:2", "a b", None),
-            ("nats://t0ken@a:1", "a", Some(Login::Token("t0ken".into()))),
+            ("nats://t0ken@a:1", "a", Some(NatsLogin::Token("t0ken".into()))),
             ("nats://ann:p%40ss@a:1,nats://ann:p%40ss@b:2", "a b", password("p@ss")),
             ("tls://ann:12/#,@:x@a:1,b:2", "a b", password("12/#,@:x")),
         ] {
@@ -201,9 +203,9 @@ mod tests {
     #[test]
     fn options_follow_the_login_and_name_files() {
         let (url, files) = split_options("tls://ann:why?@a:1,b:2?ca=/tls/c%26a.pem").unwrap();
-        assert_eq!((url, files), ("tls://ann:why?@a:1,b:2", Files::from([("ca", "/tls/c&a.pem".into())])));
+        assert_eq!((url, files), ("tls://ann:why?@a:1,b:2", UrlFiles::from([("ca", "/tls/c&a.pem".into())])));
         let (url, files) = split_options("ann@a?password_file=/run/woodward@shop/pw").unwrap();
-        assert_eq!((url, files), ("ann@a", Files::from([("password_file", "/run/woodward@shop/pw".into())])));
+        assert_eq!((url, files), ("ann@a", UrlFiles::from([("password_file", "/run/woodward@shop/pw".into())])));
         for (url, fault) in [("a?cacert=/x", "unknown"), ("a?ca=x", "absolute"), ("a?ca=/no/such", "/no/such")] {
             let error = split_options(url).and_then(|(_, files)| secure(None, files)).unwrap_err();
             assert!(error.to_string().contains(fault), "{error}");

@@ -5,7 +5,7 @@ use std::io;
 use rustix::{io::Errno, process::Pid};
 use serde::{Deserialize, Serialize};
 
-use crate::table::{self, Row};
+use crate::table::{self, ProcessRow};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Signal {
@@ -40,7 +40,7 @@ impl ProcessId {
         table::row(pid).and_then(Self::of_row)
     }
 
-    pub(crate) fn of_row(row: Row) -> Option<Self> {
+    pub(crate) fn of_row(row: ProcessRow) -> Option<Self> {
         (!row.is_zombie).then_some(Self { pid: row.pid, started: row.started })
     }
 

@@ -11,7 +11,7 @@ pub(crate) use procfs::*;
 pub(crate) use ps::*;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Row {
+pub(crate) struct ProcessRow {
     pub pid: u32,
     pub parent: u32,
     /// Tells this process from every other that had or will have its pid.

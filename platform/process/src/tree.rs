@@ -18,7 +18,7 @@ pub fn has_ancestor(pid: u32, test: impl Fn(&[OsString]) -> bool) -> bool {
 
 /// The living children of the process, their children, and so on, whatever group or session they are in.
 pub fn descendants(pid: u32) -> Vec<ProcessId> {
-    let mut children: HashMap<u32, Vec<table::Row>> = HashMap::new();
+    let mut children: HashMap<u32, Vec<table::ProcessRow>> = HashMap::new();
     for row in table::rows() {
         children.entry(row.parent).or_default().push(row);
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use woodward_git::memory::{Entry, with_entry};
+use woodward_git::memory::{MemoryEntry, with_entry};
 use woodward_proto::{AgentEvent, Claim, Ending, MEMORY_BANK, Payload, REPAIRED_VIOLATION, Signal, Timestamp};
 
 use crate::{attempt::AttemptContext, edit::edit};
@@ -16,7 +16,7 @@ pub(crate) fn repair(
 ) -> Ending {
     let ticket = &attempt.assignment.ticket_id;
     let timestamp = format!("{:.0}", Timestamp::now());
-    let entry = Entry {
+    let entry = MemoryEntry {
         ticket: ticket.clone(),
         summary: summary.to_owned(),
         artifacts: artifacts.to_vec(),

@@ -11,12 +11,12 @@ use woodward_proto::{Advanced, Candidate, Oid, TicketId};
 use super::{
     Landing,
     checkout::UserCheckout,
-    hold::{self, Hold},
+    index_locks::{self, IndexLocks},
     transaction::Transaction,
 };
 use crate::{
     GitError, Result,
-    files::{self, Lock},
+    files::{self, FileLock},
     repo::branch_ref,
     slot::is_slot,
 };
@@ -31,7 +31,7 @@ const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
 const TRIES: usize = 3;
 
 /// Where the target stands.
-struct Position {
+struct TargetPosition {
     tip: Oid,
     checkouts: Vec<UserCheckout>,
 }
@@ -45,7 +45,7 @@ impl Landing {
     /// As [`Self::advance`], unless somebody has committed to this ticket's branch meanwhile.
     pub fn advance_work(&self, candidate: &Candidate, ticket: Option<&TicketId>) -> Advanced {
         let advance = || {
-            let lock = Lock::take_within(&self.repo.common_dir().join("woodward-landing.flock"), ORPHAN_PATIENCE)?;
+            let lock = FileLock::take_within(&self.repo.common_dir().join("woodward-landing.flock"), ORPHAN_PATIENCE)?;
             let mut advanced = self.try_advance(candidate, ticket, &lock);
             for _ in 1..TRIES {
                 if !matches!(advanced, Err(GitError::Failed { .. })) {
@@ -87,7 +87,7 @@ impl Landing {
         })
     }
 
-    fn try_advance(&self, candidate: &Candidate, ticket: Option<&TicketId>, lock: &Lock) -> Result<Advanced> {
+    fn try_advance(&self, candidate: &Candidate, ticket: Option<&TicketId>, lock: &FileLock) -> Result<Advanced> {
         let name = branch_ref(&self.site.target);
         // A try that outlived its coordinator may be about to write the ref.
         let has_ended = files::wait_until(LOCK_PATIENCE, || self.locked_for(candidate).is_none());
@@ -97,7 +97,7 @@ impl Landing {
         }
         // No other landing runs, so such a lock is from before a reboot.
         let locks = self.user_worktrees().into_iter().map(|worktree| worktree.index_lock());
-        locks.filter(|lock| hold::is_own_lock(lock)).try_for_each(|lock| files::remove(&lock))?;
+        locks.filter(|lock| index_locks::is_own_lock(lock)).try_for_each(|lock| files::remove(&lock))?;
         if position.tip != candidate.base {
             if position.tip == candidate.commit {
                 self.catch_up(&position, candidate, lock)?;
@@ -142,12 +142,12 @@ impl Landing {
     }
 
     /// Takes the locks at a moment when no command of the user's is under way, or gives the reason why none came.
-    fn hold_worktrees(&self, candidate: &Candidate, lock: &Lock) -> Result<Result<Hold, String>> {
+    fn hold_worktrees(&self, candidate: &Candidate, lock: &FileLock) -> Result<Result<IndexLocks, String>> {
         let start = Instant::now();
         loop {
             let worktrees = self.user_worktrees();
             let is_free = worktrees.iter().all(|worktree| !files::exists(&worktree.index_lock()));
-            let hold = is_free.then(|| Hold::take(&worktrees, self.repo.root(), &self.target_lock(), lock));
+            let hold = is_free.then(|| IndexLocks::take(&worktrees, self.repo.root(), &self.target_lock(), lock));
             let hold = hold.transpose()?.flatten();
             if let Some(hold) = hold.as_ref().filter(|_| self.is_user_active()) {
                 hold.wait_out_commands();
@@ -169,7 +169,7 @@ impl Landing {
     fn is_user_active(&self) -> bool {
         let landed = files::modified(&self.last_landing());
         let mut written = self.user_worktrees().into_iter().filter_map(|worktree| files::modified(&worktree.index()));
-        written.any(|time| Some(time) > landed && hold::is_recent(time))
+        written.any(|time| Some(time) > landed && index_locks::is_recent(time))
     }
 
     /// All of them, whatever their branch.
@@ -179,7 +179,7 @@ impl Landing {
         linked.chain([main]).map(|(git_dir, root)| UserCheckout { root, git_dir }).collect()
     }
 
-    fn position(&self) -> Result<Position> {
+    fn position(&self) -> Result<TargetPosition> {
         let mut tip = None;
         let mut checkouts = Vec::new();
         for checkout in self.repo.checkouts()?.into_iter().filter(|checkout| checkout.branch == self.site.target) {
@@ -190,11 +190,11 @@ impl Landing {
             }
         }
         let tip = tip.map_or_else(|| self.repo.target_tip(&self.site.target).map(|commit| commit.id), Ok)?;
-        Ok(Position { tip, checkouts })
+        Ok(TargetPosition { tip, checkouts })
     }
 
     /// Brings along a checkout whose index reached the disk later than the ref did, and so missed a power cut.
-    fn catch_up(&self, position: &Position, candidate: &Candidate, lock: &Lock) -> Result<()> {
+    fn catch_up(&self, position: &TargetPosition, candidate: &Candidate, lock: &FileLock) -> Result<()> {
         let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
         position.checkouts.iter().try_for_each(|checkout| checkout.catch_up(candidate, &differences, lock))
     }
@@ -212,14 +212,14 @@ impl Landing {
 
     /// Removes the lock files of an earlier try whose git processes were killed too, as in a reboot. A lock from any
     /// other time is the user's. The target's goes last, since it is the proof.
-    fn clear_up_after_kill(&self, position: &Position, candidate: &Candidate) -> Result<()> {
+    fn clear_up_after_kill(&self, position: &TargetPosition, candidate: &Candidate) -> Result<()> {
         let Some(began) = self.locked_for(candidate) else { return Ok(()) };
         let is_ours =
             |lock: &PathBuf| files::modified(lock).is_some_and(|at| (began..began + LOCK_SPREAD).contains(&at));
         let differences = self.repo.differences(&candidate.base, &candidate.commit)?;
         for checkout in &position.checkouts {
             let [index, head] = checkout.lock_files();
-            if is_ours(&index) || hold::is_own_lock(&index) {
+            if is_ours(&index) || index_locks::is_own_lock(&index) {
                 checkout.restore_missing(&differences)?;
             }
             [index, head].into_iter().filter(is_ours).try_for_each(|lock| files::remove(&lock))?;
@@ -227,10 +227,10 @@ impl Landing {
         files::remove(&self.target_lock())
     }
 
-    fn command_under_way(&self, position: &Position, candidate: &Candidate) -> Option<String> {
+    fn command_under_way(&self, position: &TargetPosition, candidate: &Candidate) -> Option<String> {
         let worktrees = self.user_worktrees();
         let mut locks = worktrees.iter().flat_map(UserCheckout::lock_files).chain([self.target_lock()]);
-        if let Some(held) = locks.find(|lock| files::exists(lock) && !hold::is_own_lock(lock)) {
+        if let Some(held) = locks.find(|lock| files::exists(lock) && !index_locks::is_own_lock(lock)) {
             return Some(format!("{} exists; if no git command is running, delete it", held.display()));
         }
         let is_elsewhere = |worktree: &&UserCheckout| position.checkouts.iter().all(|on| on.root != worktree.root);
@@ -240,7 +240,7 @@ impl Landing {
     }
 
     /// A rebase or a bisection detaches HEAD, so every worktree is asked, not only those on the target.
-    fn operation_in_progress(&self, position: &Position) -> Option<String> {
+    fn operation_in_progress(&self, position: &TargetPosition) -> Option<String> {
         let target = &self.site.target;
         for UserCheckout { root, git_dir } in self.user_worktrees() {
             let names_target = |file: &str| {

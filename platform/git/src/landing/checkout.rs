@@ -8,12 +8,12 @@ use std::{
 
 use woodward_proto::{Candidate, Oid, one_line};
 
-use super::hold;
+use super::index_locks;
 use crate::{
     GitError, Repo, Result,
     command::{Git, as_path, fields, lossy, path_text},
-    files::{self, Lock},
-    objects::{Difference, Entry, ScratchIndex},
+    files::{self, FileLock},
+    objects::{Difference, ScratchIndex, TreeEntry},
 };
 
 /// With more changed files than this, git is asked about the whole checkout: a command line has a limit.
@@ -27,14 +27,14 @@ pub(super) struct UserCheckout {
 
 /// The tracked files that differ from HEAD.
 #[derive(Default)]
-struct Status {
+struct CheckoutStatus {
     branch: String,
     files: HashMap<PathBuf, FileStatus>,
     unmerged: Vec<PathBuf>,
 }
 
 struct FileStatus {
-    staged: Option<Entry>,
+    staged: Option<TreeEntry>,
     has_unstaged_changes: bool,
 }
 
@@ -72,7 +72,9 @@ impl UserCheckout {
     /// Whether the index has just become that of the commit, while HEAD is still elsewhere.
     pub fn is_switching_to(&self, commit: &Oid) -> bool {
         let matches = |rev: &str| self.git().args(["diff-index", "--cached", "--quiet", rev, "--"]).run().is_ok();
-        files::modified(&self.index()).is_some_and(hold::is_recent) && matches(commit.as_str()) && !matches("HEAD")
+        files::modified(&self.index()).is_some_and(index_locks::is_recent)
+            && matches(commit.as_str())
+            && !matches("HEAD")
     }
 
     pub fn lock_files(&self) -> [PathBuf; 2] {
@@ -125,7 +127,7 @@ impl UserCheckout {
     }
 
     /// Updates a checkout whose HEAD is the candidate, if every changed file is still exactly as in the base.
-    pub fn catch_up(&self, candidate: &Candidate, differences: &[Difference], lock: &Lock) -> Result<()> {
+    pub fn catch_up(&self, candidate: &Candidate, differences: &[Difference], lock: &FileLock) -> Result<()> {
         let status = status(self.git(), differences)?;
         let is_behind = |difference: &Difference| {
             status
@@ -142,7 +144,7 @@ impl UserCheckout {
     fn clear_the_way(
         &self,
         git: impl Fn() -> Git,
-        status: &Status,
+        status: &CheckoutStatus,
         differences: &[Difference],
     ) -> Result<Option<String>> {
         let Inspection { mut in_the_way, written } = self.inspect(status, differences);
@@ -164,7 +166,7 @@ impl UserCheckout {
         )))
     }
 
-    fn inspect<'a>(&self, status: &Status, differences: &'a [Difference]) -> Inspection<'a> {
+    fn inspect<'a>(&self, status: &CheckoutStatus, differences: &'a [Difference]) -> Inspection<'a> {
         let mut inspection = Inspection { in_the_way: status.unmerged.clone(), written: Vec::new() };
         let mut to_write = Vec::new();
         for difference in differences {
@@ -213,7 +215,7 @@ impl UserCheckout {
         let deleted = all.iter().filter(|difference| difference.new.is_none());
         let deleted: HashSet<_> = deleted.filter_map(|difference| identity(&difference.path)).collect();
         let is_added = |difference: &&Difference| {
-            difference.old.is_none() && !difference.new.as_ref().is_some_and(Entry::is_submodule)
+            difference.old.is_none() && !difference.new.as_ref().is_some_and(TreeEntry::is_submodule)
         };
         let added = to_write.into_iter().filter(is_added).map(|difference| difference.path.as_path());
         let mut pending: Vec<_> =
@@ -235,19 +237,19 @@ fn read_tree(git: Git, candidate: &Candidate) -> Git {
 }
 
 /// It also refreshes the index, without which `read-tree` takes a file that was only touched for an edited one.
-fn status(git: Git, differences: &[Difference]) -> Result<Status> {
+fn status(git: Git, differences: &[Difference]) -> Result<CheckoutStatus> {
     let paths = differences.iter().map(|difference| &difference.path).filter(|_| differences.len() <= MAX_PATHSPECS);
     let listing = git
         .args(["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"])
         .args(["--untracked-files=no", "--ignore-submodules=all", "--"])
         .args(paths)
         .bytes()?;
-    let mut status = Status::default();
+    let mut status = CheckoutStatus::default();
     for record in fields(&listing) {
         let words = |count| record.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
         if let [b"1", marks, _, _, mode, _, _, id, path] = words(9)[..] {
             let file = FileStatus {
-                staged: Entry::parse(&lossy(mode), &lossy(id))?,
+                staged: TreeEntry::parse(&lossy(mode), &lossy(id))?,
                 has_unstaged_changes: !marks.ends_with(b"."),
             };
             status.files.insert(as_path(path).to_owned(), file);

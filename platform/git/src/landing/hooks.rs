@@ -17,8 +17,8 @@ use super::Landing;
 use crate::{
     GitError, Repo, Result, SetUp,
     command::{as_path, confined, fields, run_within},
-    files::{self, Lock},
-    slot::{Contents, LANDING, Place, Worktree, put},
+    files::{self, FileLock},
+    slot::{LANDING, SlotContents, SlotLocation, Worktree, put},
 };
 
 const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
@@ -30,7 +30,7 @@ pub(super) struct Hooks {
 }
 
 /// How a hook refused.
-enum Refusal {
+enum HookRefusal {
     SaidNo(String),
     CouldNotRun(String),
 }
@@ -77,9 +77,9 @@ impl Landing {
         message: &str,
         signs: bool,
     ) -> Result<Built> {
-        let place = Place::new(&self.repo, &self.site, LANDING)?;
+        let place = SlotLocation::new(&self.repo, &self.site, LANDING)?;
         let lock = place.lock()?;
-        let contents = Contents { head: base.clone(), tree: tree.clone(), attempt: None, needs_own_setup: false };
+        let contents = SlotContents { head: base.clone(), tree: tree.clone(), attempt: None, needs_own_setup: false };
         let (worktree, due_setup) = place.reset(&contents, &lock)?;
         if let Some(due) = due_setup {
             for line in &self.site.setup {
@@ -89,20 +89,26 @@ impl Landing {
                 shell.env(CHECKOUT_VARIABLE, &self.site.checkout);
                 run_within(shell, line.clone(), self.site.command_timeout)?;
             }
-            worktree.record_setup(&due.recipe, SetUp::Whole, tree, &lock)?;
+            worktree.record_setup(&due.setup_inputs, SetUp::Whole, tree, &lock)?;
         }
         let mut refusal = self.run_commit(hooks, &worktree, message, &lock)?;
-        if matches!(refusal, Some(Refusal::SaidNo(_))) && self.stage_rewrites(&worktree, base, tree)? {
+        if matches!(refusal, Some(HookRefusal::SaidNo(_))) && self.stage_rewrites(&worktree, base, tree)? {
             refusal = self.run_commit(hooks, &worktree, message, &lock)?;
         }
         Ok(match refusal {
-            Some(Refusal::SaidNo(output)) => Built::HookRejected { base: base.clone(), output },
-            Some(Refusal::CouldNotRun(reason)) => Built::Failed { reason },
+            Some(HookRefusal::SaidNo(output)) => Built::HookRejected { base: base.clone(), output },
+            Some(HookRefusal::CouldNotRun(reason)) => Built::Failed { reason },
             None => Built::Candidate(self.read_back(&worktree, base, tree, message, signs)?),
         })
     }
 
-    fn run_commit(&self, hooks: &Hooks, worktree: &Worktree, message: &str, lock: &Lock) -> Result<Option<Refusal>> {
+    fn run_commit(
+        &self,
+        hooks: &Hooks,
+        worktree: &Worktree,
+        message: &str,
+        lock: &FileLock,
+    ) -> Result<Option<HookRefusal>> {
         let private = worktree.place.private_git_dir();
         let (message_file, trace) = (private.join("woodward-message"), private.join("woodward-trace"));
         put(&message_file, message.as_bytes())?;
@@ -121,12 +127,12 @@ impl Landing {
         match (committed, failed_hook(&trace)) {
             (Ok(_), _) => Ok(None),
             (Err(GitError::Failed { output, .. }), Some((hook, _))) if let Some(denial) = denial(&output) => {
-                Ok(Some(Refusal::CouldNotRun(format!("the {hook} hook failed, since {denial}"))))
+                Ok(Some(HookRefusal::CouldNotRun(format!("the {hook} hook failed, since {denial}"))))
             }
             (Err(GitError::Failed { output, .. }), Some((hook, 1..=125))) => {
-                Ok(Some(Refusal::SaidNo(format!("The {hook} hook refused the commit.\n{output}"))))
+                Ok(Some(HookRefusal::SaidNo(format!("The {hook} hook refused the commit.\n{output}"))))
             }
-            (Err(GitError::Failed { output, .. }), Some((hook, code))) => Ok(Some(Refusal::CouldNotRun(format!(
+            (Err(GitError::Failed { output, .. }), Some((hook, code))) => Ok(Some(HookRefusal::CouldNotRun(format!(
                 "the {hook} hook could not run (exit code {code}): {output} (install what it needs, or add that to `setup`)"
             )))),
             (Err(GitError::TimedOut { limit, output, .. }), _) => {
@@ -188,9 +194,9 @@ fn committed_tree(worktree: &Worktree, tree: &Oid) -> Result<Oid> {
     if fields.is_empty() {
         return Ok(tree.clone());
     }
-    let furniture = worktree.furniture()?;
+    let own_files = worktree.own_files()?;
     let changes = fields.as_chunks().0.iter().map(|[status, path]| (*status, as_path(path)));
-    let wanted = changes.filter(|(status, path)| !(*status == b"A" && furniture.includes(path)));
+    let wanted = changes.filter(|(status, path)| !(*status == b"A" && own_files.includes(path)));
     let (deleted, written): (Vec<_>, Vec<_>) = wanted.partition(|(status, _)| *status == b"D");
     for (options, changes) in [(&["--force-remove"][..], deleted), (&["--add", "--remove", "--replace"], written)] {
         let paths = changes.into_iter().map(|(_, path)| path);

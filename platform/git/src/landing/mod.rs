@@ -2,8 +2,8 @@
 
 mod advance;
 mod checkout;
-mod hold;
 mod hooks;
+mod index_locks;
 mod remote;
 mod torn;
 mod transaction;
@@ -19,7 +19,7 @@ pub struct Landing {
 }
 
 /// What the user's configuration asks of a commit.
-struct Customs {
+struct CommitConfig {
     signs: bool,
     hooks: Option<hooks::Hooks>,
 }
@@ -51,7 +51,7 @@ impl Landing {
             return Ok(Built::Empty { base: base.id });
         }
         let message = format!("{}\n", message.replace('\0', "").trim_end());
-        let Customs { signs, hooks } = self.customs()?;
+        let CommitConfig { signs, hooks } = self.commit_config()?;
         let Some(hooks) = hooks else {
             return self.commit_tree(&base.id, &merged.tree, &message, signs).map(Built::Candidate);
         };
@@ -61,13 +61,13 @@ impl Landing {
         })
     }
 
-    fn customs(&self) -> Result<Customs> {
+    fn commit_config(&self) -> Result<CommitConfig> {
         let keys = r"^(commit\.gpgsign|core\.hookspath|hook\..*\.event)$";
         let (_, listing) =
             self.repo.git_as_configured().args(["config", "--type=bool-or-str", "--get-regexp", keys]).answer()?;
         let listing = String::from_utf8_lossy(&listing);
         let sign = listing.lines().rev().find_map(|line| line.strip_prefix("commit.gpgsign "));
-        Ok(Customs { signs: sign == Some("true"), hooks: hooks::Hooks::find(&self.repo, &listing)? })
+        Ok(CommitConfig { signs: sign == Some("true"), hooks: hooks::Hooks::find(&self.repo, &listing)? })
     }
 
     fn commit_tree(&self, base: &Oid, tree: &Oid, message: &str, signs: bool) -> Result<Candidate> {

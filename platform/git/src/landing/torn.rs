@@ -13,7 +13,7 @@ use crate::{
     command::Git,
     error::At,
     files,
-    objects::{Difference, Entry},
+    objects::{Difference, TreeEntry},
 };
 
 impl Landing {
@@ -65,7 +65,7 @@ impl Landing {
     /// Missing, or a mere beginning of the candidate's: no byte of the user's is lost with such a file.
     fn is_torn(&self, root: &Path, difference: &Difference) -> Result<bool> {
         let path = root.join(&difference.path);
-        if !difference.new.as_ref().is_some_and(Entry::is_file)
+        if !difference.new.as_ref().is_some_and(TreeEntry::is_file)
             || files::blocking_parent(root, &difference.path).is_some()
         {
             return Ok(false);
@@ -74,7 +74,7 @@ impl Landing {
         if !found.is_file() || files::modified(&path) < files::modified(&self.update_note()) {
             return Ok(false);
         }
-        let content = |entry: &Option<Entry>| {
+        let content = |entry: &Option<TreeEntry>| {
             let ids: Vec<_> = entry.iter().filter(|entry| entry.is_file()).map(|entry| entry.id.to_string()).collect();
             self.repo.blobs(&ids).map(|mut blobs| blobs.pop().flatten())
         };

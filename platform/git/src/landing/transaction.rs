@@ -14,7 +14,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process_group};
 use woodward_proto::{Candidate, MAX_OUTPUT_BYTES};
 
-use super::{checkout::UserCheckout, hold::Hold};
+use super::{checkout::UserCheckout, index_locks::IndexLocks};
 use crate::{
     GitError, Result,
     command::{Git, failure, lossy, unattended},
@@ -65,7 +65,7 @@ impl Transaction {
         Ok(transaction)
     }
 
-    pub fn commit(mut self, checkouts: &[UserCheckout], candidate: &Candidate, hold: &Hold) -> Result<()> {
+    pub fn commit(mut self, checkouts: &[UserCheckout], candidate: &Candidate, hold: &IndexLocks) -> Result<()> {
         match (self.orders.take(), checkouts.first()) {
             (Some(orders), Some(first)) => {
                 let mut shell = unattended("sh", &first.root);

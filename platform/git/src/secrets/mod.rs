@@ -33,19 +33,19 @@ static KEY: LazyLock<Option<Regex>> =
 #[derive(Debug, Clone, Default)]
 pub struct KnownSecrets {
     /// Longest first, so that a value inside another does not split it.
-    known: Vec<Known>,
+    known: Vec<KnownSecret>,
     /// Finds any of them, and the marker.
     pattern: Option<Regex>,
 }
 
 #[derive(Debug, Clone)]
-struct Known {
+struct KnownSecret {
     value: String,
     what: Leaked,
 }
 
 /// A secret in a text.
-pub(crate) struct Sighting<'a> {
+pub(crate) struct SecretMatch<'a> {
     pub range: Range<usize>,
     pub what: Leaked,
     /// A part that is on one line, and by which it is known in another file.
@@ -76,22 +76,22 @@ impl KnownSecrets {
                 if is_example {
                     placeholders.extend(secret);
                 } else if let Some(value) = secret {
-                    known.push(Known { value, what: Leaked::Setting { name, file: file.clone() } });
+                    known.push(KnownSecret { value, what: Leaked::Setting { name, file: file.clone() } });
                 }
             }
         }
         for (name, value) in secret_variables().chain(more) {
             if let Some(value) = value::secret_in(&name, &value).filter(|_| is_secret(name.as_ref(), value.as_ref())) {
-                known.push(Known { value: value.to_owned(), what: Leaked::Variable { name } });
+                known.push(KnownSecret { value: value.to_owned(), what: Leaked::Variable { name } });
             }
         }
         known.retain(|known| !placeholders.contains(&known.value));
         Self::from_known(known)
     }
 
-    fn from_known(mut known: Vec<Known>) -> Self {
+    fn from_known(mut known: Vec<KnownSecret>) -> Self {
         known.truncate(MAX_VALUES);
-        known.push(Known { value: MARKER.to_owned(), what: Leaked::Marker });
+        known.push(KnownSecret { value: MARKER.to_owned(), what: Leaked::Marker });
         known.sort_by_key(|known| Reverse(known.value.len()));
         let values: Vec<_> = known.iter().map(|known| regex::escape(&known.value)).collect();
         let pattern = regex::bytes::RegexBuilder::new(&values.join("|")).size_limit(usize::MAX).build().ok();
@@ -103,12 +103,12 @@ impl KnownSecrets {
     }
 
     /// The known values and the private keys in the text, by their start. They may overlap.
-    pub(crate) fn find<'a>(&self, text: &'a [u8]) -> Vec<Sighting<'a>> {
+    pub(crate) fn find<'a>(&self, text: &'a [u8]) -> Vec<SecretMatch<'a>> {
         let is_in_word = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_alphanumeric);
         let values = self.pattern.iter().flat_map(|pattern| pattern.find_iter(text)).filter_map(|found| {
             let known = self.known.iter().find(|known| known.value.as_bytes() == found.as_bytes())?;
             let is_apart = !is_in_word(found.start().checked_sub(1)) && !is_in_word(Some(found.end()));
-            let sighting = Sighting { range: found.range(), what: known.what.clone(), sample: found.as_bytes() };
+            let sighting = SecretMatch { range: found.range(), what: known.what.clone(), sample: found.as_bytes() };
             (is_apart || found.len() >= SHORTEST_INSIDE_A_WORD).then_some(sighting)
         });
         let mut all: Vec<_> = private_keys(text).chain(values).collect();
@@ -152,7 +152,7 @@ pub fn secret_variables() -> impl Iterator<Item = (String, String)> {
 }
 
 /// Code that only names a key's first and last line holds no data between them.
-fn private_keys(text: &[u8]) -> impl Iterator<Item = Sighting<'_>> {
+fn private_keys(text: &[u8]) -> impl Iterator<Item = SecretMatch<'_>> {
     const SHORTEST_LINE: usize = 32;
     KEY.iter().flat_map(move |key| key.captures_iter(text)).filter_map(|found| {
         let body = found.get(1)?;
@@ -161,18 +161,18 @@ fn private_keys(text: &[u8]) -> impl Iterator<Item = Sighting<'_>> {
         let lines: Vec<_> = runs().filter(|run| run.len() >= SHORTEST_LINE).collect();
         // All keys of one kind begin alike. In a string, the `n` of a line break sticks to the line after it.
         let sample = lines.get(lines.len() / 2)?.get(1..)?;
-        (preamble <= MAX_KEY_PREAMBLE).then_some(Sighting { range: body.range(), what: Leaked::PrivateKey, sample })
+        (preamble <= MAX_KEY_PREAMBLE).then_some(SecretMatch { range: body.range(), what: Leaked::PrivateKey, sample })
     })
 }
 
 /// The text with the marker in place of each sighting, and the line of each marker.
-pub(crate) fn mark(text: &[u8], sightings: &[Sighting]) -> (Vec<u8>, Vec<usize>) {
+pub(crate) fn mark(text: &[u8], sightings: &[SecretMatch]) -> (Vec<u8>, Vec<usize>) {
     replace(text, sightings, MARKER)
 }
 
-fn replace(text: &[u8], sightings: &[Sighting], with: &str) -> (Vec<u8>, Vec<usize>) {
+fn replace(text: &[u8], sightings: &[SecretMatch], with: &str) -> (Vec<u8>, Vec<usize>) {
     let (mut new, mut lines, mut line, mut done) = (Vec::new(), Vec::new(), 1, 0);
-    for Sighting { range, .. } in sightings {
+    for SecretMatch { range, .. } in sightings {
         if let Some(before) = text.get(done..range.start) {
             line += before.iter().filter(|byte| **byte == b'\n').count();
             new.extend_from_slice(before);

@@ -7,12 +7,12 @@ use std::{
 
 use woodward_proto::{Oid, PathPattern, any_covers};
 
-use super::{Attempt, Worktree};
+use super::{SlotAttempt, Worktree};
 use crate::{
     Result,
     command::{as_path, fields, lossy, path_text},
     files,
-    objects::Entry,
+    objects::TreeEntry,
 };
 
 /// How the agent's index differs from the tree that its attempt started with.
@@ -26,7 +26,7 @@ pub(super) struct Staged {
 
 impl Worktree {
     /// Ask before Woodward's own index changes. An index that the agent has broken stages nothing.
-    pub(super) fn staged(&self, attempt: &Attempt) -> Result<Staged> {
+    pub(super) fn staged(&self, attempt: &SlotAttempt) -> Result<Staged> {
         let mut staged = Staged::default();
         // The agent's index began as a copy, with the same time.
         if files::modified(&self.place.private_git_dir().join("index")) == files::modified(&self.own_index()) {
@@ -61,10 +61,10 @@ impl Worktree {
     /// The wanted files that `tree` has as they were at the start, though a stash or a branch of the agent's changes them.
     pub(super) fn set_aside(
         &self,
-        attempt: &Attempt,
+        attempt: &SlotAttempt,
         tree: &Oid,
         wanted: &[PathPattern],
-    ) -> Result<BTreeMap<PathBuf, Entry>> {
+    ) -> Result<BTreeMap<PathBuf, TreeEntry>> {
         let (repo, mut found) = (&self.place.repo, BTreeMap::new());
         // The one folder that is there from the start is `info`.
         if wanted.is_empty() || files::children(&self.place.private_git_dir(), Path::new("objects")).len() < 2 {

@@ -10,21 +10,21 @@ use std::{
 
 use woodward_proto::{LeftOut, Obstacle, Oid, PathPattern, any_covers};
 
-use super::{Attempt, Worktree};
+use super::{SlotAttempt, Worktree};
 use crate::{
     Result,
     command::{Git, as_path, fields, lossy, path_text},
     error::At,
     files,
     ignored::ignore_rules,
-    objects::{Entry, ScratchIndex},
+    objects::{ScratchIndex, TreeEntry},
     repo::kept_ref,
 };
 
 /// How an index stores the mode of a submodule.
 const SUBMODULE_MODE: [u8; 4] = 0o160000_u32.to_be_bytes();
 
-struct Finding {
+struct LeftOutPath {
     path: String,
     obstacle: Obstacle,
     files: Vec<PathBuf>,
@@ -33,7 +33,7 @@ struct Finding {
 impl Worktree {
     /// The tree of the worktree's files, and what it had to leave out, which is kept under a ref of its own. Ignored
     /// files count only where `wanted` names them.
-    pub fn write_work(&self, attempt: &Attempt, wanted: &[PathPattern]) -> Result<(Oid, Vec<LeftOut>)> {
+    pub fn write_work(&self, attempt: &SlotAttempt, wanted: &[PathPattern]) -> Result<(Oid, Vec<LeftOut>)> {
         let repo = &self.place.repo;
         let (before, staged) = (self.submodule_commits()?, self.staged(attempt)?);
         self.dissolve_submodules(&before)?;
@@ -50,17 +50,17 @@ impl Worktree {
             let files = self.edits_in_submodule(&path, if is_shared { Some(&commit) } else { start })?;
             if !is_shared {
                 // No clone could check out a pointer to a commit that only this worktree has.
-                let entry = start.map(|id| Entry { mode: "160000".to_owned(), id: id.clone() });
+                let entry = start.map(|id| TreeEntry { mode: "160000".to_owned(), id: id.clone() });
                 tree = repo.edit_tree(&tree, &[(path.clone(), entry)])?;
                 self.rewind_index(&tree)?;
             }
             let is_moved_in_index_only = start == Some(&commit) && staged.moved.contains(&path);
             if !is_shared || !files.is_empty() || is_moved_in_index_only {
-                findings.push(Finding { path: path_text(&path), obstacle: Obstacle::Submodule, files });
+                findings.push(LeftOutPath { path: path_text(&path), obstacle: Obstacle::Submodule, files });
             }
         }
         let kept_on = self.keep(attempt, &findings)?;
-        let left_out = findings.into_iter().map(|Finding { path, obstacle, files }| LeftOut {
+        let left_out = findings.into_iter().map(|LeftOutPath { path, obstacle, files }| LeftOut {
             path,
             obstacle,
             kept_on: kept_on.clone().filter(|_| !files.is_empty()),
@@ -90,20 +90,20 @@ impl Worktree {
     }
 
     /// A file that `setup` made is work if it is asked for by name, as a lock file may be. A copy of the user's never is.
-    fn take_wanted_furniture(&self, wanted: &[PathPattern]) -> Result<Vec<Finding>> {
-        let (furniture, mut findings) = (self.furniture()?, Vec::new());
+    fn take_wanted_furniture(&self, wanted: &[PathPattern]) -> Result<Vec<LeftOutPath>> {
+        let (own_files, mut findings) = (self.own_files()?, Vec::new());
         for pattern in wanted {
             let file = Path::new(pattern.as_str());
-            if !self.path().join(file).is_file() || !furniture.includes(file) {
+            if !self.path().join(file).is_file() || !own_files.includes(file) {
                 continue;
             }
             let rule = ignore_rules(self.git(), self.path(), std::slice::from_ref(pattern))?.pop();
-            let mut find = |obstacle, files| findings.push(Finding { path: pattern.to_string(), obstacle, files });
+            let mut find = |obstacle, files| findings.push(LeftOutPath { path: pattern.to_string(), obstacle, files });
             match rule {
                 // A copy may hold the user's secrets, so it is on no ref either.
-                _ if furniture.is_copy(file) && self.differs_from_users(file) => find(Obstacle::Copied, Vec::new()),
-                _ if furniture.is_copy(file) => {}
-                Some((_, rule)) if furniture.is_edited_product(file) => {
+                _ if own_files.is_copy(file) && self.differs_from_users(file) => find(Obstacle::Copied, Vec::new()),
+                _ if own_files.is_copy(file) => {}
+                Some((_, rule)) if own_files.is_edited_product(file) => {
                     find(Obstacle::Ignored { rule }, vec![file.to_owned()])
                 }
                 Some(_) => {}
@@ -118,23 +118,23 @@ impl Worktree {
         read(self.path()) != read(&self.place.site.checkout)
     }
 
-    fn ignored_work(&self, wanted: &[PathPattern]) -> Result<Vec<Finding>> {
+    fn ignored_work(&self, wanted: &[PathPattern]) -> Result<Vec<LeftOutPath>> {
         let mut findings = Vec::new();
         for (pattern, rule) in ignore_rules(self.git(), self.path(), wanted)? {
             let folder: PathBuf = pattern.as_str().split('/').take_while(|name| !name.contains('*')).collect();
             let list = self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
             let mut found = list.arg(Path::new(".").join(folder)).paths()?;
             found.retain(|file| pattern.covers(&path_text(file)));
-            let furniture = self.furniture()?;
+            let own_files = self.own_files()?;
             let is_edited_copy = |file: &PathBuf| {
-                furniture.is_copy(file) && self.differs_from_users(file) && !pattern.is_exactly(&path_text(file))
+                own_files.is_copy(file) && self.differs_from_users(file) && !pattern.is_exactly(&path_text(file))
             };
             if found.iter().any(is_edited_copy) {
-                findings.push(Finding { path: pattern.to_string(), obstacle: Obstacle::Copied, files: Vec::new() });
+                findings.push(LeftOutPath { path: pattern.to_string(), obstacle: Obstacle::Copied, files: Vec::new() });
             }
-            found.retain(|file| !furniture.includes(file));
+            found.retain(|file| !own_files.includes(file));
             if !found.is_empty() {
-                findings.push(Finding {
+                findings.push(LeftOutPath {
                     path: pattern.to_string(),
                     obstacle: Obstacle::Ignored { rule },
                     files: found,
@@ -188,7 +188,7 @@ impl Worktree {
         } else {
             files::children(&folder, Path::new(""))
         };
-        let furniture = self.furniture()?;
+        let own_files = self.own_files()?;
         let changed_at = |file: &Path| file.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()));
         let set_up_at = changed_at(&self.place.setup_listing());
         let mut edits = Vec::new();
@@ -196,7 +196,7 @@ impl Worktree {
             let file = folder.join(&path);
             let is_setups = changed_at(&file).is_some_and(|time| Some(time) < set_up_at);
             if path.iter().any(|name| name == ".git" || name == "__pycache__")
-                || furniture.includes(&submodule.join(&path))
+                || own_files.includes(&submodule.join(&path))
             {
                 continue;
             }
@@ -210,7 +210,7 @@ impl Worktree {
     }
 
     /// Commits the files, and nothing else, under a ref that never lands. Gives its name.
-    fn keep(&self, attempt: &Attempt, findings: &[Finding]) -> Result<Option<String>> {
+    fn keep(&self, attempt: &SlotAttempt, findings: &[LeftOutPath]) -> Result<Option<String>> {
         let is_storable = |file: &&PathBuf| {
             files::blocking_parent(self.path(), file).is_none()
                 && self.path().join(file).symlink_metadata().is_ok_and(|found| found.is_file() || found.is_symlink())
@@ -226,7 +226,7 @@ impl Worktree {
         self.keep_tree(attempt, &git().arg("write-tree").oid()?).map(Some)
     }
 
-    fn keep_tree(&self, attempt: &Attempt, tree: &Oid) -> Result<String> {
+    fn keep_tree(&self, attempt: &SlotAttempt, tree: &Oid) -> Result<String> {
         let (repo, name) = (&self.place.repo, kept_ref(&attempt.ticket, tree));
         let subject = format!("Files of {} that cannot land", attempt.ticket);
         repo.set_ref(&name, &repo.commit_work(&attempt.base, tree, &subject)?.commit)?;

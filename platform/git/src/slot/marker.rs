@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, io, path::PathBuf};
 use serde::{Deserialize, Serialize};
 use woodward_proto::{Oid, TicketId, Work};
 
-use super::{Place, setup::Recipe};
+use super::{SlotLocation, setup::SetupInputs};
 use crate::{Result, error::At, files};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -13,9 +13,9 @@ pub(crate) struct Marker {
     /// The ticket whose ignored files the worktree may hold.
     pub ticket: Option<TicketId>,
     /// Present while the worktree may hold work that nothing else does.
-    pub attempt: Option<Attempt>,
+    pub attempt: Option<SlotAttempt>,
     /// What the last whole setup was made from.
-    pub setup: Option<Recipe>,
+    pub setup: Option<SetupInputs>,
     /// The tree on which that setup ran.
     pub set_up_on: Option<Oid>,
     /// The files that were copied from the user's checkout.
@@ -23,7 +23,7 @@ pub(crate) struct Marker {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Attempt {
+pub(crate) struct SlotAttempt {
     pub ticket: TicketId,
     /// The logged work from which it began.
     pub from: Option<Work>,
@@ -42,7 +42,7 @@ pub(crate) struct Attempt {
     pub awaits_setup: bool,
 }
 
-impl Place {
+impl SlotLocation {
     pub(super) fn marker_file(&self) -> PathBuf {
         self.beside("json")
     }

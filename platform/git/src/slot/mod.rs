@@ -25,9 +25,9 @@ use std::{
 };
 
 pub(crate) use copy::wanted_copies;
-pub(crate) use marker::Attempt;
+pub(crate) use marker::SlotAttempt;
 pub(crate) use private::put;
-pub(crate) use reset::Contents;
+pub(crate) use reset::SlotContents;
 pub(crate) use setup::DueSetup;
 pub use setup::SetUp;
 use woodward_proto::{Oid, Site};
@@ -37,7 +37,7 @@ use crate::{
     command::Git,
     config::Config,
     error::At,
-    files::{self, Lock},
+    files::{self, FileLock},
     repo::worktree_of,
 };
 
@@ -66,7 +66,7 @@ const LEAST_WAIT: Duration = Duration::from_secs(60);
 
 /// A slot's place on disk, whether or not a worktree is there.
 #[derive(Debug, Clone)]
-pub(crate) struct Place {
+pub(crate) struct SlotLocation {
     pub repo: Repo,
     pub site: Site,
     /// With no symbolic link in it, as git records it.
@@ -77,13 +77,13 @@ pub(crate) struct Place {
 /// A slot that git knows as a worktree.
 #[derive(Debug, Clone)]
 pub(crate) struct Worktree {
-    pub place: Place,
+    pub place: SlotLocation,
     pub git_dir: PathBuf,
     /// Settings that start the user's filters in the sandbox.
     filters: Vec<String>,
 }
 
-impl Place {
+impl SlotLocation {
     pub fn new(repo: &Repo, site: &Site, name: &str) -> Result<Self> {
         let folder = &site.worktree_dir;
         let folder = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).at(folder)?;
@@ -107,14 +107,14 @@ impl Place {
         self.beside(LOCK_EXTENSION)
     }
 
-    pub fn lock(&self) -> Result<Lock> {
+    pub fn lock(&self) -> Result<FileLock> {
         if files::is_folder(&self.path)
             && !is_slot(&self.path)
             && !files::children(&self.path, Path::new("")).is_empty()
         {
             return Err(GitError::NotOurs(self.path.clone()));
         }
-        Lock::take_within(&self.lock_file(), self.site.command_timeout.max(LEAST_WAIT))
+        FileLock::take_within(&self.lock_file(), self.site.command_timeout.max(LEAST_WAIT))
     }
 
     /// Makes the worktree, or mends its ties with the repository, and leaves its files as they are. The caller holds

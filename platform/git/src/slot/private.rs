@@ -14,11 +14,11 @@ use std::{
 use woodward_process::sandbox::variables::password_in_url;
 use woodward_proto::Oid;
 
-use super::{Place, Worktree, leftovers::Listing};
+use super::{SlotLocation, Worktree, leftovers::Listing};
 use crate::{
     Result,
     command::{Git, path_text},
-    config::{Config, Setting},
+    config::{Config, ConfigEntry},
     error::At,
     files,
     shortcut::refs_from_files,
@@ -54,7 +54,7 @@ const LENT_REFS: [&str; 3] = ["refs/heads", "refs/remotes", "refs/tags"];
 const NO_PUSH: &str = "/dev/null/Woodward lands the work; nothing is pushed from a worktree";
 
 /// A repository to lend: the ticket's own, or a submodule's.
-pub(super) struct Loan<'a> {
+pub(super) struct PrivateGitSource<'a> {
     /// The folder that holds the real objects and refs.
     pub real: &'a Path,
     pub config: &'a Config,
@@ -64,7 +64,7 @@ pub(super) struct Loan<'a> {
     pub private: &'a Path,
 }
 
-impl Place {
+impl SlotLocation {
     pub(crate) fn private_git_dir(&self) -> PathBuf {
         self.beside("git")
     }
@@ -76,8 +76,9 @@ impl Worktree {
         let (repo, private) = (&self.place.repo, self.place.private_git_dir());
         files::remove(&private)?;
         let config = self.place.config()?;
-        let loan = Loan { real: repo.common_dir(), config, git: repo.git(), root: self.path(), private: &private };
-        loan.make(head, &self.own_index())
+        let source =
+            PrivateGitSource { real: repo.common_dir(), config, git: repo.git(), root: self.path(), private: &private };
+        source.make(head, &self.own_index())
     }
 
     /// Puts HEAD and the index back after a crash. The last agent's commits and stashes stay.
@@ -121,7 +122,7 @@ impl Worktree {
     }
 }
 
-impl Loan<'_> {
+impl PrivateGitSource<'_> {
     /// The private folder must not exist.
     pub fn make(self, head: &Oid, index: &Path) -> Result<()> {
         let Self { real, config, git, root, private } = self;
@@ -171,7 +172,7 @@ pub(crate) fn put(file: &Path, content: &[u8]) -> Result<()> {
 }
 
 fn settings(config: &Config) -> String {
-    let is_lent = |Setting { is_local, key, value }: &&Setting| {
+    let is_lent = |ConfigEntry { is_local, key, value }: &&ConfigEntry| {
         let starts = |starts: &[&str]| starts.iter().any(|start| key.starts_with(start));
         let holds_login =
             |text: &str| password_in_url(text).is_some() || text.starts_with("http") && text.contains('@');

@@ -3,35 +3,35 @@
 use woodward_proto::{Oid, TicketId};
 
 use super::{
-    Attempt, Place, Worktree,
+    SlotAttempt, SlotLocation, Worktree,
     leftovers::Listing,
-    setup::{DueSetup, Recipe},
+    setup::{DueSetup, SetupInputs},
 };
 use crate::{
     Result,
-    files::{self, Lock},
+    files::{self, FileLock},
 };
 
 /// What a slot is to hold. Where `tree` differs from `head`, the difference shows as staged changes.
-pub(crate) struct Contents {
+pub(crate) struct SlotContents {
     pub head: Oid,
     pub tree: Oid,
     /// For an author. It is recorded once the files are in place.
-    pub attempt: Option<Attempt>,
+    pub attempt: Option<SlotAttempt>,
     /// For checks and deploys, which must not meet anything that setup built from another tree.
     pub needs_own_setup: bool,
 }
 
-impl Contents {
-    pub fn of(attempt: Attempt) -> Self {
+impl SlotContents {
+    pub fn of(attempt: SlotAttempt) -> Self {
         let (head, tree) = (attempt.base.clone(), attempt.start_tree.clone());
         Self { head, tree, attempt: Some(attempt), needs_own_setup: false }
     }
 }
 
-impl Place {
+impl SlotLocation {
     /// Throws away what the slot holds. Gives the worktree, and the setup if it has to run.
-    pub fn reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<DueSetup>)> {
+    pub fn reset(&self, contents: &SlotContents, lock: &FileLock) -> Result<(Worktree, Option<DueSetup>)> {
         let is_new = !files::is_folder(&self.path);
         self.try_reset(contents, lock).or_else(|error| {
             if is_new {
@@ -43,16 +43,16 @@ impl Place {
         })
     }
 
-    fn try_reset(&self, contents: &Contents, lock: &Lock) -> Result<(Worktree, Option<DueSetup>)> {
+    fn try_reset(&self, contents: &SlotContents, lock: &FileLock) -> Result<(Worktree, Option<DueSetup>)> {
         let is_new = !files::is_folder(&self.path);
         let worktree = self.open(&contents.head)?;
-        let recipe = Recipe::of(&self.repo, &self.site, &contents.tree)?;
+        let setup_inputs = SetupInputs::of(&self.repo, &self.site, &contents.tree)?;
         let mut kept = self.setup_leftovers()?;
         let (mut removed_products, nothing) = (None, Listing::default());
         let has_commands = !self.site.setup.is_empty();
         let before = self.update_marker(|marker| {
             marker.attempt = None;
-            if marker.setup.as_ref() != Some(&recipe) || !kept.is_intact(&self.path) {
+            if marker.setup.as_ref() != Some(&setup_inputs) || !kept.is_intact(&self.path) {
                 (marker.setup, marker.ticket, kept) = (None, None, Listing::default());
             } else if has_commands && contents.needs_own_setup && marker.set_up_on.as_ref() != Some(&contents.tree) {
                 marker.setup = None;
@@ -62,7 +62,7 @@ impl Place {
         let needs_setup = before.setup.is_none();
         if needs_setup {
             files::remove(&self.setup_listing())?;
-            worktree.remove_python_manifests(&recipe)?;
+            worktree.remove_python_manifests(&setup_inputs)?;
         }
         let ticket: Option<&TicketId> = contents.attempt.as_ref().map(|attempt| &attempt.ticket);
 
@@ -82,24 +82,24 @@ impl Place {
             marker.attempt = contents
                 .attempt
                 .clone()
-                .map(|attempt| Attempt { awaits_setup: needs_setup && has_commands, ..attempt });
+                .map(|attempt| SlotAttempt { awaits_setup: needs_setup && has_commands, ..attempt });
             if !has_commands {
-                marker.setup = Some(recipe.clone());
+                marker.setup = Some(setup_inputs.clone());
             }
         })?;
         worktree.copy_in(&copies, &before.copied)?;
         worktree.hide_furniture(&kept, &copies.names())?;
-        Ok((worktree, needs_setup.then_some(DueSetup { recipe, removed_products })))
+        Ok((worktree, needs_setup.then_some(DueSetup { setup_inputs, removed_products })))
     }
 }
 
 impl Worktree {
     /// Makes the tracked files, and both indexes, match the tree. Only files that differ are written.
-    pub fn check_out(&self, tree: &Oid, lock: &Lock) -> Result<()> {
+    pub fn check_out(&self, tree: &Oid, lock: &FileLock) -> Result<()> {
         self.write_files(tree, lock).and_then(|()| self.show_index())
     }
 
-    fn write_files(&self, tree: &Oid, lock: &Lock) -> Result<()> {
+    fn write_files(&self, tree: &Oid, lock: &FileLock) -> Result<()> {
         self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).holding(lock)?.run()
     }
 
@@ -110,7 +110,7 @@ impl Worktree {
     }
 
     /// Mends what a crash may have broken around an attempt's files, and keeps those as they are.
-    pub fn take_over(&self, attempt: &Attempt) -> Result<()> {
+    pub fn take_over(&self, attempt: &SlotAttempt) -> Result<()> {
         self.rewind_index(&attempt.start_tree)?;
         self.set_head(&attempt.base)?;
         self.rewind_private_git(&attempt.base)?;

@@ -4,17 +4,17 @@ use std::fs;
 
 use woodward_process::sandbox::{Sandbox, variables::mentions_login};
 
-use super::Place;
+use super::SlotLocation;
 use crate::{
     GitError, Result,
     command::lossy,
-    config::{Config, Setting},
+    config::{Config, ConfigEntry},
 };
 
 /// These filters are installed programs that run nothing from the tree, and need the user's logins and stores.
 const TRUSTED_FILTERS: [&str; 2] = ["git-crypt", "git-lfs"];
 
-impl Place {
+impl SlotLocation {
     /// None where the user has turned the sandbox off.
     pub fn sandbox(&self) -> Option<Sandbox> {
         let mut sandbox = Sandbox::from_settings(self.site.sandbox.clone()?);
@@ -29,7 +29,7 @@ impl Place {
     /// The settings that have git start the user's filters in the sandbox. One may name a script in the worktree, which
     /// an agent can rewrite.
     pub(super) fn confined_filters(&self, config: &Config) -> Result<Vec<String>> {
-        let needs_sandbox = |Setting { key, value, .. }: &&Setting| {
+        let needs_sandbox = |ConfigEntry { key, value, .. }: &&ConfigEntry| {
             let is_filter = [".clean", ".process", ".smudge"].iter().any(|name| key.ends_with(name));
             key.starts_with("filter.") && is_filter && config.get(key) == Some(value) && !is_trusted(value)
         };
@@ -39,7 +39,7 @@ impl Place {
         sandbox.read.push(self.repo.common_dir().join("config"));
         let json = serde_json::to_string(&sandbox).map_err(|error| GitError::Start(error.into()))?;
         let program = woodward_process::own_program();
-        let confined = |Setting { key, value, .. }: &Setting| {
+        let confined = |ConfigEntry { key, value, .. }: &ConfigEntry| {
             let line = shlex::try_join([&*program, "confine", &json, "sh", "-c", &value.replace("%f", "\"$0\"")]);
             let line = line.map_err(|error| GitError::Unexpected(error.to_string()))?;
             // Git puts the file's name in place of `%f`, in all but a long-running filter.

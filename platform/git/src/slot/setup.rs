@@ -9,12 +9,12 @@ use std::{
 use serde::{Deserialize, Serialize};
 use woodward_proto::{Oid, Site};
 
-use super::{Place, Worktree, leftovers::Listing};
+use super::{SlotLocation, Worktree, leftovers::Listing};
 use crate::{
     Repo, Result,
     command::{fields, lossy},
     error::At,
-    files::{self, Lock},
+    files::{self, FileLock},
 };
 
 const MANIFESTS: [&str; 30] = [
@@ -54,7 +54,7 @@ const MANIFEST_ENDINGS: [&str; 7] = [".lock", ".lockb", ".lockfile", "-lock.json
 /// A setup that has yet to run.
 #[derive(Debug, Clone)]
 pub(crate) struct DueSetup {
-    pub recipe: Recipe,
+    pub setup_inputs: SetupInputs,
     /// Present where an earlier setup's packages are still there: what else it had made, which was removed.
     pub removed_products: Option<Vec<PathBuf>>,
 }
@@ -70,17 +70,17 @@ pub enum SetUp {
 
 /// What the packages that setup installs are taken to depend on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Recipe {
+pub(crate) struct SetupInputs {
     commands: Vec<String>,
     /// The tree's entry for each manifest, lock file and file that a command names.
     inputs: BTreeMap<String, String>,
 }
 
-impl Recipe {
+impl SetupInputs {
     pub(super) fn of(repo: &Repo, site: &Site, tree: &Oid) -> Result<Self> {
-        let mut recipe = Self { commands: site.setup.clone(), inputs: BTreeMap::new() };
+        let mut setup_inputs = Self { commands: site.setup.clone(), inputs: BTreeMap::new() };
         if site.setup.is_empty() {
-            return Ok(recipe);
+            return Ok(setup_inputs);
         }
         let commands = site.setup.join("\n");
         let words: Vec<_> = commands.split(|c: char| c.is_whitespace() || "\"'`;&|<>()=".contains(c)).collect();
@@ -94,10 +94,10 @@ impl Recipe {
         for line in fields(&repo.git().args(["ls-tree", "-r", "-z", tree.as_str()]).bytes()?).map(lossy) {
             let Some((entry, path)) = line.split_once('\t') else { continue };
             if is_manifest(path) || named.iter().any(|name| Path::new(path).ends_with(name)) {
-                recipe.inputs.insert(path.to_owned(), entry.to_owned());
+                setup_inputs.inputs.insert(path.to_owned(), entry.to_owned());
             }
         }
-        Ok(recipe)
+        Ok(setup_inputs)
     }
 }
 
@@ -108,7 +108,7 @@ fn is_manifest(path: &str) -> bool {
         || (path.contains("requirements") && name.ends_with(".txt"))
 }
 
-impl Place {
+impl SlotLocation {
     pub(super) fn setup_listing(&self) -> PathBuf {
         self.beside("setup")
     }
@@ -126,7 +126,7 @@ impl Place {
 impl Worktree {
     /// Takes every untracked file for the setup's, so that it is kept and never committed. What setup did to tracked
     /// files is undone: it is no ticket's change, and checks must see the exact tree.
-    pub fn record_setup(&self, recipe: &Recipe, how: SetUp, tree: &Oid, lock: &Lock) -> Result<()> {
+    pub fn record_setup(&self, setup_inputs: &SetupInputs, how: SetUp, tree: &Oid, lock: &FileLock) -> Result<()> {
         let place = &self.place;
         if place.site.setup.is_empty() {
             return Ok(());
@@ -137,7 +137,7 @@ impl Worktree {
         self.hide_furniture(&listing, &copied)?;
         files::write_durably(&place.setup_listing(), &listing.to_bytes())?;
         place.update_marker(|marker| {
-            marker.setup = (how == SetUp::Whole).then(|| recipe.clone());
+            marker.setup = (how == SetUp::Whole).then(|| setup_inputs.clone());
             marker.set_up_on = Some(tree.clone());
             if let Some(attempt) = &mut marker.attempt {
                 attempt.awaits_setup = how == SetUp::Failed;
@@ -147,7 +147,7 @@ impl Worktree {
     }
 
     /// Leaves the tree's files and the copied ones, and nothing of any setup.
-    pub fn clear(&self, tree: &Oid, lock: &Lock) -> Result<()> {
+    pub fn clear(&self, tree: &Oid, lock: &FileLock) -> Result<()> {
         self.place.update_marker(|marker| marker.setup = None)?;
         self.check_out(tree, lock)?;
         self.remove_leftovers(&Listing::default(), false)?;
@@ -157,8 +157,8 @@ impl Worktree {
 
     /// Has the next checkout write them anew: uv builds a project again only if its manifest is newer than the wheel
     /// in the user's cache.
-    pub(super) fn remove_python_manifests(&self, recipe: &Recipe) -> Result<()> {
-        let manifests = recipe.inputs.keys().map(Path::new).filter(|path| path.ends_with("pyproject.toml"));
+    pub(super) fn remove_python_manifests(&self, setup_inputs: &SetupInputs) -> Result<()> {
+        let manifests = setup_inputs.inputs.keys().map(Path::new).filter(|path| path.ends_with("pyproject.toml"));
         let mut inside = manifests.filter(|path| files::blocking_parent(self.path(), path).is_none());
         inside.try_for_each(|path| files::remove(&self.path().join(path)))
     }

@@ -21,13 +21,13 @@ use crate::{
 };
 
 /// The untracked files that belong to the worktree and not to any ticket, whatever `.gitignore` says.
-pub(crate) struct Furniture<'a> {
+pub(crate) struct WorktreeOwnFiles<'a> {
     root: &'a Path,
     copied: BTreeSet<String>,
     set_up: Listing,
 }
 
-impl Furniture<'_> {
+impl WorktreeOwnFiles<'_> {
     pub fn is_copy(&self, path: &Path) -> bool {
         self.copied.contains(&path_text(path))
     }
@@ -47,8 +47,12 @@ impl Furniture<'_> {
 }
 
 impl Worktree {
-    pub fn furniture(&self) -> Result<Furniture<'_>> {
-        Ok(Furniture { root: self.path(), copied: self.place.marker()?.copied, set_up: self.place.setup_leftovers()? })
+    pub fn own_files(&self) -> Result<WorktreeOwnFiles<'_>> {
+        Ok(WorktreeOwnFiles {
+            root: self.path(),
+            copied: self.place.marker()?.copied,
+            set_up: self.place.setup_leftovers()?,
+        })
     }
 
     /// The files that differ from Woodward's index and may be committed. It takes no lock, and changes nothing in
@@ -62,16 +66,16 @@ impl Worktree {
         if untracked.is_empty() {
             return Ok(changed);
         }
-        let furniture = self.furniture()?;
+        let own_files = self.own_files()?;
         let mut pending: Vec<_> = untracked.into_iter().map(without_tag).map(Path::to_owned).collect();
         while let Some(path) = pending.pop() {
-            if furniture.includes(&path) {
+            if own_files.includes(&path) {
                 continue;
             }
             match path.as_os_str().as_bytes().strip_suffix(b"/").map(as_path) {
                 Some(repository) if self.is_new_submodule(repository) => drop(changed.insert(repository.to_owned())),
                 Some(repository)
-                    if furniture.includes(&repository.join(".git/HEAD")) || self.is_sibling(repository) => {}
+                    if own_files.includes(&repository.join(".git/HEAD")) || self.is_sibling(repository) => {}
                 Some(repository) => pending.extend(self.files_in(repository)?),
                 None => drop(changed.insert(path)),
             }

@@ -11,19 +11,19 @@ use std::{
 use super::{
     Worktree,
     leftovers::Listing,
-    private::{Loan, point},
+    private::{PrivateGitSource, point},
 };
 use crate::{
     Result,
     command::{Git, fields, lossy},
     config::Config,
-    files::{self, Lock},
+    files::{self, FileLock},
 };
 
 const UPDATE: [&str; 5] = ["submodule", "--quiet", "update", "--checkout", "--force"];
 
 /// The worktree, or a submodule in it that may have submodules of its own.
-struct Level {
+struct RepoLevel {
     root: PathBuf,
     real: PathBuf,
     private: PathBuf,
@@ -31,7 +31,7 @@ struct Level {
     users: PathBuf,
 }
 
-impl Level {
+impl RepoLevel {
     fn below(&self, name: &str, path: &str) -> Self {
         let module = |git_dir: &Path| git_dir.join("modules").join(name);
         let root = self.root.join(path);
@@ -40,11 +40,11 @@ impl Level {
 }
 
 impl Worktree {
-    pub(super) fn fill_submodules(&self, kept: &Listing, lock: &Lock) -> Result<()> {
+    pub(super) fn fill_submodules(&self, kept: &Listing, lock: &FileLock) -> Result<()> {
         if !self.path().join(".gitmodules").is_file() {
             return Ok(());
         }
-        let top = Level {
+        let top = RepoLevel {
             root: self.path().to_owned(),
             real: self.git_dir.clone(),
             private: self.place.private_git_dir(),
@@ -55,7 +55,7 @@ impl Worktree {
         self.fill_level(&top, if kept.is_empty() { "-qffdx" } else { "-qffd" }, lock)
     }
 
-    fn git_at(&self, level: &Level) -> Git {
+    fn git_at(&self, level: &RepoLevel) -> Git {
         if level.root == self.path() {
             return self.git();
         }
@@ -63,7 +63,7 @@ impl Worktree {
         git.env("GIT_DIR", &level.real).env("GIT_WORK_TREE", &level.root)
     }
 
-    fn fill_level(&self, level: &Level, clean: &str, lock: &Lock) -> Result<()> {
+    fn fill_level(&self, level: &RepoLevel, clean: &str, lock: &FileLock) -> Result<()> {
         if !level.root.join(".gitmodules").is_file() {
             return Ok(());
         }
@@ -113,16 +113,17 @@ impl Worktree {
         Ok(())
     }
 
-    fn lend_submodule(&self, module: &Level) -> Result<()> {
+    fn lend_submodule(&self, module: &RepoLevel) -> Result<()> {
         let mut config = Config::read(self.git_at(module))?;
         config.0.extend(self.place.config()?.0.iter().filter(|setting| setting.key.starts_with("user.")).cloned());
         let head = self.git_at(module).args(["rev-parse", "HEAD"]).oid()?;
-        let Level { root, real, private, .. } = module;
-        Loan { real, config: &config, git: self.git_at(module), root, private }.make(&head, &real.join("index"))
+        let RepoLevel { root, real, private, .. } = module;
+        PrivateGitSource { real, config: &config, git: self.git_at(module), root, private }
+            .make(&head, &real.join("index"))
     }
 
     /// Moves the submodules to the commits that Woodward's index names.
-    pub fn follow_submodules(&self, lock: &Lock) -> Result<()> {
+    pub fn follow_submodules(&self, lock: &FileLock) -> Result<()> {
         self.fill_submodules(&self.place.setup_leftovers()?, lock)
     }
 

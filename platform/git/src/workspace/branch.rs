@@ -6,10 +6,10 @@ use super::Workspace;
 use crate::{
     Repo, Result,
     repo::{branch_ref, kept_ref},
-    slot::{Attempt, Place, Worktree},
+    slot::{SlotAttempt, SlotLocation, Worktree},
 };
 
-impl Attempt {
+impl SlotAttempt {
     /// The tree as one commit on the base. Unchanged work keeps its commit.
     pub(super) fn commit(&self, repo: &Repo, tree: &Oid) -> Result<Work> {
         match &self.from {
@@ -54,7 +54,7 @@ pub(super) fn claim(worktree: &Worktree, ticket: &TicketId) -> Result<bool> {
     note_tip(place, tip).map(|()| true)
 }
 
-fn note_tip(place: &Place, tip: Option<Oid>) -> Result<()> {
+fn note_tip(place: &SlotLocation, tip: Option<Oid>) -> Result<()> {
     place
         .update_marker(|marker| marker.attempt.iter_mut().for_each(|attempt| attempt.branch_at.clone_from(&tip)))
         .map(drop)

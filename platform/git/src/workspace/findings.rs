@@ -13,8 +13,8 @@ use crate::{
     command::{lossy, path_text},
     files, memory,
     merge::{has_markers, marker_search},
-    objects::{Difference, Entry},
-    slot::{Attempt, Worktree},
+    objects::{Difference, TreeEntry},
+    slot::{SlotAttempt, Worktree},
 };
 
 /// Larger files are not searched for conflict markers.
@@ -25,7 +25,7 @@ const MAX_LINKS: u32 = 40;
 /// `differences` are those of the work from its base.
 pub(super) fn describe(
     worktree: &Worktree,
-    attempt: &Attempt,
+    attempt: &SlotAttempt,
     work: Work,
     differences: &[Difference],
     claimed: &[String],
@@ -46,7 +46,7 @@ pub(super) fn describe(
             },
             blob: new.as_ref().map(|entry| entry.id.clone()),
             touched: touched.contains(path),
-            escapes: new.as_ref().is_some_and(Entry::is_symlink) && escapes(root, path),
+            escapes: new.as_ref().is_some_and(TreeEntry::is_symlink) && escapes(root, path),
             is_run_by_git: programs.iter().any(|program| path.starts_with(program)),
             edited_scripts: Vec::new(),
             size: 0,
@@ -60,7 +60,7 @@ pub(super) fn describe(
     }
     let unresolved = differences.iter().filter(|difference| {
         let file = root.join(&difference.path);
-        difference.new.as_ref().is_some_and(Entry::is_file)
+        difference.new.as_ref().is_some_and(TreeEntry::is_file)
             && file.metadata().is_ok_and(|metadata| metadata.len() <= MAX_TEXT_BYTES)
             && fs::read(&file).is_ok_and(|text| has_markers(&text))
     });

@@ -24,10 +24,10 @@ use self::screen::Screened;
 use crate::{
     GitError, KnownSecrets, Repo, Result,
     command::path_text,
-    files::{self, Lock},
+    files::{self, FileLock},
     merge::merge,
     repo::kept_ref,
-    slot::{Attempt, Contents, DueSetup, Place, Worktree},
+    slot::{DueSetup, SlotAttempt, SlotContents, SlotLocation, Worktree},
 };
 
 /// What a worktree is wanted for.
@@ -59,21 +59,21 @@ pub struct Workspace {
     is_commit: bool,
     has_been_set_up: Arc<OnceLock<()>>,
     /// An author's attempt as it began.
-    attempt: Option<Attempt>,
+    attempt: Option<SlotAttempt>,
 }
 
 impl Workspace {
     pub fn prepare(repo: &Repo, site: &Site, slot: Slot, start: Start) -> Result<Self> {
-        let place = Place::new(repo, site, &slot.to_string())?;
+        let place = SlotLocation::new(repo, site, &slot.to_string())?;
         let lock = place.lock()?;
         let unsaved = place.marker()?.attempt.filter(|attempt| !attempt.awaits_setup);
-        let is_resumed = |attempt: &Attempt| matches!(start, Start::Author { ticket, work, .. } | Start::Rebase { ticket, work } if *ticket == attempt.ticket && work == attempt.from.as_ref());
+        let is_resumed = |attempt: &SlotAttempt| matches!(start, Start::Author { ticket, work, .. } | Start::Rebase { ticket, work } if *ticket == attempt.ticket && work == attempt.from.as_ref());
         let (worktree, due_setup, contents) = match unsaved {
             Some(attempt) if is_resumed(&attempt) => {
                 let worktree = place.open(&attempt.base)?;
                 branch::claim(&worktree, &attempt.ticket)?;
                 worktree.take_over(&attempt)?;
-                (worktree, None, Contents::of(attempt))
+                (worktree, None, SlotContents::of(attempt))
             }
             _ => {
                 salvage::save_unsaved(&place, &lock)?;
@@ -178,7 +178,7 @@ impl Workspace {
     }
 
     /// The worktree, with whatever the agent did to its `.git` mended.
-    fn reopen(&self) -> Result<(Worktree, &Attempt, Lock)> {
+    fn reopen(&self) -> Result<(Worktree, &SlotAttempt, FileLock)> {
         let place = &self.worktree.place;
         let attempt = self.attempt.as_ref().filter(|_| files::is_folder(&place.path));
         let attempt = attempt.ok_or_else(|| GitError::NoAttempt(self.path.clone()))?;
@@ -191,19 +191,19 @@ impl Workspace {
     }
 }
 
-fn contents_for(repo: &Repo, site: &Site, start: Start) -> Result<Contents> {
+fn contents_for(repo: &Repo, site: &Site, start: Start) -> Result<SlotContents> {
     let (head, tree) = match start {
         Start::Author { ticket, work, rebase } => {
-            return begin(repo, site, ticket, work, rebase, rebase).map(Contents::of);
+            return begin(repo, site, ticket, work, rebase, rebase).map(SlotContents::of);
         }
-        Start::Rebase { ticket, work } => return begin(repo, site, ticket, work, true, false).map(Contents::of),
+        Start::Rebase { ticket, work } => return begin(repo, site, ticket, work, true, false).map(SlotContents::of),
         Start::Read { work: Some(work) } => (work.base.clone(), work.tree.clone()),
         Start::Read { work: None } => repo.target_tip(&site.target).map(|tip| (tip.id, tip.tree))?,
         // Only setup compares trees. Without it the commit stands for its tree, which saves a process.
         Start::Check { commit } if site.setup.is_empty() => (commit.clone(), commit.clone()),
         Start::Check { commit } => (commit.clone(), repo.commit(commit)?.tree),
     };
-    Ok(Contents { head, tree, attempt: None, needs_own_setup: matches!(start, Start::Check { .. }) })
+    Ok(SlotContents { head, tree, attempt: None, needs_own_setup: matches!(start, Start::Check { .. }) })
 }
 
 fn begin(
@@ -213,7 +213,7 @@ fn begin(
     work: Option<&Work>,
     rebase: bool,
     takes_in: bool,
-) -> Result<Attempt> {
+) -> Result<SlotAttempt> {
     let [tip, branch] = repo.tips([&site.target, &ticket.branch()])?;
     let tip = tip.ok_or_else(|| GitError::NoBranch(site.target.clone()))?;
     let mut conflicts = work.map_or(Ok(Vec::new()), |work| findings::unresolved_in(repo, work))?;
@@ -226,7 +226,7 @@ fn begin(
             (tip.id, merged.tree)
         }
     };
-    let mut attempt = Attempt {
+    let mut attempt = SlotAttempt {
         ticket: ticket.clone(),
         from: work.cloned(),
         base,

@@ -9,7 +9,7 @@ use crate::{
     merge::merge,
     objects::{Commit, OWN_EMAIL},
     repo::{branch_ref, kept_ref},
-    slot::Attempt,
+    slot::SlotAttempt,
 };
 
 impl Repo {
@@ -34,7 +34,7 @@ impl Repo {
     }
 }
 
-impl Attempt {
+impl SlotAttempt {
     /// Merges what the commit changed into the attempt's start. A ref keeps the commit, whatever the agent then does.
     pub(super) fn take_in(&mut self, repo: &Repo, commit: Oid) -> Result<()> {
         repo.set_ref(&kept_ref(&self.ticket, &commit), &commit)?;

@@ -7,27 +7,27 @@ use woodward_proto::{Site, Slot};
 use super::{owner, screen};
 use crate::{
     KnownSecrets, Repo, Result,
-    files::{self, Lock},
+    files::{self, FileLock},
     repo::{branch_ref, kept_ref},
-    slot::{LANDING, Place, is_slot},
+    slot::{LANDING, SlotLocation, is_slot},
 };
 
 /// Saves what a dead worker left in the slot to its ticket's branch.
 pub fn salvage(repo: &Repo, site: &Site, slot: Slot) -> Result<()> {
-    let place = Place::new(repo, site, &slot.to_string())?;
+    let place = SlotLocation::new(repo, site, &slot.to_string())?;
     save_unsaved(&place, &place.lock()?)
 }
 
 /// Removes every worktree of Woodward's but those to keep, and first salvages what is in them.
 pub fn remove_worktrees(repo: &Repo, site: &Site, keep: &[Slot]) -> Result<()> {
-    let folder = Place::new(repo, site, LANDING)?.path.with_file_name("");
+    let folder = SlotLocation::new(repo, site, LANDING)?.path.with_file_name("");
     let registered =
         repo.linked_worktrees().into_iter().map(|(_, root)| root).filter(|root| root.parent() == Some(&folder));
     let paths = registered.chain(files::children(&folder, Path::new("")));
     let names: BTreeSet<_> = paths.filter_map(|path| Some(path.file_prefix()?.to_str()?.to_owned())).collect();
     let mut outcome = Ok(());
     for name in names.iter().filter(|name| is_slot_name(name) && keep.iter().all(|slot| slot.to_string() != **name)) {
-        outcome = outcome.and(Place::new(repo, site, name).and_then(|place| remove(&place)));
+        outcome = outcome.and(SlotLocation::new(repo, site, name).and_then(|place| remove(&place)));
     }
     if keep.is_empty() {
         outcome = outcome.and_then(|()| owner::release(&site.worktree_dir));
@@ -37,7 +37,7 @@ pub fn remove_worktrees(repo: &Repo, site: &Site, keep: &[Slot]) -> Result<()> {
     outcome
 }
 
-fn remove(place: &Place) -> Result<()> {
+fn remove(place: &SlotLocation) -> Result<()> {
     if files::exists(&place.path) && !is_slot(&place.path) {
         return Ok(());
     }
@@ -53,7 +53,7 @@ fn is_slot_name(name: &str) -> bool {
         || number.is_some_and(|n| [Slot::Work(n), Slot::Check(n)].iter().any(|slot| slot.to_string() == name))
 }
 
-pub(super) fn save_unsaved(place: &Place, _lock: &Lock) -> Result<()> {
+pub(super) fn save_unsaved(place: &SlotLocation, _lock: &FileLock) -> Result<()> {
     let Some(attempt) = place.marker()?.attempt.filter(|attempt| !attempt.awaits_setup) else { return Ok(()) };
     let worktree = place.open(&attempt.base)?;
     worktree.rewind_index(&attempt.start_tree)?;

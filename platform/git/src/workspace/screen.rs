@@ -7,9 +7,9 @@ use woodward_proto::{Leak, Leaked, Oid, PathPattern, is_test_path};
 use crate::{
     KnownSecrets, Repo, Result,
     command::path_text,
-    objects::{Difference, Entry},
-    secrets::{self, Sighting},
-    slot::{Attempt, Worktree},
+    objects::{Difference, TreeEntry},
+    secrets::{self, SecretMatch},
+    slot::{SlotAttempt, Worktree},
 };
 
 /// A larger file is not searched.
@@ -20,7 +20,7 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 struct Screen<'a> {
     worktree: &'a Worktree,
-    attempt: &'a Attempt,
+    attempt: &'a SlotAttempt,
     named: &'a [PathPattern],
     secrets: &'a KnownSecrets,
     /// Whether the base holds a text, as far as git has been asked.
@@ -38,7 +38,7 @@ pub(super) struct Screened {
 /// The worktree's `tree`, with a marker in place of each secret. `named` are the ticket's paths.
 pub(super) fn without_secrets(
     worktree: &Worktree,
-    attempt: &Attempt,
+    attempt: &SlotAttempt,
     tree: &Oid,
     named: &[PathPattern],
     secrets: &KnownSecrets,
@@ -72,7 +72,7 @@ pub(super) fn without_secrets(
 impl Screen<'_> {
     /// What a push would send: the blob, which a filter may have encrypted, or the file that it points to. None if the
     /// file in the worktree is clean, which takes no process to learn.
-    fn suspect_content(&self, path: &Path, entry: &Entry) -> Result<Option<Vec<u8>>> {
+    fn suspect_content(&self, path: &Path, entry: &TreeEntry) -> Result<Option<Vec<u8>>> {
         let file = self.worktree.path().join(path);
         if file.metadata().is_ok_and(|found| found.len() > MAX_FILE_BYTES) {
             return Ok(None);
@@ -86,7 +86,7 @@ impl Screen<'_> {
     }
 
     /// What the target holds is no secret. A key may also be one that the ticket asks for, now or in an earlier attempt.
-    fn allows(&mut self, path: &str, content: &[u8], sighting: &Sighting) -> Result<bool> {
+    fn allows(&mut self, path: &str, content: &[u8], sighting: &SecretMatch) -> Result<bool> {
         let (attempt, repo) = (self.attempt, &self.worktree.place.repo);
         if sighting.what == Leaked::PrivateKey {
             let is_named = self.named.iter().any(|named| named.is_exactly(path));

@@ -37,7 +37,7 @@ impl Workspace {
     /// What setup left stays in the slot, and out of every snapshot.
     pub fn record_setup(&self, how: SetUp) -> Result<()> {
         let Some(due) = self.due_setup.as_ref().filter(|_| self.needs_setup()) else { return Ok(()) };
-        self.worktree.record_setup(&due.recipe, how, &self.start_tree, &self.worktree.place.lock()?)?;
+        self.worktree.record_setup(&due.setup_inputs, how, &self.start_tree, &self.worktree.place.lock()?)?;
         if how != SetUp::Failed {
             self.has_been_set_up.get_or_init(|| ());
         }

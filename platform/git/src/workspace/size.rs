@@ -9,12 +9,12 @@ use crate::{
     command::path_text,
     objects::Difference,
     repo::kept_ref,
-    slot::{Place, Worktree},
+    slot::{SlotLocation, Worktree},
 };
 
 /// Gives each change its sizes. They are those of the blobs, so a file in Git LFS is small.
 pub(super) fn measure(worktree: &Worktree, differences: &[Difference], changes: &mut [Change]) -> Result<()> {
-    let Place { repo, site, path: root, .. } = &worktree.place;
+    let SlotLocation { repo, site, path: root, .. } = &worktree.place;
     // Most work has no large file, and this look costs less than a process.
     let is_large =
         |path: &PathBuf| root.join(path).symlink_metadata().is_ok_and(|file| file.len() > site.max_file_size);

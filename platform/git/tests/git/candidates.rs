@@ -1,4 +1,4 @@
-use woodward_git::memory::{Entry, has_entry, with_entry};
+use woodward_git::memory::{MemoryEntry, has_entry, with_entry};
 use woodward_proto::{Advanced, Built, MEMORY_BANK};
 
 use crate::support::{Project, act, candidate, id, paths, sh};
@@ -56,7 +56,7 @@ fn stacked_candidates_land_in_order_with_whole_entries() {
     for ticket in tickets {
         let workspace = project.author(ticket, None);
         let (summary, decisions, timestamp) = ("Done".into(), "none".into(), "today".into());
-        let entry = Entry { ticket: id(ticket), summary, artifacts: vec![], decisions, timestamp };
+        let entry = MemoryEntry { ticket: id(ticket), summary, artifacts: vec![], decisions, timestamp };
         sh(workspace.path(), "mkdir -p .github/memory-bank");
         std::fs::write(workspace.path().join(MEMORY_BANK), with_entry("", &entry)).unwrap();
         let snapshot = act(&workspace, &format!("printf '{}' >>CHANGELOG.md", note(ticket)));

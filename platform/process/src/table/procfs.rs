@@ -1,16 +1,16 @@
 use std::{ffi::OsString, fs, os::unix::ffi::OsStringExt, sync::LazyLock};
 
-use super::Row;
+use super::ProcessRow;
 
 /// Start times count from the boot, so they repeat after a reboot.
 static BOOT: LazyLock<String> =
     LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned());
 
-pub(crate) fn row(pid: u32) -> Option<Row> {
+pub(crate) fn row(pid: u32) -> Option<ProcessRow> {
     parse_stat(pid, &String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/stat")).ok()?))
 }
 
-pub(crate) fn rows() -> Vec<Row> {
+pub(crate) fn rows() -> Vec<ProcessRow> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| row(entry.file_name().to_str()?.parse().ok()?)).collect()
 }
@@ -26,11 +26,11 @@ pub(crate) fn has_environment_entry(pid: u32, entry: &str) -> bool {
     bytes.split(|byte| *byte == 0).any(|found| found == entry.as_bytes())
 }
 
-fn parse_stat(pid: u32, stat: &str) -> Option<Row> {
+fn parse_stat(pid: u32, stat: &str) -> Option<ProcessRow> {
     // The name in parentheses may hold anything, so the fields are counted from its end.
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
     let (state, parent, threads, ticks) = (fields.first()?, fields.get(1)?, fields.get(17)?, fields.get(19)?);
-    Some(Row {
+    Some(ProcessRow {
         pid,
         parent: parent.parse().ok()?,
         started: format!("{}+{ticks}", *BOOT),

@@ -1,6 +1,6 @@
 use std::{ffi::OsString, process::Command};
 
-use super::Row;
+use super::ProcessRow;
 
 const COLUMNS: &str = "pid=,ppid=,stat=,lstart=";
 
@@ -9,11 +9,11 @@ fn ps(args: &[&str]) -> String {
     output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
 }
 
-pub(crate) fn row(pid: u32) -> Option<Row> {
+pub(crate) fn row(pid: u32) -> Option<ProcessRow> {
     parse_line(&ps(&["-o", COLUMNS, "-p", &pid.to_string()]))
 }
 
-pub(crate) fn rows() -> Vec<Row> {
+pub(crate) fn rows() -> Vec<ProcessRow> {
     ps(&["-A", "-o", COLUMNS]).lines().filter_map(parse_line).collect()
 }
 
@@ -31,9 +31,9 @@ pub(crate) fn has_environment_entry(pid: u32, entry: &str) -> bool {
     with_environment > 0 && with_environment > count("-ww")
 }
 
-fn parse_line(line: &str) -> Option<Row> {
+fn parse_line(line: &str) -> Option<ProcessRow> {
     let mut fields = line.split_whitespace();
-    Some(Row {
+    Some(ProcessRow {
         pid: fields.next()?.parse().ok()?,
         parent: fields.next()?.parse().ok()?,
         is_zombie: fields.next()?.starts_with('Z'),

@@ -17,7 +17,7 @@ use crate::{
     GitError, Result,
     command::unattended,
     error::At,
-    files::{self, Lock},
+    files::{self, FileLock},
 };
 
 /// What Woodward's lock files hold, which tells them from git's.
@@ -34,16 +34,21 @@ while [ -e "$target" ]; do [ $((tries -= 1)) -gt 0 ] || exit; sleep 0.1; done
 for lock; do if grep -qx woodward "$lock"; then rm -f "$lock"; fi; done"#;
 
 /// The index locks of all the user's worktrees.
-pub(super) struct Hold {
+pub(super) struct IndexLocks {
     locks: Vec<PathBuf>,
     janitor: Child,
     /// The janitor waits for every copy of this to close.
     lifeline: PipeWriter,
 }
 
-impl Hold {
+impl IndexLocks {
     /// None if another command is quicker.
-    pub fn take(worktrees: &[UserCheckout], dir: &Path, target_lock: &Path, landing: &Lock) -> Result<Option<Self>> {
+    pub fn take(
+        worktrees: &[UserCheckout],
+        dir: &Path,
+        target_lock: &Path,
+        landing: &FileLock,
+    ) -> Result<Option<Self>> {
         let locks: Vec<_> = worktrees.iter().map(UserCheckout::index_lock).collect();
         let (reader, lifeline) = io::pipe().map_err(GitError::Start)?;
         let mut shell = unattended("sh", dir);
@@ -74,7 +79,7 @@ impl Hold {
     }
 }
 
-impl Drop for Hold {
+impl Drop for IndexLocks {
     fn drop(&mut self) {
         self.locks.iter().for_each(|lock| drop(files::remove(lock)));
         let _ = self.janitor.kill();
