@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    Subject, add, budget, check, completions, dashboard, decide, demo, doctor, emit, host, import, log, man, report,
+    TicketArg, add, budget, check, completions, dashboard, decide, demo, doctor, emit, host, import, log, man, report,
     run, show, status, stop, transcript, workflow,
 };
 
@@ -46,9 +46,9 @@ pub enum Command {
     /// Show one ticket and its history
     Show(show::Args),
     /// Say what a ticket waits for, and what would free it
-    Why(Subject),
+    Why(TicketArg),
     /// Show a ticket's landed commit, or its work so far
-    Diff(Subject),
+    Diff(TicketArg),
     /// Show what a ticket's agents and checks did
     Transcript(transcript::Args),
     /// Say what landed, what needs a person, what it cost and where the time went
@@ -56,15 +56,15 @@ pub enum Command {
     /// Print the event log
     Log(log::Args),
     /// Approve what a ticket, or a strategy decision record, waits for
-    Approve(Subject),
+    Approve(TicketArg),
     /// Send a ticket back to its implementer, or turn down a strategy decision record
-    Reject(decide::Message),
+    Reject(decide::MessageArgs),
     /// Answer an agent's question
-    Answer(decide::Message),
+    Answer(decide::MessageArgs),
     /// Reset a ticket's counters and its own budget, and let it go on
-    Retry(Subject),
+    Retry(TicketArg),
     /// Give a ticket up; its work stays on its branch
-    Cancel(Subject),
+    Cancel(TicketArg),
     /// Start no new work
     Pause,
     /// Go on after `pause`

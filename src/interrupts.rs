@@ -8,18 +8,18 @@ use tokio::{
 use crate::error::{Error, Result};
 
 #[derive(Default)]
-struct Seen {
+struct SeenSignals {
     count: usize,
     ctrl_c: bool,
     hang_up: bool,
 }
 
-pub struct Interrupts(watch::Sender<Seen>);
+pub struct Interrupts(watch::Sender<SeenSignals>);
 
 impl Interrupts {
     /// From here on, none of these signals ends the process.
     pub fn listen() -> Result<Self> {
-        let seen = watch::Sender::new(Seen::default());
+        let seen = watch::Sender::new(SeenSignals::default());
         // A handler would undo `nohup`.
         let hang_up = (!is_ignored(SignalKind::hangup())).then_some(SignalKind::hangup());
         for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up) {

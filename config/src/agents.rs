@@ -10,7 +10,7 @@ use woodward_proto::{AgentKind, AgentProfile, AgentProgram, AgentSpec, KindProfi
 
 use crate::{
     path::resolve,
-    reader::{Field, Home, Table},
+    reader::{KeyHome, TomlField, TomlTable},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(2);
@@ -33,7 +33,7 @@ pub(crate) struct Agents {
 
 impl Agents {
     /// A section for a role that nobody knows adds that role to `own_roles`.
-    pub fn read(sections: &Table, own_roles: &mut BTreeSet<Role>, root: &Path, homes: &[Home]) -> Self {
+    pub fn read(sections: &TomlTable, own_roles: &mut BTreeSet<Role>, root: &Path, homes: &[KeyHome]) -> Self {
         let mut agents = Self::default();
         for section in sections.fields() {
             if KEYS.contains(&section.key) {
@@ -57,11 +57,11 @@ impl Agents {
 }
 
 /// An item of `roles`.
-pub(crate) fn listed_role(item: &Field) -> Option<Role> {
+pub(crate) fn listed_role(item: &TomlField) -> Option<Role> {
     new_role(item, &item.text()?)
 }
 
-fn new_role(field: &Field, name: &str) -> Option<Role> {
+fn new_role(field: &TomlField, name: &str) -> Option<Role> {
     let role = field.accept(Role::parse(name), "rename the role")?;
     if role.as_str().eq_ignore_ascii_case(Role::check().as_str()) {
         field.error(format!("the role `{role}` is reserved for the workers that run the checks"), "rename the role");
@@ -71,7 +71,7 @@ fn new_role(field: &Field, name: &str) -> Option<Role> {
     Some(Role::built_in().find(|known| known.as_str().eq_ignore_ascii_case(name)).unwrap_or(role))
 }
 
-fn section_role(section: &Field, own_roles: &mut BTreeSet<Role>) -> Option<Role> {
+fn section_role(section: &TomlField, own_roles: &mut BTreeSet<Role>) -> Option<Role> {
     if let Some(role) = Role::recognise(section.key, &*own_roles) {
         return Some(role);
     }
@@ -89,16 +89,16 @@ fn section_role(section: &Field, own_roles: &mut BTreeSet<Role>) -> Option<Role>
     Some(role)
 }
 
-fn read_agent(section: &Field, root: &Path, homes: &[Home]) -> Option<Agent> {
+fn read_agent(section: &TomlField, root: &Path, homes: &[KeyHome]) -> Option<Agent> {
     let mut table = section.table()?;
     let kind = table.get("kind");
     let command_field = table.get("command");
-    let model = table.read("model", Field::text);
-    let args = table.read("args", |args| args.list(Field::any_text)).unwrap_or_default();
+    let model = table.read("model", TomlField::text);
+    let args = table.read("args", |args| args.list(TomlField::any_text)).unwrap_or_default();
     let env = table.read("env", read_env).unwrap_or_default();
-    let timeout = table.read("timeout", Field::duration).unwrap_or(DEFAULT_TIMEOUT);
+    let timeout = table.read("timeout", TomlField::duration).unwrap_or(DEFAULT_TIMEOUT);
     let price = table.read("price", read_price);
-    let provider = table.read("provider", Field::text);
+    let provider = table.read("provider", TomlField::text);
     table.finish(homes);
 
     let kind = match (kind, &command_field) {
@@ -140,7 +140,7 @@ fn read_agent(section: &Field, root: &Path, homes: &[Home]) -> Option<Agent> {
 
 /// A relative program is looked for in the user's checkout, not in the worktree where it runs: there it would be
 /// missing until committed, and an agent could rewrite the program that reviews it.
-fn read_command(field: &Field, profile: KindProfile, root: &Path) -> Option<Vec<String>> {
+fn read_command(field: &TomlField, profile: KindProfile, root: &Path) -> Option<Vec<String>> {
     let is_relative = |program: &str| program.contains('/') && !program.starts_with(['/', '~']);
     if field.is_text() {
         let script = field.text()?;
@@ -158,7 +158,7 @@ fn read_command(field: &Field, profile: KindProfile, root: &Path) -> Option<Vec<
             None => vec![shell.into(), "-c".into(), line],
         });
     }
-    let mut command = field.list(Field::any_text)?;
+    let mut command = field.list(TomlField::any_text)?;
     let Some(program) = command.first_mut().filter(|program| !program.trim().is_empty()) else {
         field.error(format!("`{}` names no program", field.name), "write command = [\"program\", \"argument\"]");
         return None;
@@ -169,8 +169,8 @@ fn read_command(field: &Field, profile: KindProfile, root: &Path) -> Option<Vec<
     Some(command)
 }
 
-fn read_env(field: &Field) -> Option<BTreeMap<String, String>> {
-    let read = |variable: Field| {
+fn read_env(field: &TomlField) -> Option<BTreeMap<String, String>> {
+    let read = |variable: TomlField| {
         if variable.key.is_empty() || variable.key.contains(['=', '\0']) {
             variable.error(format!("`{}` cannot name a variable", variable.name), "use letters, digits and _");
             return None;
@@ -180,11 +180,13 @@ fn read_env(field: &Field) -> Option<BTreeMap<String, String>> {
     Some(field.table()?.fields().filter_map(read).collect())
 }
 
-fn read_price(field: &Field) -> Option<Price> {
+fn read_price(field: &TomlField) -> Option<Price> {
     let mut table = field.table()?;
-    let input = table.need("input_usd_per_mtok", "input_usd_per_mtok = 1.25, with your model's price", Field::dollars);
-    let output = table.need("output_usd_per_mtok", "output_usd_per_mtok = 10, with your model's price", Field::dollars);
-    let cached = table.read("cached_input_usd_per_mtok", Field::dollars);
+    let input =
+        table.need("input_usd_per_mtok", "input_usd_per_mtok = 1.25, with your model's price", TomlField::dollars);
+    let output =
+        table.need("output_usd_per_mtok", "output_usd_per_mtok = 10, with your model's price", TomlField::dollars);
+    let cached = table.read("cached_input_usd_per_mtok", TomlField::dollars);
     table.finish(&[]);
     let price = Price::new(input?, output?);
     Some(Price { cached_input_usd_per_mtok: cached.unwrap_or(price.cached_input_usd_per_mtok), ..price })

@@ -6,30 +6,31 @@ use woodward_proto::{Condition, HandOff, HandOffField, Labels, Role, Run, Size, 
 
 use crate::{
     names::{name_fault, read_role},
-    reader::Field,
+    reader::TomlField,
 };
 
-pub(crate) fn read_condition(field: &Field) -> Option<Condition> {
+pub(crate) fn read_condition(field: &TomlField) -> Option<Condition> {
     let mut table = field.table()?;
     let sizes = table.read("sizes", |field| field.list(|size| size.choice(&Size::NAMES))).unwrap_or_default();
-    let switch = table.read("switch", Field::text);
+    let switch = table.read("switch", TomlField::text);
     table.finish(&[]);
     let condition = Some(Condition { sizes, switch }).filter(|condition| *condition != Condition::default());
     field.accept(condition.ok_or("this condition names nothing"), "write { sizes = [\"L\", \"XL\"] }, or name a switch")
 }
 
-pub(crate) fn read_run(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Run> {
+pub(crate) fn read_run(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option<Run> {
     let mut table = field.table()?;
     let role = table.need("role", "role = \"Admin\"", |field| read_role(field, own_roles));
-    let command = table.need("command", "command = \"deploy\"", Field::text);
-    let (verify, undo) = (table.read("verify", Field::texts).unwrap_or_default(), table.read("undo", Field::text));
+    let command = table.need("command", "command = \"deploy\"", TomlField::text);
+    let (verify, undo) =
+        (table.read("verify", TomlField::texts).unwrap_or_default(), table.read("undo", TomlField::text));
     table.finish(&[]);
     Some(Run { role: role?, command: command?, verify, undo })
 }
 
-pub(crate) fn read_hand_off(field: &Field, own_roles: &BTreeSet<Role>) -> Option<HandOff> {
+pub(crate) fn read_hand_off(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option<HandOff> {
     let mut table = field.table()?;
-    let title = table.need("title", "title = \"Ready for testing\"", Field::text);
+    let title = table.need("title", "title = \"Ready for testing\"", TomlField::text);
     let from = table.need("from", "from = \"Builder\"", |field| read_role(field, own_roles));
     let names = HandOffField::ALL.map(|(field, name, _)| (name, field));
     let [fields, sized, optional] = ["fields", "sized", "optional"]
@@ -39,14 +40,14 @@ pub(crate) fn read_hand_off(field: &Field, own_roles: &BTreeSet<Role>) -> Option
     Some(HandOff { title: title?, from: from?, fields, sized, sized_from, optional })
 }
 
-pub(crate) fn read_labels(field: &Field, stages: &[Stage]) -> Option<Labels> {
+pub(crate) fn read_labels(field: &TomlField, stages: &[Stage]) -> Option<Labels> {
     let mut table = field.table()?;
     let rejected: Option<StateName> = table.read("rejected", |field| {
         let name = field.text()?;
         let fault = name_fault(&name, stages).map(|(fault, _)| format!("this state {fault}"));
         field.accept(fault.map_or(Ok(name.as_str().into()), Err), "write rejected = \"Sent-Back\"")
     });
-    let label = |item: &Field| {
+    let label = |item: &TomlField| {
         let name = StateName::from(item.text()?.as_str());
         let is_known = rejected.as_ref() == Some(&name) || stages.iter().skip(1).any(|stage| stage.name == name);
         let found = Some(name).filter(|_| is_known || stages.is_empty());

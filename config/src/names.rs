@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use woodward_proto::{Role, SETTINGS_FILE, Stage, clip, nearest, state};
 
-use crate::reader::Field;
+use crate::reader::TomlField;
 
-pub(crate) fn read_role(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Role> {
+pub(crate) fn read_role(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option<Role> {
     let name = field.text()?;
     let role = Role::recognise(&name, own_roles);
     if role.is_none() {

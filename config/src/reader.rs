@@ -22,14 +22,14 @@ macro_rules! expects {
 }
 
 /// A file, and the problems found in it so far.
-pub(crate) struct Source<'a> {
+pub(crate) struct TomlSource<'a> {
     file: &'a str,
     text: &'a str,
     line_ends: Vec<usize>,
     problems: RefCell<Vec<Problem>>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> TomlSource<'a> {
     pub fn new(file: &'a str, text: &'a str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
@@ -78,8 +78,8 @@ impl<'a> Source<'a> {
 }
 
 /// A table that learns its known keys from those that it is asked for.
-pub(crate) struct Table<'a> {
-    source: &'a Source<'a>,
+pub(crate) struct TomlTable<'a> {
+    source: &'a TomlSource<'a>,
     entries: &'a DeTable<'a>,
     /// Such as `agents.QA.`; empty at the top.
     prefix: String,
@@ -87,28 +87,28 @@ pub(crate) struct Table<'a> {
     known: Vec<&'static str>,
 }
 
-impl<'a> Table<'a> {
-    pub fn top(source: &'a Source<'a>, entries: &'a DeTable<'a>) -> Self {
+impl<'a> TomlTable<'a> {
+    pub fn top(source: &'a TomlSource<'a>, entries: &'a DeTable<'a>) -> Self {
         Self { source, entries, prefix: String::new(), line: 1, known: Vec::new() }
     }
 
-    pub fn get(&mut self, key: &'static str) -> Option<Field<'a>> {
+    pub fn get(&mut self, key: &'static str) -> Option<TomlField<'a>> {
         expects!(format!("{}{key}", self.prefix), Asked);
         self.known.push(key);
         self.fields().find(|field| field.key == key)
     }
 
     /// Reads the key's value, if it has one. A bad value is reported, and gives none too.
-    pub fn read<T>(&mut self, key: &'static str, read: impl FnOnce(&Field<'a>) -> Option<T>) -> Option<T> {
+    pub fn read<T>(&mut self, key: &'static str, read: impl FnOnce(&TomlField<'a>) -> Option<T>) -> Option<T> {
         read(&self.get(key)?)
     }
 
-    /// As [`Table::read`], for a key that must be there.
+    /// As [`TomlTable::read`], for a key that must be there.
     pub fn need<T>(
         &mut self,
         key: &'static str,
         example: &str,
-        read: impl FnOnce(&Field<'a>) -> Option<T>,
+        read: impl FnOnce(&TomlField<'a>) -> Option<T>,
     ) -> Option<T> {
         expects!(format!("{}{key}", self.prefix), Required);
         let field = self.get(key);
@@ -119,8 +119,8 @@ impl<'a> Table<'a> {
         read(&field?)
     }
 
-    pub fn fields(&self) -> impl Iterator<Item = Field<'a>> {
-        self.entries.iter().map(|(key, value)| Field {
+    pub fn fields(&self) -> impl Iterator<Item = TomlField<'a>> {
+        self.entries.iter().map(|(key, value)| TomlField {
             source: self.source,
             key: key.get_ref(),
             name: format!("{}{}", self.prefix, clip(key.get_ref(), 60)),
@@ -134,7 +134,7 @@ impl<'a> Table<'a> {
     }
 
     /// Reports every key that nobody asked for. `homes` are other places where a key may belong.
-    pub fn finish(self, homes: &[Home]) {
+    pub fn finish(self, homes: &[KeyHome]) {
         for field in self.fields().filter(|field| !self.known.contains(&field.key)) {
             let near = nearest(field.key, self.known.iter().copied()).unwrap_or_default();
             let hint = match homes.iter().find(|(_, keys)| keys.contains(&field.key)) {
@@ -147,11 +147,11 @@ impl<'a> Table<'a> {
 }
 
 /// A place in the file, in words, and the keys that belong there.
-pub(crate) type Home<'a> = (&'a str, &'a [&'a str]);
+pub(crate) type KeyHome<'a> = (&'a str, &'a [&'a str]);
 
 /// One value. Each way to read it reports a wrong value and gives none.
-pub(crate) struct Field<'a> {
-    source: &'a Source<'a>,
+pub(crate) struct TomlField<'a> {
+    source: &'a TomlSource<'a>,
     pub key: &'a str,
     /// The whole dotted name.
     pub name: String,
@@ -159,7 +159,7 @@ pub(crate) struct Field<'a> {
     value: &'a DeValue<'a>,
 }
 
-impl<'a> Field<'a> {
+impl<'a> TomlField<'a> {
     pub fn error(&self, message: impl Into<String>, hint: impl Into<String>) {
         self.source.report(Problem::error(self.source.file, self.line, message).with_hint(hint));
     }
@@ -189,14 +189,14 @@ impl<'a> Field<'a> {
         self.value.is_str()
     }
 
-    pub fn table(&self) -> Option<Table<'a>> {
+    pub fn table(&self) -> Option<TomlTable<'a>> {
         expects!(self.name, Table);
         let Some(entries) = self.value.as_table() else {
             let hint = format!("write [{}] on a line of its own, with its keys below it", self.name);
             self.error(format!("`{}` must be a section", self.name), hint);
             return None;
         };
-        Some(Table {
+        Some(TomlTable {
             source: self.source,
             entries,
             prefix: format!("{}.", self.name),
@@ -233,7 +233,7 @@ impl<'a> Field<'a> {
         self.require(self.whole_up_to(most), &format!("a whole number from 0 to {most}"), "3")
     }
 
-    /// As [`Field::up_to`], but reports nothing.
+    /// As [`TomlField::up_to`], but reports nothing.
     pub fn whole_up_to(&self, most: u32) -> Option<u32> {
         expects!(self.name, {"type": "integer", "minimum": 0, "maximum": most});
         self.integer().and_then(|number| u32::try_from(number).ok()).filter(|&number| number <= most)

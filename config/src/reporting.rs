@@ -3,7 +3,7 @@
 use woodward_proto::{AgentKind, Gate, Packet, ReportChannel, Scope, Task};
 
 /// One field of the final report.
-struct Field {
+struct ReportField {
     label: &'static str,
     /// Always in angle brackets, by which the parser knows an echo of the example.
     placeholder: &'static str,
@@ -11,36 +11,36 @@ struct Field {
     meaning: &'static str,
 }
 
-const DETAILS: Field = Field {
+const DETAILS: ReportField = ReportField {
     label: "Details",
     placeholder: "<what you did and decided>",
     meaning: "`details`: what you did and decided, in a sentence or two.",
 };
-const DETAILS_OR_REASON: Field = Field {
+const DETAILS_OR_REASON: ReportField = ReportField {
     label: "Details",
     placeholder: "<what you changed, or why no change is needed>",
     meaning: "`details`: what you changed or, if you changed nothing, why no change is needed.",
 };
-const EVIDENCE: [Field; 3] = [
-    Field {
+const EVIDENCE: [ReportField; 3] = [
+    ReportField {
         label: "Artifacts",
         placeholder: "<path>, <path>",
         meaning: "`artifacts`: the files that you created, changed or deleted, as plain paths from the repository's \
                   root. Woodward checks each one.",
     },
-    Field {
+    ReportField {
         label: "Test Results",
         placeholder: "<what you ran, and the result>",
         meaning: "`test_results`: what you ran and its result, or N/A followed by the reason.",
     },
-    Field {
+    ReportField {
         label: "Confidence",
         placeholder: "<level>",
         meaning: "`confidence`: HIGH if tests prove the work, MEDIUM if you believe it but could not prove it, else LOW \
                   or INSUFFICIENT, which call a person.",
     },
 ];
-const REFLECTION: Field = Field {
+const REFLECTION: ReportField = ReportField {
     label: "Reflection",
     placeholder: "correctness <score>, completeness <score>, convention <score>, clarity <score>, impact <score>",
     meaning: "`reflection`: five honest scores from 1 to 10, where 10 is best: `correctness` (it works), `completeness` \
@@ -48,32 +48,32 @@ const REFLECTION: Field = Field {
               read) and `impact` (it breaks nothing else). A score under 7 sends the work back, so first improve \
               whatever would earn one.",
 };
-const REVIEW: [Field; 2] = [
-    Field {
+const REVIEW: [ReportField; 2] = [
+    ReportField {
         label: "Verdict",
         placeholder: "<PASS or FAIL>",
         meaning: "`verdict`: PASS or FAIL. A rejection is reported here too, not as a failed task.",
     },
-    Field {
+    ReportField {
         label: "Findings",
         placeholder: "<one finding a line, or none>",
         meaning: "`findings`: each fault with its file, its line and what would mend it. The author sees only these.",
     },
 ];
-const TRIAGED_FINDINGS: Field = Field {
+const TRIAGED_FINDINGS: ReportField = ReportField {
     label: "Findings",
     placeholder: "<one finding a line, each after its severity in square brackets, or none>",
     meaning: "`findings`: each fault with its file, its line, what would mend it and a `severity`. One that is \
               `structural` or `high` sends the work back, and one that is `medium` does so under a FAIL. One that is \
               `minor` or `low`, such as a typo or a matter of style, is recorded and never sends it back.",
 };
-const SCORE: Field = Field {
+const SCORE: ReportField = ReportField {
     label: "Score",
     placeholder: "<0 to 10>",
     meaning: "`score`: from 0 to 10, for how complete, correct, clear, consistent and relevant the work is. Under \
               `findings`, say what keeps it from a 10. You may add `accuracy`, as a percentage, and `suggestions`.",
 };
-const ANSWER: Field = Field {
+const ANSWER: ReportField = ReportField {
     label: "Answer",
     placeholder: "<your answer>",
     meaning: "`answer`: your whole answer. The agent that asked sees nothing else.",
@@ -125,7 +125,7 @@ pub(crate) fn instructions(packet: &Packet, kind: AgentKind) -> String {
     text + "```"
 }
 
-fn fields(packet: &Packet) -> Vec<Field> {
+fn fields(packet: &Packet) -> Vec<ReportField> {
     let has = |gate| packet.gates.contains(&gate);
     let mut fields = match packet.task {
         Task::Review => {

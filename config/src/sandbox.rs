@@ -6,20 +6,20 @@ use woodward_proto::SandboxSettings;
 
 use crate::{
     path::resolve,
-    reader::{Field, Table},
+    reader::{TomlField, TomlTable},
 };
 
 /// None if it is turned off.
-pub(crate) fn read(table: &mut Table, root: &Path) -> Option<SandboxSettings> {
+pub(crate) fn read(table: &mut TomlTable, root: &Path) -> Option<SandboxSettings> {
     let is_on = table.read("mode", |field| field.choice(&[("on", true), ("off", false)])).unwrap_or(true);
-    let location = |field: &Field| {
+    let location = |field: &TomlField| {
         let text = field.text()?;
         let text = if text.trim() == "~" { "~/" } else { text.trim() };
         let found =
             (!text.contains(['*', '$'])).then(|| resolve(root, text)).ok_or("nothing is expanded here but `~/`");
         field.accept(found, "name a file or a folder, such as \"~/.cache/my-tool\"")
     };
-    let variable = |field: &Field| {
+    let variable = |field: &TomlField| {
         let name = field.text()?.trim().to_owned();
         let found = (!name.contains(['=', '*', '$', ' '])).then_some(name).ok_or("this is not the name of a variable");
         field.accept(found, "write its name alone, such as \"DATABASE_URL\"")

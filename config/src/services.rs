@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use woodward_proto::{Access, DeliveryPolicy, GitHubSettings, LinearSettings, Service};
 
-use crate::reader::{Field, Table};
+use crate::reader::{TomlField, TomlTable};
 
 const RELEASE_COMMANDS: [&str; 5] = ["staging", "deploy", "health", "smoke", "rollback"];
 
@@ -14,13 +14,13 @@ pub struct Services {
     pub github: Option<GitHubSettings>,
 }
 
-pub(crate) fn read(top: &mut Table) -> (Services, DeliveryPolicy) {
+pub(crate) fn read(top: &mut TomlTable) -> (Services, DeliveryPolicy) {
     let services = Services { linear: top.read("linear", read_linear), github: top.read("github", read_github) };
     let linear = services.linear.iter().map(|linear| (Service::Linear, linear.access.run_test_commands));
     let github = services.github.iter().map(|github| (Service::GitHub, github.access.run_test_commands));
     let mut policy = DeliveryPolicy {
         services: linear.chain(github).collect(),
-        poll_every: top.read("poll_every", Field::duration).unwrap_or(Duration::from_secs(30)),
+        poll_every: top.read("poll_every", TomlField::duration).unwrap_or(Duration::from_secs(30)),
         ..DeliveryPolicy::default()
     };
     if let Some(land) = top.get("land") {
@@ -30,48 +30,51 @@ pub(crate) fn read(top: &mut Table) -> (Services, DeliveryPolicy) {
         }
     }
     policy.commands.extend(top.read("commands", named_texts).into_iter().flatten());
-    if let Some(mut table) = top.read("release", Field::table) {
+    if let Some(mut table) = top.read("release", TomlField::table) {
         for name in RELEASE_COMMANDS {
-            policy.commands.extend(table.read(name, Field::text).map(|command| (name.to_owned(), command)));
+            policy.commands.extend(table.read(name, TomlField::text).map(|command| (name.to_owned(), command)));
         }
         policy
             .switches
-            .extend(table.read("auto_promote", Field::flag).filter(|is_on| *is_on).map(|_| "auto_promote".into()));
+            .extend(table.read("auto_promote", TomlField::flag).filter(|is_on| *is_on).map(|_| "auto_promote".into()));
         policy.urls.extend(table.read("urls", named_texts).into_iter().flatten());
-        policy.staging_url = table.read("staging_url", Field::text);
+        policy.staging_url = table.read("staging_url", TomlField::text);
         table.finish(&[]);
     }
     (services, policy)
 }
 
-fn named_texts(field: &Field) -> Option<Vec<(String, String)>> {
+fn named_texts(field: &TomlField) -> Option<Vec<(String, String)>> {
     Some(field.table()?.fields().filter_map(|entry| Some((entry.key.to_owned(), entry.text()?))).collect())
 }
 
-fn read_access(table: &mut Table, default_url: &str) -> Access {
-    let url = |field: &Field| {
+fn read_access(table: &mut TomlTable, default_url: &str) -> Access {
+    let url = |field: &TomlField| {
         let url = field.text().filter(|url| url.starts_with("https://") || url.starts_with("http://"));
         field.accept(url.ok_or("this is no URL"), &format!("write url = \"{default_url}\""))
     };
     Access {
         url: table.read("url", url).unwrap_or_else(|| default_url.to_owned()),
-        label: table.read("label", Field::text),
-        approvers: table.read("approvers", Field::texts).unwrap_or_default(),
-        run_test_commands: table.read("run_test_commands", Field::flag).unwrap_or_default(),
+        label: table.read("label", TomlField::text),
+        approvers: table.read("approvers", TomlField::texts).unwrap_or_default(),
+        run_test_commands: table.read("run_test_commands", TomlField::flag).unwrap_or_default(),
     }
 }
 
-fn read_linear(field: &Field) -> Option<LinearSettings> {
+fn read_linear(field: &TomlField) -> Option<LinearSettings> {
     let mut table = field.table()?;
     let access = read_access(&mut table, "https://api.linear.app/graphql");
-    let settings =
-        LinearSettings { access, team: table.read("team", Field::text), project: table.read("project", Field::text) };
+    let settings = LinearSettings {
+        access,
+        team: table.read("team", TomlField::text),
+        project: table.read("project", TomlField::text),
+    };
     table.finish(&[]);
     let selects = settings.team.is_some() || settings.project.is_some() || settings.access.label.is_some();
     field.accept(selects.then_some(settings).ok_or("[linear] selects no issues"), "add `team`, `project` or `label`")
 }
 
-fn read_github(field: &Field) -> Option<GitHubSettings> {
+fn read_github(field: &TomlField) -> Option<GitHubSettings> {
     let mut table = field.table()?;
     let access = read_access(&mut table, "https://api.github.com");
     let repo = table.need("repo", "repo = \"owner/name\"", |field| {
@@ -87,7 +90,7 @@ fn read_github(field: &Field) -> Option<GitHubSettings> {
     Some(GitHubSettings { access, repo: repo?, remote, merge_method })
 }
 
-pub(crate) fn read_remote(field: &Field) -> Option<String> {
+pub(crate) fn read_remote(field: &TomlField) -> Option<String> {
     let name = field.text().filter(|name| is_name(name));
     field.accept(name.ok_or("this is not the name of a remote"), "write remote = \"origin\"")
 }

@@ -18,7 +18,7 @@ use crate::{
     path::resolve,
     program::own_program,
     prompt,
-    reader::{Field, Source, Table},
+    reader::{TomlField, TomlSource, TomlTable},
     revision::Occasion,
     sandbox,
     services::{self, Services},
@@ -62,7 +62,7 @@ pub struct Settings {
     pub(crate) agents: Agents,
     pub(crate) role_prompts: BTreeMap<Role, String>,
     /// By name, as they were when the settings were read.
-    pub(crate) workflows: BTreeMap<String, Result<workflow::Text, Vec<Problem>>>,
+    pub(crate) workflows: BTreeMap<String, Result<workflow::WorkflowText, Vec<Problem>>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -94,9 +94,9 @@ impl Settings {
     }
 
     fn parse_in(text: &str, folder: &Path, root: &Path) -> Result<Loaded, Vec<Problem>> {
-        let source = Source::new(SETTINGS_FILE, text);
+        let source = TomlSource::new(SETTINGS_FILE, text);
         let document = source.parse().map_err(|problem| vec![problem])?;
-        let settings = read_settings(&source, Table::top(&source, &document), folder, root);
+        let settings = read_settings(&source, TomlTable::top(&source, &document), folder, root);
         let problems = source.take_problems();
         if problems.iter().any(Problem::is_error) { Err(problems) } else { Ok(Loaded { settings, warnings: problems }) }
     }
@@ -137,7 +137,7 @@ impl Settings {
         self.workflows.get(name).cloned().unwrap_or_else(|| self.find_workflow(name, 1))
     }
 
-    fn find_workflow(&self, name: &str, line: usize) -> Result<workflow::Text, Vec<Problem>> {
+    fn find_workflow(&self, name: &str, line: usize) -> Result<workflow::WorkflowText, Vec<Problem>> {
         // A copy holds nothing from outside the repository.
         let is_elsewhere = name.contains("..") || (name.contains(['/', '.']) && !resolve(&self.folder, name).exists());
         workflow::find(name, line, if is_elsewhere { &self.root } else { &self.folder })
@@ -179,27 +179,27 @@ impl Settings {
     }
 }
 
-fn read_settings(source: &Source, mut top: Table, folder: &Path, root: &Path) -> Settings {
-    let path = |field: &Field| Some(resolve(root, field.text()?.trim()));
+fn read_settings(source: &TomlSource, mut top: TomlTable, folder: &Path, root: &Path) -> Settings {
+    let path = |field: &TomlField| Some(resolve(root, field.text()?.trim()));
     let folder_name = || root.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let workflow = top.get("workflow");
     let mut settings = Settings {
-        project: Subjects::new(&top.read("project", Field::text).unwrap_or_else(folder_name)).project().to_owned(),
-        workflow: workflow.as_ref().and_then(Field::text).unwrap_or_else(|| "sdlc".to_owned()),
+        project: Subjects::new(&top.read("project", TomlField::text).unwrap_or_else(folder_name)).project().to_owned(),
+        workflow: workflow.as_ref().and_then(TomlField::text).unwrap_or_else(|| "sdlc".to_owned()),
         backlog: top.read("backlog", |field| field.list(path)).unwrap_or_default(),
         target: top.read("target", read_branch),
         state_dir: top.read("state_dir", path),
         worktree_dir: top.read("worktree_dir", path),
-        setup: top.read("setup", Field::texts).unwrap_or_default(),
+        setup: top.read("setup", TomlField::texts).unwrap_or_default(),
         copy: top.read("copy", |field| field.list(|item| Some(item.pattern()?.to_string()))).unwrap_or_default(),
-        check_timeout: top.read("check_timeout", Field::duration).unwrap_or(Duration::from_mins(30)),
-        notify: top.read("notify", Field::text),
+        check_timeout: top.read("check_timeout", TomlField::duration).unwrap_or(Duration::from_mins(30)),
+        notify: top.read("notify", TomlField::text),
         sandbox: Some(SandboxSettings::default()),
         nats_url: None,
         cluster: None,
         http_listen: None,
-        governance_version: top.read("governance_version", Field::text),
-        min_free_disk: top.read("min_free_disk", Field::size).unwrap_or(500_000_000),
+        governance_version: top.read("governance_version", TomlField::text),
+        min_free_disk: top.read("min_free_disk", TomlField::size).unwrap_or(500_000_000),
         policy: read_policy(source, &mut top),
         services: Services::default(),
         root: root.to_owned(),
@@ -225,36 +225,36 @@ fn read_settings(source: &Source, mut top: Table, folder: &Path, root: &Path) ->
     settings
 }
 
-fn read_policy(source: &Source, top: &mut Table) -> Policy {
+fn read_policy(source: &TomlSource, top: &mut TomlTable) -> Policy {
     let default = Policy::default();
     let (checks, checks_line) = top.get("checks").map_or((Some(Vec::new()), 1), |field| (field.texts(), field.line()));
     if checks.as_ref().is_some_and(Vec::is_empty) {
         let warning = Problem::warning(SETTINGS_FILE, checks_line, "no checks are set, so work lands untested");
         source.report(warning.with_hint("add your test command, such as checks = [\"cargo test\"]"));
     }
-    let max_workers = top.read("max_workers", Field::count);
+    let max_workers = top.read("max_workers", TomlField::count);
     let parallel_checks = max_workers.unwrap_or(usize::MAX).min(default.parallel_checks);
     let levels = [("L1", Autonomy::L1), ("L2", Autonomy::L2), ("L3", Autonomy::L3)];
     let roles = top.read("roles", |field| field.list(listed_role)).unwrap_or_default();
     Policy {
         checks: checks.unwrap_or_default(),
-        parallel_checks: top.read("parallel_checks", Field::count).unwrap_or(parallel_checks),
-        protected: top.read("protected", Field::patterns).unwrap_or_default(),
-        always_in_scope: top.read("always_in_scope", Field::patterns).unwrap_or_default(),
-        risk_paths: top.read("risk_paths", Field::patterns).unwrap_or_default(),
-        max_file_size: top.read("max_file_size", Field::size).unwrap_or(default.max_file_size),
+        parallel_checks: top.read("parallel_checks", TomlField::count).unwrap_or(parallel_checks),
+        protected: top.read("protected", TomlField::patterns).unwrap_or_default(),
+        always_in_scope: top.read("always_in_scope", TomlField::patterns).unwrap_or_default(),
+        risk_paths: top.read("risk_paths", TomlField::patterns).unwrap_or_default(),
+        max_file_size: top.read("max_file_size", TomlField::size).unwrap_or(default.max_file_size),
         max_workers,
         autonomy: top.read("autonomy", |field| field.choice(&levels)).unwrap_or_default(),
         scope: top.read("scope", |field| field.choice(&workflow::SCOPE_MODES)),
         mode: top.read("mode", |field| field.choice(&workflow::MODES)),
-        retry_backoff: top.read("retry_backoff", Field::delay).unwrap_or(default.retry_backoff),
+        retry_backoff: top.read("retry_backoff", TomlField::delay).unwrap_or(default.retry_backoff),
         own_roles: &BTreeSet::from_iter(roles) - &Role::built_in().collect(),
         ..default
     }
 }
 
 /// Reads the sections, once every plain key of `top` has been read.
-fn read_sections(mut top: Table, settings: &mut Settings) {
+fn read_sections(mut top: TomlTable, settings: &mut Settings) {
     let top_keys = top.known().to_vec();
     let homes = [
         ("at the top of the file, above the first [section]", &top_keys[..]),
@@ -263,49 +263,50 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
         ("under [health]", &["sweep_every", "lock_ttl", "orphan_after", "orphan_grace"]),
     ];
     let policy = &mut settings.policy;
-    if let Some(sections) = top.read("agents", Field::table) {
+    if let Some(sections) = top.read("agents", TomlField::table) {
         settings.agents = Agents::read(&sections, &mut policy.own_roles, &settings.root, &homes);
     }
-    if let Some(mut table) = top.read("budget", Field::table) {
+    if let Some(mut table) = top.read("budget", TomlField::table) {
         policy.budget = Budget {
-            ticket_usd: table.read("ticket_usd", Field::dollars),
-            ticket_tokens: table.read("ticket_tokens", Field::tokens),
-            total_usd: table.read("total_usd", Field::dollars),
-            total_tokens: table.read("total_tokens", Field::tokens),
-            window: table.read("window", Field::duration),
+            ticket_usd: table.read("ticket_usd", TomlField::dollars),
+            ticket_tokens: table.read("ticket_tokens", TomlField::tokens),
+            total_usd: table.read("total_usd", TomlField::dollars),
+            total_tokens: table.read("total_tokens", TomlField::tokens),
+            window: table.read("window", TomlField::duration),
         };
         table.finish(&homes);
     }
-    if let Some(mut table) = top.read("health", Field::table) {
+    if let Some(mut table) = top.read("health", TomlField::table) {
         let default = Health::default();
         policy.health = Health {
-            sweep_every: table.read("sweep_every", Field::duration).unwrap_or(default.sweep_every),
-            lock_ttl: table.read("lock_ttl", Field::duration).unwrap_or(default.lock_ttl),
-            orphan_after: table.read("orphan_after", Field::duration).unwrap_or(default.orphan_after),
-            orphan_grace: table.read("orphan_grace", Field::delay).unwrap_or(default.orphan_grace),
+            sweep_every: table.read("sweep_every", TomlField::duration).unwrap_or(default.sweep_every),
+            lock_ttl: table.read("lock_ttl", TomlField::duration).unwrap_or(default.lock_ttl),
+            orphan_after: table.read("orphan_after", TomlField::duration).unwrap_or(default.orphan_after),
+            orphan_grace: table.read("orphan_grace", TomlField::delay).unwrap_or(default.orphan_grace),
         };
         table.finish(&homes);
     }
-    if let Some(mut table) = top.read("sandbox", Field::table) {
+    if let Some(mut table) = top.read("sandbox", TomlField::table) {
         settings.sandbox = sandbox::read(&mut table, &settings.root);
         table.finish(&homes);
     }
-    if let Some(mut table) = top.read("nats", Field::table) {
-        settings.nats_url = table.need("url", "url = \"nats://127.0.0.1:4222\", or remove the section", Field::text);
+    if let Some(mut table) = top.read("nats", TomlField::table) {
+        settings.nats_url =
+            table.need("url", "url = \"nats://127.0.0.1:4222\", or remove the section", TomlField::text);
         table.finish(&homes);
     }
-    if let Some(mut table) = top.read("http", Field::table) {
+    if let Some(mut table) = top.read("http", TomlField::table) {
         settings.http_listen = table.read("listen", read_address);
         table.finish(&homes);
     }
-    if let Some(mut table) = top.read("cluster", Field::table) {
+    if let Some(mut table) = top.read("cluster", TomlField::table) {
         if let Some(land) = top.get("land").filter(|_| settings.policy.delivery.lands_by_pull_request) {
             land.error("a cluster cannot land through pull requests", "remove `land`, or [cluster]");
         }
         settings.cluster = Some(ClusterSettings {
             remote: table.read("remote", services::read_remote).unwrap_or_else(|| "origin".to_owned()),
-            host_timeout: table.read("host_timeout", Field::duration).unwrap_or(Duration::from_mins(2)),
-            replicas: table.read("replicas", Field::count),
+            host_timeout: table.read("host_timeout", TomlField::duration).unwrap_or(Duration::from_mins(2)),
+            replicas: table.read("replicas", TomlField::count),
         });
         table.finish(&homes);
     }
@@ -313,7 +314,7 @@ fn read_sections(mut top: Table, settings: &mut Settings) {
 }
 
 /// Warns of each agent that may not report dollars and has no price, since it could spend past a budget unseen.
-fn warn_of_missing_prices(source: &Source, settings: &Settings) {
+fn warn_of_missing_prices(source: &TomlSource, settings: &Settings) {
     let Settings { agents, policy, .. } = settings;
     let has_dollar_budget = policy.budget.ticket_usd.or(policy.budget.total_usd).is_some();
     let all = agents.default.iter().chain(agents.by_role.values());
@@ -336,14 +337,14 @@ fn warn_of_missing_prices(source: &Source, settings: &Settings) {
     }
 }
 
-fn read_branch(field: &Field) -> Option<String> {
+fn read_branch(field: &TomlField) -> Option<String> {
     let name = field.text()?.trim().to_owned();
     let is_forbidden = |c: char| c.is_whitespace() || c.is_control() || "~^:?*[\\".contains(c);
     let is_valid = !name.starts_with('-') && !name.contains(is_forbidden) && !name.contains("..");
     field.accept(is_valid.then_some(name).ok_or("this is not the name of a branch"), "write target = \"main\"")
 }
 
-fn read_address(field: &Field) -> Option<String> {
+fn read_address(field: &TomlField) -> Option<String> {
     let text = field.text()?;
     let is_valid = text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
     field.accept(is_valid.then_some(text).ok_or("this is not a host and a port"), "write listen = \"127.0.0.1:7171\"")

@@ -7,7 +7,7 @@ use woodward_proto::{Author, Gate, Reviewer, Role, Stage, Task, clip};
 use crate::{
     delivery,
     names::{name_fault, read_role},
-    reader::Field,
+    reader::TomlField,
 };
 
 const TASKS: [(&str, Task); 2] = [("implement", Task::Implement), ("document", Task::Document)];
@@ -19,9 +19,9 @@ const GATES: [(&str, Gate); 4] = [
     ("change_or_reason", Gate::ChangeOrReason),
 ];
 
-pub(crate) fn read(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Stage> {
+pub(crate) fn read(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option<Stage> {
     let mut table = field.table()?;
-    let name = table.need("name", "name = \"MY_STAGE\"", Field::text).unwrap_or_default();
+    let name = table.need("name", "name = \"MY_STAGE\"", TomlField::text).unwrap_or_default();
     let author = table.read("author", |field| read_author(field, own_roles));
     let reviewers = table.read("reviewer", |field| field.tables(|item| read_reviewer(item, own_roles)));
     let min_score = table.read("min_score", |field| field.up_to(HIGHEST_SCORE));
@@ -39,8 +39,8 @@ pub(crate) fn read(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Stage> {
     let [intake, hand_off, hand_back] = ["intake", "hand_off", "hand_back"]
         .map(|key| table.read(key, |field| delivery::read_hand_off(field, own_roles)));
     let (lane, run) =
-        (table.read("lane", Field::text), table.read("run", |field| delivery::read_run(field, own_roles)));
-    let mut flag = |key| table.read(key, Field::flag).unwrap_or_default();
+        (table.read("lane", TomlField::text), table.read("run", |field| delivery::read_run(field, own_roles)));
+    let mut flag = |key| table.read(key, TomlField::flag).unwrap_or_default();
     let stage = Stage {
         name: name.as_str().into(),
         when,
@@ -78,25 +78,25 @@ pub(crate) fn read(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Stage> {
     Some(stage)
 }
 
-fn read_author(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Author> {
+fn read_author(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option<Author> {
     let mut table = field.table()?;
     let role = table.read("role", |field| read_role(field, own_roles));
     let or_owner = table.read("or_owner", |field| field.list(|item| read_role(item, own_roles))).unwrap_or_default();
     let task = table.need("task", "task = \"implement\"", |field| field.choice(&TASKS));
     let gates = table.read("gates", |field| field.list(|gate| gate.choice(&GATES))).unwrap_or_default();
-    let paths = table.read("paths", Field::patterns).unwrap_or_default();
+    let paths = table.read("paths", TomlField::patterns).unwrap_or_default();
     table.finish(&[]);
     Some(Author { role, or_owner, task: task?, gates, paths })
 }
 
-fn read_reviewer(field: &Field, own_roles: &BTreeSet<Role>) -> Option<Reviewer> {
+fn read_reviewer(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option<Reviewer> {
     if field.is_text() {
         return Some(Reviewer { role: read_role(field, own_roles)?, on_tag: None, on_risk_paths: false });
     }
     let mut table = field.table()?;
     let role = table.need("role", "role = \"QA\"", |field| read_role(field, own_roles));
-    let on_tag = table.read("on_tag", Field::text);
-    let on_risk_paths = table.read("on_risk_paths", Field::flag).unwrap_or_default();
+    let on_tag = table.read("on_tag", TomlField::text);
+    let on_risk_paths = table.read("on_risk_paths", TomlField::flag).unwrap_or_default();
     table.finish(&[]);
     Some(Reviewer { role: role?, on_tag, on_risk_paths })
 }

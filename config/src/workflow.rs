@@ -11,7 +11,7 @@ use crate::{
     file::read_text,
     names::name_fault,
     path::resolve,
-    reader::{Field, Source, Table},
+    reader::{TomlField, TomlSource, TomlTable},
     stage,
 };
 
@@ -40,14 +40,18 @@ pub fn parse_workflow(text: &str, file: &str) -> Result<Workflow, Vec<Problem>> 
 }
 
 /// A workflow's text and, unless it is built in, its file.
-pub(crate) type Text = (String, Option<String>);
+pub(crate) type WorkflowText = (String, Option<String>);
 
-pub(crate) fn load(name: &str, (text, file): Text, own_roles: &BTreeSet<Role>) -> Result<Arc<Workflow>, Vec<Problem>> {
+pub(crate) fn load(
+    name: &str,
+    (text, file): WorkflowText,
+    own_roles: &BTreeSet<Role>,
+) -> Result<Arc<Workflow>, Vec<Problem>> {
     parse(&text, file.as_deref().unwrap_or(name), own_roles).map(Arc::new)
 }
 
 /// A built-in workflow or a file. A name that is neither is blamed on `line` of the settings.
-pub(crate) fn find(name: &str, line: usize, root: &Path) -> Result<Text, Vec<Problem>> {
+pub(crate) fn find(name: &str, line: usize, root: &Path) -> Result<WorkflowText, Vec<Problem>> {
     let is_bare_name = !name.contains(['/', '\\', '.']);
     let read = |file: String| match read_text(&resolve(root, &file), &file) {
         Ok(text) => Ok(text.map(|text| (text, Some(file)))),
@@ -102,15 +106,15 @@ pub(crate) fn warnings(workflow: &Workflow, policy: &Policy) -> Vec<Problem> {
 }
 
 fn parse(text: &str, file: &str, own_roles: &BTreeSet<Role>) -> Result<Workflow, Vec<Problem>> {
-    let source = Source::new(file, text);
+    let source = TomlSource::new(file, text);
     let document = source.parse().map_err(|problem| vec![problem])?;
-    let mut top = Table::top(&source, &document);
+    let mut top = TomlTable::top(&source, &document);
     let has_labels = top.get("labels").is_some();
     let mut workflow = Workflow {
         name: top.need("name", "name = \"my-workflow\" at the top", read_name).unwrap_or_default(),
-        description: top.read("description", Field::any_text).unwrap_or_default(),
+        description: top.read("description", TomlField::any_text).unwrap_or_default(),
         scope: top.read("scope", |field| field.choice(&SCOPE_MODES)).unwrap_or_default(),
-        single_ticket_words: top.read("single_ticket_words", Field::flag).unwrap_or_default(),
+        single_ticket_words: top.read("single_ticket_words", TomlField::flag).unwrap_or_default(),
         limits: top.read("limits", read_limits).unwrap_or_default(),
         mode: top.read("mode", |field| field.choice(&MODES)).unwrap_or_default(),
         escalation: Escalation::default(),
@@ -128,12 +132,12 @@ fn parse(text: &str, file: &str, own_roles: &BTreeSet<Role>) -> Result<Workflow,
     if problems.is_empty() { Ok(workflow) } else { Err(problems) }
 }
 
-fn read_name(field: &Field) -> Option<String> {
+fn read_name(field: &TomlField) -> Option<String> {
     let name = Some(field.text()?).filter(|name| name.len() <= 64 && one_line(name) == *name);
     field.accept(name.ok_or("this is not one short line"), "write name = \"my-workflow\"")
 }
 
-fn read_limits(field: &Field) -> Option<Limits> {
+fn read_limits(field: &TomlField) -> Option<Limits> {
     let (mut table, default) = (field.table()?, Limits::default());
     let mut limit = |key, default| table.read(key, read_limit).unwrap_or(default);
     let limits = Limits {
@@ -146,7 +150,7 @@ fn read_limits(field: &Field) -> Option<Limits> {
     Some(limits)
 }
 
-fn read_limit(field: &Field) -> Option<u32> {
+fn read_limit(field: &TomlField) -> Option<u32> {
     if field.whole_up_to(MAX_LIMIT).is_none() {
         let message =
             format!("`{}` must be a whole number from 0 to {MAX_LIMIT}: no loop may be unbounded", field.name);
@@ -155,26 +159,26 @@ fn read_limit(field: &Field) -> Option<u32> {
     field.whole_up_to(MAX_LIMIT)
 }
 
-fn read_escalation(field: &Field, stages: &[Stage]) -> Option<Escalation> {
+fn read_escalation(field: &TomlField, stages: &[Stage]) -> Option<Escalation> {
     let mut table = field.table()?;
     let state = table.read("state", |field| {
         let name = field.text()?;
         let fault = name_fault(&name, stages).map(|(fault, _)| format!("this state {fault}"));
         field.accept(fault.map_or(Ok(name.as_str().into()), Err), "write state = \"NEEDS_A_PERSON\"")
     });
-    let may_approve = table.read("may_approve", Field::flag).unwrap_or_default();
+    let may_approve = table.read("may_approve", TomlField::flag).unwrap_or_default();
     table.finish(&[]);
     Some(Escalation { state, may_approve })
 }
 
 fn read_stages(
-    source: &Source,
+    source: &TomlSource,
     file: &str,
-    field: &Field,
+    field: &TomlField,
     own_roles: &BTreeSet<Role>,
     labels: bool,
 ) -> Option<Vec<Stage>> {
-    let read = |item: &Field| {
+    let read = |item: &TomlField| {
         let reported = source.problem_count();
         Some((stage::read(item, own_roles)?, (item.line(), source.problem_count() == reported)))
     };

@@ -12,20 +12,20 @@ use crate::{
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<BudgetAction>,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum BudgetAction {
     /// Count the total budget from now on
     Reset,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    if let Some(Action::Reset) = args.action {
+    if let Some(BudgetAction::Reset) = args.action {
         return super::decide::run(Command::ResetBudget).await;
     }
     let budget = Client::open(&access::project()?).await?.budget().await?;

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub struct Message {
+pub struct MessageArgs {
     /// The ticket
     pub id: String,
     /// What the ticket's next agent is told

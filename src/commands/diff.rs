@@ -5,7 +5,7 @@ use std::{
     process::Stdio,
 };
 
-use super::Subject;
+use super::TicketArg;
 use crate::{
     access::{self, Client},
     error::{Error, Exit, Result},
@@ -13,7 +13,7 @@ use crate::{
     render::{self, text},
 };
 
-pub async fn run(subject: Subject) -> Result<Exit> {
+pub async fn run(subject: TicketArg) -> Result<Exit> {
     let project = access::project()?;
     let detail = Client::open(&project).await?.ticket(&subject.id).await?;
     woodward_coordinator::fetch_commits(&project, detail.change().into_iter().cloned().collect()).await?;

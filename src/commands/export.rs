@@ -12,7 +12,7 @@ use crate::{
 pub async fn run() -> Result<Exit> {
     let project = access::project()?;
     woodward_coordinator::update_copy(&project).await?;
-    let mut stdout = Watched { inner: io::stdout().lock(), failure: None };
+    let mut stdout = WatchedWriter { inner: io::stdout().lock(), failure: None };
     let exported = woodward_coordinator::export(&project, &mut stdout);
     match stdout.failure {
         Some(cause) => Err(output::stdout_error(cause)),
@@ -21,18 +21,18 @@ pub async fn run() -> Result<Exit> {
 }
 
 /// Keeps a writer's own failure, to tell a closed pipe from a damaged log.
-struct Watched<W> {
+struct WatchedWriter<W> {
     inner: W,
     failure: Option<io::Error>,
 }
 
-impl<W> Watched<W> {
+impl<W> WatchedWriter<W> {
     fn keep(&mut self, cause: io::Error) -> io::Error {
         self.failure.insert(cause).kind().into()
     }
 }
 
-impl<W: Write> Write for Watched<W> {
+impl<W: Write> Write for WatchedWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.inner.write_all(bytes).map(|()| bytes.len()).map_err(|cause| self.keep(cause))
     }

@@ -33,7 +33,7 @@ use tokio::runtime::Builder;
 use woodward_coordinator::RunMode;
 use woodward_proto::Command as Decision;
 
-use self::decide::Message;
+use self::decide::MessageArgs;
 use crate::{
     cli::Command,
     error::{Error, Exit, Result},
@@ -41,7 +41,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub struct Subject {
+pub struct TicketArg {
     /// The ticket
     id: String,
 }
@@ -77,11 +77,11 @@ pub fn dispatch(command: Command) -> ExitCode {
         Command::Budget(args) => ask(budget::run(args)),
         Command::Stop(args) => ask(stop::run(args)),
 
-        Command::Approve(Subject { id }) => ask(decide::run(Decision::Approve { id })),
-        Command::Reject(Message { id, message }) => ask(decide::run(Decision::Reject { id, message })),
-        Command::Answer(Message { id, message }) => ask(decide::run(Decision::Answer { id, message })),
-        Command::Retry(Subject { id }) => ask(decide::run(Decision::Retry { id })),
-        Command::Cancel(Subject { id }) => ask(decide::run(Decision::Cancel { id })),
+        Command::Approve(TicketArg { id }) => ask(decide::run(Decision::Approve { id })),
+        Command::Reject(MessageArgs { id, message }) => ask(decide::run(Decision::Reject { id, message })),
+        Command::Answer(MessageArgs { id, message }) => ask(decide::run(Decision::Answer { id, message })),
+        Command::Retry(TicketArg { id }) => ask(decide::run(Decision::Retry { id })),
+        Command::Cancel(TicketArg { id }) => ask(decide::run(Decision::Cancel { id })),
         Command::Pause => ask(decide::run(Decision::Pause)),
         Command::Resume => ask(decide::run(Decision::Resume)),
         Command::Reload => ask(reload::run()),

@@ -1,13 +1,13 @@
 //! `woodward why`.
 
-use super::Subject;
+use super::TicketArg;
 use crate::{
     access::{self, Client},
     error::{Exit, Result},
     output, render,
 };
 
-pub async fn run(subject: Subject) -> Result<Exit> {
+pub async fn run(subject: TicketArg) -> Result<Exit> {
     let mut client = Client::open(&access::project()?).await?;
     let row = client.ticket(&subject.id).await?.row;
     let mut board = client.board(None).await?;

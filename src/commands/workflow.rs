@@ -15,15 +15,15 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: WorkflowAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum WorkflowAction {
     /// List the built-in workflows and your own
     List,
     /// Print a workflow's file
-    Show(One),
+    Show(WorkflowArg),
     /// Report unreachable stages, unbounded loops, unknown roles and ways to land without checks
     Check {
         /// Names, or files from the repository's root [default: the settings' own, and all in .woodward/workflows]
@@ -31,11 +31,11 @@ enum Action {
         names: Vec<String>,
     },
     /// Print a workflow as a Mermaid diagram
-    Graph(One),
+    Graph(WorkflowArg),
 }
 
 #[derive(clap::Args)]
-struct One {
+struct WorkflowArg {
     /// A name, or a file from the repository's root [default: `workflow` in woodward.toml]
     name: Option<String>,
 }
@@ -43,14 +43,14 @@ struct One {
 pub fn run(args: Args) -> Result<Exit> {
     let settings = access::project()?.settings;
     match args.action {
-        Action::List => list(&settings),
-        Action::Show(One { name }) => {
+        WorkflowAction::List => list(&settings),
+        WorkflowAction::Show(WorkflowArg { name }) => {
             let name = name.as_deref().unwrap_or(&settings.workflow);
             let (written, _) = settings.workflow_text(name).map_err(|problems| unusable(name, problems))?;
             output::result(&text::block(&written, 0))
         }
-        Action::Check { names } => check(&settings, names),
-        Action::Graph(One { name }) => output::result(&mermaid(&*load(&settings, name)?)),
+        WorkflowAction::Check { names } => check(&settings, names),
+        WorkflowAction::Graph(WorkflowArg { name }) => output::result(&mermaid(&*load(&settings, name)?)),
     }
 }
 

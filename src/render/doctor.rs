@@ -2,7 +2,7 @@
 
 use super::text::{self, Tone};
 
-pub enum Finding {
+pub enum Diagnosis {
     Fine(String),
     /// A run would start, but may not do what the user hopes.
     Doubtful {
@@ -15,7 +15,7 @@ pub enum Finding {
     },
 }
 
-impl Finding {
+impl Diagnosis {
     pub fn doubtful(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Doubtful { cause: cause.into(), remedy: remedy.into() }
     }
@@ -25,11 +25,11 @@ impl Finding {
     }
 }
 
-pub fn finding(topic: &str, finding: &Finding) -> String {
+pub fn finding(topic: &str, finding: &Diagnosis) -> String {
     let (mark, what, remedy) = match finding {
-        Finding::Fine(what) => (Tone::Good.paint("ok  "), what, None),
-        Finding::Doubtful { cause, remedy } => (Tone::Warning.paint("warn"), cause, Some(remedy)),
-        Finding::Failed { cause, remedy } => (Tone::Bad.paint("FAIL"), cause, Some(remedy)),
+        Diagnosis::Fine(what) => (Tone::Good.paint("ok  "), what, None),
+        Diagnosis::Doubtful { cause, remedy } => (Tone::Warning.paint("warn"), cause, Some(remedy)),
+        Diagnosis::Failed { cause, remedy } => (Tone::Bad.paint("FAIL"), cause, Some(remedy)),
     };
     let remedy = remedy.map(|remedy| format!("{:17}{} {}\n", "", Tone::Active.paint("remedy:"), text::line(remedy)));
     format!("{mark}  {topic:9}  {}{}", text::block(what, 17).trim_start(), remedy.unwrap_or_default())

@@ -33,16 +33,16 @@ pub fn json(tickets: &[CheckedTicket<'_>], problems: &[Problem]) -> String {
     #[derive(Serialize)]
     struct Checked<'a> {
         tickets: &'a [CheckedTicket<'a>],
-        problems: Vec<Fault<'a>>,
+        problems: Vec<ListedProblem<'a>>,
     }
     #[derive(Serialize)]
-    struct Fault<'a> {
+    struct ListedProblem<'a> {
         severity: Severity,
         file: &'a str,
         line: usize,
         message: &'a str,
     }
-    let problems = problems.iter().map(|Problem { severity, file, line, message, .. }| Fault {
+    let problems = problems.iter().map(|Problem { severity, file, line, message, .. }| ListedProblem {
         severity: *severity,
         file,
         line: *line,

@@ -38,7 +38,7 @@ pub struct Trial<'a> {
 }
 
 /// A worktree that lacks the user's ignored files, and is thrown away afterwards.
-pub struct Fresh<'a> {
+pub struct FreshWorktree<'a> {
     trial: &'a Trial<'a>,
     pub path: &'a Path,
     sandbox: Option<Sandbox>,
@@ -52,18 +52,20 @@ impl<'a> Trial<'a> {
         Self { project, site: Site { worktree_dir, ..project.site(&project.settings, target) } }
     }
 
-    pub fn in_fresh_worktree<T>(&self, work: impl FnOnce(&Fresh) -> Result<T>) -> Result<T> {
+    pub fn in_fresh_worktree<T>(&self, work: impl FnOnce(&FreshWorktree) -> Result<T>) -> Result<T> {
         let (repo, site) = (&self.project.repo, &self.site);
         let commit = repo.tip(&site.target)?.ok_or_else(|| GitError::NoBranch(site.target.clone()))?;
         let result = Workspace::prepare(repo, site, Slot::Check(0), Start::Check { commit: &commit })
             .map_err(Into::into)
-            .and_then(|workspace| work(&Fresh { trial: self, path: workspace.path(), sandbox: workspace.sandbox() }));
+            .and_then(|workspace| {
+                work(&FreshWorktree { trial: self, path: workspace.path(), sandbox: workspace.sandbox() })
+            });
         let removed = remove_worktrees(repo, site, &[]);
         result.and_then(|value| Ok(removed.map(|()| value)?))
     }
 }
 
-impl Fresh<'_> {
+impl FreshWorktree<'_> {
     pub fn run(&self, script: &str) -> io::Result<Bounded> {
         let (shell, _temp) = sandbox::command(self.sandbox.as_ref(), woodward_process::shell())?;
         let mut shell = as_under_worker(shell, self.trial.project);

@@ -12,7 +12,7 @@ use std::{
 };
 
 use super::{
-    Fresh, Trial, as_under_worker,
+    FreshWorktree, Trial, as_under_worker,
     sources::{file_name, is_test, is_tool},
 };
 use crate::{
@@ -24,7 +24,7 @@ const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 /// Ends the worktree's modules, and so any copy that `setup` makes of them.
 const MARK: &str = "# A trial of Woodward's.";
 
-pub enum Found {
+pub enum ImportLocation {
     /// The tests never got as far as the question.
     Nothing,
     InWorktree,
@@ -51,13 +51,13 @@ pub fn installation_stamp(trial: &Trial) -> String {
 }
 
 /// None, if `setup` fails.
-pub fn ask(fresh: &Fresh, files: &[String]) -> Result<Option<Found>> {
+pub fn ask(fresh: &FreshWorktree, files: &[String]) -> Result<Option<ImportLocation>> {
     let tests: Vec<_> = files.iter().filter(|file| file.ends_with(".py") && is_test(file)).collect();
     let words: BTreeSet<_> = tests.iter().flat_map(|test| imported_words(&read(&fresh.path.join(test)))).collect();
     let mut modules = modules(files);
     modules.retain(|name, _| name.split('.').next().is_some_and(|top| words.contains(top)));
     if modules.is_empty() {
-        return Ok(Some(Found::Nothing));
+        return Ok(Some(ImportLocation::Nothing));
     }
     modules.values().try_for_each(|file| append(&fresh.path.join(file), &format!("\n\n{MARK}\n")))?;
     if !fresh.sets_up() {
@@ -76,15 +76,15 @@ pub fn ask(fresh: &Fresh, files: &[String]) -> Result<Option<Found>> {
     let call = format!("\n\nexec(open({script}, 'rb').read(), {{}})  # type: ignore  # noqa  # fmt: skip\n");
     tests.iter().filter(|test| is_test_file(test)).try_for_each(|test| append(&fresh.path.join(test), &call))?;
 
-    let mut found = Found::Nothing;
+    let mut found = ImportLocation::Nothing;
     for check in &fresh.trial.project.settings.policy.checks {
         fresh.passes(check);
         for (module, origin) in read(&folder.join("found")).lines().filter_map(|line| line.split_once(' ')) {
             match modules.get(module) {
-                Some(_) if read(Path::new(origin)).contains(MARK) => found = Found::InWorktree,
+                Some(_) if read(Path::new(origin)).contains(MARK) => found = ImportLocation::InWorktree,
                 Some(file) if is_other_copy(fresh, files, module, file, Path::new(origin)) => {
                     let (check, module) = (check.clone(), module.to_owned());
-                    return Ok(Some(Found::Elsewhere { check, module, origin: origin.into() }));
+                    return Ok(Some(ImportLocation::Elsewhere { check, module, origin: origin.into() }));
                 }
                 _ => {}
             }
@@ -141,7 +141,7 @@ fn modules(files: &[String]) -> BTreeMap<String, &String> {
 }
 
 /// A library may merely have the same name as one of the project's files.
-fn is_other_copy(fresh: &Fresh, files: &[String], module: &str, file: &str, origin: &Path) -> bool {
+fn is_other_copy(fresh: &FreshWorktree, files: &[String], module: &str, file: &str, origin: &Path) -> bool {
     let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
     if !origin.is_file() || origin.starts_with(real(fresh.path.to_owned())) {
         return false;

@@ -7,14 +7,14 @@ use woodward_proto::CHECKOUT_VARIABLE;
 use super::Trial;
 
 /// A reason to suspect the checks.
-pub struct Route {
+pub struct CheckoutRoute {
     /// The one check that takes this route. Otherwise any may.
     pub check: Option<String>,
     /// What leads to the checkout, as the subject of a sentence.
     pub name: String,
 }
 
-pub fn find(trial: &Trial, files: &[String]) -> Vec<Route> {
+pub fn find(trial: &Trial, files: &[String]) -> Vec<CheckoutRoute> {
     let leads_there = |text: &str| names_sources(text, &trial.project.root, files);
     let with_scripts = |command: &String| {
         let named = files.iter().filter(|file| is_named_by(command, file));
@@ -22,14 +22,14 @@ pub fn find(trial: &Trial, files: &[String]) -> Vec<Route> {
         leads_there(command) || scripts.into_iter().any(|script| leads_there(&String::from_utf8_lossy(&script)))
     };
     let checks = trial.project.settings.policy.checks.iter().filter(|check| with_scripts(check));
-    let checks = checks.map(|check| Route { check: Some(check.clone()), name: "a path in it".to_owned() });
+    let checks = checks.map(|check| CheckoutRoute { check: Some(check.clone()), name: "a path in it".to_owned() });
     let setup = trial.site.setup.iter().filter(|command| with_scripts(command)).map(|command| format!("`{command}`"));
     // These tell an interpreter where its modules are. PATH itself finds only programs.
     let is_search_path = |name: &str| name != "PATH" && (name.ends_with("PATH") || name.ends_with("LIB"));
     let variables = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
     let variables = variables.filter(|(name, value)| is_search_path(name) && leads_there(&value.to_string_lossy()));
     let others = setup.chain(variables.map(|(name, _)| format!("the variable {name}")));
-    checks.chain(others.map(|name| Route { check: None, name })).collect()
+    checks.chain(others.map(|name| CheckoutRoute { check: None, name })).collect()
 }
 
 pub fn is_named_by(command: &str, file: &str) -> bool {

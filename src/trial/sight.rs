@@ -6,9 +6,9 @@ use woodward_coordinator::Project;
 use woodward_proto::SETTINGS_FILE;
 
 use super::{
-    Fresh, Trial,
-    python::{self, Found},
-    routes::{self, Route},
+    FreshWorktree, Trial,
+    python::{self, ImportLocation},
+    routes::{self, CheckoutRoute},
     sources::{is_code, is_test, is_tool},
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
 /// No language reads this line.
 const DAMAGE: &str = ")]} broken on purpose, by a trial of Woodward's {[(\n";
 
-pub enum Sight {
+pub enum CheckReach {
     /// How that was shown.
     Worktree(&'static str),
     /// Every check passes with every source file broken.
@@ -31,7 +31,7 @@ pub enum Sight {
 }
 
 /// The error is the refusal of checks that read another copy.
-pub fn examine(trial: &Trial) -> Result<Sight> {
+pub fn examine(trial: &Trial) -> Result<CheckReach> {
     let files = trial.project.repo.files(&trial.site.target)?;
     look(trial, &files, &routes::find(trial, &files), true)
 }
@@ -55,31 +55,31 @@ pub(super) fn insist(project: &Project) -> Result<()> {
         return Ok(());
     }
     output::note("Making sure that the checks test the worktree, and not your checkout.");
-    if !matches!(look(&trial, &files, &routes, false)?, Sight::Unknown) {
+    if !matches!(look(&trial, &files, &routes, false)?, CheckReach::Unknown) {
         // Without this file the next run only tries again.
         let _ = fs::write(proof, circumstances);
     }
     Ok(())
 }
 
-fn look(trial: &Trial, files: &[String], routes: &[Route], is_thorough: bool) -> Result<Sight> {
+fn look(trial: &Trial, files: &[String], routes: &[CheckoutRoute], is_thorough: bool) -> Result<CheckReach> {
     if trial.project.settings.policy.checks.is_empty() {
-        return Ok(Sight::Untried);
+        return Ok(CheckReach::Untried);
     }
     if files.iter().any(|file| python::is_test_file(file)) {
         match trial.in_fresh_worktree(|fresh| python::ask(fresh, files))? {
-            None => return Ok(Sight::Unknown),
-            Some(Found::Elsewhere { check, module, origin }) => {
+            None => return Ok(CheckReach::Unknown),
+            Some(ImportLocation::Elsewhere { check, module, origin }) => {
                 let cause = format!("`{check}` imports {module} from {}, not from the worktree", origin.display());
                 return Err(refusal(cause).with_hint(format!(
                     "give each worktree its own environment in {SETTINGS_FILE}, as `woodward init` does: setup = \
                      [\"python3 -m venv .venv\", \"pip install -e . pytest\"]; the checks then run in it"
                 )));
             }
-            Some(Found::InWorktree) if routes.is_empty() => {
-                return Ok(Sight::Worktree("the tests import the worktree's code"));
+            Some(ImportLocation::InWorktree) if routes.is_empty() => {
+                return Ok(CheckReach::Worktree("the tests import the worktree's code"));
             }
-            Some(Found::InWorktree | Found::Nothing) => {}
+            Some(ImportLocation::InWorktree | ImportLocation::Nothing) => {}
         }
     }
     let commands = || trial.site.setup.iter().chain(&trial.project.settings.policy.checks);
@@ -91,19 +91,19 @@ fn look(trial: &Trial, files: &[String], routes: &[Route], is_thorough: bool) ->
     }
     sources.retain(|file| !(is_run(file) && (is_code(file) || file.ends_with("sh"))));
     if sources.is_empty() || routes.is_empty() && !is_thorough {
-        return Ok(Sight::Untried);
+        return Ok(CheckReach::Untried);
     }
     trial.in_fresh_worktree(|fresh| break_sources(fresh, &sources, routes))
 }
 
-fn break_sources(fresh: &Fresh, sources: &[&String], routes: &[Route]) -> Result<Sight> {
+fn break_sources(fresh: &FreshWorktree, sources: &[&String], routes: &[CheckoutRoute]) -> Result<CheckReach> {
     for file in sources.iter().map(|file| fresh.path.join(file)) {
         if !file.is_symlink() && file.is_file() {
             fs::write(&file, DAMAGE).map_err(|cause| Error::io(format!("cannot write {}", file.display()), &cause))?;
         }
     }
     if !fresh.sets_up() {
-        return Ok(Sight::Worktree("`setup` fails when the worktree's sources are broken"));
+        return Ok(CheckReach::Worktree("`setup` fails when the worktree's sources are broken"));
     }
     let root = fresh.trial.project.root.display();
     let hint = "name your files from the worktree's root, with no path into your checkout";
@@ -113,19 +113,19 @@ fn break_sources(fresh: &Fresh, sources: &[&String], routes: &[Route]) -> Result
         if route.is_some() || !has_noticed {
             let notices = !fresh.passes(check);
             has_noticed |= notices;
-            if let (false, Some(Route { name, .. })) = (notices, route) {
+            if let (false, Some(CheckoutRoute { name, .. })) = (notices, route) {
                 let cause = format!("`{check}` passes with the worktree's sources broken, and {name} leads to {root}");
                 return Err(refusal(cause).with_hint(hint));
             }
         }
     }
     match routes.first() {
-        _ if has_noticed => Ok(Sight::Worktree("they fail when the worktree's sources are broken")),
-        Some(Route { name, .. }) => {
+        _ if has_noticed => Ok(CheckReach::Worktree("they fail when the worktree's sources are broken")),
+        Some(CheckoutRoute { name, .. }) => {
             let cause = format!("they pass with the worktree's sources broken, and {name} leads to {root}");
             Err(refusal(cause).with_hint(hint))
         }
-        None => Ok(Sight::Nothing),
+        None => Ok(CheckReach::Nothing),
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) enum Origin {
 }
 
 /// "This ticket blocks that one", which can be turned around only once every file is read.
-struct Block {
+struct BlockingLink {
     blocker: TicketId,
     blocked: TicketId,
     file: String,
@@ -38,9 +38,9 @@ pub(crate) struct Collector<'a> {
     /// Where each file on the disk really lies, by its name in problems.
     pub locations: HashMap<String, String>,
     backlog: Backlog,
-    blocks: Vec<Block>,
+    blocks: Vec<BlockingLink>,
     lookalikes: Vec<mention::Lookalike>,
-    remarks: Vec<mention::Remark>,
+    remarks: Vec<mention::DependencyRemark>,
     file: String,
     /// Where that file's problems begin in the list.
     first_problem: usize,
@@ -163,7 +163,7 @@ impl<'a> Collector<'a> {
     /// Remembers a line that may say that one ticket waits for another, to warn of it if no field does.
     pub fn note_remark(&mut self, text: &str, line: usize) {
         if self.remarks.len() < MAX_TICKETS {
-            self.remarks.extend(mention::Remark::of(text, &self.file, line));
+            self.remarks.extend(mention::DependencyRemark::of(text, &self.file, line));
         }
     }
 
@@ -177,7 +177,7 @@ impl<'a> Collector<'a> {
 
     fn add_blocks(&mut self, blocker: &TicketId, line: usize, blocks: Vec<TicketId>) {
         for blocked in blocks {
-            self.blocks.push(Block { blocker: blocker.clone(), blocked, file: self.file.clone(), line });
+            self.blocks.push(BlockingLink { blocker: blocker.clone(), blocked, file: self.file.clone(), line });
         }
     }
 
@@ -212,7 +212,7 @@ impl<'a> Collector<'a> {
         // Another feature's file may use the same ids.
         let near: HashMap<(String, TicketId), usize> =
             ids().map(|(id, at)| ((self.backlog.entries[at].file.clone(), id.clone()), at)).collect();
-        for Block { blocker, blocked, file, line } in std::mem::take(&mut self.blocks) {
+        for BlockingLink { blocker, blocked, file, line } in std::mem::take(&mut self.blocks) {
             match near
                 .get(&(file.clone(), blocked.clone()))
                 .or_else(|| exact.get(&blocked))

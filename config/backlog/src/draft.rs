@@ -6,29 +6,29 @@ use crate::{
     collector::Collector,
     field::Field,
     limits::{MAX_TICKET_BYTES, MAX_TITLE_BYTES},
-    value::{self, Doubt, Form, Standing, derived_id, without_repeats},
+    value::{self, Form, ValueProblem, WrittenStatus, derived_id, without_repeats},
 };
 
-struct Value {
+struct FieldValue {
     field: Field,
     text: String,
     form: Form,
     line: usize,
 }
 
-pub(crate) struct Draft {
+pub(crate) struct TicketDraft {
     /// The request that it is made from, and the document that this asks for.
     pub request: Option<(Box<AgentInput>, Expectation)>,
     /// The name that its file gives to the list that it stands in.
     pub list: Option<String>,
     line: usize,
-    values: Vec<Value>,
+    values: Vec<FieldValue>,
     description: String,
     bytes: usize,
     is_faulty: bool,
 }
 
-impl Draft {
+impl TicketDraft {
     pub fn new(line: usize) -> Self {
         Self {
             request: None,
@@ -49,7 +49,7 @@ impl Draft {
             let is_plain_list = field.is_list() && !matches!(field, Field::Verify | Field::Criteria);
             let breaks: &[&str] = if is_plain_list { &["<br>", "<br/>", "<br />"] } else { &[] };
             let text = breaks.iter().fold(text.trim().to_owned(), |text, tag| text.replace(tag, "\n"));
-            self.values.push(Value { field, text, form, line });
+            self.values.push(FieldValue { field, text, form, line });
         }
     }
 
@@ -89,7 +89,7 @@ impl Draft {
 
     pub fn is_shelved(&self) -> bool {
         let mut statuses = self.values.iter().filter(|value| value.field == Field::Status);
-        statuses.any(|status| value::standing(&status.text) == Some(Standing::Shelved))
+        statuses.any(|status| value::standing(&status.text) == Some(WrittenStatus::Shelved))
     }
 
     /// Keeps the ticket from being added, because of an error that was reported.
@@ -119,7 +119,7 @@ impl Draft {
             Some(Err(invalid)) => return collector.error(self.line, invalid.to_string(), "rename the ticket"),
             None => return collector.error(self.line, "this ticket has no id", "give it one, such as SHOP-1"),
         };
-        let mut filling = Filling {
+        let mut filling = PartialTicket {
             ticket: Ticket::new(id, ""),
             dependencies: Vec::new(),
             blocks: Vec::new(),
@@ -128,13 +128,13 @@ impl Draft {
             status: None,
             stage: None,
         };
-        let mut singles: Vec<&Value> = Vec::new();
+        let mut singles: Vec<&FieldValue> = Vec::new();
         for value in &self.values {
             let mut doubts = Vec::new();
             let is_single = !value.field.is_list() && !matches!(value.field, Field::Status | Field::Owner);
             match singles.iter().find(|earlier| earlier.field == value.field) {
                 Some(earlier) if earlier.text.eq_ignore_ascii_case(&value.text) => {}
-                Some(earlier) => doubts.push(Doubt::warning(
+                Some(earlier) => doubts.push(ValueProblem::warning(
                     format!("{} is given twice; {:?} counts", value.field.name(), clip(&earlier.text, 60)),
                     "remove one or, if another ticket begins here, give it a heading with an id",
                 )),
@@ -143,7 +143,7 @@ impl Draft {
                     filling.take(value, collector, &mut doubts);
                 }
             }
-            for Doubt { is_error, message, hint } in doubts {
+            for ValueProblem { is_error, message, hint } in doubts {
                 let report = if is_error { Collector::error } else { Collector::warn };
                 report(collector, value.line, format!("{}: {message}", filling.ticket.id), hint);
                 self.is_faulty |= is_error;
@@ -152,11 +152,11 @@ impl Draft {
         self.hand_over(filling, collector);
     }
 
-    fn hand_over(self, filling: Filling, collector: &mut Collector) {
-        let Filling { mut ticket, dependencies, blocks, owner, kind, status, stage } = filling;
+    fn hand_over(self, filling: PartialTicket, collector: &mut Collector) {
+        let PartialTicket { mut ticket, dependencies, blocks, owner, kind, status, stage } = filling;
         match stage.or(status) {
-            Some(Standing::Shelved) => return collector.shelve(ticket.id, self.line, blocks),
-            standing => ticket.done = standing == Some(Standing::Done),
+            Some(WrittenStatus::Shelved) => return collector.shelve(ticket.id, self.line, blocks),
+            standing => ticket.done = standing == Some(WrittenStatus::Done),
         }
         ticket.role = owner.or(kind).unwrap_or_default();
         ticket.description = self.description.trim().to_owned();
@@ -182,23 +182,23 @@ impl Draft {
 }
 
 /// The ticket, and the values that can be weighed only once all are known.
-struct Filling {
+struct PartialTicket {
     ticket: Ticket,
     /// Each with its line.
     dependencies: Vec<(TicketId, usize)>,
     blocks: Vec<TicketId>,
     owner: Option<Role>,
     kind: Option<Role>,
-    status: Option<Standing>,
-    stage: Option<Standing>,
+    status: Option<WrittenStatus>,
+    stage: Option<WrittenStatus>,
 }
 
-impl Filling {
-    fn take(&mut self, value: &Value, collector: &Collector, doubts: &mut Vec<Doubt>) {
+impl PartialTicket {
+    fn take(&mut self, value: &FieldValue, collector: &Collector, doubts: &mut Vec<ValueProblem>) {
         let (ticket, text, form, context) = (&mut self.ticket, value.text.as_str(), value.form, collector.context);
         let mut unknown = |outcome: &str, hint: &str| {
             let name = value.field.name();
-            doubts.push(Doubt::warning(format!("unknown {name} {:?}; {outcome}", clip(text, 60)), hint));
+            doubts.push(ValueProblem::warning(format!("unknown {name} {:?}; {outcome}", clip(text, 60)), hint));
         };
         match value.field {
             Field::Id | Field::Description => {}

@@ -10,12 +10,12 @@ use petgraph::{
 use woodward_proto::{Ticket, TicketId};
 
 /// One node for each id, numbered in the order given. An edge leads from a ticket to one that it depends on.
-pub(crate) struct Graph<'a> {
+pub(crate) struct DependencyGraph<'a> {
     pub tickets: DiGraph<&'a Ticket, ()>,
     pub nodes: HashMap<&'a TicketId, NodeIndex>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> DependencyGraph<'a> {
     /// Tickets that share an id share a node. A dependency on a ticket that is not given has no edge.
     pub fn new(all: impl Iterator<Item = &'a Ticket> + Clone) -> Self {
         let (mut tickets, mut nodes) = (DiGraph::new(), HashMap::new());

@@ -35,12 +35,12 @@ impl Landed<'_> {
 
 /// A list of tickets: a file, or a named part of one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Source<'a> {
+pub(crate) struct TicketSource<'a> {
     pub file: Option<&'a str>,
     pub list: Option<&'a str>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> TicketSource<'a> {
     pub fn of(provenance: &'a Provenance) -> Self {
         Self { file: provenance.file.as_deref(), list: provenance.list.as_deref() }
     }
@@ -111,8 +111,8 @@ impl<'a> Earlier<'a> {
         }
     }
 
-    pub fn source(self) -> Source<'a> {
-        self.provenance().map(Source::of).unwrap_or_default()
+    pub fn source(self) -> TicketSource<'a> {
+        self.provenance().map(TicketSource::of).unwrap_or_default()
     }
 
     pub fn is_finished(self) -> bool {
@@ -174,9 +174,9 @@ struct Comparison<'a> {
     root: &'a Path,
     /// The earlier tickets that have an id, or were written with it.
     by_id: HashMap<&'a str, Vec<usize>>,
-    overlaps: HashMap<(Source<'a>, Source<'a>), Overlap>,
-    read: HashMap<Source<'a>, usize>,
-    earlier_sizes: HashMap<Source<'a>, usize>,
+    overlaps: HashMap<(TicketSource<'a>, TicketSource<'a>), Overlap>,
+    read: HashMap<TicketSource<'a>, usize>,
+    earlier_sizes: HashMap<TicketSource<'a>, usize>,
 }
 
 type Fit<'a> = &'a dyn Fn(&Entry, Earlier) -> bool;
@@ -189,7 +189,7 @@ pub(crate) fn identify<'a>(entries: &'a [Entry], earlier: &'a [Earlier<'a>], roo
         old.has_title_of(entry) && (!is_derived(entry.ticket.id.as_str()) || old.has_details_of(entry))
     };
     let is_at_home =
-        |entry: &Entry, old: Earlier| old.source() == Source::of(&entry.provenance) && is_same_work(entry, old);
+        |entry: &Entry, old: Earlier| old.source() == TicketSource::of(&entry.provenance) && is_same_work(entry, old);
     let is_ticked = |entry: &Entry, old: Earlier| entry.ticket.done && is_same_work(entry, old);
     // With no id, other details are an edit only until the work is finished.
     let has_its_id =
@@ -220,17 +220,17 @@ impl<'a> Comparison<'a> {
             written.into_iter().chain([old.id()]).for_each(|id| by_id.entry(id).or_default().push(at));
             *earlier_sizes.entry(old.source()).or_default() += 1;
         }
-        entries.iter().for_each(|entry| *read.entry(Source::of(&entry.provenance)).or_default() += 1);
+        entries.iter().for_each(|entry| *read.entry(TicketSource::of(&entry.provenance)).or_default() += 1);
         let mut comparison = Self { entries, earlier, root, by_id, overlaps: HashMap::new(), read, earlier_sizes };
         for (at, entry) in entries.iter().enumerate() {
-            let mut is_alike: HashMap<Source, bool> = HashMap::new();
+            let mut is_alike: HashMap<TicketSource, bool> = HashMap::new();
             for old in comparison.namesakes(entry).map(|old| earlier[old]) {
                 let is_same =
                     if old.provenance().is_some() { old.says_the_same(entry) } else { old.has_title_of(entry) };
                 *is_alike.entry(old.source()).or_default() |= is_same;
             }
             for (source, is_alike) in is_alike {
-                let overlap = comparison.overlaps.entry((Source::of(&entry.provenance), source)).or_default();
+                let overlap = comparison.overlaps.entry((TicketSource::of(&entry.provenance), source)).or_default();
                 if is_alike {
                     overlap.alike += 1;
                 } else {
@@ -251,7 +251,7 @@ impl<'a> Comparison<'a> {
     /// Whether the entry and its earlier namesake stand in different backlogs.
     fn is_apart(&self, at: usize, old: Earlier<'a>) -> bool {
         let entry = &self.entries[at];
-        let (id, own, other) = (entry.ticket.id.as_str(), Source::of(&entry.provenance), old.source());
+        let (id, own, other) = (entry.ticket.id.as_str(), TicketSource::of(&entry.provenance), old.source());
         if own == other {
             return false;
         }
@@ -271,6 +271,6 @@ impl<'a> Comparison<'a> {
         let is_feature = own.list.is_some() || (is_in_folder && !is_keyed_id(id));
         let (last, alike_before) = overlap.last_unlike;
         let is_other = overlap.unlike > alike_before && (overlap.unlike > 1 || overlap.alike == 0);
-        other == Source::default() && is_feature && is_other && at <= last
+        other == TicketSource::default() && is_feature && is_other && at <= last
     }
 }

@@ -59,14 +59,14 @@ pub(crate) fn unread_tickets(backlog: &Backlog, lookalikes: Vec<Lookalike>) -> V
 }
 
 /// A line outside the tickets, such as `SHOP-2 depends on SHOP-1`.
-pub(crate) struct Remark {
+pub(crate) struct DependencyRemark {
     subject: String,
     awaited: Vec<String>,
     file: String,
     line: usize,
 }
 
-impl Remark {
+impl DependencyRemark {
     pub fn of(text: &str, file: &str, line: usize) -> Option<Self> {
         let mut named = named([text].into_iter());
         let (subject, _) = named.next().filter(|(_, is_led)| !is_led)?;
@@ -77,10 +77,10 @@ impl Remark {
 }
 
 /// A warning for each open ticket that is said to wait for another, while its fields do not say so.
-pub(crate) fn unlisted_dependencies(entries: &[Entry], remarks: &[Remark]) -> Vec<Problem> {
+pub(crate) fn unlisted_dependencies(entries: &[Entry], remarks: &[DependencyRemark]) -> Vec<Problem> {
     let open = || entries.iter().filter(|entry| !entry.ticket.done);
     let ids: HashSet<String> = open().map(|entry| loose_id(&entry.ticket.id)).collect();
-    let mut about: HashMap<String, Vec<&Remark>> = HashMap::new();
+    let mut about: HashMap<String, Vec<&DependencyRemark>> = HashMap::new();
     remarks.iter().for_each(|remark| about.entry(remark.subject.to_lowercase()).or_default().push(remark));
     let mut problems = Vec::new();
     for Entry { ticket, file, line, .. } in open() {

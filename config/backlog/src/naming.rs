@@ -9,7 +9,7 @@ use woodward_proto::{Problem, Ticket, TicketId};
 
 use crate::{
     backlog::{Backlog, Entry},
-    identity::{Earlier, Identity, Landed, Source, identify},
+    identity::{Earlier, Identity, Landed, TicketSource, identify},
     value::{is_derived, without_repeats},
 };
 
@@ -87,7 +87,7 @@ fn earlier_ids(identities: &[Identity], known: &[Ticket]) -> Vec<Option<TicketId
 fn name_new(entries: &[Entry], earlier: &[Earlier], ids: &mut [Option<TicketId>]) {
     let mut taken: HashSet<String> = earlier.iter().map(|old| old.id().to_owned()).collect();
     let written: HashSet<&str> = entries.iter().map(|entry| entry.ticket.id.as_str()).collect();
-    let source = |at: usize| Source::of(&entries[at].provenance);
+    let source = |at: usize| TicketSource::of(&entries[at].provenance);
     let key = |at: usize| {
         let Entry { ticket, provenance, .. } = &entries[at];
         (ticket.id.as_str(), is_derived(ticket.id.as_str()).then_some(provenance.details_digest.as_str()))
@@ -136,7 +136,7 @@ fn name_new(entries: &[Entry], earlier: &[Earlier], ids: &mut [Option<TicketId>]
     }
 }
 
-fn source_label(source: Source) -> Option<String> {
+fn source_label(source: TicketSource) -> Option<String> {
     let file = source.file.map(Path::new);
     let place = file.and_then(|file| file.parent()?.file_name().or(file.file_stem())?.to_str());
     label(source.list.or(place)?)
@@ -144,15 +144,15 @@ fn source_label(source: Source) -> Option<String> {
 
 /// Each entry's dependencies by their lasting ids. Of the tickets that were written with an id, the nearest is meant.
 fn dependencies(entries: &[Entry], ids: &[TicketId], known: &[Ticket]) -> Vec<Vec<TicketId>> {
-    let read = entries.iter().zip(ids).map(|(entry, id)| (&entry.ticket.id, (Source::of(&entry.provenance), id)));
+    let read = entries.iter().zip(ids).map(|(entry, id)| (&entry.ticket.id, (TicketSource::of(&entry.provenance), id)));
     let logged = known.iter().map(|ticket| match &ticket.provenance {
-        Some(written) => (&written.written_id, (Source::of(written), &ticket.id)),
-        None => (&ticket.id, (Source::default(), &ticket.id)),
+        Some(written) => (&written.written_id, (TicketSource::of(written), &ticket.id)),
+        None => (&ticket.id, (TicketSource::default(), &ticket.id)),
     });
-    let mut written: HashMap<&TicketId, Vec<(Source, &TicketId)>> = HashMap::new();
+    let mut written: HashMap<&TicketId, Vec<(TicketSource, &TicketId)>> = HashMap::new();
     read.chain(logged).for_each(|(id, ticket)| written.entry(id).or_default().push(ticket));
-    let meant = |own: Source, id: &TicketId| {
-        let nearness = |(other, lasting): &&(Source, &TicketId)| {
+    let meant = |own: TicketSource, id: &TicketId| {
+        let nearness = |(other, lasting): &&(TicketSource, &TicketId)| {
             let [own_path, other_path] = [own, *other].map(|source| Path::new(source.file.unwrap_or_default()));
             let shared = own_path.iter().zip(other_path).take_while(|(own, other)| own == other).count();
             (own.file.is_some() && own == *other, shared, own.file.is_none() && *lasting == id)
@@ -161,7 +161,8 @@ fn dependencies(entries: &[Entry], ids: &[TicketId], known: &[Ticket]) -> Vec<Ve
         let nearest = written.get(id).into_iter().flatten().rev().max_by_key(nearness);
         nearest.map_or(id, |(_, lasting)| lasting).clone()
     };
-    let of_entry =
-        |entry: &Entry| entry.ticket.depends_on.iter().map(|id| meant(Source::of(&entry.provenance), id)).collect();
+    let of_entry = |entry: &Entry| {
+        entry.ticket.depends_on.iter().map(|id| meant(TicketSource::of(&entry.provenance), id)).collect()
+    };
     entries.iter().map(of_entry).collect()
 }

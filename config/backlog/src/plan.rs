@@ -6,7 +6,7 @@ use petgraph::graph::NodeIndex;
 use serde::Serialize;
 use woodward_proto::TicketId;
 
-use crate::{backlog::Backlog, graph::Graph};
+use crate::{backlog::Backlog, graph::DependencyGraph};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Plan {
@@ -22,7 +22,7 @@ impl Backlog {
     /// one with the longest chain of work behind it; then the oldest. Done tickets are left out, and so are those that
     /// a cycle keeps from ever starting.
     pub fn plan(&self) -> Plan {
-        let graph = Graph::new(self.entries.iter().map(|entry| &entry.ticket).filter(|ticket| !ticket.done));
+        let graph = DependencyGraph::new(self.entries.iter().map(|entry| &entry.ticket).filter(|ticket| !ticket.done));
         let mut priority: Vec<_> = graph.tickets.node_weights().map(|ticket| ticket.priority).collect();
         let mut chain = vec![0; priority.len()];
         let heaviest = |nodes: &mut dyn Iterator<Item = NodeIndex>, chain: &[u64]| {
@@ -47,7 +47,7 @@ impl Backlog {
 }
 
 /// Each ticket after its dependencies, and otherwise by the lowest rank and then by age.
-fn ready_order<Rank: Ord>(graph: &Graph, rank: impl Fn(NodeIndex) -> Rank) -> Vec<NodeIndex> {
+fn ready_order<Rank: Ord>(graph: &DependencyGraph, rank: impl Fn(NodeIndex) -> Rank) -> Vec<NodeIndex> {
     let nodes = graph.tickets.node_indices();
     let mut waits: Vec<_> = nodes.clone().map(|node| graph.tickets.neighbors(node).count()).collect();
     let mut ready: BinaryHeap<_> =

@@ -7,7 +7,7 @@ use std::{
 
 use walkdir::WalkDir;
 
-use crate::format::gsd::{Neighbours, Place, Surroundings, strip_ending};
+use crate::format::gsd::{FileSurroundings, Neighbours, PlanLocation, strip_ending};
 
 const FOLDER: &str = ".planning";
 /// From a planning folder to a plan of an archived milestone.
@@ -29,8 +29,8 @@ pub(crate) struct Planning(BTreeSet<PathBuf>);
 impl Planning {
     pub fn around(folder: &Path) -> Self {
         let folder = resolved(folder);
-        let places = files_under(&folder).map(|entry| Place::of(&entry.path().to_string_lossy()));
-        let found = places.filter(Place::holds_plan).filter_map(|place| place.project).map(PathBuf::from);
+        let places = files_under(&folder).map(|entry| PlanLocation::of(&entry.path().to_string_lossy()));
+        let found = places.filter(PlanLocation::holds_plan).filter_map(|place| place.project).map(PathBuf::from);
         Self(found.chain(folder.ancestors().find(|folder| folder.ends_with(FOLDER)).map(Path::to_owned)).collect())
     }
 
@@ -39,12 +39,12 @@ impl Planning {
     }
 }
 
-fn place(file: &Path) -> Place {
-    Place::of(&resolved(file).to_string_lossy())
+fn place(file: &Path) -> PlanLocation {
+    PlanLocation::of(&resolved(file).to_string_lossy())
 }
 
 pub(crate) fn is_named_plan(file: &Path) -> bool {
-    Place::of(&file.to_string_lossy()).prefix.is_some() || place(file).holds_plan()
+    PlanLocation::of(&file.to_string_lossy()).prefix.is_some() || place(file).holds_plan()
 }
 
 /// Whether a file in a phase's folder is named nearly as a plan is: `plan.md`, `PLAN-02.md` or `01-02-PLAN.txt`.
@@ -69,19 +69,19 @@ pub(crate) fn neighbours(path: &Path) -> Neighbours {
     for entry in own.project.iter().flat_map(|project| files_under(Path::new(project))) {
         let name = entry.file_name().to_string_lossy();
         neighbours.summed_up.extend(strip_ending(&name, "-SUMMARY.md").map(str::to_owned));
-        let other = Place::of(&entry.path().to_string_lossy());
+        let other = PlanLocation::of(&entry.path().to_string_lossy());
         let open = other.prefix.filter(|prefix| other.milestone == own.milestone && !has_summary(entry.path(), prefix));
         neighbours.open.extend(open.map(|prefix| prefix.trim_end_matches(['-', '_', '.']).to_owned()));
     }
     neighbours
 }
 
-pub(crate) fn surroundings(file: &Path, root: &Path, neighbours: &Neighbours) -> Surroundings {
+pub(crate) fn surroundings(file: &Path, root: &Path, neighbours: &Neighbours) -> FileSurroundings {
     let file = resolved(file);
     let path = file.to_string_lossy().into_owned();
-    Surroundings {
+    FileSurroundings {
         in_repository: file.strip_prefix(resolved(root)).ok().map(|path| path.to_string_lossy().into_owned()),
-        has_summary: Place::of(&path).prefix.is_some_and(|prefix| has_summary(&file, &prefix)),
+        has_summary: PlanLocation::of(&path).prefix.is_some_and(|prefix| has_summary(&file, &prefix)),
         neighbours: neighbours.clone(),
         path,
     }

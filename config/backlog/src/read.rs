@@ -50,7 +50,7 @@ impl Contents {
 pub(crate) struct Reading<'a> {
     pub collector: Collector<'a>,
     /// GSD plans, which become tickets once all are read.
-    plans: Vec<gsd::Plan>,
+    plans: Vec<gsd::GsdPlan>,
     /// A file with no tickets is no fault.
     may_be_empty: bool,
 }
@@ -62,17 +62,17 @@ impl<'a> Reading<'a> {
 
     /// Reads a file of which only the name is known, and not what lies around it.
     fn read_alone(&mut self, name: &str, bytes: &[u8]) {
-        self.read(name, bytes, Origin::Named, &gsd::Surroundings { path: name.to_owned(), ..Default::default() });
+        self.read(name, bytes, Origin::Named, &gsd::FileSurroundings { path: name.to_owned(), ..Default::default() });
     }
 
-    pub fn read(&mut self, name: &str, bytes: &[u8], origin: Origin, around: &gsd::Surroundings) {
+    pub fn read(&mut self, name: &str, bytes: &[u8], origin: Origin, around: &gsd::FileSurroundings) {
         let collector = &mut self.collector;
         if !collector.begin_file(name, bytes.len(), origin) {
             return;
         }
         let before = collector.findings();
         if let Some(text) = decode(bytes, collector) {
-            if gsd::is_plan(&text, &gsd::Place::of(&around.path)) {
+            if gsd::is_plan(&text, &gsd::PlanLocation::of(&around.path)) {
                 self.plans.extend(gsd::read(&text, around, collector));
             } else if origin != Origin::Planning {
                 format::read(name, &text, collector);

@@ -6,7 +6,7 @@ use woodward_proto::{Problem, Ticket, TicketId};
 
 use crate::{
     backlog::{Backlog, Entry},
-    graph::Graph,
+    graph::DependencyGraph,
     identity::Landed,
     value::{loose_id, without_repeats},
 };
@@ -42,7 +42,7 @@ impl Backlog {
         let mut faults = Faults { problems: Vec::new(), tickets: std::mem::take(&mut self.affected) };
         let firsts = find_duplicates(&self.entries, &mut faults);
         let kept = known.iter().filter(|ticket| !firsts.contains_key(&ticket.id));
-        let graph = Graph::new(self.entries.iter().map(|entry| &entry.ticket).chain(kept));
+        let graph = DependencyGraph::new(self.entries.iter().map(|entry| &entry.ticket).chain(kept));
         find_unknown(self, &graph, &mut faults);
         find_cycles(&firsts, &graph, &mut faults);
         self.affected = graph.with_dependents(&faults.tickets);
@@ -91,7 +91,7 @@ fn find_duplicates<'a>(entries: &'a [Entry], faults: &mut Faults) -> HashMap<&'a
     firsts
 }
 
-fn find_unknown(backlog: &Backlog, graph: &Graph, faults: &mut Faults) {
+fn find_unknown(backlog: &Backlog, graph: &DependencyGraph, faults: &mut Faults) {
     let Backlog { entries, shelved, dependency_lines, .. } = backlog;
     let letters: usize = graph.nodes.keys().map(|id| id.as_str().len()).sum();
     let mut spent = 0;
@@ -116,7 +116,7 @@ fn find_unknown(backlog: &Backlog, graph: &Graph, faults: &mut Faults) {
 }
 
 /// Numbered ids are all one letter apart, so among equals the one with the same number wins.
-fn nearest<'a>(missing: &TicketId, asker: &TicketId, graph: &Graph<'a>) -> Option<&'a TicketId> {
+fn nearest<'a>(missing: &TicketId, asker: &TicketId, graph: &DependencyGraph<'a>) -> Option<&'a TicketId> {
     let digits = |id: &TicketId| id.as_str().chars().filter(char::is_ascii_digit).collect::<String>();
     let (wanted, number) = (loose_id(missing), digits(missing));
     let others = graph.tickets.node_indices().map(|node| graph.id(node)).filter(|id| *id != asker);
@@ -125,7 +125,7 @@ fn nearest<'a>(missing: &TicketId, asker: &TicketId, graph: &Graph<'a>) -> Optio
     near.min_by_key(|(distance, id)| (*distance, digits(id) != number)).map(|(_, id)| id)
 }
 
-fn find_cycles(firsts: &HashMap<&TicketId, &Entry>, graph: &Graph, faults: &mut Faults) {
+fn find_cycles(firsts: &HashMap<&TicketId, &Entry>, graph: &DependencyGraph, faults: &mut Faults) {
     for knot in graph.knots() {
         // Entries have the lowest nodes, so a knot that begins with none lies wholly in the log.
         let Some(entry) = firsts.get(graph.id(knot[0])) else { continue };

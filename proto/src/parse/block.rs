@@ -6,7 +6,7 @@ use super::{claim, line, name, review};
 use crate::MAX_EVENT_BYTES;
 
 #[derive(Debug, Clone)]
-pub(super) struct Block {
+pub(super) struct EventBlock {
     own: &'static [&'static str],
     /// In the order written. Lines without a label of their own go to the last.
     fields: Vec<(&'static str, String)>,
@@ -24,7 +24,7 @@ pub(super) struct Block {
 /// Holds the text of labels that the event does not have.
 const UNKNOWN: &str = "";
 
-impl Block {
+impl EventBlock {
     /// Starts a block if the line names an event.
     pub fn open(text: &str, is_fenced: bool) -> Option<Self> {
         let first = line::labelled(text).filter(|first| name::field(first.label, &[]) == Some("event"))?;

@@ -15,7 +15,7 @@ const LIST_TITLES: [&str; 6] = ["findings", "issues", "problems", "concerns", "f
 
 /// Where the next line of text belongs.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Place {
+enum ReviewPart {
     Field(&'static str),
     Findings,
     #[default]
@@ -26,14 +26,14 @@ enum Place {
 
 /// How a finding began, which says what else belongs to it.
 #[derive(Clone, Copy, PartialEq)]
-enum Start {
+enum FindingStart {
     Line,
     Item { indent: usize },
     Heading,
 }
 
 #[derive(Default)]
-struct Review {
+struct ReviewReader {
     own: &'static [&'static str],
     /// The event's fields are themselves the items of a list.
     is_list: bool,
@@ -43,12 +43,12 @@ struct Review {
     /// Each with the severity of its section.
     findings: Vec<(String, Option<String>)>,
     remarks: String,
-    place: Place,
+    place: ReviewPart,
     severity: Option<String>,
     /// The depth of the heading that began the findings' section. A label has none.
     depth: Option<usize>,
     /// The last finding, while it may go on.
-    open: Option<Start>,
+    open: Option<FindingStart>,
     is_in_code: bool,
     follows_blank: bool,
 }
@@ -60,7 +60,7 @@ pub(super) fn read(
     is_list: bool,
     is_fenced: bool,
 ) -> Option<Map<String, Value>> {
-    let mut review = Review { own, is_list, is_fenced, ..Review::default() };
+    let mut review = ReviewReader { own, is_list, is_fenced, ..ReviewReader::default() };
     text.lines().for_each(|line| review.take(line));
     review.verdicts.retain(|verdict| !value::is_placeholder(&verdict.as_str().into()));
     // Of several verdicts, a pass counts only if all are one.
@@ -84,13 +84,13 @@ pub(super) fn read(
 
 /// The findings in a text that holds nothing else.
 pub(super) fn findings_in(text: &str) -> Vec<Finding> {
-    let mut review = Review { place: Place::Findings, ..Review::default() };
+    let mut review = ReviewReader { place: ReviewPart::Findings, ..ReviewReader::default() };
     text.lines().for_each(|line| review.take(line));
     let left = Finding { text: review.remarks.trim().to_owned(), severity: None };
     review.findings().into_iter().chain(Some(left).filter(|left| !finding::is_all_clear(&left.text))).collect()
 }
 
-impl Review {
+impl ReviewReader {
     fn findings(&self) -> Vec<Finding> {
         let is_real = |text: &str| !finding::is_all_clear(text) && !value::is_placeholder(&text.into());
         let real = self.findings.iter().filter(|(text, _)| is_real(text.trim()));
@@ -114,7 +114,7 @@ impl Review {
         }
         if !bare.contains(|c| !"-=*_|: ".contains(c)) {
             // The row above a table's rule is its head.
-            if bare.contains('|') && self.open.take() == Some(Start::Line) {
+            if bare.contains('|') && self.open.take() == Some(FindingStart::Line) {
                 self.findings.pop();
             }
             self.follows_blank = true;
@@ -138,7 +138,10 @@ impl Review {
     fn take_field(&mut self, text: &str) -> bool {
         let Some(found) = line::labelled(text) else { return false };
         let Some(field) = self.field(found.label) else { return false };
-        if self.open == Some(Start::Heading) && !text.starts_with('#') && ["details", "artifacts"].contains(&field) {
+        if self.open == Some(FindingStart::Heading)
+            && !text.starts_with('#')
+            && ["details", "artifacts"].contains(&field)
+        {
             return false;
         }
         self.enter(field, Some(text.bytes().take_while(|byte| *byte == b'#').count()).filter(|depth| *depth > 0));
@@ -149,9 +152,9 @@ impl Review {
     }
 
     fn enter(&mut self, field: &'static str, depth: Option<usize>) {
-        (self.place, self.open, self.follows_blank) = (Place::Field(field), None, false);
+        (self.place, self.open, self.follows_blank) = (ReviewPart::Field(field), None, false);
         if field == "findings" {
-            (self.place, self.severity, self.depth) = (Place::Findings, None, depth);
+            (self.place, self.severity, self.depth) = (ReviewPart::Findings, None, depth);
         }
     }
 
@@ -163,7 +166,7 @@ impl Review {
         let is_word = |listed: &[&str]| words.split('_').any(|word| listed.contains(&word));
         let is_bold = title.starts_with("**") && title.trim_end_matches(':').ends_with("**");
         let is_title = depth.is_some() || (indent == 0 && is_bold && title.matches("**").count() == 2);
-        let is_value = matches!(self.place, Place::Field(field) if SHORT.contains(&field));
+        let is_value = matches!(self.place, ReviewPart::Field(field) if SHORT.contains(&field));
         if is_value && depth.is_none() {
             return false;
         }
@@ -174,23 +177,24 @@ impl Review {
         if let Some(severity) = finding::titled(title).filter(|_| indent == 0 || self.open.is_none()) {
             self.enter("findings", depth);
             self.severity = Some(severity);
-        } else if !is_title || (depth.is_none() && self.open == Some(Start::Heading) && title.contains(':')) {
+        } else if !is_title || (depth.is_none() && self.open == Some(FindingStart::Heading) && title.contains(':')) {
             return false;
         } else if let Some(field) = self.field(&words) {
             self.enter(field, depth);
-        } else if finding::tagged(title).is_some() || (is_numbered && (is_nested || self.place == Place::Findings)) {
-            self.begin(title, Start::Heading);
+        } else if finding::tagged(title).is_some() || (is_numbered && (is_nested || self.place == ReviewPart::Findings))
+        {
+            self.begin(title, FindingStart::Heading);
         } else if is_resolved && !(is_nested && self.severity.is_some()) {
-            (self.place, self.open, self.depth) = (Place::Resolved, None, None);
+            (self.place, self.open, self.depth) = (ReviewPart::Resolved, None, None);
             self.add(text);
         } else if is_nested {
             // It may as well begin another section, so it is not taken for minor.
             self.severity.take_if(|severity| finding::level(severity) == Level::Low);
-            self.begin(title, Start::Heading);
+            self.begin(title, FindingStart::Heading);
         } else if is_word(&LIST_TITLES) && words.split('_').count() <= 3 && !is_word(&["no"]) {
             self.enter("findings", depth);
         } else {
-            (self.place, self.open, self.severity, self.depth) = (Place::Remarks, None, None, None);
+            (self.place, self.open, self.severity, self.depth) = (ReviewPart::Remarks, None, None, None);
             self.add(text);
         }
         true
@@ -198,7 +202,7 @@ impl Review {
 
     fn take_text(&mut self, text: &str, indent: usize) {
         let item = line::item(text);
-        let (said, start) = item.map_or((text, Start::Line), |item| (item, Start::Item { indent }));
+        let (said, start) = item.map_or((text, FindingStart::Line), |item| (item, FindingStart::Item { indent }));
         let cells = || text.split('|').filter(|_| text.starts_with('|'));
         let in_row = cells().find_map(finding::titled);
         let is_tagged = finding::tagged(said).is_some() || in_row.is_some();
@@ -207,46 +211,48 @@ impl Review {
             None => line::labelled(said).is_some_and(|found| is_tagged && found.value.parse::<u32>().is_ok()),
         };
         let is_part = match self.open {
-            Some(Start::Heading) => true,
-            Some(Start::Item { indent: own }) => indent > own || (item.is_none() && !self.follows_blank),
-            Some(Start::Line) => indent > 0 && item.is_none(),
+            Some(FindingStart::Heading) => true,
+            Some(FindingStart::Item { indent: own }) => indent > own || (item.is_none() && !self.follows_blank),
+            Some(FindingStart::Line) => indent > 0 && item.is_none(),
             None => false,
         };
         let is_paragraph = match self.open.filter(|_| indent == 0 && item.is_none() && cells().count() == 0) {
-            Some(Start::Item { .. }) => self.follows_blank || text.starts_with(char::is_uppercase),
-            Some(Start::Line) => self.follows_blank,
-            Some(Start::Heading) | None => false,
+            Some(FindingStart::Item { .. }) => self.follows_blank || text.starts_with(char::is_uppercase),
+            Some(FindingStart::Line) => self.follows_blank,
+            Some(FindingStart::Heading) | None => false,
         };
         match self.place {
-            Place::Field("verdict") => {
+            ReviewPart::Field("verdict") => {
                 self.verdicts.push(said.to_owned());
-                self.place = Place::Remarks;
+                self.place = ReviewPart::Remarks;
             }
-            Place::Field(field) if SHORT.contains(&field) => {
+            ReviewPart::Field(field) if SHORT.contains(&field) => {
                 self.fields.entry(field).or_insert_with(|| said.to_owned());
-                self.place = Place::Remarks;
+                self.place = ReviewPart::Remarks;
             }
             _ if is_tally => {}
-            Place::Field(field) if is_tagged && self.follows_blank && !["details", "suggestions"].contains(&field) => {
+            ReviewPart::Field(field)
+                if is_tagged && self.follows_blank && !["details", "suggestions"].contains(&field) =>
+            {
                 self.begin(said, start);
             }
-            Place::Findings | Place::Remarks if is_tagged => {
+            ReviewPart::Findings | ReviewPart::Remarks if is_tagged => {
                 self.begin(said, start);
                 if let Some((_, section)) = self.findings.last_mut().filter(|_| in_row.is_some()) {
                     *section = in_row;
                 }
             }
             // A paragraph of its own explains the finding above it, or sums the review up. It is never minor.
-            Place::Findings if is_paragraph && self.is_in_minor_finding() => {
-                (self.place, self.open) = (Place::Remarks, None);
+            ReviewPart::Findings if is_paragraph && self.is_in_minor_finding() => {
+                (self.place, self.open) = (ReviewPart::Remarks, None);
                 self.add(text);
             }
-            Place::Findings if is_part => self.add(text),
-            Place::Findings if finding::is_all_clear(said) => self.place = Place::Remarks,
-            Place::Findings if is_paragraph => self.add(text),
-            Place::Findings => self.begin(said, start),
+            ReviewPart::Findings if is_part => self.add(text),
+            ReviewPart::Findings if finding::is_all_clear(said) => self.place = ReviewPart::Remarks,
+            ReviewPart::Findings if is_paragraph => self.add(text),
+            ReviewPart::Findings => self.begin(said, start),
             // A list that a paragraph broke goes on, though no longer under its section's severity.
-            Place::Remarks if item.is_some() && self.severity.take().is_some() => self.begin(said, start),
+            ReviewPart::Remarks if item.is_some() && self.severity.take().is_some() => self.begin(said, start),
             _ => self.add(text),
         }
     }
@@ -256,18 +262,18 @@ impl Review {
         last.is_some_and(|last| last.level() == Level::Low)
     }
 
-    fn begin(&mut self, text: &str, start: Start) {
-        if self.place != Place::Findings && start != Start::Heading {
+    fn begin(&mut self, text: &str, start: FindingStart) {
+        if self.place != ReviewPart::Findings && start != FindingStart::Heading {
             self.severity = None;
         }
         self.findings.push((text.to_owned(), self.severity.clone()));
-        (self.place, self.open) = (Place::Findings, Some(start));
+        (self.place, self.open) = (ReviewPart::Findings, Some(start));
     }
 
     fn add(&mut self, text: &str) {
         let to = match (self.place, self.findings.last_mut()) {
-            (Place::Field(field), _) if !SHORT.contains(&field) => self.fields.entry(field).or_default(),
-            (Place::Findings, Some((last, _))) if self.open.is_some() => last,
+            (ReviewPart::Field(field), _) if !SHORT.contains(&field) => self.fields.entry(field).or_default(),
+            (ReviewPart::Findings, Some((last, _))) if self.open.is_some() => last,
             _ => &mut self.remarks,
         };
         to.extend(["\n", text]);

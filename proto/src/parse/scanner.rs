@@ -5,7 +5,7 @@ use std::mem::take;
 use serde_json::{Map, Value};
 
 use super::{
-    block::Block,
+    block::EventBlock,
     claim::{self, claim_from_json},
     line, name,
     object::Object,
@@ -30,10 +30,10 @@ pub struct Scanner {
     line: Vec<u8>,
     follows_return: bool,
     is_in_fence: bool,
-    block: Option<Block>,
+    block: Option<EventBlock>,
     object: Option<Object>,
     /// A block that has ended, and may be a review. That runs to the next event, or to the end of the message.
-    review: Option<Block>,
+    review: Option<EventBlock>,
     /// The scores in the agent's own words since its last report.
     scores: Scores,
     /// A report with evidence but no reflection, which may yet follow as a table.
@@ -87,7 +87,7 @@ impl Scanner {
     /// Whether the last whole line belongs to an event that has not ended yet.
     pub fn is_inside_event(&self) -> bool {
         self.block.is_some()
-            || self.review.as_ref().is_some_and(Block::has_verdict)
+            || self.review.as_ref().is_some_and(EventBlock::has_verdict)
             || self.object.as_ref().is_some_and(Object::names_event)
     }
 
@@ -99,14 +99,14 @@ impl Scanner {
     #[cfg(test)]
     pub(super) fn held_bytes(&self) -> usize {
         self.line.len()
-            + self.block.as_ref().map_or(0, Block::held_bytes)
-            + self.review.as_ref().map_or(0, Block::held_bytes)
+            + self.block.as_ref().map_or(0, EventBlock::held_bytes)
+            + self.review.as_ref().map_or(0, EventBlock::held_bytes)
             + self.object.as_ref().map_or(0, Object::held_bytes)
     }
 
     fn end_line(&mut self) {
         let text = line::clean(&take(&mut self.line));
-        let next_block = Block::open(&text, self.is_in_fence);
+        let next_block = EventBlock::open(&text, self.is_in_fence);
         let next_object = || Object::open(&text);
         let is_taken = next_block.is_none()
             && match (&mut self.block, &mut self.object) {

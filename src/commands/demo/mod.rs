@@ -10,7 +10,7 @@ use std::{
 
 use woodward_coordinator::RunMode;
 
-use self::tour::{Files, Workflow};
+use self::tour::{DemoFiles, DemoWorkflow};
 use crate::{
     error::{Error, Exit, Result},
     output,
@@ -36,7 +36,7 @@ pub struct Args {
     dir: Option<PathBuf>,
     /// The workflow to show
     #[arg(long, value_name = "NAME", default_value = "sdlc")]
-    workflow: Workflow,
+    workflow: DemoWorkflow,
     /// Serve the dashboard on this host and port [default: 127.0.0.1:7171]
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
@@ -86,7 +86,7 @@ fn make_folder(wanted: Option<PathBuf>) -> Result<PathBuf> {
     made.map_err(|cause| Error::io(format!("cannot make {}", dir.display()), &cause))
 }
 
-fn write(folder: &Path, files: Files) -> Result<()> {
+fn write(folder: &Path, files: DemoFiles) -> Result<()> {
     files.iter().try_for_each(|(name, content)| {
         let path = folder.join(name);
         let written = fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, content));

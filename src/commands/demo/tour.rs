@@ -8,10 +8,10 @@ macro_rules! embed {
     };
 }
 
-pub type Files = &'static [(&'static str, &'static str)];
+pub type DemoFiles = &'static [(&'static str, &'static str)];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Workflow {
+pub enum DemoWorkflow {
     Sdlc,
     Plan,
     Document,
@@ -20,8 +20,8 @@ pub enum Workflow {
 
 pub struct Tour {
     pub name: &'static str,
-    pub project: Files,
-    pub agents: Files,
+    pub project: DemoFiles,
+    pub agents: DemoFiles,
     pub introduction: &'static str,
     /// How its run ends when all goes as scripted.
     pub exit: Exit,
@@ -31,7 +31,7 @@ pub struct Tour {
     pub tips: &'static [(&'static str, &'static str)],
 }
 
-impl Workflow {
+impl DemoWorkflow {
     pub fn tour(self) -> Tour {
         match self {
             Self::Sdlc => SDLC,

@@ -3,17 +3,17 @@
 use woodward_coordinator::{Project, check_remote, check_service};
 use woodward_proto::{SETTINGS_FILE, Service};
 
-use super::{Findings, failure};
+use super::{Diagnoses, failure};
 use crate::render::{
-    doctor::Finding,
+    doctor::Diagnosis,
     text::{self, count},
 };
 
 /// It only reads, so it cannot tell whether a key may write.
-pub async fn examine(project: &Project, target: Option<&str>, findings: &mut Findings) {
+pub async fn examine(project: &Project, target: Option<&str>, findings: &mut Diagnoses) {
     let delivery = &project.settings.policy.delivery;
     for service in delivery.services.keys() {
-        let answers = |issues| Finding::Fine(format!("it takes the key; {} selected", count(issues, "open issue")));
+        let answers = |issues| Diagnosis::Fine(format!("it takes the key; {} selected", count(issues, "open issue")));
         findings.add(
             &service.to_string().to_lowercase(),
             check_service(project, *service).await.map_or_else(failure, answers),
@@ -22,16 +22,16 @@ pub async fn examine(project: &Project, target: Option<&str>, findings: &mut Fin
     let github = project.settings.services.github.as_ref();
     if github.is_some_and(|github| github.access.label.is_none()) && !delivery.lands_by_pull_request {
         let cause = format!("{} has no use: no issue counts, and nothing lands by pull request", Service::GitHub);
-        findings.add("github", Finding::doubtful(cause, "set `label` under [github], or land = \"pr\""));
+        findings.add("github", Diagnosis::doubtful(cause, "set `label` under [github], or land = \"pr\""));
     }
     if let Some((github, target)) = github.zip(target).filter(|_| delivery.lands_by_pull_request) {
-        let is_ready = |()| Finding::Fine(format!("{} has every commit of {target}", github.remote));
+        let is_ready = |()| Diagnosis::Fine(format!("{} has every commit of {target}", github.remote));
         findings.add("remote", check_remote(project, &github.remote, target).map_or_else(failure, is_ready));
     }
     commands(project, findings);
 }
 
-fn commands(project: &Project, findings: &mut Findings) {
+fn commands(project: &Project, findings: &mut Diagnoses) {
     let (Ok(workflow), delivery) = (project.settings.workflow(None), &project.settings.policy.delivery) else { return };
     for (stage, run) in workflow.stages.iter().filter_map(|stage| Some((stage, stage.run.as_ref()?))) {
         let names = || run.steps().chain(&run.undo);
@@ -42,10 +42,10 @@ fn commands(project: &Project, findings: &mut Findings) {
         let cause = format!("{} lacks {}", stage.name, text::list(&unset));
         let remedy = format!("set what it lacks in {SETTINGS_FILE}, under [release] or [commands]");
         let finding = match (unset.is_empty(), &stage.when) {
-            (true, _) => Finding::Fine(format!("{} has {}; nothing was run", stage.name, text::list(names()))),
+            (true, _) => Diagnosis::Fine(format!("{} has {}; nothing was run", stage.name, text::list(names()))),
             // Only some tickets come to this stage.
-            (false, Some(_)) => Finding::doubtful(cause, remedy),
-            (false, None) => Finding::failed(cause, remedy),
+            (false, Some(_)) => Diagnosis::doubtful(cause, remedy),
+            (false, None) => Diagnosis::failed(cause, remedy),
         };
         findings.add("commands", finding);
     }

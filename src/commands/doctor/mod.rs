@@ -17,7 +17,7 @@ use crate::{
     intake, output,
     render::{
         self,
-        doctor::Finding,
+        doctor::Diagnosis,
         text::{self, count},
     },
 };
@@ -34,33 +34,33 @@ pub struct Args {
 
 /// Prints each finding as it comes, since the checks may take minutes.
 #[derive(Default)]
-struct Findings {
+struct Diagnoses {
     failures: usize,
     doubts: usize,
 }
 
-impl Findings {
-    fn add(&mut self, topic: &str, finding: Finding) {
-        self.failures += usize::from(matches!(finding, Finding::Failed { .. }));
-        self.doubts += usize::from(matches!(finding, Finding::Doubtful { .. }));
+impl Diagnoses {
+    fn add(&mut self, topic: &str, finding: Diagnosis) {
+        self.failures += usize::from(matches!(finding, Diagnosis::Failed { .. }));
+        self.doubts += usize::from(matches!(finding, Diagnosis::Doubtful { .. }));
         // A stdout that fails here fails for the summary too, which reports it.
         let _ = output::result(&render::doctor::finding(topic, &finding));
     }
 }
 
-fn failure(error: impl Into<Error>) -> Finding {
+fn failure(error: impl Into<Error>) -> Diagnosis {
     let error = error.into();
-    Finding::failed(error.cause, error.hint.unwrap_or_else(|| "mend this, and run `woodward doctor` again".into()))
+    Diagnosis::failed(error.cause, error.hint.unwrap_or_else(|| "mend this, and run `woodward doctor` again".into()))
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = access::project()?;
-    let mut findings = Findings::default();
+    let mut findings = Diagnoses::default();
     settings(&project, &mut findings);
     let target = project.repo.preflight(project.known_target().as_deref());
     let target = target.map_err(|error| findings.add("git", failure(error))).ok();
     if let Some(target) = &target {
-        findings.add("git", Finding::Fine(format!("tickets can land on {target}, under your name")));
+        findings.add("git", Diagnosis::Fine(format!("tickets can land on {target}, under your name")));
     }
     log(&project, &mut findings).await;
     let owners = backlog(&project, &mut findings).await;
@@ -72,7 +72,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let can_confine = sandbox::examine(&project, &mut findings);
     machine(&project, &mut findings);
     if project.settings.nats_url.is_some() {
-        let reached = |version| Finding::Fine(format!("version {version} answers, with JetStream"));
+        let reached = |version| Diagnosis::Fine(format!("version {version} answers, with JetStream"));
         findings.add("nats", woodward_coordinator::check_nats(&project).await.map_or_else(failure, reached));
     }
     delivery::examine(&project, target.as_deref(), &mut findings).await;
@@ -88,20 +88,20 @@ pub async fn run(args: Args) -> Result<Exit> {
     Ok(if findings.failures == 0 { Exit::Success } else { Exit::Failure })
 }
 
-fn settings(project: &Project, findings: &mut Findings) {
+fn settings(project: &Project, findings: &mut Diagnoses) {
     if !project.root.join(SETTINGS_FILE).exists() && !project.settings.has_agents() {
         return findings
-            .add("settings", Finding::failed(format!("there is no {SETTINGS_FILE}"), "run `woodward init`"));
+            .add("settings", Diagnosis::failed(format!("there is no {SETTINGS_FILE}"), "run `woodward init`"));
     }
     let valid = format!("{SETTINGS_FILE} is valid; the workflow is {}", project.settings.workflow);
-    findings.add("settings", Finding::Fine(valid));
+    findings.add("settings", Diagnosis::Fine(valid));
     for Problem { file, line, message, hint, .. } in &project.warnings {
         let remedy = hint.as_deref().unwrap_or("mend that line");
-        findings.add("settings", Finding::doubtful(format!("{file}:{line}: {message}"), remedy));
+        findings.add("settings", Diagnosis::doubtful(format!("{file}:{line}: {message}"), remedy));
     }
 }
 
-async fn log(project: &Project, findings: &mut Findings) {
+async fn log(project: &Project, findings: &mut Diagnoses) {
     if !access::has_log(project) {
         return;
     }
@@ -109,10 +109,12 @@ async fn log(project: &Project, findings: &mut Findings) {
     match board.await {
         Ok(Board { seq, tickets, notices, .. }) => {
             let (records, tickets) = (count(seq as usize, "record"), count(tickets.len(), "ticket"));
-            findings.add("log", Finding::Fine(format!("{records} about {tickets}")));
+            findings.add("log", Diagnosis::Fine(format!("{records} about {tickets}")));
             for notice in notices {
-                findings
-                    .add("log", Finding::doubtful(notice, "work waits for this; `woodward why ID` says what frees it"));
+                findings.add(
+                    "log",
+                    Diagnosis::doubtful(notice, "work waits for this; `woodward why ID` says what frees it"),
+                );
             }
         }
         Err(error) => findings.add("log", failure(error)),
@@ -120,7 +122,7 @@ async fn log(project: &Project, findings: &mut Findings) {
 }
 
 /// Gives the owners of the tickets that are still to do.
-async fn backlog(project: &Project, findings: &mut Findings) -> BTreeSet<Role> {
+async fn backlog(project: &Project, findings: &mut Diagnoses) -> BTreeSet<Role> {
     let known = access::known_tickets(project).await.unwrap_or_default();
     let Ok(read) = intake::read(&[], project).map_err(|error| findings.add("backlog", failure(error))) else {
         return BTreeSet::new();
@@ -128,32 +130,32 @@ async fn backlog(project: &Project, findings: &mut Findings) -> BTreeSet<Role> {
     let Some(mut backlog) = read else {
         if known.is_empty() {
             let remedy = "set `backlog` in woodward.toml, name one as in `woodward run PATH`, or use `woodward add`";
-            findings.add("backlog", Finding::doubtful("there are no tickets yet", remedy));
+            findings.add("backlog", Diagnosis::doubtful("there are no tickets yet", remedy));
         }
         return BTreeSet::new();
     };
     backlog.validate(&known);
     let (tickets, remedy) = (count(backlog.entries.len(), "ticket"), "`woodward check` shows each, with its line");
     let finding = match (intake::errors(&backlog.problems), backlog.problems.len()) {
-        (0, 0) => Finding::Fine(tickets),
-        (0, warnings) => Finding::doubtful(format!("{tickets}, {}", count(warnings, "warning")), remedy),
-        (errors, _) => Finding::failed(format!("{tickets}, {}", count(errors, "error")), remedy),
+        (0, 0) => Diagnosis::Fine(tickets),
+        (0, warnings) => Diagnosis::doubtful(format!("{tickets}, {}", count(warnings, "warning")), remedy),
+        (errors, _) => Diagnosis::failed(format!("{tickets}, {}", count(errors, "error")), remedy),
     };
     findings.add("backlog", finding);
     backlog.entries.into_iter().filter(|entry| !entry.ticket.done).map(|entry| entry.ticket.role).collect()
 }
 
-fn machine(project: &Project, findings: &mut Findings) {
+fn machine(project: &Project, findings: &mut Diagnoses) {
     if let Some(free) = woodward_process::free_disk(&project.worktree_dir) {
         let found = format!("{} free for worktrees in {}", text::bytes(free), project.worktree_dir.display());
         let least = project.settings.min_free_disk;
         let remedy =
             format!("work needs {}: free some space, or set `worktree_dir` or `min_free_disk`", text::bytes(least));
-        findings.add("disk", if free < least { Finding::failed(found, remedy) } else { Finding::Fine(found) });
+        findings.add("disk", if free < least { Diagnosis::failed(found, remedy) } else { Diagnosis::Fine(found) });
     }
     if let Some(free) = woodward_process::free_memory() {
         let (found, remedy) = (format!("{} free", text::bytes(free)), "close other programs, or workers will wait");
         let is_low = free < MEMORY_FOR_ONE_WORKER;
-        findings.add("memory", if is_low { Finding::doubtful(found, remedy) } else { Finding::Fine(found) });
+        findings.add("memory", if is_low { Diagnosis::doubtful(found, remedy) } else { Diagnosis::Fine(found) });
     }
 }

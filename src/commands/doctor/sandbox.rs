@@ -5,17 +5,20 @@ use std::path::PathBuf;
 use woodward_coordinator::Project;
 use woodward_process::sandbox::Sandbox;
 
-use super::Findings;
-use crate::render::{doctor::Finding, text};
+use super::Diagnoses;
+use crate::render::{doctor::Diagnosis, text};
 
 /// Whether commands can run as the settings ask.
-pub fn examine(project: &Project, findings: &mut Findings) -> bool {
+pub fn examine(project: &Project, findings: &mut Diagnoses) -> bool {
     let mut add = |finding| findings.add("sandbox", finding);
     let (strength, own) = match project.try_sandbox().map(|strength| strength.zip(project.settings.sandbox.as_ref())) {
         Ok(Some(found)) => found,
         Ok(None) => {
             let cause = "it is off: agents, `setup` and checks have all your rights, keys and variables";
-            add(Finding::doubtful(cause, "remove `mode` under [sandbox], unless this machine holds nothing of yours"));
+            add(Diagnosis::doubtful(
+                cause,
+                "remove `mode` under [sandbox], unless this machine holds nothing of yours",
+            ));
             return true;
         }
         Err(error) => {
@@ -36,18 +39,18 @@ pub fn examine(project: &Project, findings: &mut Findings) -> bool {
     ] {
         lines.extend((!list.is_empty()).then(|| format!("{label}: {list}")));
     }
-    add(Finding::Fine(lines.join("\n")));
+    add(Diagnosis::Fine(lines.join("\n")));
     for gap in strength.gaps {
-        add(Finding::doubtful(format!("this kernel allows {gap}"), "use a newer kernel, or a container"));
+        add(Diagnosis::doubtful(format!("this kernel allows {gap}"), "use a newer kernel, or a container"));
     }
     let precious: Vec<_> = standard.hide.iter().chain([&project.root, &project.state_dir]).collect();
     for open in &own.write {
         if open.extension().is_some() && !open.exists() {
-            add(Finding::doubtful(format!("`write` names {}, which is not there", open.display()), "create it"));
+            add(Diagnosis::doubtful(format!("`write` names {}, which is not there", open.display()), "create it"));
         }
         if let Some(exposed) = precious.iter().find(|path| path.starts_with(open)) {
             let cause = format!("`write` opens {}, and so {}", open.display(), exposed.display());
-            add(Finding::doubtful(cause, "name only the folders that your tools need"));
+            add(Diagnosis::doubtful(cause, "name only the folders that your tools need"));
         }
     }
     true

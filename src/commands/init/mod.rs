@@ -31,7 +31,7 @@ const BACKLOGS: [&str; 10] = [
 ];
 const AGENTS: [&str; 2] = ["claude", "codex"];
 
-struct Found {
+struct Detected {
     branch: Option<String>,
     stack: Stack,
     backlog: Option<&'static str>,
@@ -47,7 +47,7 @@ pub fn run() -> Result<Exit> {
             "{SETTINGS_FILE} exists already, and is left as it is. Next: `woodward doctor`."
         ));
     }
-    let found = Found {
+    let found = Detected {
         branch: repo.current_branch()?,
         stack: Stack::of(root),
         backlog: BACKLOGS.into_iter().find(|name| holds_tickets(root, name)),
@@ -74,7 +74,7 @@ fn list_line(key: &str, items: &[impl AsRef<str>], example: &str) -> String {
     }
 }
 
-impl Found {
+impl Detected {
     fn settings(&self) -> String {
         let Stack { checks, setup, always_in_scope, protected, .. } = &self.stack;
         let target =
@@ -149,14 +149,14 @@ mod tests {
     #[test]
     fn the_settings_load_whatever_was_found() {
         let root = tempfile::tempdir().unwrap();
-        let load = |found: Found| Settings::parse(&found.settings(), root.path()).unwrap();
-        let nothing = load(Found { branch: None, stack: Stack::of(root.path()), backlog: None, agent: None });
+        let load = |found: Detected| Settings::parse(&found.settings(), root.path()).unwrap();
+        let nothing = load(Detected { branch: None, stack: Stack::of(root.path()), backlog: None, agent: None });
         assert!(!nothing.settings.has_agents());
 
         std::fs::write(root.path().join("go.mod"), "").unwrap();
         let branch = Some("odd\"é".to_owned());
         let stack = Stack::of(root.path());
-        let all = load(Found { branch: branch.clone(), stack, backlog: Some("TODO"), agent: Some("codex") });
+        let all = load(Detected { branch: branch.clone(), stack, backlog: Some("TODO"), agent: Some("codex") });
         assert_eq!((all.warnings, all.settings.target), (Vec::new(), branch));
         assert!(all.settings.policy.budget.total_tokens.is_some());
     }

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 
 use crate::{
     collector::Collector,
-    draft::Draft,
+    draft::TicketDraft,
     field::Field,
     limits::{MAX_INHERITED, MAX_NESTING},
     value::{Form, bare, is_id, without_links},
 };
 
 pub(super) struct Member {
-    pub draft: Draft,
+    pub draft: TicketDraft,
     pub line: usize,
     pub parent: Option<String>,
     /// Another name that its children may know it by, such as Jira's numeric id.
@@ -21,7 +21,7 @@ pub(super) struct Member {
 
 impl Member {
     pub fn new(line: usize) -> Self {
-        Self { draft: Draft::new(line), line, parent: None, alias: None }
+        Self { draft: TicketDraft::new(line), line, parent: None, alias: None }
     }
 }
 

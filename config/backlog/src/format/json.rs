@@ -40,7 +40,7 @@ pub(super) fn opens(text: &str) -> bool {
 
 pub(super) fn read(text: &str, collector: &mut Collector) {
     let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
-    let mut file = File { text, line_ends, members: Vec::new(), list: None, collector };
+    let mut file = JsonFile { text, line_ends, members: Vec::new(), list: None, collector };
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
     let objects = lines().filter(|line| line.trim_start().starts_with("{\"") || line.starts_with("{ \"")).count();
     let is_wrapper = || lines().next().is_some_and(|line| line.trim_end().ends_with(['[', '{', ',']));
@@ -53,7 +53,7 @@ pub(super) fn read(text: &str, collector: &mut Collector) {
     family::finish(file.members, collector);
 }
 
-struct File<'a, 'r, 'c> {
+struct JsonFile<'a, 'r, 'c> {
     text: &'a str,
     line_ends: Vec<usize>,
     members: Vec<Member>,
@@ -62,7 +62,7 @@ struct File<'a, 'r, 'c> {
     collector: &'r mut Collector<'c>,
 }
 
-impl<'a> File<'a, '_, '_> {
+impl<'a> JsonFile<'a, '_, '_> {
     /// The line on which a slice of the text begins.
     fn line(&self, part: &str) -> usize {
         let offset = part.as_ptr().addr() - self.text.as_ptr().addr();

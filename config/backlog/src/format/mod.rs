@@ -1,7 +1,7 @@
-//! One module for each format. To add one, write a `read(text, collector)` that fills a [`Draft`] for each ticket, and
+//! One module for each format. To add one, write a `read(text, collector)` that fills a [`TicketDraft`] for each ticket, and
 //! give it a variant of `Format` and a test in `Format::of`.
 //!
-//! [`Draft`]: crate::draft::Draft
+//! [`TicketDraft`]: crate::draft::Draft
 
 mod beads;
 mod family;

@@ -17,7 +17,7 @@ const MAX_LEAD_LINES: usize = 20;
 const MAX_NAME_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Column {
+enum TableColumn {
     Field(Field),
     /// Jira's estimate.
     Seconds,
@@ -43,58 +43,58 @@ const STAND_INS: [(&str, Field); 10] = [
     ("body", Field::Description),
 ];
 
-fn column(name: &str) -> Column {
+fn column(name: &str) -> TableColumn {
     let squashed = squash(name);
     let name = squashed.strip_prefix("customfield").unwrap_or(&squashed);
     match name {
-        "inwardissuelinkblocks" | "inwardissuelinkblocker" => Column::Field(Field::DependsOn),
-        "outwardissuelinkblocks" | "outwardissuelinkblocker" => Column::Field(Field::Blocks),
-        "resolution" | "statuscategory" | "statereason" => Column::Field(Field::Status),
-        "originalestimate" => Column::Seconds,
-        "url" | "htmlurl" | "issueurl" => Column::Url,
-        "parent" | "parentid" | "parentkey" | "parentissue" | "epiclink" => Column::Parent,
-        "issueid" => Column::Alias,
-        name => Field::named(name).map_or(Column::Unused, Column::Field),
+        "inwardissuelinkblocks" | "inwardissuelinkblocker" => TableColumn::Field(Field::DependsOn),
+        "outwardissuelinkblocks" | "outwardissuelinkblocker" => TableColumn::Field(Field::Blocks),
+        "resolution" | "statuscategory" | "statereason" => TableColumn::Field(Field::Status),
+        "originalestimate" => TableColumn::Seconds,
+        "url" | "htmlurl" | "issueurl" => TableColumn::Url,
+        "parent" | "parentid" | "parentkey" | "parentissue" | "epiclink" => TableColumn::Parent,
+        "issueid" => TableColumn::Alias,
+        name => Field::named(name).map_or(TableColumn::Unused, TableColumn::Field),
     }
 }
 
 /// The columns that a row names, if it is a header.
-fn columns(row: &StringRecord) -> Option<Vec<Column>> {
+fn columns(row: &StringRecord) -> Option<Vec<TableColumn>> {
     let names = || row.iter().map(|cell| if cell.trim().len() <= MAX_NAME_BYTES { cell } else { "" });
     let mut columns: Vec<_> = names().map(column).collect();
     for (name, field) in STAND_INS {
-        if !columns.contains(&Column::Field(field))
+        if !columns.contains(&TableColumn::Field(field))
             && let Some(at) = names().position(|cell| squash(cell) == name)
         {
-            columns[at] = Column::Field(field);
+            columns[at] = TableColumn::Field(field);
         }
     }
-    columns.contains(&Column::Field(Field::Title)).then_some(columns)
+    columns.contains(&TableColumn::Field(Field::Title)).then_some(columns)
 }
 
 fn rows(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
     ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes())
 }
 
-struct Header {
+struct TableHeader {
     /// From 0.
     line: usize,
     delimiter: u8,
     names: StringRecord,
-    columns: Vec<Column>,
+    columns: Vec<TableColumn>,
 }
 
 /// The first line with several known columns, at the delimiter that gives the most; or else the first with one.
-fn header(text: &str, lead_lines: usize) -> Option<Header> {
+fn header(text: &str, lead_lines: usize) -> Option<TableHeader> {
     let lines = text.lines().take(lead_lines + 1).enumerate();
     let headers = lines.flat_map(|(line, text)| {
         b",;\t|".iter().filter_map(move |&delimiter| {
             let names = rows(text, delimiter).into_records().next()?.ok()?;
-            Some(Header { line, delimiter, columns: columns(&names)?, names })
+            Some(TableHeader { line, delimiter, columns: columns(&names)?, names })
         })
     });
     headers.min_by_key(|header| {
-        let known = header.columns.iter().filter(|column| **column != Column::Unused).count();
+        let known = header.columns.iter().filter(|column| **column != TableColumn::Unused).count();
         (known < 2, header.columns.len() < 2, header.line, std::cmp::Reverse(known))
     })
 }
@@ -106,9 +106,9 @@ pub(super) fn opens(text: &str) -> bool {
 
 pub(super) fn read(text: &str, collector: &mut Collector) {
     let Some(mut header) = header(text, MAX_LEAD_LINES) else { return };
-    for (name, column) in header.names.iter().zip(&mut header.columns).filter(|(_, c)| **c == Column::Unused) {
-        *column = recognise_field(name, header.line + 1, collector).map_or(Column::Unused, Column::Field);
-        if *column == Column::Unused {
+    for (name, column) in header.names.iter().zip(&mut header.columns).filter(|(_, c)| **c == TableColumn::Unused) {
+        *column = recognise_field(name, header.line + 1, collector).map_or(TableColumn::Unused, TableColumn::Field);
+        if *column == TableColumn::Unused {
             check_unread(name, header.line + 1, collector);
         }
     }
@@ -171,28 +171,28 @@ fn is_well_quoted(raw: &str, delimiter: u8) -> bool {
     !is_quoted
 }
 
-fn ticket(row: &StringRecord, columns: &[Column], line: usize) -> Member {
+fn ticket(row: &StringRecord, columns: &[TableColumn], line: usize) -> Member {
     let mut member = Member::new(line);
-    let has_ids = columns.contains(&Column::Field(Field::Id));
+    let has_ids = columns.contains(&TableColumn::Field(Field::Id));
     let cells = || columns.iter().zip(row.iter().map(str::trim)).filter(|(_, cell)| !cell.is_empty());
     for (column, cell) in cells() {
         match *column {
-            Column::Field(field @ (Field::Criteria | Field::Verify)) => {
+            TableColumn::Field(field @ (Field::Criteria | Field::Verify)) => {
                 for item in cell.lines() {
                     member.draft.put(field, ListItem::parse(item).map_or(item, |item| item.text), Form::Typed, line);
                 }
             }
-            Column::Field(field) => member.draft.put(field, cell, Form::Typed, line),
-            Column::Url if !has_ids => {
+            TableColumn::Field(field) => member.draft.put(field, cell, Form::Typed, line),
+            TableColumn::Url if !has_ids => {
                 let number = cell.rsplit('/').next().filter(|number| number.parse::<u64>().is_ok());
                 member.draft.put(Field::Id, number.unwrap_or(""), Form::Item, line);
             }
-            Column::Parent => member.parent = Some(cell.to_owned()),
-            Column::Alias => member.alias = Some(cell.to_owned()),
-            Column::Seconds | Column::Url | Column::Unused => {}
+            TableColumn::Parent => member.parent = Some(cell.to_owned()),
+            TableColumn::Alias => member.alias = Some(cell.to_owned()),
+            TableColumn::Seconds | TableColumn::Url | TableColumn::Unused => {}
         }
     }
-    if let Some((_, cell)) = cells().find(|(column, _)| **column == Column::Seconds)
+    if let Some((_, cell)) = cells().find(|(column, _)| **column == TableColumn::Seconds)
         && member.draft.first(Field::Effort).is_none()
     {
         let unit = if cell.parse::<u64>().is_ok() { "s" } else { "" };

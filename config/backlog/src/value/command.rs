@@ -2,12 +2,12 @@
 
 use woodward_proto::clip;
 
-use super::{Doubt, markup::is_joiner};
+use super::{ValueProblem, markup::is_joiner};
 
 const ONE_A_LINE: &str = "put each command in backticks, on a line of its own";
 
 /// The code spans that the text begins with or, if it begins with none, the whole text.
-pub(crate) fn commands(text: &str, doubts: &mut Vec<Doubt>) -> Vec<String> {
+pub(crate) fn commands(text: &str, doubts: &mut Vec<ValueProblem>) -> Vec<String> {
     let mut rest = match text.split_once(' ') {
         Some((verb, rest)) if verb.trim_end_matches(':').eq_ignore_ascii_case("run") && rest.starts_with('`') => rest,
         _ => text,
@@ -27,12 +27,16 @@ pub(crate) fn commands(text: &str, doubts: &mut Vec<Doubt>) -> Vec<String> {
         });
         if is_sentence || text.contains('`') {
             let message = format!("all of {:?} is run as a shell command", clip(text, 80));
-            doubts.push(Doubt::warning(message, "put the command in backticks, and prose under Acceptance Criteria"));
+            doubts.push(ValueProblem::warning(
+                message,
+                "put the command in backticks, and prose under Acceptance Criteria",
+            ));
         }
         return vec![text.trim_start_matches("$ ").to_owned()];
     }
     if rest.contains('`') {
-        doubts.push(Doubt::warning(format!("{:?} is a note, and is not run", clip(rest.trim(), 80)), ONE_A_LINE));
+        doubts
+            .push(ValueProblem::warning(format!("{:?} is a note, and is not run", clip(rest.trim(), 80)), ONE_A_LINE));
     }
     commands.retain(|command| !command.is_empty());
     commands

@@ -3,7 +3,7 @@
 use woodward_proto::{TicketId, clip, id_like_words};
 
 use super::{
-    Doubt, Form,
+    Form, ValueProblem,
     markup::{is_joiner, past_notes, pieces, split_note, without_links},
 };
 
@@ -57,7 +57,7 @@ fn is_id_like(word: &str) -> bool {
     word.contains(|c: char| c.is_ascii_digit()) || word.contains(['-', '_']) && word.contains(char::is_alphabetic)
 }
 
-pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<TicketId> {
+pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<ValueProblem>) -> Vec<TicketId> {
     if form == Form::Item
         && !text.contains(',')
         && let Ok(id) = TicketId::parse(text)
@@ -78,14 +78,14 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<Doubt>) -> Vec<Ticket
             for word in words(value, &mut noun, doubts) {
                 match TicketId::parse(&word) {
                     Ok(id) => ids.push(id),
-                    Err(invalid) => doubts.push(Doubt::error(invalid.to_string(), LIST_THEM)),
+                    Err(invalid) => doubts.push(ValueProblem::error(invalid.to_string(), LIST_THEM)),
                 }
             }
         }
         let shaped = id_like_words(note).find(|word| is_keyed_id(word) || is_id(word) && is_sibling(word, &ids));
         if let Some(other) = shaped.map(str::to_owned).or_else(|| numbers(note).find(|id| is_sibling(id, &ids))) {
             let message = format!("{other} stands in a note, so it is not taken as a dependency");
-            doubts.push(Doubt::warning(message, LIST_THEM));
+            doubts.push(ValueProblem::warning(message, LIST_THEM));
         }
     }
     ids
@@ -123,7 +123,7 @@ fn begins_id(text: &str, is_joined: bool) -> bool {
 }
 
 /// The ids in what stands between two commas. `noun` carries the word of `Tasks 1, 2` on to the next.
-fn words<'a>(value: &'a str, noun: &mut Option<&'a str>, doubts: &mut Vec<Doubt>) -> Vec<String> {
+fn words<'a>(value: &'a str, noun: &mut Option<&'a str>, doubts: &mut Vec<ValueProblem>) -> Vec<String> {
     let all: Vec<&str> = value.split_whitespace().map(bare).collect();
     let is_range = all.windows(3).any(|three| {
         is_id_like(three[0]) && ["to", "through", "thru", "…", ""].contains(&three[1]) && is_id_like(three[2])
@@ -139,10 +139,10 @@ fn words<'a>(value: &'a str, noun: &mut Option<&'a str>, doubts: &mut Vec<Doubt>
     let has_stray_number = words.iter().any(|word| !is_taken(word) && word.contains(|c: char| c.is_ascii_digit()));
     let found: Vec<String> = words.into_iter().filter(is_taken).map(str::to_owned).collect();
     if is_range || found.is_empty() {
-        doubts.push(Doubt::error(format!("cannot tell which tickets {:?} means", clip(value, 80)), LIST_THEM));
+        doubts.push(ValueProblem::error(format!("cannot tell which tickets {:?} means", clip(value, 80)), LIST_THEM));
     } else if has_stray_number {
         let message = format!("{:?} is read as {}", clip(value, 80), clip(&found.join(", "), 80));
-        doubts.push(Doubt::warning(message, LIST_THEM));
+        doubts.push(ValueProblem::warning(message, LIST_THEM));
     }
     found
 }

@@ -14,7 +14,7 @@ pub(crate) use derived::{derived_id, is_derived};
 pub(crate) use id::{bare, ids, is_id, is_id_list, is_keyed_id, loose_id, numbered_id, series};
 pub(crate) use markup::{ListItem, is_joiner, names, unwrapped, without_links};
 pub(crate) use path::{is_path_like, is_verb, paths};
-pub(crate) use word::{Standing, flag, is_nothing, minutes, priority, resembles_done, role, standing};
+pub(crate) use word::{WrittenStatus, flag, is_nothing, minutes, priority, resembles_done, role, standing};
 
 /// How far a value has been taken apart already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,13 +27,13 @@ pub(crate) enum Form {
 
 /// A problem with a value, before its place is known.
 #[derive(Debug)]
-pub(crate) struct Doubt {
+pub(crate) struct ValueProblem {
     pub is_error: bool,
     pub message: String,
     pub hint: String,
 }
 
-impl Doubt {
+impl ValueProblem {
     pub fn warning(message: String, hint: &str) -> Self {
         Self { is_error: false, message, hint: hint.to_owned() }
     }

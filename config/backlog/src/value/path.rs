@@ -5,7 +5,7 @@ use std::path::Path;
 use woodward_proto::{PathPattern, clip};
 
 use super::{
-    Doubt, Form,
+    Form, ValueProblem,
     markup::{is_joiner, past_notes, pieces, reduce_links, split_note, unwrapped},
 };
 use crate::field::squash;
@@ -38,7 +38,7 @@ fn has_ending(word: &str) -> bool {
     ending.starts_with(char::is_alphabetic) && ending.chars().all(char::is_alphanumeric)
 }
 
-pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<Doubt>) -> Vec<PathPattern> {
+pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<ValueProblem>) -> Vec<PathPattern> {
     let text = reduce_links(text, linked_path);
     let is_one = form == Form::Item && !text.contains(", ");
     let (mut written, mut is_in_note) = (Vec::new(), false);
@@ -79,7 +79,7 @@ fn without_verb(piece: &str) -> &str {
 }
 
 /// Takes the paths at the start of the piece, and returns the note after them.
-fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: &mut Vec<Doubt>) -> &'a str {
+fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: &mut Vec<ValueProblem>) -> &'a str {
     let mut rest = if piece.starts_with("**`") { &piece[2..] } else { piece };
     if let Some(quote) = rest.chars().next().filter(|&c| matches!(c, '`' | '"') && rest[1..].contains(c)) {
         while let Some((_, opened)) = rest.split_once(quote).filter(|(between, _)| joins_paths(between))
@@ -103,7 +103,7 @@ fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: 
     } else {
         if words.len() > 1 && form == Form::Typed {
             let message = format!("{:?} is read as one path, spaces and all", clip(value, 80));
-            doubts.push(Doubt::warning(message, USE_BACKTICKS));
+            doubts.push(ValueProblem::warning(message, USE_BACKTICKS));
         }
         paths.push(value);
     }
@@ -111,7 +111,7 @@ fn take_paths<'a>(piece: &'a str, form: Form, paths: &mut Vec<&'a str>, doubts: 
 }
 
 /// Takes the plain paths that follow one in quotes, and returns the note after them.
-fn take_unquoted<'a>(rest: &'a str, paths: &mut Vec<&'a str>, doubts: &mut Vec<Doubt>) -> &'a str {
+fn take_unquoted<'a>(rest: &'a str, paths: &mut Vec<&'a str>, doubts: &mut Vec<ValueProblem>) -> &'a str {
     let (value, note) = split_note(rest);
     // What touches the closing quote, such as a line number, belongs to that path.
     let words = value.split_whitespace().skip(usize::from(!rest.starts_with(' ')));
@@ -130,12 +130,12 @@ fn take_unquoted<'a>(rest: &'a str, paths: &mut Vec<&'a str>, doubts: &mut Vec<D
     note
 }
 
-fn read_as_note(words: &[&str]) -> Doubt {
+fn read_as_note(words: &[&str]) -> ValueProblem {
     let message = format!("{:?} is read as a note, and not as a path", clip(&words.join(" "), 80));
-    Doubt::warning(message, "put commas between paths, and a note in parentheses")
+    ValueProblem::warning(message, "put commas between paths, and a note in parentheses")
 }
 
-fn check_note(note: &str, doubts: &mut Vec<Doubt>) {
+fn check_note(note: &str, doubts: &mut Vec<ValueProblem>) {
     // As in `a.py (new) and Makefile`.
     let tail: Vec<&str> = split_note(note.rsplit(") ").next().unwrap_or("")).0.split_whitespace().collect();
     if let ["and" | "&" | "+", word] = tail[..] {
@@ -144,11 +144,11 @@ fn check_note(note: &str, doubts: &mut Vec<Doubt>) {
     let mut words = note.split_whitespace().map(|word| word.trim_matches(['(', ')', '`', ',', '.', ':']));
     if let Some(word) = words.find(|word| word.contains(['/', '\\']) && has_ending(word) && !word.contains("://")) {
         let message = format!("{:?} stands in a note, so it is not taken as a path", clip(word, 80));
-        doubts.push(Doubt::warning(message, USE_BACKTICKS));
+        doubts.push(ValueProblem::warning(message, USE_BACKTICKS));
     }
 }
 
-fn pattern(written: &str, root: &Path, doubts: &mut Vec<Doubt>) -> Option<PathPattern> {
+fn pattern(written: &str, root: &Path, doubts: &mut Vec<ValueProblem>) -> Option<PathPattern> {
     let mut path = unwrapped(written).trim_matches('`').trim_end_matches(':').to_owned();
     if path.contains('/') {
         // Beside forward slashes, these are Markdown's escapes and not Windows' separators.
@@ -165,17 +165,17 @@ fn pattern(written: &str, root: &Path, doubts: &mut Vec<Doubt>) -> Option<PathPa
     let inside = path.strip_prefix(root).filter(|_| root.starts_with('/')).and_then(|rest| rest.strip_prefix('/'));
     let path = inside.unwrap_or(path);
     if squash(path) == "tbd" || path.contains("://") {
-        doubts.push(Doubt::warning(format!("{:?} is no path, so it is dropped", clip(path, 80)), USE_BACKTICKS));
+        doubts.push(ValueProblem::warning(format!("{:?} is no path, so it is dropped", clip(path, 80)), USE_BACKTICKS));
         return None;
     }
     if path.contains('{') && path.contains(',') {
         let message = format!("the braces in {:?} are taken literally", clip(path, 80));
-        doubts.push(Doubt::warning(message, "list each path, or use *, the only wildcard"));
+        doubts.push(ValueProblem::warning(message, "list each path, or use *, the only wildcard"));
     }
     PathPattern::parse(path)
         .map_err(|invalid| {
             let message = format!("the path {:?} is dropped: {}", invalid.text, invalid.rule);
-            doubts.push(Doubt::warning(message, "name a file or folder of the repository, such as src/cart.py"));
+            doubts.push(ValueProblem::warning(message, "name a file or folder of the repository, such as src/cart.py"));
         })
         .ok()
 }

@@ -53,7 +53,7 @@ pub(crate) fn flag(text: &str) -> Option<bool> {
 
 /// Where a ticket has several statuses, as in a Jira export, the greatest counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Standing {
+pub(crate) enum WrittenStatus {
     Open,
     Done,
     /// Cancelled or put off: nobody should work on it.
@@ -75,21 +75,21 @@ const DONE: [&str; 12] = [
     "released",
 ];
 
-pub(crate) fn standing(text: &str) -> Option<Standing> {
+pub(crate) fn standing(text: &str) -> Option<WrittenStatus> {
     // "Done 2026-01-05" is done.
     let word: String = gist(text).chars().filter(|c| c.is_alphabetic()).collect();
     match word.as_str() {
-        "" if text.contains(['✅', '✔', '✓']) => Some(Standing::Done),
-        word if DONE.contains(&word) && is_a_share(text) => Some(Standing::Open),
-        word if DONE.contains(&word) => Some(Standing::Done),
+        "" if text.contains(['✅', '✔', '✓']) => Some(WrittenStatus::Done),
+        word if DONE.contains(&word) && is_a_share(text) => Some(WrittenStatus::Open),
+        word if DONE.contains(&word) => Some(WrittenStatus::Done),
         "cancelled" | "canceled" | "wontdo" | "wontfix" | "notplanned" | "duplicate" | "obsolete" | "dropped"
         | "abandoned" | "rejected" | "declined" | "tombstone" | "deferred" | "onhold" | "icebox" | "pinned" => {
-            Some(Standing::Shelved)
+            Some(WrittenStatus::Shelved)
         }
         "open" | "todo" | "ready" | "backlog" | "blocked" | "inprogress" | "locked" | "implementing" | "rework"
-        | "review" | "inreview" | "qareview" => Some(Standing::Open),
+        | "review" | "inreview" | "qareview" => Some(WrittenStatus::Open),
         // Some trackers name a stage after the role that has the ticket.
-        word => Role::recognise(word, []).map(|_| Standing::Open),
+        word => Role::recognise(word, []).map(|_| WrittenStatus::Open),
     }
 }
 

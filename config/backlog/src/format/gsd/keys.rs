@@ -2,7 +2,7 @@
 
 use woodward_proto::clip;
 
-use super::yaml::Node;
+use super::yaml::YamlNode;
 use crate::{
     collector::Collector,
     field::{Field, is_slip, squash},
@@ -24,11 +24,11 @@ const PLAN: &[&str] = &[
 const MUST_HAVES: &[&str] = &["truths", "artifacts", "key_links"];
 const ARTIFACT: &[&str] = &["path", "provides", "exports", "contains", "also_contains", "min_lines", "max_lines"];
 
-pub(super) fn respell(front: &mut Node, collector: &mut Collector) {
+pub(super) fn respell(front: &mut YamlNode, collector: &mut Collector) {
     respell_map(front, PLAN, collector);
 }
 
-fn respell_map(map: &mut Node, known: &[&'static str], collector: &mut Collector) {
+fn respell_map(map: &mut YamlNode, known: &[&'static str], collector: &mut Collector) {
     for item in &mut map.items {
         respell_map(item, known, collector);
     }
@@ -47,7 +47,7 @@ fn respell_map(map: &mut Node, known: &[&'static str], collector: &mut Collector
     }
 }
 
-fn proper(key: &str, value: &Node, known: &[&'static str], collector: &mut Collector) -> Option<&'static str> {
+fn proper(key: &str, value: &YamlNode, known: &[&'static str], collector: &mut Collector) -> Option<&'static str> {
     let (squashed, shown) = (squash(key), clip(key, 60));
     let of_field = |field| match field {
         Some(Field::DependsOn) if known == PLAN => Some("depends_on"),

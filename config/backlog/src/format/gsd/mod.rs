@@ -10,10 +10,10 @@ mod yaml;
 
 use woodward_proto::{Expectation, PathPattern, ReportPaths, Role, Ticket, TicketId, clip, one_line};
 
-use self::{front::Parts, place::Number, yaml::Node};
+use self::{front::Parts, place::Number, yaml::YamlNode};
 pub(crate) use self::{
     order::settle,
-    place::{Neighbours, Place, Surroundings, strip_ending},
+    place::{FileSurroundings, Neighbours, PlanLocation, strip_ending},
 };
 use crate::{
     collector::Collector,
@@ -26,10 +26,10 @@ const WORKFLOW: &str = "plan";
 const MAX_TITLE_BYTES: usize = 120;
 
 /// A plan whose ticket still lacks its dependencies, and whose id may have to be made unique.
-pub(crate) struct Plan {
+pub(crate) struct GsdPlan {
     ticket: Ticket,
     file: String,
-    place: Place,
+    place: PlanLocation,
     phase: Option<Number>,
     number: Option<Number>,
     wave: Option<u64>,
@@ -39,7 +39,7 @@ pub(crate) struct Plan {
     is_faulty: bool,
 }
 
-pub(crate) fn is_plan(text: &str, place: &Place) -> bool {
+pub(crate) fn is_plan(text: &str, place: &PlanLocation) -> bool {
     // Only exact keys count, since a Markdown ticket may have a `Phase` and its `Files Modified` too.
     let has = |front: &str, keys: &[&str]| front.lines().any(|line| keys.iter().any(|key| line.starts_with(key)));
     let is_marked = |parts @ Parts { front, below, .. }: Parts| {
@@ -49,11 +49,11 @@ pub(crate) fn is_plan(text: &str, place: &Place) -> bool {
     place.holds_plan() || Parts::of(text).is_some_and(is_marked)
 }
 
-pub(crate) fn read(text: &str, around: &Surroundings, collector: &mut Collector) -> Option<Plan> {
+pub(crate) fn read(text: &str, around: &FileSurroundings, collector: &mut Collector) -> Option<GsdPlan> {
     if !collector.admit(1) {
         return None;
     }
-    let (place, errors) = (Place::of(&around.path), collector.findings());
+    let (place, errors) = (PlanLocation::of(&around.path), collector.findings());
     let is_too_large = text.len() > MAX_TICKET_BYTES;
     if is_too_large {
         collector.error(1, format!("this plan is larger than {} KiB", MAX_TICKET_BYTES >> 10), "split it in two");
@@ -63,7 +63,7 @@ pub(crate) fn read(text: &str, around: &Surroundings, collector: &mut Collector)
     let body = &[parts.above, parts.below].concat();
     let mut front = if parts.front.trim().is_empty() {
         front::check_missing(text, collector);
-        Node::default()
+        YamlNode::default()
     } else {
         yaml::parse(parts.front, parts.above.matches('\n').count(), collector).unwrap_or_default()
     };
@@ -85,7 +85,7 @@ pub(crate) fn read(text: &str, around: &Surroundings, collector: &mut Collector)
     for item in front.list("depends_on") {
         awaits.extend(awaits::names(&item.prose(), item.line, collector).into_iter().map(|name| (name, item.line)));
     }
-    Some(Plan {
+    Some(GsdPlan {
         ticket,
         file: collector.file().to_owned(),
         phase: phase.filter(|_| !place.is_quick),
@@ -98,7 +98,7 @@ pub(crate) fn read(text: &str, around: &Surroundings, collector: &mut Collector)
     })
 }
 
-fn name(place: &Place, front: &Node) -> String {
+fn name(place: &PlanLocation, front: &YamlNode) -> String {
     let is_numbered = ["phase", "plan"].into_iter().all(|key| front.get(key).text().is_some());
     // A file that is named in another case has the same id here as anywhere else.
     let prefix = place.prefix.as_deref().filter(|_| !(place.is_miscased && is_numbered));
@@ -114,14 +114,14 @@ fn name(place: &Place, front: &Node) -> String {
 }
 
 /// GSD looks for a plan's summary beside it. Only a plan that lies elsewhere is asked where it wants it.
-fn report_paths(around: &Surroundings, place: &Place, body: &str) -> Option<ReportPaths> {
+fn report_paths(around: &FileSurroundings, place: &PlanLocation, body: &str) -> Option<ReportPaths> {
     let beside = around.in_repository.as_deref().filter(|_| place.prefix.is_some());
     let beside = beside.and_then(|path| strip_ending(path, "PLAN.md"));
     let stem = beside.filter(|_| place.project.is_some()).or_else(|| body::summary_stem(body)).or(beside)?;
     ReportPaths::at(stem)
 }
 
-fn ticket(id: TicketId, front: &Node, text: &str, body: &str, collector: &mut Collector) -> Ticket {
+fn ticket(id: TicketId, front: &YamlNode, text: &str, body: &str, collector: &mut Collector) -> Ticket {
     let (root, listed) = (collector.context.root, front.list("files_modified").collect::<Vec<_>>());
     let checkout = body::authors_checkout(body, &listed.iter().map(|item| item.prose()).collect::<Vec<_>>(), root);
     let pointed = |text: &str| checkout.as_ref().map_or(text.to_owned(), |old| body::point_at_worktree(text, old));
@@ -138,7 +138,7 @@ fn ticket(id: TicketId, front: &Node, text: &str, body: &str, collector: &mut Co
     ticket.workflow = Some(front.get("workflow").text().unwrap_or(WORKFLOW).to_owned());
     ticket.description = body::description(body).trim().to_owned();
     ticket.context = body::context(body, root);
-    ticket.tags = front.list("requirements").map(Node::prose).collect();
+    ticket.tags = front.list("requirements").map(YamlNode::prose).collect();
     for item in listed {
         let paths = paths(&pointed(&item.prose()), item.line, &ticket.id, collector);
         ticket.paths.extend(paths);
@@ -182,7 +182,7 @@ fn paths(text: &str, line: usize, id: &TicketId, collector: &mut Collector) -> V
     paths
 }
 
-fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, collector: &mut Collector) {
+fn take_must_haves(must_haves: &YamlNode, ticket: &mut Ticket, collector: &mut Collector) {
     let truths = must_haves.list("truths").chain(must_haves.items().iter().filter(|i| i.text().is_some()));
     ticket.criteria.extend(truths.map(|truth| one_line(&truth.prose())));
     let links = must_haves.list("key_links");
@@ -209,7 +209,7 @@ fn take_must_haves(must_haves: &Node, ticket: &mut Ticket, collector: &mut Colle
             count
         };
         let (min_lines, max_lines) = (count("min_lines"), count("max_lines"));
-        let contains = ["contains", "also_contains"].iter().flat_map(|key| artifact.list(key)).map(Node::prose);
+        let contains = ["contains", "also_contains"].iter().flat_map(|key| artifact.list(key)).map(YamlNode::prose);
         ticket.expects.push(Expectation {
             contains: contains.collect(),
             min_lines,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use woodward_proto::{Problem, TicketId};
 
 use super::{
-    Plan, awaits,
+    GsdPlan, awaits,
     place::{Number, number, pair},
 };
 use crate::collector::Collector;
@@ -14,19 +14,19 @@ use crate::collector::Collector;
 type Era = (Number, Number);
 
 /// Hands every plan that was read to the collector, as a ticket.
-pub(crate) fn settle(all: Vec<Plan>, collector: &mut Collector) {
-    let mut projects: BTreeMap<Option<String>, Vec<Plan>> = BTreeMap::new();
+pub(crate) fn settle(all: Vec<GsdPlan>, collector: &mut Collector) {
+    let mut projects: BTreeMap<Option<String>, Vec<GsdPlan>> = BTreeMap::new();
     for plan in all {
         projects.entry(plan.place.project.clone()).or_default().push(plan);
     }
     let mut taken = HashSet::new();
     for mut plans in projects.into_values() {
         let starts_anew = reuses_phases(&plans);
-        let era = |plan: &Plan| Some((if starts_anew { milestone(plan) } else { Vec::new() }, plan.phase.clone()?));
+        let era = |plan: &GsdPlan| Some((if starts_anew { milestone(plan) } else { Vec::new() }, plan.phase.clone()?));
         plans.sort_by_cached_key(|plan| (plan.phase.is_none(), era(plan), milestone(plan), plan.number.clone()));
         let names: Vec<_> = plans.iter().map(|plan| plan.ticket.id.to_string()).collect();
         plans.iter_mut().for_each(|plan| make_unique(plan, &mut taken));
-        let project = Project::new(&plans, &names, plans.iter().map(era).collect());
+        let project = GsdProject::new(&plans, &names, plans.iter().map(era).collect());
         let mut awaited = Vec::new();
         for at in 0..plans.len() {
             let errors = collector.findings();
@@ -42,18 +42,18 @@ pub(crate) fn settle(all: Vec<Plan>, collector: &mut Collector) {
 }
 
 /// The phases outside `milestones` are the latest.
-fn milestone(plan: &Plan) -> Number {
+fn milestone(plan: &GsdPlan) -> Number {
     plan.place.milestone.as_deref().map_or_else(|| vec![u64::MAX], |name| number(name).unwrap_or_default())
 }
 
-fn reuses_phases(plans: &[Plan]) -> bool {
+fn reuses_phases(plans: &[GsdPlan]) -> bool {
     let mut homes = HashMap::new();
     let mut phased = plans.iter().filter(|plan| plan.phase.is_some());
     phased.any(|plan| *homes.entry(&plan.phase).or_insert(&plan.place.milestone) != &plan.place.milestone)
 }
 
 /// The earliest plan keeps the bare name, so that no id changes when plans are added or archived.
-fn make_unique(plan: &mut Plan, taken: &mut HashSet<TicketId>) {
+fn make_unique(plan: &mut GsdPlan, taken: &mut HashSet<TicketId>) {
     let (name, folder) = (plan.ticket.id.to_string(), plan.place.folder.replace(' ', "-"));
     let milestone = plan.place.milestone.as_deref().unwrap_or("current");
     let names = [name.clone(), format!("{folder}-{name}"), format!("{milestone}-{folder}-{name}")];
@@ -63,16 +63,16 @@ fn make_unique(plan: &mut Plan, taken: &mut HashSet<TicketId>) {
     taken.insert(plan.ticket.id.clone());
 }
 
-struct Project<'a> {
-    plans: &'a [Plan],
+struct GsdProject<'a> {
+    plans: &'a [GsdPlan],
     eras: Vec<Option<Era>>,
     phases: BTreeMap<Era, Vec<usize>>,
     /// By their names before those were made unique.
     namesakes: HashMap<&'a str, Vec<usize>>,
 }
 
-impl<'a> Project<'a> {
-    fn new(plans: &'a [Plan], names: &'a [String], eras: Vec<Option<Era>>) -> Self {
+impl<'a> GsdProject<'a> {
+    fn new(plans: &'a [GsdPlan], names: &'a [String], eras: Vec<Option<Era>>) -> Self {
         let (mut phases, mut namesakes) = (BTreeMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (at, era) in eras.iter().enumerate() {
             era.iter().for_each(|era| phases.entry(era.clone()).or_default().push(at));
@@ -150,7 +150,7 @@ impl<'a> Project<'a> {
 }
 
 /// `2` in phase 6 is `06-02`.
-fn full_name(plan: &Plan, name: &str) -> String {
+fn full_name(plan: &GsdPlan, name: &str) -> String {
     match (name.parse::<u64>(), plan.ticket.id.as_str().rsplit_once('-')) {
         (Ok(number), Some((phase, _))) => format!("{phase}-{number:02}"),
         _ => name.replace(' ', "-"),
@@ -158,7 +158,7 @@ fn full_name(plan: &Plan, name: &str) -> String {
 }
 
 /// The id of a plan that was not read. The log may know it. If not, it is reported as any unknown dependency is.
-fn unread(plan: &Plan, name: &str, line: usize, collector: &mut Collector) -> Option<TicketId> {
+fn unread(plan: &GsdPlan, name: &str, line: usize, collector: &mut Collector) -> Option<TicketId> {
     let (asker, name) = (&plan.ticket.id, full_name(plan, name));
     if plan.neighbours.has_summary(&name) {
         let message = format!("{asker} depends on {name}, which is open, but may be taken for its finished namesake");

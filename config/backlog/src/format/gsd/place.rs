@@ -5,7 +5,7 @@ pub(super) type Number = Vec<u64>;
 
 /// Where a file lies, as only the disk can tell.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Surroundings {
+pub(crate) struct FileSurroundings {
     /// Its whole path, with forward slashes.
     pub path: String,
     /// Its path from the repository's root, if it lies inside.
@@ -36,7 +36,7 @@ impl Neighbours {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct PlanLocation {
     /// The folder that holds `phases`, `quick` and `milestones`. None for a plan that lies in none of them.
     pub project: Option<String>,
     pub milestone: Option<String>,
@@ -48,7 +48,7 @@ pub(crate) struct Place {
     pub(super) is_miscased: bool,
 }
 
-impl Place {
+impl PlanLocation {
     pub fn of(path: &str) -> Self {
         let mut folders: Vec<&str> = path.split('/').collect();
         let file = folders.pop().unwrap_or_default();
@@ -121,7 +121,7 @@ mod tests {
             ("/r/p/v2.1-PLAN.md", None, None, false),
             ("/r/phases/notes/PLAN.md", None, None, false),
         ] {
-            let place = Place::of(path);
+            let place = PlanLocation::of(path);
             let found = (place.project.as_deref(), place.milestone.as_deref(), place.is_quick);
             assert_eq!(found, (project, milestone, is_quick), "{path}");
         }

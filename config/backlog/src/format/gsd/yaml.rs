@@ -12,17 +12,17 @@ const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_REPAIRS: usize = 50;
 
 #[derive(Debug, Default)]
-pub(super) struct Node {
+pub(super) struct YamlNode {
     /// In the file.
     pub line: usize,
     text: Option<String>,
-    pub items: Vec<Node>,
-    pub entries: Vec<(String, Node)>,
+    pub items: Vec<YamlNode>,
+    pub entries: Vec<(String, YamlNode)>,
 }
 
-static NOTHING: Node = Node { line: 1, text: None, items: Vec::new(), entries: Vec::new() };
+static NOTHING: YamlNode = YamlNode { line: 1, text: None, items: Vec::new(), entries: Vec::new() };
 
-impl Node {
+impl YamlNode {
     pub fn get(&self, key: &'static str) -> &Self {
         self.all(key).next().unwrap_or(&NOTHING)
     }
@@ -60,13 +60,13 @@ impl Node {
 
 /// GSD itself does not mind a regular expression in double quotes or a colon in plain text, so a line that is no YAML
 /// for such a reason is taken as written. The opening hyphens have `lines_above` lines above them.
-pub(super) fn parse(source: &str, lines_above: usize, collector: &mut Collector) -> Option<Node> {
+pub(super) fn parse(source: &str, lines_above: usize, collector: &mut Collector) -> Option<YamlNode> {
     let mut lines: Vec<String> =
         std::iter::repeat_n("", lines_above).chain(source.lines()).map(str::to_owned).collect();
     let mut repairs = 0;
     loop {
         let source = lines.join("\n");
-        let error = match serde_saphyr::from_str_with_options::<Spanned<Raw>>(&source, options()) {
+        let error = match serde_saphyr::from_str_with_options::<Spanned<RawYaml>>(&source, options()) {
             Ok(raw) => return Some(node(raw, &source)),
             Err(error) => error,
         };
@@ -117,33 +117,36 @@ fn requote(line: &str) -> Option<String> {
     is_scalar.then(|| format!("{lead}'{}'", bare.replace('\'', "''")))
 }
 
-fn node(raw: Spanned<Raw>, source: &str) -> Node {
-    let node = Node { line: raw.referenced.line() as usize + 1, ..Node::default() };
+fn node(raw: Spanned<RawYaml>, source: &str) -> YamlNode {
+    let node = YamlNode { line: raw.referenced.line() as usize + 1, ..YamlNode::default() };
     match raw.value {
-        Raw::Null => node,
-        Raw::Text(text) => Node { text: Some(text), ..node },
-        Raw::Typed(value) => {
+        RawYaml::Null => node,
+        RawYaml::Text(text) => YamlNode { text: Some(text), ..node },
+        RawYaml::Typed(value) => {
             let span = raw.defined.span();
             let range = span.byte_offset().zip(span.byte_len()).map(|(at, len)| at as usize..(at + len) as usize);
-            Node { text: Some(range.and_then(|range| source.get(range)).map_or(value, str::to_owned)), ..node }
+            YamlNode { text: Some(range.and_then(|range| source.get(range)).map_or(value, str::to_owned)), ..node }
         }
-        Raw::List(items) => Node { items: items.into_iter().map(|item| self::node(item, source)).collect(), ..node },
-        Raw::Map(entries) => {
-            Node { entries: entries.into_iter().map(|(key, value)| (key, self::node(value, source))).collect(), ..node }
+        RawYaml::List(items) => {
+            YamlNode { items: items.into_iter().map(|item| self::node(item, source)).collect(), ..node }
         }
+        RawYaml::Map(entries) => YamlNode {
+            entries: entries.into_iter().map(|(key, value)| (key, self::node(value, source))).collect(),
+            ..node
+        },
     }
 }
 
-enum Raw {
+enum RawYaml {
     Null,
     Text(String),
     /// What YAML takes for a number or a flag.
     Typed(String),
-    List(Vec<Spanned<Raw>>),
-    Map(Vec<(String, Spanned<Raw>)>),
+    List(Vec<Spanned<RawYaml>>),
+    Map(Vec<(String, Spanned<RawYaml>)>),
 }
 
-impl<'de> Deserialize<'de> for Raw {
+impl<'de> Deserialize<'de> for RawYaml {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(AnyValue)
     }
@@ -153,12 +156,12 @@ struct AnyValue;
 
 macro_rules! visit_typed {
     ($($method:ident: $type:ty),*) => {
-        $(fn $method<E>(self, value: $type) -> Result<Raw, E> { Ok(Raw::Typed(value.to_string())) })*
+        $(fn $method<E>(self, value: $type) -> Result<RawYaml, E> { Ok(RawYaml::Typed(value.to_string())) })*
     };
 }
 
 impl<'de> de::Visitor<'de> for AnyValue {
-    type Value = Raw;
+    type Value = RawYaml;
 
     visit_typed!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
 
@@ -166,23 +169,23 @@ impl<'de> de::Visitor<'de> for AnyValue {
         f.write_str("a value")
     }
 
-    fn visit_unit<E>(self) -> Result<Raw, E> {
-        Ok(Raw::Null)
+    fn visit_unit<E>(self) -> Result<RawYaml, E> {
+        Ok(RawYaml::Null)
     }
 
-    fn visit_none<E>(self) -> Result<Raw, E> {
-        Ok(Raw::Null)
+    fn visit_none<E>(self) -> Result<RawYaml, E> {
+        Ok(RawYaml::Null)
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Raw, E> {
-        Ok(Raw::Text(text.to_owned()))
+    fn visit_str<E>(self, text: &str) -> Result<RawYaml, E> {
+        Ok(RawYaml::Text(text.to_owned()))
     }
 
-    fn visit_seq<S: de::SeqAccess<'de>>(self, mut items: S) -> Result<Raw, S::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Raw::List)
+    fn visit_seq<S: de::SeqAccess<'de>>(self, mut items: S) -> Result<RawYaml, S::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(RawYaml::List)
     }
 
-    fn visit_map<M: de::MapAccess<'de>>(self, mut entries: M) -> Result<Raw, M::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Raw::Map)
+    fn visit_map<M: de::MapAccess<'de>>(self, mut entries: M) -> Result<RawYaml, M::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(RawYaml::Map)
     }
 }

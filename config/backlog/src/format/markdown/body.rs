@@ -3,12 +3,12 @@
 use super::{
     grid,
     heading::Heading,
-    label::Label,
-    line::{Kind, Line},
+    label::FieldLabel,
+    line::{LineKind, MarkdownLine},
 };
 use crate::{
     collector::Collector,
-    draft::Draft,
+    draft::TicketDraft,
     field::{Field, squash},
     limits::MAX_TICKET_BYTES,
     spelling::{check_unread, recognise_field},
@@ -20,7 +20,7 @@ const BOOKKEEPING: [&str; 4] = ["created", "updated", "sdlcphase", "reworkcount"
 
 /// The field that the next lines may add to.
 #[derive(Clone, Copy)]
-struct Open {
+struct OpenField {
     field: Field,
     /// The indent of its label, if that is itself a list item. Its own items then lie deeper.
     bullet: Option<usize>,
@@ -33,47 +33,47 @@ struct Open {
 }
 
 struct Body<'a, 'c> {
-    draft: &'a mut Draft,
+    draft: &'a mut TicketDraft,
     collector: &'a mut Collector<'c>,
-    open: Option<Open>,
+    open: Option<OpenField>,
     /// The lines so far of a code block that is a field's value.
-    block: Option<Vec<&'a Line<'a>>>,
+    block: Option<Vec<&'a MarkdownLine<'a>>>,
     is_in_prose: bool,
     is_after_gap: bool,
     /// The name and line of an unknown label or heading, until what follows shows whether it was meant as a field.
     unknown: Option<(String, usize)>,
 }
 
-pub(super) fn read<'a>(lines: &'a [Line<'a>], draft: &'a mut Draft, collector: &'a mut Collector) {
+pub(super) fn read<'a>(lines: &'a [MarkdownLine<'a>], draft: &'a mut TicketDraft, collector: &'a mut Collector) {
     let mut body =
         Body { draft, collector, open: None, block: None, is_in_prose: false, is_after_gap: false, unknown: None };
-    for group in lines.chunk_by(|one, other| one.kind == Kind::Row && other.kind == Kind::Row) {
+    for group in lines.chunk_by(|one, other| one.kind == LineKind::Row && other.kind == LineKind::Row) {
         let line = &group[0];
         match line.kind {
             // The draft refuses so much text, which spares the work of taking it apart.
             _ if line.text.len() > MAX_TICKET_BYTES => body.draft.describe(&line.text),
-            Kind::Blank | Kind::Rule => body.draft.describe(""),
-            Kind::Fence | Kind::Code => body.code(line),
-            Kind::Heading(_) => body.heading(line),
-            Kind::Text => body.text(line),
-            Kind::Row => {
+            LineKind::Blank | LineKind::Rule => body.draft.describe(""),
+            LineKind::Fence | LineKind::Code => body.code(line),
+            LineKind::Heading(_) => body.heading(line),
+            LineKind::Text => body.text(line),
+            LineKind::Row => {
                 let open = body.open.take().filter(|open| open.field.is_list() && !open.has_value);
                 grid::read(group, open.map(|open| open.field), body.draft, body.collector);
             }
         }
-        body.is_after_gap = matches!(line.kind, Kind::Blank | Kind::Rule);
+        body.is_after_gap = matches!(line.kind, LineKind::Blank | LineKind::Rule);
     }
     body.end_block();
 }
 
 /// The field that a heading inside a ticket names, as in `## Acceptance Criteria` or `### Owner: QA`.
-pub(super) fn heading_label<'a>(line: &'a Line) -> Label<'a> {
+pub(super) fn heading_label<'a>(line: &'a MarkdownLine) -> FieldLabel<'a> {
     let name = line.words();
-    Label::first(name).unwrap_or(Label { name, value: "", field: Field::named(name), is_marked: true })
+    FieldLabel::first(name).unwrap_or(FieldLabel { name, value: "", field: Field::named(name), is_marked: true })
 }
 
 impl<'a> Body<'a, '_> {
-    fn heading(&mut self, line: &Line) {
+    fn heading(&mut self, line: &MarkdownLine) {
         let label = heading_label(line);
         match recognise_field(label.name, line.number, self.collector) {
             Some(field) => self.begin(field, label.value, line),
@@ -86,30 +86,30 @@ impl<'a> Body<'a, '_> {
     }
 
     /// `#### New` or `**Modify:**` within a list of paths.
-    fn groups_paths(&self, label: Label) -> bool {
+    fn groups_paths(&self, label: FieldLabel) -> bool {
         self.open.is_some_and(|open| open.field == Field::Paths) && value::is_verb(label.name) && label.value.is_empty()
     }
 
-    fn group(&mut self, line: &Line) {
+    fn group(&mut self, line: &MarkdownLine) {
         self.draft.describe(&line.text);
-        self.open = self.open.map(|open| Open { has_value: true, is_doubtful: true, ..open });
+        self.open = self.open.map(|open| OpenField { has_value: true, is_doubtful: true, ..open });
     }
 
-    fn code(&mut self, line: &'a Line) {
+    fn code(&mut self, line: &'a MarkdownLine) {
         let is_wanted = self.open.is_some_and(|open| {
             open.field.is_binding() && (!open.has_value || open.field == Field::Verify && open.items.is_none())
         });
         match (&mut self.block, line.kind) {
-            (Some(block), Kind::Code) => block.push(line),
+            (Some(block), LineKind::Code) => block.push(line),
             (Some(_), _) => self.end_block(),
-            (None, Kind::Fence) if is_wanted => self.block = Some(Vec::new()),
+            (None, LineKind::Fence) if is_wanted => self.block = Some(Vec::new()),
             (None, _) if self.open.is_some_and(|open| open.items.is_some()) => self.draft.describe(&line.text),
             (None, _) => self.prose(line),
         }
     }
 
     fn end_block(&mut self) {
-        let (Some(mut block), Some(Open { field, .. })) = (self.block.take(), self.open) else { return };
+        let (Some(mut block), Some(OpenField { field, .. })) = (self.block.take(), self.open) else { return };
         self.open = None;
         block.retain(|line| !line.text.trim().is_empty());
         if field != Field::Verify {
@@ -127,20 +127,20 @@ impl<'a> Body<'a, '_> {
         self.draft.put(field, &format!("{lead}{}", script.join("\n")), Form::Item, first.number);
     }
 
-    fn text(&mut self, line: &Line) {
+    fn text(&mut self, line: &MarkdownLine) {
         let item = ListItem::parse(&line.text);
         self.check_unknown(item.map_or(&line.text, |item| item.text));
         let first = item.map_or(line.text.trim(), |item| item.text).split([' ', ',']).next().unwrap_or("");
         let may_go_on = value::is_verb(first) && first.contains(':') || value::is_path_like(value::bare(first));
         self.open.take_if(|open| open.is_doubtful && !may_go_on);
         let is_in_list = item.zip(self.open).is_some_and(|(item, open)| self.continues_list(open, item, line));
-        let label = Label::first(&line.text);
+        let label = FieldLabel::first(&line.text);
         let is_in_title = !self.is_after_gap && self.open.is_some_and(|open| open.field == Field::Title);
         if is_in_title && item.is_none() && line.indent() > 0 && label.is_none_or(|label| label.field.is_none()) {
             self.wrapped_title(line);
         } else if let Some(label) = label.filter(|label| self.is_field(label, is_in_list)) {
             let mut next = Some(label);
-            while let Some((label, following)) = next.map(Label::split) {
+            while let Some((label, following)) = next.map(FieldLabel::split) {
                 match recognise_field(label.name, line.number, self.collector) {
                     Some(field) => self.begin(field, label.value, line),
                     None => self.draft.describe(&format!("{}: {}", label.name, label.value)),
@@ -178,7 +178,7 @@ impl<'a> Body<'a, '_> {
     }
 
     /// Front matter folds a long title over several lines.
-    fn wrapped_title(&mut self, line: &Line) {
+    fn wrapped_title(&mut self, line: &MarkdownLine) {
         if self.open.as_mut().is_some_and(|open| std::mem::replace(&mut open.has_value, true)) {
             self.draft.extend_last(&line.text);
         } else {
@@ -195,7 +195,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    fn continues_list(&self, open: Open, item: ListItem, line: &Line) -> bool {
+    fn continues_list(&self, open: OpenField, item: ListItem, line: &MarkdownLine) -> bool {
         // A checkbox after a field's values begins the criteria, unless it holds another value.
         let fits = begins_with_value(open.field, item.text) || item.text.starts_with('`');
         if item.mark.is_some() && open.has_value && open.field != Field::Criteria && !fits {
@@ -211,7 +211,7 @@ impl<'a> Body<'a, '_> {
     }
 
     /// `Status: 404` may well be prose, so a plain label counts only among other fields or with a fitting value.
-    fn is_field(&self, label: &Label, is_in_list: bool) -> bool {
+    fn is_field(&self, label: &FieldLabel, is_in_list: bool) -> bool {
         let (label, following) = label.split();
         let Some(field) = label.field.or_else(|| Field::resembling(label.name)) else {
             return following.is_some() && label.is_marked && !is_in_list;
@@ -238,7 +238,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    fn begin(&mut self, field: Field, text: &str, line: &Line) {
+    fn begin(&mut self, field: Field, text: &str, line: &MarkdownLine) {
         let text = match (field, text) {
             (Field::Title, ">" | ">-" | "|" | "|-") => "",
             (Field::Title, _) if text.starts_with(['"', '\'']) => value::unwrapped(text),
@@ -246,7 +246,7 @@ impl<'a> Body<'a, '_> {
         };
         self.draft.put(field, text, Form::Typed, line.number);
         self.is_in_prose = field == Field::Description;
-        self.open = (!self.is_in_prose).then(|| Open {
+        self.open = (!self.is_in_prose).then(|| OpenField {
             field,
             bullet: ListItem::parse(&line.text).map(|_| line.indent()),
             items: None,
@@ -256,7 +256,7 @@ impl<'a> Body<'a, '_> {
         });
     }
 
-    fn item(&mut self, open: Open, text: &str, line: &Line) {
+    fn item(&mut self, open: OpenField, text: &str, line: &MarkdownLine) {
         let indent = open.items.unwrap_or(line.indent());
         let is_remark = line.indent() > indent && open.field.is_binding() && !begins_with_value(open.field, text);
         if is_remark {
@@ -267,11 +267,12 @@ impl<'a> Body<'a, '_> {
                 open.field.is_binding() && text.trim_end_matches('*').ends_with(':') && !is_value(open.field, text);
             self.draft.put(open.field, if is_group { "" } else { text }, Form::Typed, line.number);
         }
-        self.open = Some(Open { items: Some(indent), has_value: true, ends_in_comma: text.ends_with(','), ..open });
+        self.open =
+            Some(OpenField { items: Some(indent), has_value: true, ends_in_comma: text.ends_with(','), ..open });
     }
 
     /// Takes a line without a bullet as part of the open field, and says whether it did.
-    fn continuation(&mut self, line: &Line) -> bool {
+    fn continuation(&mut self, line: &MarkdownLine) -> bool {
         let Some(open) = self.open else { return false };
         let text = line.text.trim();
         let is_wrapped = !self.is_after_gap && open.items.is_some_and(|indent| line.indent() > indent);
@@ -283,19 +284,19 @@ impl<'a> Body<'a, '_> {
             self.draft.describe(&line.text);
         } else if !open.has_value || fits || is_next && (open.ends_in_comma || open.field == Field::Criteria) {
             self.draft.put(open.field, text, Form::Typed, line.number);
-            self.open = Some(Open { has_value: true, ends_in_comma: text.ends_with(','), ..open });
+            self.open = Some(OpenField { has_value: true, ends_in_comma: text.ends_with(','), ..open });
         } else {
             return false;
         }
         true
     }
 
-    fn prose(&mut self, line: &Line) {
+    fn prose(&mut self, line: &MarkdownLine) {
         self.draft.describe(&line.text);
         self.open = None;
         // The frame of a table of fields, or a field of some other tool, does not end the ticket's header.
         self.is_in_prose |= !line.text.trim_start().starts_with('|')
-            && !Label::first(&line.text).is_some_and(|label| !label.value.is_empty() && !label.name.contains(' '));
+            && !FieldLabel::first(&line.text).is_some_and(|label| !label.value.is_empty() && !label.name.contains(' '));
     }
 }
 

@@ -4,21 +4,22 @@ use std::collections::HashSet;
 
 use super::{
     heading::{Heading, is_remark, plain},
-    label::Label,
-    line::{Kind, Line},
+    label::FieldLabel,
+    line::{LineKind, MarkdownLine},
 };
 use crate::{
     collector::Collector,
     field::Field,
-    value::{ListItem, Standing, bare, is_id},
+    value::{ListItem, WrittenStatus, bare, is_id},
 };
 
-fn item<'a>(line: &'a Line) -> Option<ListItem<'a>> {
-    ListItem::parse(&line.text).filter(|item| line.kind == Kind::Text && item.mark.is_some() && !item.text.is_empty())
+fn item<'a>(line: &'a MarkdownLine) -> Option<ListItem<'a>> {
+    ListItem::parse(&line.text)
+        .filter(|item| line.kind == LineKind::Text && item.mark.is_some() && !item.text.is_empty())
 }
 
 /// The number of the first line with a checkbox.
-pub(super) fn first_item(lines: &[Line]) -> Option<usize> {
+pub(super) fn first_item(lines: &[MarkdownLine]) -> Option<usize> {
     lines.iter().find(|line| item(line).is_some()).map(|line| line.number)
 }
 
@@ -29,13 +30,13 @@ fn numbered(text: &str) -> Option<(&str, &str)> {
 }
 
 /// One item may begin with `S3` by chance. When most begin with such a word, each with another, those are ids.
-fn is_numbered(lines: &[Line]) -> bool {
+fn is_numbered(lines: &[MarkdownLine]) -> bool {
     let items = || lines.iter().filter(|line| line.indent() < 2).filter_map(item);
     let ids: HashSet<_> = items().filter_map(|item| Some(numbered(item.text)?.0)).collect();
     ids.len() > 1 && ids.len() * 2 > items().count()
 }
 
-pub(super) fn read(lines: &[Line], collector: &mut Collector) {
+pub(super) fn read(lines: &[MarkdownLine], collector: &mut Collector) {
     let is_numbered = is_numbered(lines);
     let mut rest = lines;
     // The indent of the item just before, while its list goes on.
@@ -46,18 +47,18 @@ pub(super) fn read(lines: &[Line], collector: &mut Collector) {
             check_stray(line, list, collector);
             list = match line.kind {
                 // A list right under a later heading, such as "Later", is more of the same.
-                Kind::Heading(_) => (has_begun && !is_remark(line.words())).then_some(0),
-                Kind::Blank => list,
+                LineKind::Heading(_) => (has_begun && !is_remark(line.words())).then_some(0),
+                LineKind::Blank => list,
                 _ => list.filter(|_| ListItem::parse(&line.text).is_some()),
             };
             continue;
         };
         let indent = line.indent();
         // One space more is a slip, not a deeper level.
-        let is_inside = |next: &&Line| match next.kind {
-            Kind::Blank | Kind::Code | Kind::Fence => true,
-            Kind::Text | Kind::Row => next.indent() > indent + 1,
-            Kind::Heading(_) | Kind::Rule => false,
+        let is_inside = |next: &&MarkdownLine| match next.kind {
+            LineKind::Blank | LineKind::Code | LineKind::Fence => true,
+            LineKind::Text | LineKind::Row => next.indent() > indent + 1,
+            LineKind::Heading(_) | LineKind::Rule => false,
         };
         let (body, after) = rest.split_at(rest.iter().take_while(is_inside).count());
         (rest, list, has_begun) = (after, Some(indent), true);
@@ -68,14 +69,14 @@ pub(super) fn read(lines: &[Line], collector: &mut Collector) {
                 None => (None, item.text.to_owned()),
             };
         }
-        let is_open = |line: &&Line| self::item(line).is_some_and(|item| item.mark == Some(' '));
-        if let Some(open) = body.iter().find(is_open).filter(|_| heading.standing == Some(Standing::Done)) {
+        let is_open = |line: &&MarkdownLine| self::item(line).is_some_and(|item| item.mark == Some(' '));
+        if let Some(open) = body.iter().find(is_open).filter(|_| heading.standing == Some(WrittenStatus::Done)) {
             let message = "this open item is under a ticked one, so nobody works on it";
             collector.warn(open.number, message, "untick the item above it, or move this one to the margin");
         }
         let mut draft = super::ticket(&heading, line.number, body, collector);
         // The error about a field that lacks its indent is this item's too.
-        let unindented = rest.iter().take_while(|next| next.kind == Kind::Text && self::item(next).is_none());
+        let unindented = rest.iter().take_while(|next| next.kind == LineKind::Text && self::item(next).is_none());
         if line.is_broken || body.iter().any(|line| line.is_broken) || unindented.filter_map(stray_field).count() > 0 {
             draft.mark_faulty();
         }
@@ -84,12 +85,12 @@ pub(super) fn read(lines: &[Line], collector: &mut Collector) {
     }
 }
 
-fn stray_field(line: &Line) -> Option<Field> {
-    Label::first(&line.text)?.field.filter(|field| field.is_list())
+fn stray_field(line: &MarkdownLine) -> Option<Field> {
+    FieldLabel::first(&line.text)?.field.filter(|field| field.is_list())
 }
 
-fn check_stray(line: &Line, list: Option<usize>, collector: &mut Collector) {
-    if line.kind != Kind::Text {
+fn check_stray(line: &MarkdownLine, list: Option<usize>, collector: &mut Collector) {
+    if line.kind != LineKind::Text {
         return;
     }
     if let Some(field) = stray_field(line) {

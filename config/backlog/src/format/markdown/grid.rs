@@ -1,34 +1,34 @@
 //! Markdown tables with their names along the top. One with a name and a value in each row is read as labels.
 
-use super::line::{Kind, Line};
+use super::line::{LineKind, MarkdownLine};
 use crate::{
     collector::{Collector, Origin},
-    draft::Draft,
+    draft::TicketDraft,
     field::{Field, squash},
     spelling::check_unread,
     value::{Form, bare, is_id, is_keyed_id, is_path_like, unwrapped, without_links},
 };
 
-pub(super) fn cells<'a>(line: &'a Line) -> impl Iterator<Item = &'a str> {
+pub(super) fn cells<'a>(line: &'a MarkdownLine) -> impl Iterator<Item = &'a str> {
     line.text.trim().strip_prefix('|').into_iter().flat_map(|row| row.split_terminator('|')).map(str::trim)
 }
 
-pub(super) fn mark_rows(lines: &mut [Line]) {
-    let is_row = |line: &Line| line.kind == Kind::Text && cells(line).next().is_some();
+pub(super) fn mark_rows(lines: &mut [MarkdownLine]) {
+    let is_row = |line: &MarkdownLine| line.kind == LineKind::Text && cells(line).next().is_some();
     for table in lines.chunk_by_mut(|one, other| is_row(one) && is_row(other)) {
         let [header, rule, rows @ ..] = &*table else { continue };
-        let names_a_field = |line: &Line| cells(line).next().and_then(Field::named).is_some();
+        let names_a_field = |line: &MarkdownLine| cells(line).next().and_then(Field::named).is_some();
         let has_value =
             cells(header).skip(1).any(|cell| cell.split([' ', ',']).any(|w| is_keyed_id(w) || is_path_like(w)));
         let is_labels = cells(header).count() == 2 && (rows.is_empty() || has_value || rows.iter().any(names_a_field));
         if !is_labels && rule.text.chars().all(|c| "|-: \t".contains(c)) {
-            table.iter_mut().for_each(|line| line.kind = Kind::Row);
+            table.iter_mut().for_each(|line| line.kind = LineKind::Row);
         }
     }
 }
 
 /// Takes the values of the `open` field from a table under its label, or the fields of a table with one row.
-pub(super) fn read(table: &[Line], open: Option<Field>, draft: &mut Draft, collector: &mut Collector) {
+pub(super) fn read(table: &[MarkdownLine], open: Option<Field>, draft: &mut TicketDraft, collector: &mut Collector) {
     table.iter().for_each(|line| draft.describe(&line.text));
     let [header, _, rows @ ..] = table else { return };
     let fields: Vec<_> = cells(header).map(Field::named).collect();
@@ -47,8 +47,8 @@ pub(super) fn read(table: &[Line], open: Option<Field>, draft: &mut Draft, colle
 
 /// Tables outside every ticket, with a column of ids. Where they are all that the file has, each row is a ticket.
 /// Otherwise they are an overview, which must not say more than the tickets do.
-pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, collector: &mut Collector) {
-    for table in lines.chunk_by(|one, other| one.kind == Kind::Row && other.kind == Kind::Row) {
+pub(super) fn read_outside(lines: &[MarkdownLine], may_be_tickets: bool, collector: &mut Collector) {
+    for table in lines.chunk_by(|one, other| one.kind == LineKind::Row && other.kind == LineKind::Row) {
         let [header, _, rows @ ..] = table else { continue };
         let fields = columns(header);
         let Some(ids) = fields.iter().position(|field| *field == Some(Field::Id)) else { continue };
@@ -63,7 +63,7 @@ pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, collector: &mut
             unread.for_each(|(name, _)| check_unread(name, header.number, collector));
         }
         for row in rows {
-            let mut draft = Draft::new(row.number);
+            let mut draft = TicketDraft::new(row.number);
             for (field, cell) in fields.iter().zip(cells(row)).filter_map(|(field, cell)| Some(((*field)?, cell))) {
                 let cell =
                     if field == Field::Id { unwrapped(&without_links(cell)).to_owned() } else { cell.to_owned() };
@@ -79,7 +79,7 @@ pub(super) fn read_outside(lines: &[Line], may_be_tickets: bool, collector: &mut
     }
 }
 
-fn columns(header: &Line) -> Vec<Option<Field>> {
+fn columns(header: &MarkdownLine) -> Vec<Option<Field>> {
     let mut fields: Vec<_> = cells(header).map(Field::named).collect();
     for (name, field) in [("ticket", Field::Id), ("task", Field::Id), ("summary", Field::Title), ("task", Field::Title)]
     {

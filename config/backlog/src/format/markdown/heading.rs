@@ -2,7 +2,7 @@
 
 use crate::{
     field::{Field, squash},
-    value::{ListItem, Standing, is_keyed_id, numbered_id, series, without_links},
+    value::{ListItem, WrittenStatus, is_keyed_id, numbered_id, series, without_links},
 };
 
 /// Words that begin a remark and not a ticket, however they are written.
@@ -30,7 +30,7 @@ pub(super) struct Heading {
     pub title: String,
     pub likeness: Likeness,
     /// What a checkbox, a tick or a line through the heading says.
-    pub standing: Option<Standing>,
+    pub standing: Option<WrittenStatus>,
 }
 
 impl Heading {
@@ -40,11 +40,11 @@ impl Heading {
         let words = item.map_or(text.as_str(), |item| item.text);
         let has_tick = words.starts_with(['✅', '✔', '✓']) || words.ends_with('✅');
         let standing = match item.and_then(|item| item.mark) {
-            Some('x') => Some(Standing::Done),
-            Some('-') => Some(Standing::Shelved),
+            Some('x') => Some(WrittenStatus::Done),
+            Some('-') => Some(WrittenStatus::Shelved),
             // Beside an empty checkbox, a tick is part of the title.
-            None if has_tick => Some(Standing::Done),
-            _ if words.starts_with("~~") && words.ends_with("~~") => Some(Standing::Shelved),
+            None if has_tick => Some(WrittenStatus::Done),
+            _ if words.starts_with("~~") && words.ends_with("~~") => Some(WrittenStatus::Shelved),
             _ => None,
         };
         let number = text.split(['.', ')']).next().filter(|number| item.is_some() && number.parse::<u32>().is_ok());
@@ -66,7 +66,7 @@ impl Heading {
 }
 
 /// The title without the marks that were around it, or around the whole heading.
-pub(super) fn plain(title: &str, standing: Option<Standing>) -> &str {
+pub(super) fn plain(title: &str, standing: Option<WrittenStatus>) -> &str {
     let mut title = title.trim().trim_end_matches(|c| c == '✅' && standing.is_some()).trim_end();
     for mark in ["~~", "**", "__"] {
         let count = title.matches(mark).count();

@@ -8,7 +8,7 @@ use crate::{
 const MAX_NAME_BYTES: usize = 40;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Label<'a> {
+pub(super) struct FieldLabel<'a> {
     pub name: &'a str,
     pub value: &'a str,
     /// If the name is spelt right.
@@ -17,7 +17,7 @@ pub(super) struct Label<'a> {
     pub is_marked: bool,
 }
 
-impl<'a> Label<'a> {
+impl<'a> FieldLabel<'a> {
     /// The label that the line begins with. Its value is all the rest.
     pub fn first(line: &'a str) -> Option<Self> {
         let line = line.trim().trim_start_matches(['>', ' ']);
@@ -102,7 +102,7 @@ fn set_off_by_dash(text: &str) -> Option<(&str, &str)> {
 /// Looks only at the start of the text, so that a long line is not read again from each of its commas.
 fn is_known_label(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(MAX_NAME_BYTES)];
-    start.contains(':') && Label::first(start).is_some_and(|label| label.field.is_some())
+    start.contains(':') && FieldLabel::first(start).is_some_and(|label| label.field.is_some())
 }
 
 /// `**Name:** value`, `**Name**: value`, `**Name: value**` or a lone `**Name**`, also in italics or backticks.

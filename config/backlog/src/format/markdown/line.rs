@@ -7,11 +7,11 @@ use std::borrow::Cow;
 
 use woodward_proto::Fence;
 
-use super::{grid, heading::Heading, label::Label, tally::Tally};
+use super::{grid, heading::Heading, label::FieldLabel, tally::HeadingCounts};
 use crate::{collector::Collector, field::Field, limits::MAX_TICKETS, value::ListItem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum LineKind {
     Blank,
     Text,
     /// With its level. A bold line ranks below every real heading.
@@ -26,16 +26,16 @@ pub(super) enum Kind {
 
 pub(super) const BOLD_LEVEL: u8 = 7;
 
-pub(super) struct Line<'a> {
+pub(super) struct MarkdownLine<'a> {
     pub number: usize,
-    pub kind: Kind,
+    pub kind: LineKind,
     pub text: Cow<'a, str>,
     /// A fence or a comment that begins here hides what follows, so the ticket that has this line is incomplete.
     pub is_broken: bool,
 }
 
-impl<'a> Line<'a> {
-    fn new(number: usize, kind: Kind, text: impl Into<Cow<'a, str>>) -> Self {
+impl<'a> MarkdownLine<'a> {
+    fn new(number: usize, kind: LineKind, text: impl Into<Cow<'a, str>>) -> Self {
         Self { number, kind, text: text.into(), is_broken: false }
     }
 
@@ -52,26 +52,27 @@ impl<'a> Line<'a> {
 }
 
 /// A code fence or a comment that has not ended yet.
-struct Open<'a> {
+struct OpenBlock<'a> {
     line: usize,
     /// The run of backticks or tildes. A comment has none.
     fence: Option<&'a str>,
     hides_ticket: bool,
 }
 
-pub(super) fn lines<'a>(text: &'a str, collector: &mut Collector) -> Vec<Line<'a>> {
+pub(super) fn lines<'a>(text: &'a str, collector: &mut Collector) -> Vec<MarkdownLine<'a>> {
     let mut lines = Vec::new();
-    let mut open: Option<Open> = None;
+    let mut open: Option<OpenBlock> = None;
     // The first fence with a ticket's lines in it. If the fences do not pair up, that one may be the one left open.
     let mut suspect = None;
-    let mut tally = text.lines().nth(MAX_TICKETS).map(|_| Tally::default());
+    let mut tally = text.lines().nth(MAX_TICKETS).map(|_| HeadingCounts::default());
     for (raw, number) in text.lines().zip(1..) {
         if let Some(block) = &mut open {
             let is_item = ListItem::parse(raw).is_some_and(|item| item.mark.is_some());
             let is_heading = hashes(raw).is_some() && Heading::parse(raw.trim().trim_start_matches('#')).id.is_some();
-            block.hides_ticket |= is_heading || is_item || Label::first(raw).is_some_and(|label| label.is_binding());
+            block.hides_ticket |=
+                is_heading || is_item || FieldLabel::first(raw).is_some_and(|label| label.is_binding());
         }
-        if let Some(Open { line, fence: Some(opener), hides_ticket }) = open {
+        if let Some(OpenBlock { line, fence: Some(opener), hides_ticket }) = open {
             let inner = fence(raw).filter(|(run, _)| run.starts_with(opener));
             let is_end = inner.is_some_and(|(_, info)| info.is_empty());
             if inner.is_some() && !is_end && hides_ticket {
@@ -81,14 +82,14 @@ pub(super) fn lines<'a>(text: &'a str, collector: &mut Collector) -> Vec<Line<'a
             }
             suspect = suspect.or(hides_ticket.then_some(line));
             open = open.filter(|_| !is_end);
-            lines.push(Line::new(number, if is_end { Kind::Fence } else { Kind::Code }, raw));
+            lines.push(MarkdownLine::new(number, if is_end { LineKind::Fence } else { LineKind::Code }, raw));
         } else if let Some((run, _)) = fence(raw).filter(|_| open.is_none()) {
-            open = Some(Open { line: number, fence: Some(run), hides_ticket: false });
-            lines.push(Line::new(number, Kind::Fence, raw));
+            open = Some(OpenBlock { line: number, fence: Some(run), hides_ticket: false });
+            lines.push(MarkdownLine::new(number, LineKind::Fence, raw));
         } else {
             let text = with_plain_bold(without_comments(raw, number, &mut open));
             if !text.trim().is_empty() || text.len() == raw.len() {
-                let line = Line::new(number, kind(&text), text);
+                let line = MarkdownLine::new(number, kind(&text), text);
                 if tally.as_mut().is_some_and(|tally| tally.overflows(&line)) {
                     collector.overflow(number);
                     return Vec::new();
@@ -105,8 +106,8 @@ pub(super) fn lines<'a>(text: &'a str, collector: &mut Collector) -> Vec<Line<'a
         lines
             .iter_mut()
             .filter(|line| line.number >= first)
-            .for_each(|line| line.is_broken |= line.kind == Kind::Fence);
-    } else if let Some(Open { line, fence, hides_ticket }) = open {
+            .for_each(|line| line.is_broken |= line.kind == LineKind::Fence);
+    } else if let Some(OpenBlock { line, fence, hides_ticket }) = open {
         let (what, end) = fence.map_or(("comment", "-->"), |run| ("code fence", &run[..run.len().min(10)]));
         let report = if hides_ticket { Collector::error } else { Collector::warn };
         let message = format!("this {what} is never closed, so no ticket or field after it is read");
@@ -121,7 +122,7 @@ pub(super) fn lines<'a>(text: &'a str, collector: &mut Collector) -> Vec<Line<'a
 }
 
 /// Marks the line of this number or, if a comment took all of it, the one before.
-fn mark_broken(lines: &mut [Line], number: usize) {
+fn mark_broken(lines: &mut [MarkdownLine], number: usize) {
     let end = lines.partition_point(|line| line.number <= number);
     if let Some(line) = lines[..end].last_mut() {
         line.is_broken = true;
@@ -136,7 +137,7 @@ fn fence(line: &str) -> Option<(&str, &str)> {
     (!info.contains(&fence.marks()[..1])).then_some((fence.marks(), info))
 }
 
-fn without_comments<'a>(raw: &'a str, line: usize, open: &mut Option<Open>) -> Cow<'a, str> {
+fn without_comments<'a>(raw: &'a str, line: usize, open: &mut Option<OpenBlock>) -> Cow<'a, str> {
     if open.is_none() && !raw.contains("<!--") {
         return raw.into();
     }
@@ -152,7 +153,7 @@ fn without_comments<'a>(raw: &'a str, line: usize, open: &mut Option<Open>) -> C
         if is_in_code {
             kept.push_str("<!--");
         } else {
-            *open = Some(Open { line, fence: None, hides_ticket: false });
+            *open = Some(OpenBlock { line, fence: None, hides_ticket: false });
         }
         rest = after;
     }
@@ -175,35 +176,35 @@ fn hashes(line: &str) -> Option<u8> {
     (words.starts_with(char::is_whitespace) || level > 1 || Heading::parse(words).is_sure()).then_some(level)
 }
 
-fn kind(line: &str) -> Kind {
+fn kind(line: &str) -> LineKind {
     let text = line.trim();
     let is_rule = |mark: char| text.chars().all(|c| c == mark || c == ' ') && text.matches(mark).count() >= 3;
     if text.is_empty() {
-        Kind::Blank
+        LineKind::Blank
     } else if let Some(level) = hashes(text) {
-        Kind::Heading(level)
+        LineKind::Heading(level)
     } else if ['-', '=', '*', '_'].into_iter().any(is_rule) {
-        Kind::Rule
+        LineKind::Rule
     } else if (text.starts_with("**") || text.starts_with("__")) && Heading::parse(text).is_sure() {
-        Kind::Heading(BOLD_LEVEL)
+        LineKind::Heading(BOLD_LEVEL)
     } else {
-        Kind::Text
+        LineKind::Text
     }
 }
 
-fn mark_underlined_headings(lines: &mut [Line]) {
+fn mark_underlined_headings(lines: &mut [MarkdownLine]) {
     for at in 1..lines.len() {
         let (above, rule) = (&lines[at - 1], lines[at].text.trim());
-        if lines[at].kind != Kind::Rule || above.kind != Kind::Text || !rule.starts_with(['=', '-']) {
+        if lines[at].kind != LineKind::Rule || above.kind != LineKind::Text || !rule.starts_with(['=', '-']) {
             continue;
         }
-        let stands_alone = at == 1 || lines[at - 2].kind != Kind::Text;
+        let stands_alone = at == 1 || lines[at - 2].kind != LineKind::Text;
         let is_prose = ListItem::parse(&above.text).is_none()
-            && !Label::first(&above.text).is_some_and(|label| label.field.is_some() && !label.value.is_empty());
+            && !FieldLabel::first(&above.text).is_some_and(|label| label.field.is_some() && !label.value.is_empty());
         // Three hyphens under a sentence are more often meant as a rule.
         let is_meant = rule != "---" || Field::named(&above.text).is_some();
         if is_prose && (stands_alone && is_meant || Heading::parse(&above.text).is_sure()) {
-            lines[at - 1].kind = Kind::Heading(if rule.starts_with('=') { 1 } else { 2 });
+            lines[at - 1].kind = LineKind::Heading(if rule.starts_with('=') { 1 } else { 2 });
         }
     }
 }

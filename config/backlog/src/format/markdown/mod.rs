@@ -11,15 +11,15 @@ mod tally;
 
 use self::{
     heading::Heading,
-    label::Label,
-    line::{Kind, Line},
+    label::FieldLabel,
+    line::{LineKind, MarkdownLine},
     outline::Outline,
 };
 use crate::{
     collector::{Collector, Origin},
-    draft::Draft,
+    draft::TicketDraft,
     field::Field,
-    value::{Form, Standing, bare, is_id_list, is_keyed_id, series},
+    value::{Form, WrittenStatus, bare, is_id_list, is_keyed_id, series},
 };
 
 pub(super) fn read(text: &str, collector: &mut Collector) {
@@ -37,7 +37,7 @@ pub(super) fn read(text: &str, collector: &mut Collector) {
     for section in &outline.rest {
         let section = &lines[section.clone()];
         grid::read_outside(section, outline.tickets.is_empty() && !has_checklist, collector);
-        for line in section.iter().filter(|line| line.kind == Kind::Text) {
+        for line in section.iter().filter(|line| line.kind == LineKind::Text) {
             collector.note_remark(&line.text, line.number);
         }
     }
@@ -73,10 +73,10 @@ pub(super) fn read(text: &str, collector: &mut Collector) {
 }
 
 /// The id that a line of text or a table's row begins with, as if to define a ticket.
-fn leading_id(line: &Line) -> Option<String> {
+fn leading_id(line: &MarkdownLine) -> Option<String> {
     match line.kind {
-        Kind::Row => Heading::parse(grid::cells(line).next()?).id.filter(|id| is_keyed_id(id)),
-        Kind::Text => {
+        LineKind::Row => Heading::parse(grid::cells(line).next()?).id.filter(|id| is_keyed_id(id)),
+        LineKind::Text => {
             let text = line.text.split_once("<summary>").map_or(&*line.text, |(_, summary)| summary);
             let heading = Heading::parse(text.trim_start_matches(['>', '#', ' ']));
             heading.is_sure().then_some(heading.id)?
@@ -85,8 +85,8 @@ fn leading_id(line: &Line) -> Option<String> {
     }
 }
 
-fn ticket(heading: &Heading, line: usize, lines: &[Line], collector: &mut Collector) -> Draft {
-    let mut draft = Draft::new(line);
+fn ticket(heading: &Heading, line: usize, lines: &[MarkdownLine], collector: &mut Collector) -> TicketDraft {
+    let mut draft = TicketDraft::new(line);
     draft.put(Field::Id, heading.id.as_deref().unwrap_or(""), Form::Item, line);
     draft.put(Field::Title, &heading.title, Form::Item, line);
     if let Some(ids) = dependencies_in_title(heading) {
@@ -97,11 +97,11 @@ fn ticket(heading: &Heading, line: usize, lines: &[Line], collector: &mut Collec
     draft
 }
 
-fn put_standing(draft: &mut Draft, standing: Option<Standing>, line: usize) {
+fn put_standing(draft: &mut TicketDraft, standing: Option<WrittenStatus>, line: usize) {
     match standing {
-        Some(Standing::Done) => draft.put(Field::Status, "done", Form::Item, line),
-        Some(Standing::Shelved) => draft.put(Field::Status, "cancelled", Form::Item, line),
-        Some(Standing::Open) | None => {}
+        Some(WrittenStatus::Done) => draft.put(Field::Status, "done", Form::Item, line),
+        Some(WrittenStatus::Shelved) => draft.put(Field::Status, "cancelled", Form::Item, line),
+        Some(WrittenStatus::Open) | None => {}
     }
 }
 
@@ -110,7 +110,7 @@ fn dependencies_in_title(heading: &Heading) -> Option<&str> {
     let own = heading.series()?;
     let mut notes = heading.title.split(['(', '[']).skip(1).filter_map(|rest| Some(rest.split_once([')', ']'])?.0));
     notes.find_map(|note| {
-        let ids = Label::first(note).filter(|label| label.field == Some(Field::DependsOn))?.value;
+        let ids = FieldLabel::first(note).filter(|label| label.field == Some(Field::DependsOn))?.value;
         (is_id_list(ids) && series(bare(ids))? == own).then_some(ids)
     })
 }

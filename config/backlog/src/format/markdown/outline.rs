@@ -7,13 +7,13 @@ use woodward_proto::clip;
 use super::{
     body::heading_label,
     heading::{Heading, Likeness, is_remark},
-    label::Label,
-    line::{BOLD_LEVEL, Kind, Line},
+    label::FieldLabel,
+    line::{BOLD_LEVEL, LineKind, MarkdownLine},
 };
 use crate::{
     collector::Collector,
     field::Field,
-    value::{ListItem, Standing, bare, is_keyed_id, standing},
+    value::{ListItem, WrittenStatus, bare, is_keyed_id, standing},
 };
 
 const GIVE_AN_ID: &str = "if it is a ticket, write its heading like `## SHOP-1: Add a cart total`";
@@ -32,19 +32,19 @@ struct Section {
     holds_tickets: bool,
 }
 
-pub(super) struct Span {
+pub(super) struct TicketSpan {
     pub heading: Heading,
     pub line: usize,
     /// Positions in the list of lines, after the heading.
     pub body: Range<usize>,
     pub has_no_fields: bool,
     /// What a heading above it says of its tickets, as `## Done` does.
-    pub group: Option<Standing>,
+    pub group: Option<WrittenStatus>,
 }
 
 #[derive(Default)]
 pub(super) struct Outline {
-    pub tickets: Vec<Span>,
+    pub tickets: Vec<TicketSpan>,
     /// The sections outside every ticket.
     pub rest: Vec<Range<usize>>,
     /// The headings among those that have a ticket's fields, or the look of a ticket's heading.
@@ -59,7 +59,7 @@ struct Suspect {
 }
 
 impl Outline {
-    pub fn of(lines: &[Line]) -> Self {
+    pub fn of(lines: &[MarkdownLine]) -> Self {
         let sections = sections(lines);
         let series: HashSet<_> = sections
             .iter()
@@ -71,7 +71,7 @@ impl Outline {
         // The level and series of the ticket that the next section may belong to.
         let mut open: Option<(u8, Option<String>)> = None;
         // The level of each heading that the next section lies under, with the standing that it gives.
-        let mut groups: Vec<(u8, Option<Standing>)> = Vec::new();
+        let mut groups: Vec<(u8, Option<WrittenStatus>)> = Vec::new();
         // Headings with text but no id, each with its level. They are suspect if another ticket follows.
         let mut between: Vec<(u8, usize)> = Vec::new();
         for section in sections {
@@ -90,11 +90,18 @@ impl Outline {
                 let body = section.lines.start + usize::from(section.level > 0)..section.lines.end;
                 let mut heading = section.heading;
                 if section.fields.contains(&Field::Id) && !heading.is_sure() {
-                    let words = lines.get(section.lines.start).filter(|_| section.level > 0).map_or("", Line::words);
+                    let words =
+                        lines.get(section.lines.start).filter(|_| section.level > 0).map_or("", MarkdownLine::words);
                     (heading.id, heading.title) = (None, words.to_owned());
                 }
                 let group = groups.iter().rev().find_map(|(_, standing)| *standing);
-                outline.tickets.push(Span { heading, line, body, has_no_fields: section.fields.is_empty(), group });
+                outline.tickets.push(TicketSpan {
+                    heading,
+                    line,
+                    body,
+                    has_no_fields: section.fields.is_empty(),
+                    group,
+                });
                 for (_, line) in between.drain(..).filter(|(level, _)| *level == section.level) {
                     let message = "this heading stands between tickets, but has no id, so it is not read".to_owned();
                     outline.suspects.push(Suspect { line, message, is_error: false, hint: GIVE_AN_ID });
@@ -183,12 +190,12 @@ impl Section {
         Some(Suspect { line, message, is_error, hint: GIVE_AN_ID })
     }
 
-    fn text<'a>(&self, lines: &'a [Line]) -> impl Iterator<Item = &'a str> {
-        lines[self.lines.clone()].iter().filter(|line| line.kind == Kind::Text).map(|line| &*line.text)
+    fn text<'a>(&self, lines: &'a [MarkdownLine]) -> impl Iterator<Item = &'a str> {
+        lines[self.lines.clone()].iter().filter(|line| line.kind == LineKind::Text).map(|line| &*line.text)
     }
 
     /// A list of dependencies in which a line names the ticket that waits too, as `B-1 needs A-1` or `A-1 -> B-1` does.
-    fn relates_tickets(&self, lines: &[Line]) -> bool {
+    fn relates_tickets(&self, lines: &[MarkdownLine]) -> bool {
         let has_arrow = |text: &str| {
             let sides = ["->", "<-", "→", "←"].iter().find_map(|arrow| text.split_once(arrow));
             sides.is_some_and(|(left, right)| {
@@ -197,15 +204,17 @@ impl Section {
         };
         self.is_field
             && heading_label(&lines[self.lines.start]).field == Some(Field::DependsOn)
-            && self.text(lines).any(|text| has_arrow(text) || crate::mention::Remark::of(text, "", 0).is_some())
+            && self
+                .text(lines)
+                .any(|text| has_arrow(text) || crate::mention::DependencyRemark::of(text, "", 0).is_some())
     }
 
-    fn may_be_work(&self, lines: &[Line]) -> bool {
+    fn may_be_work(&self, lines: &[MarkdownLine]) -> bool {
         !self.holds_tickets && !self.is_field && !is_remark(&self.heading.title) && self.text(lines).next().is_some()
     }
 
     /// A tracker's "pinned" is never worked on, but under a heading of that name stand the most urgent.
-    fn standing(&self) -> Option<Standing> {
+    fn standing(&self) -> Option<WrittenStatus> {
         let title = &self.heading.title;
         standing(title).filter(|_| self.heading.id.is_none() && !title.to_lowercase().contains("pinned"))
     }
@@ -215,7 +224,7 @@ impl Section {
     }
 }
 
-fn sections(lines: &[Line]) -> Vec<Section> {
+fn sections(lines: &[MarkdownLine]) -> Vec<Section> {
     let section = |at: usize, level, words: &str, is_field| Section {
         lines: at..at,
         level,
@@ -230,9 +239,9 @@ fn sections(lines: &[Line]) -> Vec<Section> {
     let mut is_in_checklist = false;
     for (at, line) in lines.iter().enumerate() {
         let is_item = ListItem::parse(&line.text).is_some_and(|item| item.mark.is_some());
-        is_in_checklist = is_item || is_in_checklist && (line.indent() > 1 || line.kind == Kind::Blank);
+        is_in_checklist = is_item || is_in_checklist && (line.indent() > 1 || line.kind == LineKind::Blank);
         let field = match line.kind {
-            Kind::Heading(level) => {
+            LineKind::Heading(level) => {
                 let label = heading_label(line);
                 let field = label.field.or_else(|| Field::resembling(label.name));
                 let is_field = field.is_some() && !Heading::parse(line.words()).is_sure();
@@ -242,7 +251,7 @@ fn sections(lines: &[Line]) -> Vec<Section> {
                 }
                 field.filter(|_| is_field && level > sections[owner].level && owner > 0)
             }
-            Kind::Text => Label::first(&line.text).and_then(|label| label.field),
+            LineKind::Text => FieldLabel::first(&line.text).and_then(|label| label.field),
             _ => None,
         };
         // An id under a checkbox is that item's.

@@ -2,18 +2,18 @@
 
 use super::{
     heading::{Heading, Likeness},
-    line::{BOLD_LEVEL, Kind, Line},
+    line::{BOLD_LEVEL, LineKind, MarkdownLine},
 };
 use crate::limits::MAX_TICKETS;
 
 /// The headings that look like tickets, by level.
 #[derive(Default)]
-pub(super) struct Tally([usize; BOLD_LEVEL as usize + 1]);
+pub(super) struct HeadingCounts([usize; BOLD_LEVEL as usize + 1]);
 
-impl Tally {
+impl HeadingCounts {
     /// Counts the line, and says whether the file is now past the limit.
-    pub fn overflows(&mut self, line: &Line) -> bool {
-        let Kind::Heading(level) = line.kind else { return false };
+    pub fn overflows(&mut self, line: &MarkdownLine) -> bool {
+        let LineKind::Heading(level) = line.kind else { return false };
         let level = usize::from(level);
         self.0[level] += usize::from(Heading::parse(line.words()).likeness >= Likeness::Likely);
         // Under several others they may be parts of tickets. One other is a title, or a ticket that is too large.
