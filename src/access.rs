@@ -28,7 +28,7 @@ pub fn project() -> Result<Project> {
     Ok(project)
 }
 
-/// Whether anything was ever logged here. Opening the store would create it.
+/// Returns whether anything was ever logged here. Opening the store would create it.
 pub fn has_log(project: &Project) -> bool {
     project.settings.cluster.is_some() || project.log_dir().exists()
 }
@@ -37,8 +37,8 @@ pub async fn known_tickets(project: &Project) -> Result<Vec<Ticket>> {
     if has_log(project) { Client::open(project).await?.tickets().await } else { Ok(Vec::new()) }
 }
 
-/// Typed requests. With no coordinator running this holds the store, so drop it before printing or waiting: a pager
-/// may block for hours.
+/// A client for typed requests. With no coordinator running, the client holds the store, so drop it before printing or
+/// waiting: a pager may block for hours.
 pub struct Client(Session);
 
 macro_rules! query {
@@ -61,7 +61,7 @@ impl Client {
         self.0.is_remote()
     }
 
-    /// Says what came of it.
+    /// Sends a person's command, and says what came of it.
     pub async fn command(&mut self, command: Command) -> Result<String> {
         match self.0.call(Request::Command(command)).await? {
             Reply::Accepted(outcome) => Ok(outcome),
@@ -93,12 +93,13 @@ impl Client {
         query!(self, Query::Tickets, Reply::Tickets)
     }
 
-    /// One page of the log. With `wait`, a running coordinator holds its reply for a while if there is nothing new.
+    /// Returns one page of the log. With `wait`, a running coordinator holds its reply for a while if there is nothing
+    /// new.
     pub async fn log_page(&mut self, after: Seq, ticket: Option<&TicketId>, wait: bool) -> Result<Vec<Record>> {
         query!(self, Query::Log { after, ticket: ticket.cloned(), limit: LOG_PAGE, wait }, Reply::Log)
     }
 
-    /// The records after `after`, to the end of the log or until there are at least `enough`.
+    /// Returns the records after `after`, to the end of the log or until there are at least `enough`.
     pub async fn log(&mut self, after: Seq, ticket: Option<&TicketId>, enough: usize) -> Result<Vec<Record>> {
         let mut records: Vec<Record> = Vec::new();
         while records.len() < enough {

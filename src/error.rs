@@ -46,7 +46,8 @@ impl Error {
         Self::new(format!("{action}: {cause}"))
     }
 
-    /// Whoever read stdout has seen enough, as in `woodward log | head`. The command ends in silence.
+    /// Makes the error for a closed stdout. Whoever read stdout has seen enough, as in `woodward log | head`. The
+    /// command ends in silence.
     pub fn closed_pipe() -> Self {
         Self { exit: Exit::Success, ..Self::new("stdout was closed") }
     }

@@ -21,7 +21,7 @@ pub fn context(project: &Project) -> Context<'_> {
     Context { own_roles: &project.settings.policy.own_roles, root: &project.root }
 }
 
-/// Reads the paths given or, with none, those of the settings. None if neither names any.
+/// Reads the paths given or, with none, those of the settings. Returns none if neither names any.
 pub fn read(given: &[PathBuf], project: &Project) -> Result<Option<Backlog>> {
     read_those(given, project, |_| true)
 }
@@ -39,7 +39,7 @@ fn read_those(given: &[PathBuf], project: &Project, is_wanted: impl Fn(&PathBuf)
     Ok(Some(backlog.at_home_in(&project.root)))
 }
 
-/// As [`read`], but a blank file is no error: the work may be in the log already, or come later.
+/// Works as [`read`] does, but a blank file is no error: the work may be in the log already, or come later.
 pub fn read_to_run(given: &[PathBuf], project: &Project) -> Result<Option<Backlog>> {
     let is_small =
         |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES as u64);

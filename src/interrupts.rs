@@ -17,7 +17,7 @@ struct SeenSignals {
 pub struct Interrupts(watch::Sender<SeenSignals>);
 
 impl Interrupts {
-    /// From here on, none of these signals ends the process.
+    /// Starts to count the signals. From here on, none of these signals ends the process.
     pub fn listen() -> Result<Self> {
         let seen = watch::Sender::new(SeenSignals::default());
         // A handler would undo `nohup`.
@@ -42,11 +42,11 @@ impl Interrupts {
 
     /// Waits until there have been this many.
     pub async fn reach(&self, count: usize) {
-        // It cannot fail while `self` holds a sender.
+        // The wait cannot fail while `self` holds a sender.
         let _ = self.0.subscribe().wait_for(|seen| seen.count >= count).await;
     }
 
-    /// A hang-up counts as one.
+    /// Returns whether a Ctrl-C has come. A hang-up counts as one.
     pub fn had_ctrl_c(&self) -> bool {
         self.0.borrow().ctrl_c
     }

@@ -26,7 +26,7 @@ pub fn start() {
         .init();
 }
 
-/// What a person would have read. No filter applies, since it may be the error that ends the program.
+/// Logs what a person would have read. No filter applies, since it may be the error that ends the program.
 pub fn note(message: &str) {
     let message = message.trim();
     let level = match message.split_once(':') {

@@ -101,12 +101,12 @@ pub fn problems(problems: &[Problem]) {
 pub struct Display(());
 
 impl Display {
-    /// None if stderr cannot show one.
+    /// Opens the display, or returns none if stderr cannot show one.
     pub fn open() -> Option<Self> {
         if *STDERR_IS_RICH { Some(Self(())) } else { None }
     }
 
-    /// `render` gets the terminal's rows. Its lines are cut so that none wraps.
+    /// Draws the display. `render` gets the terminal's rows. Its lines are cut so that none wraps.
     pub fn draw(&self, render: impl FnOnce(usize) -> String) {
         let (rows, columns) = console::Term::stderr().size();
         let width = usize::from(columns).saturating_sub(1);
@@ -121,7 +121,7 @@ impl Drop for Display {
     }
 }
 
-/// A line on the terminal that says what takes so long, until it is dropped.
+/// Returns a line on the terminal that says what takes so long, until it is dropped.
 pub fn waiting(what: &str) -> Option<ProgressBar> {
     STDERR_IS_RICH.then(|| {
         let spinner = ProgressBar::new_spinner().with_message(what.to_owned());
@@ -130,7 +130,7 @@ pub fn waiting(what: &str) -> Option<ProgressBar> {
     })
 }
 
-/// Woodward's own warnings go to stderr. `WOODWARD_LOG` takes a `tracing` filter for more.
+/// Sends Woodward's own warnings to stderr. `WOODWARD_LOG` takes a `tracing` filter for more.
 pub fn start_logger() {
     if json_log::is_on() {
         return json_log::start();

@@ -12,7 +12,7 @@ use woodward_proto::WorkerRow;
 const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(25);
 
-/// The worker's process, if it lives on this machine.
+/// Returns the worker's process, if it lives on this machine.
 pub fn process(project: &Project, worker: &WorkerRow) -> Option<ProcessId> {
     woodward_coordinator::worker_process(project, &worker.id)
 }

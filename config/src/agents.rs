@@ -21,7 +21,7 @@ pub(crate) const KEYS: &[&str] = &["kind", "command", "model", "args", "env", "t
 pub(crate) struct Agent {
     pub spec: AgentSpec,
     pub profile: AgentProfile,
-    /// Where its section starts.
+    /// Where the agent's section starts.
     pub line: usize,
 }
 
@@ -32,7 +32,7 @@ pub(crate) struct Agents {
 }
 
 impl Agents {
-    /// A section for a role that nobody knows adds that role to `own_roles`.
+    /// Reads the sections. A section for a role that nobody knows adds that role to `own_roles`.
     pub fn read(sections: &TomlTable, own_roles: &mut BTreeSet<Role>, root: &Path, homes: &[KeyHome]) -> Self {
         let mut agents = Self::default();
         for section in sections.fields() {
@@ -56,7 +56,7 @@ impl Agents {
     }
 }
 
-/// An item of `roles`.
+/// Reads an item of `roles`.
 pub(crate) fn listed_role(item: &TomlField) -> Option<Role> {
     new_role(item, &item.text()?)
 }
@@ -138,8 +138,8 @@ fn read_agent(section: &TomlField, root: &Path, homes: &[KeyHome]) -> Option<Age
     })
 }
 
-/// A relative program is looked for in the user's checkout, not in the worktree where it runs: there it would be
-/// missing until committed, and an agent could rewrite the program that reviews it.
+/// Reads an agent's `command`. A relative program is looked for in the user's checkout, not in the worktree where it
+/// runs: there it would be missing until committed, and an agent could rewrite the program that reviews it.
 fn read_command(field: &TomlField, profile: KindProfile, root: &Path) -> Option<Vec<String>> {
     let is_relative = |program: &str| program.contains('/') && !program.starts_with(['/', '~']);
     if field.is_text() {

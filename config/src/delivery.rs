@@ -63,7 +63,7 @@ pub(crate) fn read_labels(field: &TomlField, stages: &[Stage]) -> Option<Labels>
     Some(Labels { order, rejected, rejected_from })
 }
 
-/// Each rule, whether the stage breaks it, and the hint.
+/// Lists each rule, whether the stage breaks it, and the hint.
 pub(crate) fn rules(stages: &[Stage], index: usize) -> [(bool, &'static str, &'static str); 7] {
     let stage = &stages[index];
     let is_after_landing = stages[..index].iter().any(|earlier| earlier.land);

@@ -10,7 +10,7 @@ use woodward_proto::{Problem, decode_text};
 
 const MAX_BYTES: u64 = 1024 * 1024;
 
-/// The text of a file, with `\n` line ends, or none if there is no such file. Problems call the file `name`.
+/// Returns the text of a file, with `\n` line ends, or none if there is no such file. Problems call the file `name`.
 pub(crate) fn read_text(path: &Path, name: &str) -> Result<Option<String>, Problem> {
     let fault = |message: String, hint: &str| Problem::error(name, 1, message).with_hint(hint);
     let unreadable = |error| fault(format!("cannot read the file: {error}"), "check its path and its permissions");

@@ -18,7 +18,7 @@ pub(crate) fn read_role(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option
     role
 }
 
-/// Why a state cannot have this name beside those stages, and the hint.
+/// Returns why a state cannot have this name beside those stages, and the hint.
 pub(crate) fn name_fault(name: &str, others: &[Stage]) -> Option<(&'static str, &'static str)> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     if name.is_empty() || name.len() > 48 || !name.chars().all(is_word) {

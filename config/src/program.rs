@@ -4,7 +4,7 @@ use std::path::Path;
 
 use woodward_proto::AgentSpec;
 
-/// The agent's program, from the root.
+/// Returns the agent's program, from the root.
 pub fn own_program(spec: &AgentSpec, root: &Path) -> Option<String> {
     let in_script = spec.command.iter().find_map(|word| word.strip_prefix(&quoted(root))?.split_whitespace().next());
     let listed = || Path::new(spec.command.first()?).strip_prefix(root).ok()?.to_str();
@@ -12,7 +12,7 @@ pub fn own_program(spec: &AgentSpec, root: &Path) -> Option<String> {
     Some(program.to_owned()).filter(|program| !program.is_empty() && !program.contains("../"))
 }
 
-/// The same agent, with its program taken from a copy of the root.
+/// Returns the same agent, with its program taken from a copy of the root.
 pub fn with_program_in(spec: &AgentSpec, root: &Path, copy: &Path) -> AgentSpec {
     let moved = |(index, word): (usize, &String)| match Path::new(word).strip_prefix(root) {
         Ok(program) if index == 0 => copy.join(program).to_string_lossy().into_owned(),
@@ -21,7 +21,7 @@ pub fn with_program_in(spec: &AgentSpec, root: &Path, copy: &Path) -> AgentSpec 
     AgentSpec { command: spec.command.iter().enumerate().map(moved).collect(), ..spec.clone() }
 }
 
-/// The folder as it opens a command line.
+/// Returns the folder as it opens a command line.
 fn quoted(folder: &Path) -> String {
     format!("'{}'/", folder.to_string_lossy().replace('\'', r"'\''"))
 }

@@ -14,7 +14,7 @@ use woodward_proto::{
 use crate::{file::read_text, reporting};
 
 const OVERRIDE_FOLDER: &str = ".woodward/prompts";
-/// For feedback, answers, notes and changed files together. The ticket and the question are never trimmed.
+/// The room for feedback, answers, notes and changed files together. The ticket and the question are never trimmed.
 pub(crate) const CONTEXT_BYTES: usize = 96 * 1024;
 /// No single item may crowd out the others.
 const MAX_ITEM_BYTES: usize = CONTEXT_BYTES / 3;
@@ -51,7 +51,7 @@ const ROLE_PROMPTS: &[(&str, &str)] = role_prompts![
     "Validator"
 ];
 
-/// The user's own role prompts, and what is wrong with them.
+/// Returns the user's own role prompts, and what is wrong with them.
 pub(crate) fn read_overrides(root: &Path, own_roles: &BTreeSet<Role>) -> (BTreeMap<Role, String>, Vec<Problem>) {
     let (mut prompts, mut problems) = (BTreeMap::new(), Vec::new());
     let entries = match root.join(OVERRIDE_FOLDER).read_dir() {
@@ -88,7 +88,8 @@ pub(crate) fn read_overrides(root: &Path, own_roles: &BTreeSet<Role>) -> (BTreeM
     (prompts, problems)
 }
 
-/// The user's `role_prompt` replaces only the description of the role, so it cannot break the reporting.
+/// Writes the prompt. The user's `role_prompt` replaces only the description of the role, so it cannot break the
+/// reporting.
 pub(crate) fn render(packet: &Packet, kind: AgentKind, role_prompt: Option<&str>) -> String {
     let built_in = ROLE_PROMPTS.iter().find(|(role, _)| *role == packet.role.as_str()).map(|(_, text)| *text);
     let mut prompt = Prompt(format!(
@@ -177,7 +178,7 @@ impl Prompt {
     }
 }
 
-/// As many of the items as there is room for, and a word on the rest.
+/// Returns as many of the items as there is room for, and a word on the rest.
 pub(crate) fn within<'a>(room: &mut usize, items: impl ExactSizeIterator<Item = &'a String>) -> Vec<String> {
     let total = items.len();
     let mut kept = Vec::new();
@@ -193,7 +194,7 @@ pub(crate) fn within<'a>(room: &mut usize, items: impl ExactSizeIterator<Item = 
     kept
 }
 
-/// Keeps both ends: the start says what failed, and the end of a command's output says why.
+/// Shortens the text and keeps both ends: the start says what failed, and the end of a command's output says why.
 fn shorten(text: &str, max_bytes: usize) -> String {
     if text.len() <= max_bytes {
         return text.to_owned();

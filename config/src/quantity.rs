@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use woodward_proto::clip;
 
-/// Keeps every deadline within the range of a timestamp.
+/// This keeps every deadline within the range of a timestamp.
 const MAX_DURATION: Duration = Duration::from_hours(10 * 366 * 24);
 
 /// Reads `30s`, `500ms`, `1h30m`, `1.5 hours` or `7d`. A day is 24 hours.

@@ -36,7 +36,7 @@ impl<'a> TomlSource<'a> {
         Self { file, text, line_ends, problems: RefCell::default() }
     }
 
-    /// Bad syntax is reported alone: what follows it would only mislead.
+    /// Parses the file. Bad syntax is reported alone: what follows it would only mislead.
     pub fn parse(&self) -> Result<DeTable<'a>, Problem> {
         DeTable::parse(self.text).map(Spanned::into_inner).map_err(|error| {
             let line = self.line(error.span().map_or(0, |span| span.start));
@@ -81,7 +81,7 @@ impl<'a> TomlSource<'a> {
 pub(crate) struct TomlTable<'a> {
     source: &'a TomlSource<'a>,
     entries: &'a DeTable<'a>,
-    /// Such as `agents.QA.`; empty at the top.
+    /// The table's name, such as `agents.QA.`. At the top it is empty.
     prefix: String,
     line: usize,
     known: Vec<&'static str>,
@@ -103,7 +103,7 @@ impl<'a> TomlTable<'a> {
         read(&self.get(key)?)
     }
 
-    /// As [`TomlTable::read`], for a key that must be there.
+    /// Works as [`TomlTable::read`] does, for a key that must be there.
     pub fn need<T>(
         &mut self,
         key: &'static str,
@@ -233,13 +233,13 @@ impl<'a> TomlField<'a> {
         self.require(self.whole_up_to(most), &format!("a whole number from 0 to {most}"), "3")
     }
 
-    /// As [`TomlField::up_to`], but reports nothing.
+    /// Works as [`TomlField::up_to`] does, but reports nothing.
     pub fn whole_up_to(&self, most: u32) -> Option<u32> {
         expects!(self.name, {"type": "integer", "minimum": 0, "maximum": most});
         self.integer().and_then(|number| u32::try_from(number).ok()).filter(|&number| number <= most)
     }
 
-    /// Text that may be empty. No command or variable can hold a NUL.
+    /// Reads text that may be empty. No command or variable can hold a NUL.
     pub fn any_text(&self) -> Option<String> {
         expects!(self.name, {"type": "string"});
         let text = self.value.as_str().filter(|text| !text.contains('\0'));
@@ -255,7 +255,7 @@ impl<'a> TomlField<'a> {
         Some(text)
     }
 
-    /// The items of a list. One text alone counts as a list of one.
+    /// Returns the items of a list. One text alone counts as a list of one.
     pub fn list<T>(&self, read: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
         expects!(self.name, Many);
         if self.is_text() {
@@ -310,7 +310,7 @@ impl<'a> TomlField<'a> {
         self.require(amount.filter(|amount| (0.0..=1e12).contains(amount)), "a number of dollars, 0 or more", "5.0")
     }
 
-    /// A duration that may be zero.
+    /// Reads a duration that may be zero.
     pub fn delay(&self) -> Option<Duration> {
         expects!(self.name, {"type": "string", "description": "A duration, such as 30s or 1h30m"});
         let text = self.require(self.value.as_str(), "a duration in quotes, with its unit", "\"30m\"")?;

@@ -5,9 +5,9 @@ use woodward_proto::{AgentKind, Gate, Packet, ReportChannel, Scope, Task};
 /// One field of the final report.
 struct ReportField {
     label: &'static str,
-    /// Always in angle brackets, by which the parser knows an echo of the example.
+    /// The placeholder is always in angle brackets, by which the parser knows an echo of the example.
     placeholder: &'static str,
-    /// Its name in a tool call or in JSON, and what it holds.
+    /// The field's name in a tool call or in JSON, and what it holds.
     meaning: &'static str,
 }
 

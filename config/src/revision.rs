@@ -193,7 +193,7 @@ impl Revision {
         self.rule("poll_every", &mut old.poll_every, poll_every, always, span);
     }
 
-    /// `show` gives the value for the log, and none for a setting that is not set.
+    /// Revises one rule. `show` gives the value for the log, and none for a setting that is not set.
     fn rule<T: PartialEq>(
         &mut self,
         name: &str,
@@ -210,7 +210,7 @@ impl Revision {
         self.in_force.extend(show(old).map(|shown| (name.to_owned(), shown)));
     }
 
-    /// Each entry is a rule of its own, of which no change is known to be tighter.
+    /// Revises a map of settings. Each entry is a rule of its own, of which no change is known to be tighter.
     fn each<K: Ord + Clone + ToString, T: PartialEq>(
         &mut self,
         section: &str,
@@ -225,7 +225,7 @@ impl Revision {
         }
     }
 
-    /// A coordinator builds on this as it starts.
+    /// Revises a setting that a coordinator builds on as it starts.
     fn fixed<T: PartialEq>(&mut self, name: &str, old: &T, new: &T) {
         if old != new {
             self.deferred.until_restart.push(name.to_owned());
@@ -254,7 +254,7 @@ fn confines_more(old: &Option<SandboxSettings>, new: &Option<SandboxSettings>) -
     }
 }
 
-/// Each member of a cluster has a root and a home of its own.
+/// Shows the sandbox's settings for the log. Each member of a cluster has a root and a home of its own.
 fn show_sandbox(sandbox: Option<&SandboxSettings>, root: &Path) -> Option<String> {
     let Some(SandboxSettings { write, read, env, hide: _ }) = sandbox else { return Some("off".to_owned()) };
     let home = std::env::home_dir().unwrap_or_default();
@@ -273,7 +273,7 @@ fn is_first<T>(old: &Option<T>, _: &Option<T>) -> bool {
     old.is_none()
 }
 
-/// For a limit, of which none is the highest.
+/// Returns whether a limit has become lower. No limit counts as the highest.
 fn lower<T: PartialOrd>(old: &Option<T>, new: &Option<T>) -> bool {
     old.is_none() || (new.is_some() && new < old)
 }
@@ -298,7 +298,7 @@ fn list(items: &[impl ToString]) -> Option<String> {
     items.first().map(|_| format!("{:?}", items.iter().map(ToString::to_string).collect::<Vec<_>>()))
 }
 
-/// Stands for a value that is long, or may hold a secret.
+/// Returns a digest that stands for a value that is long, or may hold a secret.
 fn digest<T: Debug>(value: &T) -> Option<String> {
     Some(format!("version {}", hex::encode(&Sha256::digest(format!("{value:?}"))[..4])))
 }

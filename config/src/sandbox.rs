@@ -1,4 +1,4 @@
-//! `[sandbox]`.
+//! The settings' `[sandbox]` section.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use crate::{
     reader::{TomlField, TomlTable},
 };
 
-/// None if it is turned off.
+/// Reads the section, and returns none if the sandbox is turned off.
 pub(crate) fn read(table: &mut TomlTable, root: &Path) -> Option<SandboxSettings> {
     let is_on = table.read("mode", |field| field.choice(&[("on", true), ("off", false)])).unwrap_or(true);
     let location = |field: &TomlField| {

@@ -31,10 +31,10 @@ pub struct Loaded {
     pub warnings: Vec<Problem>,
 }
 
-/// Every path here is resolved against the repository's root.
+/// The project's settings. Every path here is resolved against the repository's root.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
-    /// Safe in a NATS subject.
+    /// The project's name, which is safe in a NATS subject.
     pub project: String,
     /// The workflow of tickets that name none: a built-in name or a file.
     pub workflow: String,
@@ -45,14 +45,14 @@ pub struct Settings {
     pub setup: Vec<String>,
     pub copy: Vec<String>,
     pub check_timeout: Duration,
-    /// None where it is turned off.
+    /// This is none where the sandbox is turned off.
     pub sandbox: Option<SandboxSettings>,
     pub notify: Option<String>,
     pub nats_url: Option<String>,
     pub cluster: Option<ClusterSettings>,
     pub http_listen: Option<String>,
     pub governance_version: Option<String>,
-    /// In bytes.
+    /// The least free space, in bytes.
     pub min_free_disk: u64,
     pub policy: Policy,
     pub services: Services,
@@ -61,7 +61,7 @@ pub struct Settings {
     pub(crate) folder: PathBuf,
     pub(crate) agents: Agents,
     pub(crate) role_prompts: BTreeMap<Role, String>,
-    /// By name, as they were when the settings were read.
+    /// The workflows by name, as they were when the settings were read.
     pub(crate) workflows: BTreeMap<String, Result<workflow::WorkflowText, Vec<Problem>>>,
 }
 
@@ -71,7 +71,7 @@ pub struct ClusterSettings {
     pub remote: String,
     /// A host that is silent for so long has vanished.
     pub host_timeout: Duration,
-    /// Copies of each stream. With none, it depends on whether the NATS server has peers.
+    /// The number of copies of each stream. With none, the number depends on whether the NATS server has peers.
     pub replicas: Option<usize>,
 }
 
@@ -82,13 +82,13 @@ impl Settings {
         Self::load_from(root, root)
     }
 
-    /// As [`Settings::load`], with the files in `folder` in place of the root's.
+    /// Works as [`Settings::load`] does, with the files in `folder` in place of the root's.
     pub fn load_from(folder: &Path, root: &Path) -> Result<Loaded, Vec<Problem>> {
         let text = read_text(&folder.join(SETTINGS_FILE), SETTINGS_FILE).map_err(|problem| vec![problem])?;
         Self::parse_in(&text.unwrap_or_default(), folder, root)
     }
 
-    /// As [`Settings::load`], with this text in place of the file's.
+    /// Works as [`Settings::load`] does, with this text in place of the file's.
     pub fn parse(text: &str, root: &Path) -> Result<Loaded, Vec<Problem>> {
         Self::parse_in(text, root, root)
     }
@@ -101,12 +101,12 @@ impl Settings {
         if problems.iter().any(Problem::is_error) { Err(problems) } else { Ok(Loaded { settings, warnings: problems }) }
     }
 
-    /// The role's own agent, or else the default one.
+    /// Returns the role's own agent, or else the default one.
     pub fn agent(&self, role: &Role) -> Option<&AgentSpec> {
         self.agents.by_role.get(role).or(self.agents.default.as_ref()).map(|agent| &agent.spec)
     }
 
-    /// Every agent, under the name of its section.
+    /// Returns every agent, under the name of its section.
     pub fn agents(&self) -> impl Iterator<Item = (&str, &AgentSpec)> {
         let default = self.agents.default.iter().map(|agent| ("default", &agent.spec));
         default.chain(self.agents.by_role.iter().map(|(role, agent)| (role.as_str(), &agent.spec)))
@@ -116,23 +116,23 @@ impl Settings {
         self.agents().next().is_some()
     }
 
-    /// A built-in workflow or the user's own file. With no name, the settings' own.
+    /// Returns a built-in workflow or the user's own file. With no name, the settings' own.
     pub fn workflow(&self, name: Option<&str>) -> Result<Arc<Workflow>, Vec<Problem>> {
         let name = name.unwrap_or(&self.workflow);
         workflow::load(name, self.workflow_text(name)?, &self.policy.own_roles)
     }
 
-    /// The workflow, if it was read with the settings, and is sound.
+    /// Returns the workflow, if it was read with the settings, and is sound.
     pub fn workflow_as_read(&self, name: Option<&str>) -> Option<Arc<Workflow>> {
         self.workflows.get(name.unwrap_or(&self.workflow)).and(self.workflow(name).ok())
     }
 
-    /// The built-in workflows, those in the repository's own folder, and the settings' own.
+    /// Returns the built-in workflows, those in the repository's own folder, and the settings' own.
     pub fn workflow_names(&self) -> Vec<String> {
         workflow::names(&self.folder, &self.workflow)
     }
 
-    /// The workflow's file as it was written, and its name. A built-in one has no name.
+    /// Returns the workflow's file as it was written, and its name. A built-in one has no name.
     pub fn workflow_text(&self, name: &str) -> Result<(String, Option<String>), Vec<Problem>> {
         self.workflows.get(name).cloned().unwrap_or_else(|| self.find_workflow(name, 1))
     }
@@ -159,17 +159,17 @@ impl Settings {
             self.agents.by_role.iter().map(|(role, agent)| (role.clone(), agent.profile.clone())).collect();
     }
 
-    /// What would go wrong with this workflow under these settings.
+    /// Returns what would go wrong with this workflow under these settings.
     pub fn workflow_warnings(&self, workflow: &Workflow) -> Vec<Problem> {
         workflow::warnings(workflow, &self.policy)
     }
 
-    /// What the packet's agent is told.
+    /// Returns what the packet's agent is told.
     pub fn prompt(&self, packet: &Packet) -> String {
         prompt::render(packet, self.kind(&packet.role), self.role_prompts.get(&packet.role).map(String::as_str))
     }
 
-    /// What a teammate is told instead, when its earlier conversation goes on.
+    /// Returns what a teammate is told instead, when its earlier conversation goes on.
     pub fn follow_up(&self, packet: &Packet) -> Option<String> {
         (!packet.team.teammates.is_empty()).then(|| team::follow_up(packet, self.kind(&packet.role)))
     }

@@ -101,7 +101,7 @@ fn read_reviewer(field: &TomlField, own_roles: &BTreeSet<Role>) -> Option<Review
     Some(Reviewer { role: role?, on_tag, on_risk_paths })
 }
 
-/// Each rule that the stage breaks, as a message and its hint.
+/// Returns each rule that the stage breaks, as a message and its hint.
 pub(crate) fn faults(stages: &[Stage], index: usize, has_labels: bool) -> Vec<(String, String)> {
     let (stage, earlier, is_last) = (&stages[index], &stages[..index], index + 1 == stages.len());
     let name = stage.name.as_str();

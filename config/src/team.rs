@@ -40,7 +40,7 @@ impl Prompt {
     }
 }
 
-/// For a teammate whose conversation holds the ticket already: only what is new.
+/// Writes only what is new, for a teammate whose conversation holds the ticket already.
 pub(crate) fn follow_up(packet: &Packet, kind: AgentKind) -> String {
     let mut prompt = Prompt(format!(
         "Ticket {} is back with you, in stage {}, attempt {}. Your worktree is now {}. The ticket and the rules that you \

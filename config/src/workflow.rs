@@ -50,7 +50,7 @@ pub(crate) fn load(
     parse(&text, file.as_deref().unwrap_or(name), own_roles).map(Arc::new)
 }
 
-/// A built-in workflow or a file. A name that is neither is blamed on `line` of the settings.
+/// Returns a built-in workflow or a file. A name that is neither is blamed on `line` of the settings.
 pub(crate) fn find(name: &str, line: usize, root: &Path) -> Result<WorkflowText, Vec<Problem>> {
     let is_bare_name = !name.contains(['/', '\\', '.']);
     let read = |file: String| match read_text(&resolve(root, &file), &file) {

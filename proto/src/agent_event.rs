@@ -144,7 +144,7 @@ pub enum Payload {
 }
 
 impl Payload {
-    /// Whether the agent's work ends with this event: a result, or a question that pauses the ticket.
+    /// Returns whether the agent's work ends with this event: a result, or a question that pauses the ticket.
     pub fn is_final(&self) -> bool {
         !matches!(
             self,
@@ -159,7 +159,7 @@ impl Payload {
         )
     }
 
-    /// Whether it is this event's very purpose to name other tickets.
+    /// Returns whether this event's very purpose is to name other tickets.
     pub fn may_name_other_tickets(&self) -> bool {
         matches!(
             self,
@@ -190,7 +190,7 @@ pub struct Completion {
     pub score: Option<f64>,
     #[serde(skip_serializing_if = "is_default")]
     pub answer: String,
-    /// A reviewer's, as a percentage.
+    /// A reviewer's estimate, as a percentage.
     #[serde(skip_serializing_if = "is_default")]
     pub accuracy: Option<f64>,
     #[serde(skip_serializing_if = "is_default")]
@@ -212,7 +212,8 @@ pub struct Completion {
 }
 
 impl Completion {
-    /// The report's own words, if they count tests that fail. Of its details, only the lines about tests are read.
+    /// Returns the report's own words, if they count tests that fail. Of its details, only the lines about tests are
+    /// read.
     pub fn failed_tests<'a>(&'a self, details: &'a str) -> Option<&'a str> {
         let is_tally =
             |line: &&str| ["test", "passed", "passing"].iter().any(|word| line.to_lowercase().contains(word));
@@ -277,13 +278,13 @@ pub enum Verdict {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
     pub text: String,
-    /// In lower case, as the reviewer put it: `high`, `minor`, `structural`.
+    /// The severity in lower case, as the reviewer put it: `high`, `minor`, `structural`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub severity: Option<String>,
 }
 
 impl Finding {
-    /// One with no severity, or an unknown one, is of medium weight.
+    /// Returns the finding's weight. A finding with no severity, or an unknown one, is of medium weight.
     pub fn level(&self) -> Level {
         match self.severity.as_deref() {
             Some("critical" | "blocker" | "high" | "major" | "structural") => Level::High,

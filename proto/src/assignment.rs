@@ -13,7 +13,7 @@ use crate::{
     Slot, StateName, Task, Teamwork, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
 };
 
-/// What a worker is for. It is logged before the worker starts.
+/// What a worker is for. The job is logged before the worker starts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Job {
@@ -43,7 +43,7 @@ pub enum Job {
 }
 
 impl Job {
-    /// The agent's task. A job with none costs no tokens.
+    /// Returns the agent's task. A job with none costs no tokens.
     pub fn task(&self) -> Option<Task> {
         match self {
             Self::Author { task, .. } | Self::Reader { task } => Some(*task),
@@ -55,7 +55,8 @@ impl Job {
         }
     }
 
-    /// How it ended, if its worker left no word. A command may have done half of its work, so it is not simply repeated.
+    /// Returns how the job ended, if its worker left no word. A command may have done half of its work, so it is not
+    /// simply repeated.
     pub fn cut_short(&self, reason: impl Into<String>) -> crate::Ending {
         match self {
             Self::Command { .. } => crate::Ending::Interrupted { reason: reason.into() },
@@ -63,7 +64,7 @@ impl Job {
         }
     }
 
-    /// Whether it works in the ticket's own worktree, and ends with a snapshot.
+    /// Returns whether the job works in the ticket's own worktree, and ends with a snapshot.
     pub fn writes(&self) -> bool {
         matches!(self, Self::Author { .. } | Self::WriteMemory { .. } | Self::WriteReports { .. } | Self::Rebase)
     }
@@ -127,7 +128,7 @@ pub struct Packet {
 }
 
 impl Packet {
-    /// Whether its agent is invited to send `TASK_UPDATE`.
+    /// Returns whether the packet's agent is invited to send `TASK_UPDATE`.
     pub fn updates_tasks(&self) -> bool {
         self.task == Task::Implement && !self.ticket.tasks.is_empty()
     }
@@ -145,7 +146,7 @@ pub struct PacketTicket {
     pub inputs: Vec<PathPattern>,
     #[serde(default)]
     pub effort_minutes: Option<u32>,
-    /// Files worth reading first, where they exist. Those that its dependencies produced are among them.
+    /// Files worth reading first, where they exist. Those that the ticket's dependencies produced are among them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub context: Vec<PathPattern>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -154,7 +155,7 @@ pub struct PacketTicket {
     pub expects: Vec<Expectation>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub checkpoints: Vec<String>,
-    /// What its reviewers are to confirm, besides the criteria.
+    /// What the ticket's reviewers are to confirm, besides the criteria.
     #[serde(default, skip_serializing_if = "is_default")]
     pub review_notes: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -162,7 +163,7 @@ pub struct PacketTicket {
 }
 
 impl PacketTicket {
-    /// The paths at which the ticket asks for work.
+    /// Returns the paths at which the ticket asks for work.
     pub fn named_paths(&self) -> Vec<PathPattern> {
         self.paths.iter().chain(self.expects.iter().map(|expected| &expected.path)).cloned().collect()
     }
@@ -249,7 +250,7 @@ pub struct Briefing {
     pub price: Option<crate::Price>,
 }
 
-/// Names [`Site::checkout`] to commands, since their git does not lead there.
+/// This variable names [`Site::checkout`] to commands, since their git does not lead there.
 pub const CHECKOUT_VARIABLE: &str = "WOODWARD_CHECKOUT";
 
 /// How worktrees are made.
@@ -268,7 +269,7 @@ pub struct Site {
     /// Work is measured only if a file of it has more bytes than this.
     #[serde(default)]
     pub max_file_size: u64,
-    /// None where the user has turned the sandbox off.
+    /// This is none where the user has turned the sandbox off.
     pub sandbox: Option<SandboxSettings>,
 }
 
@@ -301,7 +302,7 @@ pub struct Assignment {
     /// Where to start from. With none, the target's tip.
     pub work: Option<Work>,
     pub site: Site,
-    /// Present when the job has an agent.
+    /// The briefing is present when the job has an agent.
     pub briefing: Option<Briefing>,
     pub coordinator: Address,
     pub heartbeat_every: Duration,
@@ -327,28 +328,30 @@ impl AttemptDir {
         state_dir.join("attempts")
     }
 
-    /// The [`Assignment`], written by the launcher.
+    /// Returns the path of the [`Assignment`], which the launcher writes.
     pub fn assignment(&self) -> PathBuf {
         self.0.join("assignment.json")
     }
 
-    /// The launcher locks this file and hands it to the worker as its stdin. The lock is free only when the worker and
-    /// its agent are gone, which no pid can show.
+    /// Returns the path of the attempt's lock. The launcher locks this file and hands it to the worker as its stdin.
+    /// The lock is free only when the worker and its agent are gone, which no pid can show.
     pub fn lock(&self) -> PathBuf {
         self.0.join("lock")
     }
 
-    /// The worker's process identity: the first thing that it writes, and so the proof that it started.
+    /// Returns the path of the worker's process identity. The worker writes that first, so the file proves that it
+    /// started.
     pub fn process(&self) -> PathBuf {
         self.0.join("process.json")
     }
 
-    /// An `external` agent's final [`crate::AgentEvent`], written by the launcher. The worker waits for it.
+    /// Returns the path of an `external` agent's final [`crate::AgentEvent`], which the launcher writes and the worker
+    /// waits for.
     pub fn external_report(&self) -> PathBuf {
         self.0.join("report.json")
     }
 
-    /// The [`crate::Outcome`], which the worker syncs and renames into place before it exits.
+    /// Returns the path of the [`crate::Outcome`], which the worker syncs and renames into place before it exits.
     pub fn outcome(&self) -> PathBuf {
         self.0.join("outcome.json")
     }
@@ -357,7 +360,7 @@ impl AttemptDir {
         self.0.join("packet.json")
     }
 
-    /// What the agent or the checks did, as plain text.
+    /// Returns the path of the text that tells what the agent or the checks did.
     pub fn transcript(&self) -> PathBuf {
         self.0.join("transcript.log")
     }

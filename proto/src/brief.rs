@@ -29,7 +29,7 @@ impl Size {
         [1, 2, 3, 5, 8][self as usize]
     }
 
-    /// An estimate between two sizes is of the larger.
+    /// Returns the size for an estimate in points. An estimate between two sizes is of the larger.
     pub fn of_points(points: u32) -> Self {
         Self::NAMES.iter().map(|(_, size)| *size).find(|size| size.points() >= points).unwrap_or(Self::XL)
     }
@@ -57,7 +57,7 @@ pub struct Brief {
 }
 
 impl Brief {
-    /// Labels and fields come before what the description says.
+    /// Reads a ticket's brief. Labels and fields come before what the description says.
     pub fn of(ticket: &Ticket) -> Self {
         let labelled = ticket.tags.iter().filter_map(|tag| Size::parse(tag)).max();
         let written = Self::parse(&ticket.description);
@@ -85,7 +85,7 @@ impl Brief {
         }
     }
 
-    /// Prose above the first heading stands for a summary.
+    /// Reads a description. Prose above the first heading stands for a summary.
     pub fn parse(text: &str) -> Self {
         let (mut brief, mut heading, mut lead, mut summary) = (Self::default(), String::new(), Vec::new(), Vec::new());
         let mut lines = text.lines();
@@ -131,7 +131,7 @@ fn epic_name(label: &str) -> Option<&str> {
     (prefix.eq_ignore_ascii_case(EPIC_PREFIX) && !name.is_empty()).then_some(name)
 }
 
-/// The first word of a line such as `**Size:** M`. A template's `<placeholder>` is none.
+/// Returns the first word of a line such as `**Size:** M`. A template's `<placeholder>` is none.
 fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     let (label, value) = line.split_once(':')?;
     let word = value.split([' ', '*', '`']).find(|word| !word.is_empty())?;
@@ -139,7 +139,7 @@ fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     (label.trim_matches(['*', '-', ' ']).eq_ignore_ascii_case(name) && is_word).then_some(word)
 }
 
-/// A block is one script, which fails with its first line that does.
+/// Makes a command from a block of code. A block is one script, which fails with its first line that does.
 fn script(code: &str) -> Option<String> {
     let start = if code.contains('\n') { "set -e\n" } else { "" };
     (!code.is_empty() && !code.starts_with('<')).then(|| format!("{start}{code}"))

@@ -15,14 +15,14 @@ pub const SPECS_FOLDER: &str = "specs/";
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Labels {
-    /// All of them. Where an issue has several, the earliest here says who owns it.
+    /// All of the labels. Where an issue has several, the earliest here says who owns it.
     pub order: Vec<StateName>,
     /// The label of work that was sent back from one of `rejected_from`. From any other, it loses its label.
     pub rejected: Option<StateName>,
     pub rejected_from: Vec<StateName>,
 }
 
-/// It holds if all that it names does.
+/// A condition holds if all that it names does.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Condition {
@@ -34,13 +34,13 @@ pub struct Condition {
 /// Commands of the settings, by their names there. Woodward runs them itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
-    /// The name of its workers. It has no agent.
+    /// The name of the commands' workers. The role has no agent.
     pub role: Role,
-    /// It changes the world, so only a person has it run again.
+    /// The command changes the world, so only a person has it run again.
     pub command: String,
-    /// They only look, and follow it in this order.
+    /// These commands only look, and follow `command` in this order.
     pub verify: Vec<String>,
-    /// After the landing, it runs if any of the others fails. The commit is then reverted.
+    /// After the landing, this command runs if any of the others fails. The commit is then reverted.
     pub undo: Option<String>,
 }
 
@@ -55,7 +55,7 @@ impl Run {
 pub enum CommandOutcome {
     Passed,
     Failed,
-    /// It began, and nobody knows how far it got.
+    /// The command began, and nobody knows how far it got.
     Interrupted,
 }
 
@@ -65,10 +65,10 @@ pub struct HandOff {
     pub title: String,
     pub from: Role,
     pub fields: Vec<HandOffField>,
-    /// Required too, of tickets that are at least as large as `sized_from`.
+    /// These fields are required too, of tickets that are at least as large as `sized_from`.
     pub sized: Vec<HandOffField>,
     pub sized_from: Size,
-    /// Shown where there is something to show.
+    /// These fields are shown where there is something to show.
     pub optional: Vec<HandOffField>,
 }
 
@@ -92,7 +92,7 @@ pub enum HandOffField {
     TestScope,
     // From a reviewer's report.
     TestResults,
-    /// Required only of a ticket that touches the UI.
+    /// Screenshots are required only of a ticket that touches the UI.
     Screenshots,
     Checklist,
     ConsoleErrors,
@@ -106,7 +106,7 @@ pub enum HandOffField {
 }
 
 impl HandOffField {
-    /// Each with its name in a workflow file, and its name for people.
+    /// Each field, with its name in a workflow file, and its name for people.
     pub const ALL: [(Self, &str, &str); 23] = [
         (Self::Epic, "epic", "Epic"),
         (Self::Size, "size", "Size"),
@@ -137,7 +137,7 @@ impl HandOffField {
         Self::ALL[self as usize].2
     }
 
-    /// The field of a reviewer's `TASK_COMPLETED` that fills it, and what an agent is told of that.
+    /// Returns the field of a reviewer's `TASK_COMPLETED` that fills it, and what an agent is told of that.
     pub fn in_report(self) -> Option<(&'static str, &'static str)> {
         Some(match self {
             Self::TestResults => ("test_results", "What you ran, with counts of tests passed, failed and skipped."),
@@ -151,12 +151,12 @@ impl HandOffField {
         })
     }
 
-    /// Where the ticket's author is told to put the file of [`Self::in_change`].
+    /// Returns where the ticket's author is told to put the file of [`Self::in_change`].
     pub fn path_for(self, ticket: &crate::TicketId) -> Option<String> {
         Some(format!("{SPECS_FOLDER}{}/{}", ticket.file_name(), self.in_change()?))
     }
 
-    /// The file that the author's change must hold, in a folder of its own under `specs/`.
+    /// Returns the file that the author's change must hold, in a folder of its own under `specs/`.
     pub fn in_change(self) -> Option<&'static str> {
         match self {
             Self::Spec => Some("spec.md"),

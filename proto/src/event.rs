@@ -96,11 +96,11 @@ pub enum Event {
         ticket: Arc<Ticket>,
         workflow: String,
     },
-    /// Its file, or a commit on the target, says that it was done before Woodward worked on it.
+    /// The ticket's file, or a commit on the target, says that it was done before Woodward worked on it.
     TicketFoundDone {
         commit: Option<Oid>,
     },
-    /// Which of the files that it needs are missing on the target.
+    /// Which of the files that the ticket needs are missing on the target.
     TicketInspected {
         missing: Vec<PathPattern>,
     },
@@ -164,7 +164,7 @@ pub enum Event {
     WorkerTerminated {
         pool_role: Role,
         reason: String,
-        /// It left changes in the worktree that no snapshot holds.
+        /// The worker left changes in the worktree that no snapshot holds.
         #[serde(default, skip_serializing_if = "is_default")]
         left_unsaved: bool,
         #[serde(default, skip_serializing_if = "is_default")]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PathPattern, fence::Fence, is_default};
 
-/// Stands for the command in a failed check, when it was an expectation that failed.
+/// This stands for the command in a failed check, when it was an expectation that failed.
 pub const EXPECTATIONS_CHECK: &str = "expected files";
 
 /// The path must exist. Every other field asks something of its text.
@@ -52,7 +52,7 @@ impl std::fmt::Display for Expectation {
     }
 }
 
-/// The headings of a Markdown text, in either style. Code and front matter hold none.
+/// Returns the headings of a Markdown text, in either style. Code and front matter hold none.
 pub fn headings(text: &str) -> Vec<&str> {
     let text = text.trim_start_matches('\u{feff}');
     let body = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).map_or(text, |(_, body)| body);
@@ -74,8 +74,8 @@ pub fn headings(text: &str) -> Vec<&str> {
     found
 }
 
-/// The required sections that no heading names. Case, numbering and punctuation do not count, and a heading may go on
-/// after the name, as in "2. Goals (first year)".
+/// Returns the required sections that no heading names. Case, numbering and punctuation do not count, and a heading may
+/// go on after the name, as in "2. Goals (first year)".
 pub fn missing_sections<'a>(text: &str, required: &'a [String]) -> Vec<&'a str> {
     let words = |text: &str| -> Vec<String> {
         let all = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());

@@ -28,7 +28,8 @@ impl<'a> Fence<'a> {
         }
     }
 
-    /// Whether the line ends the block. A fence that is shorter, has the other mark or names a language is only code.
+    /// Returns whether the line ends the block. A fence that is shorter, has the other mark or names a language is only
+    /// code.
     pub fn is_closed_by(self, line: &str) -> bool {
         Fence::open(line).is_some_and(|(other, language)| other.0.starts_with(self.0) && language.is_empty())
     }

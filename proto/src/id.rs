@@ -80,7 +80,7 @@ macro_rules! parsed_name {
 pub(crate) use parsed_name;
 
 name_type! {
-    /// A ticket's id as its author wrote it. It is only ever text: paths, refs and subjects use [`TicketId::slug`].
+    /// A ticket's id as its author wrote it. The id is only ever text: paths, refs and subjects use [`TicketId::slug`].
     #[serde(try_from = "String")]
     TicketId
 }
@@ -97,8 +97,8 @@ impl TicketId {
         Ok(Self(text.into()))
     }
 
-    /// A name that is safe as a file name and a ref. Different ids give different slugs, also where the file system
-    /// ignores case: anything but upper-case letters, digits and inner hyphens earns a hash of the id.
+    /// Returns a name that is safe as a file name and a ref. Different ids give different slugs, also where the file
+    /// system ignores case: anything but upper-case letters, digits and inner hyphens earns a hash of the id.
     pub fn slug(&self) -> String {
         let is_safe = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '-';
         if self.0.chars().all(is_safe) && !self.0.starts_with('-') {
@@ -109,14 +109,14 @@ impl TicketId {
         format!("{}_{}", readable.trim_matches('-'), hex::encode(&Sha256::digest(self.0.as_bytes())[..6]))
     }
 
-    /// The id itself where it is safe as a file's name, else its slug.
+    /// Returns the id itself where it is safe as a file's name, else its slug.
     pub fn file_name(&self) -> String {
         let is_safe = self.0.starts_with(char::is_alphanumeric)
             && self.0.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
         if is_safe { self.0.to_string() } else { self.slug() }
     }
 
-    /// The branch that holds the ticket's work until it lands.
+    /// Returns the branch that holds the ticket's work until it lands.
     pub fn branch(&self) -> String {
         format!("woodward/{}", self.slug())
     }

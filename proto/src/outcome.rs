@@ -55,13 +55,13 @@ pub enum Signal {
     },
 }
 
-/// A sign of life. It stays out of the log.
+/// A sign of life. A heartbeat stays out of the log.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Heartbeat {
     pub pid: u32,
-    /// Since the agent's last output or change of a file.
+    /// The time since the agent's last output or change of a file.
     pub idle: Duration,
-    /// One short line on what it is doing.
+    /// One short line on what the agent is doing.
     pub activity: String,
     /// Files that this attempt has changed so far, outside the scope that its packet gave.
     pub strayed: Vec<String>,
@@ -72,7 +72,7 @@ pub struct Outcome {
     /// The signals that no coordinator has acknowledged.
     pub signals: Vec<Numbered>,
     pub ending: Ending,
-    /// Present for every job that writes, however it ended, unless git itself failed.
+    /// The snapshot is present for every job that writes, however it ended, unless git itself failed.
     pub snapshot: Option<Snapshot>,
     /// The id under which the agent's conversation can be resumed.
     pub conversation: Option<String>,

@@ -24,7 +24,7 @@ parsed_name!(PathPattern);
 impl PathPattern {
     pub const MAX_BYTES: usize = 1024;
 
-    /// Drops `./` and doubled slashes, and keeps a closing slash. `.` is the whole repository.
+    /// Reads a pattern. This drops `./` and doubled slashes, and keeps a closing slash. `.` is the whole repository.
     pub fn parse(text: &str) -> Result<Self, InvalidName> {
         let refuse = |rule| Err(InvalidName::new(text, "path", rule));
         if text.is_empty() || text.len() > Self::MAX_BYTES || text.contains(char::is_control) {
@@ -54,12 +54,12 @@ impl PathPattern {
         self.0.split('/').filter(|name| !name.is_empty())
     }
 
-    /// Whether this is the very file, not a folder or a wildcard that covers it.
+    /// Returns whether this is the very file, not a folder or a wildcard that covers it.
     pub fn is_exactly(&self, file: &str) -> bool {
         &*self.0 == file
     }
 
-    /// Whether the file is this path, or lies under it.
+    /// Returns whether the file is this path, or lies under it.
     pub fn covers(&self, file: &str) -> bool {
         let file: Vec<&str> = file.split('/').collect();
         // reached[i]: the names of the pattern so far match the first i names of the file.
@@ -78,7 +78,7 @@ impl PathPattern {
         reached.contains(&true)
     }
 
-    /// Whether some file could lie under both. When in doubt it says yes, which only costs a wait.
+    /// Returns whether some file could lie under both. When in doubt the answer is yes, which only costs a wait.
     pub fn overlaps(&self, other: &Self) -> bool {
         for (ours, theirs) in self.names().zip(other.names()) {
             if ours == "**" || theirs == "**" {
@@ -113,7 +113,7 @@ fn names_overlap(a: &str, b: &str) -> bool {
     }
 }
 
-/// Whether any of the patterns covers the file.
+/// Returns whether any of the patterns covers the file.
 pub fn any_covers<'a>(patterns: impl IntoIterator<Item = &'a PathPattern>, file: &str) -> bool {
     patterns.into_iter().any(|pattern| pattern.covers(file))
 }

@@ -17,17 +17,17 @@ pub struct Policy {
     pub protected: Vec<PathPattern>,
     pub always_in_scope: Vec<PathPattern>,
     pub risk_paths: Vec<PathPattern>,
-    /// In bytes. A larger new file needs a person.
+    /// A new file with more bytes than this needs a person.
     pub max_file_size: u64,
     pub max_workers: Option<usize>,
     pub autonomy: Autonomy,
-    /// In place of each workflow's own.
+    /// The scope's mode, in place of each workflow's own.
     pub scope: Option<ScopeMode>,
-    /// In place of each workflow's own.
+    /// The mode, in place of each workflow's own.
     pub mode: Option<Mode>,
     pub budget: Budget,
     pub health: Health,
-    /// The first wait before a stage is tried again. It doubles each time.
+    /// The first wait before a stage is tried again. The wait doubles each time.
     pub retry_backoff: Duration,
     /// The roles that have an agent of their own in the settings.
     pub agents: BTreeMap<Role, AgentProfile>,

@@ -13,7 +13,7 @@ pub enum Severity {
 pub struct Problem {
     pub severity: Severity,
     pub file: String,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: usize,
     pub message: String,
     /// What to do about it.

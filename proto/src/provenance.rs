@@ -12,9 +12,10 @@ const MAX_TRAILER_BYTES: usize = 80;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Provenance {
-    /// The id that its author gave it. The ticket has another if other work had taken this one.
+    /// The id that the ticket's author gave it. The ticket has another if other work had taken this one.
     pub written_id: TicketId,
-    /// From the repository's root, or absolute if the file lies outside. None if it came from no file.
+    /// The file's path from the repository's root, or its absolute path if it lies outside. A ticket from no file has
+    /// none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<String>,
     /// The name that the file gives to its list, in one word: a Ralph branch or a Task Master tag.
@@ -28,7 +29,7 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    /// Of a ticket as it was read, before its place is known.
+    /// Returns the provenance of a ticket as it was read, before its place is known.
     pub fn of(ticket: &Ticket) -> Self {
         let texts = [&ticket.description].into_iter().chain(&ticket.criteria).chain(&ticket.verify);
         let texts = texts.map(String::as_str).chain(ticket.paths.iter().map(|path| path.as_str()));
@@ -48,7 +49,8 @@ impl Provenance {
         self.file.as_deref().filter(|file| !file.starts_with('/'))
     }
 
-    /// The lines of a commit's message from which another clone learns this. A path outside the repository is private.
+    /// Returns the lines of a commit's message from which another clone learns this. A path outside the repository is
+    /// private.
     pub fn trailers(&self) -> String {
         let file = self.file_in_repository().filter(|file| *file == one_line(file));
         let list = self.list.as_ref().map(|list| format!(" {list}")).unwrap_or_default();
@@ -72,13 +74,14 @@ impl Provenance {
 }
 
 impl Ticket {
-    /// Stands for the title that its author gave it, whatever a decision has made of it since.
+    /// Returns a digest of the title that the ticket's author gave it, whatever a decision has made of the title since.
     pub fn title_digest(&self) -> String {
         self.provenance.as_ref().map_or_else(|| title_digest(&self.title), |written| written.title_digest.clone())
     }
 }
 
-/// Case, emphasis and a full stop do not make another title. Ids are made from this, so it must never change.
+/// Returns a digest of the title. Case, emphasis and a full stop do not make another title. Ids are made from this, so
+/// it must never change.
 pub fn title_digest(title: &str) -> String {
     digest(one_line(&title.replace(['`', '*', '~'], "")).to_lowercase().trim_end_matches('.'))
 }
@@ -87,7 +90,7 @@ fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..4])
 }
 
-/// Whether a commit's subject holds the title whole. A hook or a code host may have put marks around it, as in
+/// Returns whether a commit's subject holds the title whole. A hook or a code host may have put marks around it, as in
 /// `feat: title (#12)`.
 pub fn is_title_of(subject: &str, title: &str) -> bool {
     let (subject, title) = (one_line(subject), one_line(title));

@@ -16,9 +16,9 @@ pub enum Counter {
 pub enum FenceCause {
     /// A stop, a cancel, a budget, or work that is no longer needed. Nothing is charged.
     Withdrawn,
-    /// It stalled or lost its lease. A retry is charged.
+    /// The worker stalled or lost its lease. A retry is charged.
     Unresponsive,
-    /// It worked on another ticket. A rework is charged.
+    /// The worker worked on another ticket. A rework is charged.
     Violation,
 }
 
@@ -38,7 +38,8 @@ pub enum Hold {
     ReworksSpent,
     /// Retries are spent, or an input is missing.
     Stuck,
-    /// The sandbox denied `setup` or a check. It is tried again when a person has had the chance to allow that.
+    /// The sandbox denied `setup` or a check. The command is tried again when a person has had the chance to allow
+    /// that.
     Denied,
     CancelledDependency {
         ticket: TicketId,
@@ -50,13 +51,13 @@ pub enum Hold {
     Command {
         name: String,
     },
-    /// It landed, failed, and was taken back.
+    /// The ticket landed, failed, and was taken back.
     RolledBack,
     /// A done ticket's trail has a gap.
     Audit,
     /// A done ticket's commit was reverted, or has left the target.
     Undone,
-    /// It was deleted from its file before it started.
+    /// The ticket was deleted from its file before it started.
     Deleted,
     BlockedBy {
         ticket: TicketId,

@@ -6,7 +6,7 @@ use crate::{
 };
 
 name_type! {
-    /// A kind of worker, such as `Backend`. It is safe in a process name, a file name and a NATS subject.
+    /// A kind of worker, such as `Backend`. A role's name is safe in a process name, a file name and a NATS subject.
     #[serde(try_from = "String")]
     Role
 }
@@ -67,7 +67,8 @@ impl Role {
         Err(InvalidName::new(text, "role", "use up to 48 letters and digits, such as Backend"))
     }
 
-    /// The role that a name, a job title or a ticket type stands for, among the user's own and the built-in ones.
+    /// Returns the role that a name, a job title or a ticket type stands for, among the user's own and the built-in
+    /// ones.
     pub fn recognise<'a>(text: &str, own: impl IntoIterator<Item = &'a Role>) -> Option<Self> {
         let squash = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
         let whole = squash(text);
@@ -84,18 +85,18 @@ impl Role {
         BUILT_IN.iter().map(|(name, _)| Self::named(name))
     }
 
-    /// For names written in the source code.
+    /// Makes a role from a name that is written in the source code.
     pub fn named(name: &'static str) -> Self {
         debug_assert!(Self::parse(name).is_ok());
         Self(name.into())
     }
 
-    /// The workers that run the user's checks. They have no agent.
+    /// Returns the workers that run the user's checks. They have no agent.
     pub fn check() -> Self {
         Self::named("Check")
     }
 
-    /// Whether the role may propose decisions and raise risks.
+    /// Returns whether the role may propose decisions and raise risks.
     pub fn is_strategic(&self) -> bool {
         [Role::RESEARCH, Role::PRODUCT_MANAGER, Role::ARCHITECT, Role::SECURITY, Role::UI_DESIGNER, Role::DEVOPS]
             .contains(&self.as_str())

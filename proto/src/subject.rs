@@ -30,7 +30,7 @@ fn token(name: &str) -> String {
 }
 
 impl Subjects {
-    /// Replaces whatever NATS would read as a separator or a wildcard.
+    /// Makes the project's subjects, and replaces whatever NATS would read as a separator or a wildcard.
     pub fn new(project: &str) -> Self {
         let name = token(project);
         Self { project: if name.is_empty() { "project".to_owned() } else { name } }
@@ -68,37 +68,37 @@ impl Subjects {
         self.subject("log")
     }
 
-    /// Every request's `AgentOutput`.
+    /// Returns the subject for every request's `AgentOutput`.
     pub fn outputs(&self) -> String {
         self.subject("outputs")
     }
 
-    /// The outputs of the requests that name this agent in `notifyAgents`.
+    /// Returns the subject for the outputs of the requests that name this agent in `notifyAgents`.
     pub fn notify(&self, agent: &str) -> String {
         self.subject(format_args!("notify.{}", token(agent)))
     }
 
-    /// Requests from Woodward's own workers.
+    /// Returns the subject for requests from Woodward's own workers.
     pub fn worker_calls(&self) -> String {
         self.subject("calls.worker")
     }
 
-    /// A cluster's hosts report here, and get their orders in reply.
+    /// Returns the subject on which a cluster's hosts report, and get their orders in reply.
     pub fn host_calls(&self) -> String {
         self.subject("calls.host")
     }
 
-    /// A person's commands and queries, in a cluster.
+    /// Returns the subject for a person's commands and queries, in a cluster.
     pub fn operator_calls(&self) -> String {
         self.subject("calls.operator")
     }
 
-    /// Asks whether a coordinator leads the cluster.
+    /// Returns the subject on which to ask whether a coordinator leads the cluster.
     pub fn leader_calls(&self) -> String {
         self.subject("calls.leader")
     }
 
-    /// A cluster's commit point.
+    /// Returns the subject of a cluster's commit point.
     pub fn cluster_log(&self) -> String {
         self.subject("cluster.log")
     }
@@ -127,7 +127,7 @@ impl Subjects {
         format!("WOODWARD_{}_TRANSCRIPTS", self.project)
     }
 
-    /// Holds tickets and events until they are in the log.
+    /// Returns the name of the stream that holds tickets and events until they are in the log.
     pub fn inbox_stream(&self) -> String {
         format!("WOODWARD_{}_IN", self.project)
     }

@@ -11,7 +11,7 @@ pub struct Teamwork {
     /// The roles that this agent may send a message to.
     #[serde(skip_serializing_if = "is_default")]
     pub teammates: Vec<Role>,
-    /// What they have sent it since it last finished.
+    /// What the teammates have sent this agent since it last finished.
     #[serde(skip_serializing_if = "is_default")]
     pub messages: Vec<Message>,
     /// The reviewer is to mark each finding as structural or minor.
@@ -49,14 +49,14 @@ pub struct ReportPaths {
 }
 
 impl ReportPaths {
-    /// `<stem>SUMMARY.md` and `<stem>REVIEW.md`.
+    /// Makes the paths `<stem>SUMMARY.md` and `<stem>REVIEW.md`.
     pub fn at(stem: &str) -> Option<Self> {
         let path = |name| PathPattern::parse(&format!("{stem}{name}.md")).ok();
         Some(Self { summary: path("SUMMARY")?, review: path("REVIEW")? })
     }
 }
 
-/// Woodward's own part of a report. It follows whatever an agent wrote in the file, or else the `opening`.
+/// Woodward's own part of a report. This part follows whatever an agent wrote in the file, or else the `opening`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReportFile {
     pub path: PathPattern,

@@ -2,8 +2,8 @@
 
 use crate::Problem;
 
-/// The text of a user's file, with `\n` line ends. The file is UTF-8, or UTF-16 by its byte-order mark. Nothing is
-/// guessed, since a wrong guess would land in commits and commands.
+/// Returns the text of a user's file, with `\n` line ends. The file is UTF-8, or UTF-16 by its byte-order mark. Nothing
+/// is guessed, since a wrong guess would land in commits and commands.
 pub fn decode_text(file: &str, bytes: &[u8]) -> Result<String, Problem> {
     // A byte-order mark overrides the encoding that is asked for.
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
@@ -19,7 +19,7 @@ pub fn decode_text(file: &str, bytes: &[u8]) -> Result<String, Problem> {
     }
 }
 
-/// The start of the text, in at most `max_bytes` and an ellipsis.
+/// Returns the start of the text, in at most `max_bytes` and an ellipsis.
 pub fn clip(text: &str, max_bytes: usize) -> String {
     if text.len() <= max_bytes {
         return text.to_owned();
@@ -27,7 +27,7 @@ pub fn clip(text: &str, max_bytes: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(max_bytes)])
 }
 
-/// The end of the text, where a failing command says why.
+/// Returns the end of the text, where a failing command says why.
 pub fn tail(text: &str, max_bytes: usize) -> String {
     if text.len() <= max_bytes {
         return text.to_owned();
@@ -35,7 +35,7 @@ pub fn tail(text: &str, max_bytes: usize) -> String {
     format!("…{}", &text[text.ceil_char_boundary(text.len() - max_bytes)..])
 }
 
-/// The text on one line, with no control characters.
+/// Returns the text on one line, with no control characters.
 pub fn one_line(text: &str) -> String {
     text.split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty())
@@ -43,7 +43,8 @@ pub fn one_line(text: &str) -> String {
         .join(" ")
 }
 
-/// The words that could be ticket ids: they have a letter, and a digit or a joining mark. `FF-BE008-001` stays whole.
+/// Returns the words that could be ticket ids: they have a letter, and a digit or a joining mark. `FF-BE008-001` stays
+/// whole.
 pub fn id_like_words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '_' | '.'))
         .map(|word| word.trim_matches(['-', '_', '.']))
@@ -51,7 +52,7 @@ pub fn id_like_words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| word.contains(|c: char| c.is_ascii_digit() || c == '-' || c == '_'))
 }
 
-/// The known name that a misspelt one most likely stands for.
+/// Returns the known name that a misspelt one most likely stands for.
 pub fn nearest<'a>(text: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let text = clip(text, 200).to_lowercase();
     known.into_iter().min_by_key(|name| strsim::damerau_levenshtein(&text, &name.to_lowercase()))

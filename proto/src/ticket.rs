@@ -18,7 +18,7 @@ pub enum Priority {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
     pub id: TicketId,
-    /// One line.
+    /// The title, on one line.
     pub title: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: String,
@@ -27,10 +27,10 @@ pub struct Ticket {
     pub priority: Priority,
     #[serde(default, skip_serializing_if = "is_default")]
     pub depends_on: Vec<TicketId>,
-    /// What it may change, and locks. With none, it takes no lock and has no scope check.
+    /// What the ticket may change, and locks. With none, the ticket takes no lock and has no scope check.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paths: Vec<PathPattern>,
-    /// Named things other than files that it needs for itself, such as a database.
+    /// Named things other than files that the ticket needs for itself, such as a database.
     #[serde(default, skip_serializing_if = "is_default")]
     pub resources: Vec<String>,
     /// Files that must exist before an agent starts.
@@ -50,13 +50,13 @@ pub struct Ticket {
     /// A workflow's name or file. With none, the settings decide.
     #[serde(default, skip_serializing_if = "is_default")]
     pub workflow: Option<String>,
-    /// Its file says that it is done already.
+    /// The ticket's file says that it is done already.
     #[serde(default, skip_serializing_if = "is_default")]
     pub done: bool,
     /// Files worth reading first, where they exist.
     #[serde(default, skip_serializing_if = "is_default")]
     pub context: Vec<PathPattern>,
-    /// The names of its tasks, in order.
+    /// The names of the ticket's tasks, in order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tasks: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -64,27 +64,27 @@ pub struct Ticket {
     /// Shell commands whose output the reviewers get. They cannot fail the work.
     #[serde(default, skip_serializing_if = "is_default")]
     pub probes: Vec<String>,
-    /// What its reviewers are to confirm, besides the criteria.
+    /// What the ticket's reviewers are to confirm, besides the criteria.
     #[serde(default, skip_serializing_if = "is_default")]
     pub review_notes: Vec<String>,
-    /// What a person must see to before it lands.
+    /// What a person must see to before the ticket lands.
     #[serde(default, skip_serializing_if = "is_default")]
     pub checkpoints: Vec<String>,
     /// With none, a workflow that writes reports puts them in `docs/reports/`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reports: Option<ReportPaths>,
-    /// The request that it was made from. Its document is the first of `expects`.
+    /// The request that the ticket was made from. Its document is the first of `expects`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub request: Option<Box<AgentInput>>,
-    /// Its estimate, where that is in points.
+    /// The ticket's estimate, where that is in points.
     #[serde(default, skip_serializing_if = "is_default")]
     pub points: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub source: Option<Source>,
-    /// None if it came from a tracker or a decision, or was added by an early version.
+    /// This is none if the ticket came from a tracker or a decision, or was added by an early version.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provenance: Option<Box<Provenance>>,
-    /// It was given up. Only a list of the log's tickets says so.
+    /// The ticket was given up. Only a list of the log's tickets says so.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cancelled: bool,
 }
@@ -123,12 +123,12 @@ impl Ticket {
         }
     }
 
-    /// The subject of the commit that lands it.
+    /// Returns the subject of the commit that lands the ticket.
     pub fn subject(&self) -> String {
         format!("[{}] {}", self.id, self.title)
     }
 
-    /// The ticket's weight in a chain of work. One with no estimate counts as an hour.
+    /// Returns the ticket's weight in a chain of work. A ticket with no estimate counts as an hour.
     pub fn weight(&self) -> u64 {
         self.effort_minutes.map_or(60, |minutes| minutes.max(1).into())
     }
@@ -141,7 +141,7 @@ impl Ticket {
         self.reports.clone().or_else(|| ReportPaths::at(&format!("docs/reports/{}-", self.id.file_name())))
     }
 
-    /// The file that its request asks for.
+    /// Returns the file that the ticket's request asks for.
     pub fn document(&self) -> Option<&Expectation> {
         self.request.as_ref().and(self.expects.first())
     }

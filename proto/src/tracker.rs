@@ -16,7 +16,7 @@ pub enum Service {
 impl Service {
     pub const ALL: [Self; 2] = [Self::Linear, Self::GitHub];
 
-    /// The environment variable that holds its key.
+    /// Returns the environment variable that holds the service's key.
     pub fn key_variable(self) -> &'static str {
         match self {
             Self::Linear => "LINEAR_API_KEY",
@@ -35,7 +35,7 @@ impl fmt::Display for Service {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     pub service: Service,
-    /// The service's own lasting name for it.
+    /// The service's own lasting name for the issue.
     pub id: String,
     pub url: String,
 }
@@ -65,7 +65,7 @@ pub struct GitHubSettings {
     pub access: Access,
     /// `owner/name`.
     pub repo: String,
-    /// The git remote that leads to it.
+    /// The git remote that leads to the repository.
     pub remote: String,
     /// `squash` or `rebase`: either leaves one commit.
     pub merge_method: &'static str,
@@ -75,19 +75,19 @@ pub struct GitHubSettings {
 #[derive(Debug, Clone, PartialEq)]
 pub struct TrackedIssue {
     pub source: Source,
-    /// What people call it, such as `SHOP-12`.
+    /// What people call the issue, such as `SHOP-12`.
     pub key: String,
     pub title: String,
     pub description: String,
-    /// Only members can have written its text.
+    /// Only members can have written the issue's text.
     pub is_by_member: bool,
     pub labels: Vec<String>,
     pub priority: Priority,
     pub points: Option<u32>,
-    /// The keys of the issues that block it, and how far each is.
+    /// The keys of the issues that block this issue, and how far each is.
     pub blockers: Vec<(String, Progress)>,
     pub progress: Progress,
-    /// Oldest first, without Woodward's own comments.
+    /// What was done to the issue, oldest first, without Woodward's own comments.
     pub acts: Vec<Act>,
 }
 
@@ -103,9 +103,9 @@ pub enum Progress {
 /// Something that was done to an issue.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Act {
-    /// By the service's clock.
+    /// The time by the service's clock.
     pub time: Timestamp,
-    /// The person whose decisions count. None for a bot, an outsider or the key itself.
+    /// The person whose decisions count. This is none for a bot, an outsider or the key itself.
     pub person: Option<String>,
     pub deed: Deed,
 }
@@ -126,7 +126,7 @@ pub enum Write {
     Progress(Progress),
 }
 
-/// A hand-off, an error or a request to a person. It is in the log, and a comment where there is a tracker.
+/// A hand-off, an error or a request to a person. A note is in the log, and a comment where there is a tracker.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
@@ -136,7 +136,7 @@ pub struct Note {
     /// Who is to act, such as `tester` or `human`.
     #[serde(skip_serializing_if = "is_default")]
     pub tag: Option<String>,
-    /// Each becomes a sub-issue.
+    /// Each failure becomes a sub-issue.
     #[serde(skip_serializing_if = "is_default")]
     pub failures: Vec<Note>,
     #[serde(skip_serializing_if = "is_default")]
@@ -154,7 +154,7 @@ impl Attachment {
     /// The folder, inside the attempt's, that holds them.
     pub const FOLDER: &str = "attachments";
 
-    /// None for a file that is no picture.
+    /// Returns a picture's media type, or none for a file that is no picture.
     pub fn media_type(file: &str) -> Option<&'static str> {
         match file.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
             "png" => Some("image/png"),
@@ -172,7 +172,7 @@ impl Note {
         self
     }
 
-    /// The fields alone.
+    /// Returns the fields alone.
     pub fn body(&self) -> String {
         let field = |(name, value): &(String, String)| {
             let is_block = value.contains('\n') || value.starts_with("- ");

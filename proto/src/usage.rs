@@ -17,14 +17,14 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// Keeps every sum finite, since JSON cannot hold infinity.
+    /// This keeps every sum finite, since JSON cannot hold infinity.
     const MAX_COST_USD: f64 = 1e12;
 
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
-    /// What this adds to an earlier running total.
+    /// Returns what this adds to an earlier running total.
     pub fn since(&self, earlier: &Self) -> Self {
         Self {
             input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
@@ -34,12 +34,12 @@ impl Usage {
         }
     }
 
-    /// What a budget counts of this, for an agent with this price.
+    /// Returns what a budget counts of this, for an agent with this price.
     pub fn priced(self, price: Option<Price>) -> Self {
         price.map_or(self, |price| price.apply(self.sane())).sane()
     }
 
-    /// An agent cannot earn its budget back with a negative cost.
+    /// Returns the usage with its cost in bounds. An agent cannot earn its budget back with a negative cost.
     pub fn sane(self) -> Self {
         Self { cost_usd: if self.cost_usd > 0.0 { self.cost_usd.min(Self::MAX_COST_USD) } else { 0.0 }, ..self }
     }
@@ -64,7 +64,8 @@ pub struct Price {
 }
 
 impl Price {
-    /// Cached input costs a tenth of other input, as it does for the current models of Anthropic and OpenAI.
+    /// Makes a price. Cached input costs a tenth of other input, as it does for the current models of Anthropic and
+    /// OpenAI.
     pub fn new(input_usd_per_mtok: f64, output_usd_per_mtok: f64) -> Self {
         Self { input_usd_per_mtok, cached_input_usd_per_mtok: input_usd_per_mtok / 10.0, output_usd_per_mtok }
     }
@@ -99,13 +100,14 @@ impl Share {
     /// Sums of cents are not exact in binary.
     pub const ROUNDING: f64 = 1e-9;
 
-    /// An agent that spends nothing needs no share, so even an empty one lasts until it does.
+    /// Returns whether this much spending has used the share up. An agent that spends nothing needs no share, so even
+    /// an empty one lasts until it does.
     pub fn is_used_up(&self, spent: Usage) -> bool {
         self.usd.is_some_and(|usd| spent.cost_usd > 0.0 && spent.cost_usd + Self::ROUNDING >= usd)
             || self.tokens.is_some_and(|tokens| spent.tokens() >= tokens.max(1))
     }
 
-    /// What is left of it. Tokens count as input, which nearly all of an agent's are.
+    /// Returns what is left of the share. Tokens count as input, which nearly all of an agent's are.
     pub fn rest(&self, spent: Usage) -> Usage {
         Usage {
             input_tokens: self.tokens.map_or(0, |tokens| tokens.saturating_sub(spent.tokens())),

@@ -12,7 +12,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Board {
     pub seq: Seq,
-    /// In the order in which they were added.
+    /// The tickets, in the order in which they were added.
     pub tickets: Vec<TicketRow>,
     pub workers: Vec<WorkerRow>,
     /// What holds up the whole project: a pause, a spent budget, a target that fails its checks.
@@ -23,10 +23,11 @@ pub struct Board {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
-    /// It will go on by itself once its dependencies, its locks or a worker are free.
+    /// The ticket will go on by itself once its dependencies, its locks or a worker are free.
     Waiting,
     Running,
-    /// Something outside the backlog holds it up: a pause, a budget, a provider, the user's checkout, the target.
+    /// Something outside the backlog holds the ticket up: a pause, a budget, a provider, the user's checkout, the
+    /// target.
     Blocked,
     NeedsHuman,
     Done,
@@ -48,11 +49,11 @@ pub struct TicketRow {
     pub depends_on: Vec<TicketId>,
     pub state: StateName,
     pub status: Status,
-    /// What it is doing or waits for.
+    /// What the ticket is doing or waits for.
     pub reason: Option<String>,
-    /// The command or the action that would free it.
+    /// The command or the action that would free the ticket.
     pub remedy: Option<String>,
-    /// The tickets that it waits for: unfinished dependencies, or the holder of a lock.
+    /// The tickets that this ticket waits for: unfinished dependencies, or the holder of a lock.
     pub waits_for: Vec<TicketId>,
     pub reworks: u32,
     pub commit: Option<Oid>,
@@ -91,7 +92,7 @@ pub struct TicketDetail {
     pub answers: Vec<String>,
     pub notes: Vec<String>,
     pub usage: Usage,
-    /// Every worker that it has had, oldest first.
+    /// Every worker that the ticket has had, oldest first.
     pub workers: Vec<WorkerId>,
     /// For a ticket that was made from a request. The reader of the log adds the document from git.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -99,7 +100,7 @@ pub struct TicketDetail {
 }
 
 impl TicketDetail {
-    /// The commit that landed, or else the work so far.
+    /// Returns the commit that landed, or else the work so far.
     pub fn change(&self) -> Option<&Oid> {
         self.row.commit.as_ref().or(self.work.as_ref().map(|work| &work.commit))
     }
@@ -110,10 +111,10 @@ pub struct Report {
     pub since: Option<Timestamp>,
     pub landed: Vec<TicketRow>,
     pub needs_human: Vec<TicketRow>,
-    /// Waiting, running or blocked.
+    /// The tickets that are waiting, running or blocked.
     pub unfinished: Vec<TicketRow>,
     pub cancelled: Vec<TicketRow>,
-    /// Done before `since`, or before they were added.
+    /// The tickets that were done before `since`, or before they were added.
     pub done_earlier: usize,
     pub notices: Vec<String>,
     pub reworks: u32,

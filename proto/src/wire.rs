@@ -81,7 +81,7 @@ pub enum WorkerCall {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
-    /// All are added, or none.
+    /// All of the tickets are added, or none.
     Add(Vec<Submission>),
     Approve {
         id: String,
@@ -116,7 +116,7 @@ pub enum Command {
 pub struct Submission {
     pub ticket: Ticket,
     pub workflow: std::sync::Arc<Workflow>,
-    /// The commit on the target that shows it to be done already.
+    /// The commit on the target that shows the ticket to be done already.
     pub landed: Option<Oid>,
 }
 
@@ -152,7 +152,7 @@ pub enum Query {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
-    /// It is in the log. The text says what came of it, and may be empty.
+    /// The request is in the log. The text says what came of it, and may be empty.
     Accepted(String),
     Refused(Refusal),
     /// The worker's attempt is over or being ended: it must stop.

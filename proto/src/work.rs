@@ -77,15 +77,15 @@ pub struct LeftOut {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Obstacle {
-    /// The ticket or the agent's report names it, and git ignores it.
+    /// The ticket or the agent's report names the file, and git ignores it.
     Ignored { rule: String },
-    /// It is named and ignored, and a copy of the user's own file.
+    /// The file is named and ignored, and a copy of the user's own file.
     Copied,
-    /// It is a submodule with edits, or with commits that its remote lacks.
+    /// The path is a submodule with edits, or with commits that its remote lacks.
     Submodule,
     /// The agent left its change in a stash or on a branch, and not in the files.
     SetAside,
-    /// It is over `max_file_size`, so this host of a cluster did not push it.
+    /// The file is over `max_file_size`, so this host of a cluster did not push it.
     TooLarge { size: u64, host: String },
 }
 
@@ -96,13 +96,13 @@ pub struct Change {
     /// The new content. A deleted file has none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blob: Option<Oid>,
-    /// This attempt changed it, not only an earlier one.
+    /// This attempt changed the file, not only an earlier one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub touched: bool,
-    /// It is a symbolic link that leads out of the worktree.
+    /// The file is a symbolic link that leads out of the worktree.
     #[serde(default, skip_serializing_if = "is_default")]
     pub escapes: bool,
-    /// The user's git runs it, as a hook, a filter or a driver.
+    /// The user's git runs the file, as a hook, a filter or a driver.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_run_by_git: bool,
     /// In a `package.json`, the scripts that no longer do what they did.
@@ -111,19 +111,20 @@ pub struct Change {
     /// The bytes of the new content, as git stores it. Work with no large file is not measured, and has 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub size: u64,
-    /// Those of the file that it replaces, or that it was moved from.
+    /// The bytes of the file that this file replaces, or that it was moved from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub former_size: u64,
 }
 
 impl Change {
-    /// Whether the change takes the file past the limit. One that was larger before has been accepted already.
+    /// Returns whether the change takes the file past the limit. A file that was larger before has been accepted
+    /// already.
     pub fn outgrows(&self, limit: u64) -> bool {
         self.size > limit && self.former_size <= limit
     }
 }
 
-/// Whether the file is a test, or lies among tests, by the usual conventions.
+/// Returns whether the file is a test, or lies among tests, by the usual conventions.
 pub fn is_test_path(path: &str) -> bool {
     path.split(|c: char| !c.is_alphanumeric()).any(|word| {
         ["test", "tests", "spec", "specs"].contains(&word.to_lowercase().as_str())

@@ -47,7 +47,7 @@ pub enum ScopeMode {
     /// A change out of scope is sent back.
     #[default]
     Hard,
-    /// It is shown to the reviewers.
+    /// A change out of scope is shown to the reviewers.
     Advisory,
 }
 
@@ -92,7 +92,7 @@ impl Default for Limits {
 #[serde(deny_unknown_fields)]
 pub struct Stage {
     pub name: StateName,
-    /// It is skipped unless `when` holds and `unless` does not.
+    /// The stage is skipped unless `when` holds and `unless` does not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub when: Option<Condition>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -114,7 +114,7 @@ pub struct Stage {
     /// The project's checks and the ticket's Verify commands must pass.
     #[serde(default, skip_serializing_if = "is_default")]
     pub checks: bool,
-    /// They work side by side, and all must pass.
+    /// The reviewers work side by side, and all must pass.
     #[serde(default, rename = "reviewer", skip_serializing_if = "is_default")]
     pub reviewers: Vec<Reviewer>,
     /// The severity of the findings decides a verdict, and minor ones are kept from the author.
@@ -126,13 +126,13 @@ pub struct Stage {
     /// The lowest score that passes, whatever the verdict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub min_score: Option<u32>,
-    /// In its place, for a ticket that names or changes a file of this name.
+    /// The lowest score, in place of `min_score`, for a ticket that names or changes a file of this name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub min_score_for: BTreeMap<String, u32>,
-    /// It adds guidance to the findings of a failed review.
+    /// The advisor adds guidance to the findings of a failed review.
     #[serde(default, skip_serializing_if = "is_default")]
     pub advisor: Option<Role>,
-    /// After a passed review, it gets the minor findings and the messages that were sent to it.
+    /// After a passed review, the lead gets the minor findings and the messages that were sent to it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lead: Option<Role>,
     /// The latest verdicts must be for this very tree, and none may come from its author.
@@ -148,7 +148,7 @@ pub struct Stage {
     pub publish: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub hand_off: Option<HandOff>,
-    /// In its place, after a failed review.
+    /// The hand-off that takes the place of `hand_off` after a failed review.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hand_back: Option<HandOff>,
     /// A person must approve, at any level of autonomy.
@@ -163,7 +163,7 @@ pub struct Stage {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Author {
-    /// With none, the ticket's owner.
+    /// With no role, the ticket's owner is the author.
     #[serde(default, skip_serializing_if = "is_default")]
     pub role: Option<Role>,
     /// A ticket's owner with one of these roles takes the place of `role`.
@@ -172,13 +172,13 @@ pub struct Author {
     pub task: Task,
     #[serde(default, skip_serializing_if = "is_default")]
     pub gates: Vec<Gate>,
-    /// What it may change, in place of the ticket's paths.
+    /// What the author may change, in place of the ticket's paths.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paths: Vec<PathPattern>,
 }
 
 impl Author {
-    /// Who does this stage's work on a ticket with this owner.
+    /// Returns who does this stage's work on a ticket with this owner.
     pub fn role_for<'a>(&'a self, owner: &'a Role) -> &'a Role {
         self.role.as_ref().filter(|_| !self.or_owner.contains(owner)).unwrap_or(owner)
     }
@@ -198,13 +198,13 @@ pub enum Task {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Gate {
-    /// It must send `TASK_COMPLETED`.
+    /// The agent must send `TASK_COMPLETED`.
     Report,
     /// Artifacts that exist, test results and a confidence. A low confidence needs a person.
     Evidence,
     /// Five scores, each at least 7.
     Reflection,
-    /// It must change something, or say why nothing is needed.
+    /// The agent must change something, or say why nothing is needed.
     ChangeOrReason,
 }
 
@@ -212,7 +212,8 @@ pub enum Gate {
 #[serde(deny_unknown_fields)]
 pub struct Reviewer {
     pub role: Role,
-    /// It joins only for a ticket with this tag, or (with `on_risk_paths`) one that touches the settings' `risk_paths`.
+    /// The reviewer joins only for a ticket with this tag, or (with `on_risk_paths`) one that touches the settings'
+    /// `risk_paths`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_tag: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]

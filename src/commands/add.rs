@@ -94,7 +94,8 @@ fn one_ticket(mut ticket: OneTicket, project: &Project, known: &[Ticket]) -> Res
     Ok(woodward_backlog::read_text("command line", text::json(&ticket).as_bytes(), &intake::context(project)))
 }
 
-/// Two commands that chose the same id would each take the other's ticket for an earlier draft of its own.
+/// Takes the lock under which an id is chosen. Two commands that chose the same id would each take the other's ticket
+/// for an earlier draft of its own.
 fn lock_next_id(project: &Project) -> Result<File> {
     let file = File::create(project.repo.common_dir().join("woodward-add.flock"));
     file.and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::io("cannot reserve an id", &cause))

@@ -71,7 +71,8 @@ fn warn_of_ignored_paths(project: &Project, backlog: &mut Backlog) -> Result<()>
     Ok(())
 }
 
-/// The tickets that the log or the target shows to be done. What `add` would find wrong joins the backlog's problems.
+/// Returns the tickets that the log or the target shows to be done. What `add` would find wrong joins the backlog's
+/// problems.
 async fn find_done(project: &Project, known: &[Ticket], backlog: &mut Backlog) -> Result<BTreeSet<TicketId>> {
     let titles: HashMap<_, _> =
         known.iter().filter(|ticket| ticket.done).map(|ticket| (&ticket.id, ticket.title_digest())).collect();

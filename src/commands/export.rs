@@ -8,7 +8,7 @@ use crate::{
     output,
 };
 
-/// The records' bytes are hashed, so they go out as they are.
+/// Exports the log. The records' bytes are hashed, so they go out as they are.
 pub async fn run() -> Result<Exit> {
     let project = access::project()?;
     woodward_coordinator::update_copy(&project).await?;

@@ -89,7 +89,7 @@ pub fn dispatch(command: Command) -> ExitCode {
     result.unwrap_or_else(Error::report).into()
 }
 
-/// A command that makes a few requests needs only its own thread.
+/// Runs a command that makes only a few requests, and so needs only its own thread.
 fn ask(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
     block_on(Builder::new_current_thread(), command)
 }

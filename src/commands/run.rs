@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 impl Args {
-    /// The settings' backlog, with the dashboard on this address or the default one.
+    /// Returns the arguments for the settings' backlog, with the dashboard on this address or the default one.
     pub fn with_dashboard(http: Option<String>) -> Self {
         Self { http: http.or_else(|| Some(DEFAULT_HTTP_ADDRESS.to_owned())), ..Self::default() }
     }
@@ -103,7 +103,8 @@ impl Intake {
     }
 }
 
-/// None: it left, or was stopped while it stood by. The hosts' agents go on when a coordinator leaves.
+/// Works as a member of a cluster. Returns none if this coordinator left, or was stopped while it stood by. The hosts'
+/// agents go on when a coordinator leaves.
 async fn work_in_cluster(
     project: Project,
     mode: RunMode,

@@ -62,8 +62,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
 }
 
-/// What was written since `offset`. Until the last look that is only whole lines, so that no character or escape
-/// sequence is cut in two.
+/// Returns what was written since `offset`. Until the last look that is only whole lines, so that no character or
+/// escape sequence is cut in two.
 fn read_on(path: &Path, offset: &mut u64, is_last: bool) -> io::Result<Vec<u8>> {
     let mut file = match File::open(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),

@@ -59,7 +59,7 @@ fn load(settings: &Settings, name: Option<String>) -> Result<Arc<Workflow>> {
     settings.workflow(Some(name)).map_err(|problems| unusable(name, problems))
 }
 
-/// A name that is no workflow's was typed here, and not in the settings.
+/// Explains why the workflow cannot be used. A name that is no workflow's was typed here, and not in the settings.
 fn unusable(name: &str, mut problems: Vec<Problem>) -> Error {
     match problems.pop_if(|problem| problem.file == woodward_proto::SETTINGS_FILE) {
         Some(Problem { message, hint, .. }) => Error::usage(message).with_hint(hint.unwrap_or_default()),

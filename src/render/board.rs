@@ -40,7 +40,7 @@ pub fn notices(notices: &[String]) -> String {
     notices.iter().map(|notice| format!("{}: {}\n", Tone::Warning.paint("note"), text::line(notice))).collect()
 }
 
-/// How many tickets have each status, and the cost so far.
+/// Returns how many tickets have each status, and the cost so far.
 pub fn tally(board: &Board) -> String {
     use Status::{Blocked, Cancelled, Done, NeedsHuman, Running, Waiting};
     let mut parts = Vec::new();

@@ -2,7 +2,7 @@
 
 use super::text::{self, Tone};
 
-/// One line of a patch, with its line end.
+/// Returns one line of a patch, with its line end.
 pub fn line(line: &str) -> String {
     let line = text::plain(line);
     let tone = match line.as_bytes() {

@@ -8,7 +8,7 @@ use super::text::{self, Tone};
 
 const BAR_WIDTH: usize = 24;
 
-/// A line for each working ticket, as far as the terminal's rows allow, and an overall bar.
+/// Returns a line for each working ticket, as far as the terminal's rows allow, and an overall bar.
 pub fn display(board: &Board, now: Timestamp, elapsed: Duration, rows: usize) -> String {
     let running: Vec<_> = board.tickets.iter().filter(|row| row.status == Status::Running).collect();
     let room = (rows / 2).max(1);

@@ -19,7 +19,8 @@ use self::text::Tone;
 pub const NO_TICKETS: &str = "No tickets yet. Add some with `woodward add PATH` or `woodward add --title TEXT`.";
 pub const UNATTENDED: &str = "no coordinator is running; `woodward run` goes on with the work";
 
-/// Whether some ticket needs neither a person nor an outside change, so that a coordinator may be all that it lacks.
+/// Returns whether some ticket needs neither a person nor an outside change, so that a coordinator may be all that it
+/// lacks.
 pub fn has_own_way_on<'a>(rows: impl IntoIterator<Item = &'a TicketRow>) -> bool {
     rows.into_iter().any(|row| matches!(row.status, Status::Waiting | Status::Running) && row.waits_for.is_empty())
 }

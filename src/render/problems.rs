@@ -36,7 +36,7 @@ pub fn all(problems: &[Problem]) -> String {
     problems.iter().map(render).collect()
 }
 
-/// A file is named from the current folder or from the repository's root, which lies above it.
+/// Reads the file's lines. A file is named from the current folder or from the repository's root, which lies above it.
 fn read_lines(file: &str) -> Vec<String> {
     let here = std::env::current_dir().unwrap_or_default();
     let mut bytes = Vec::new();

@@ -1,4 +1,4 @@
-//! A record on one line. It is read from the record's JSON, so an event needs no code here to be shown.
+//! A record on one line. The line is read from the record's JSON, so an event needs no code here to be shown.
 
 use serde_json::Value;
 use woodward_proto::{Completion, Event, Job, Oid, Payload, Record};
@@ -23,7 +23,7 @@ pub fn history_cells(record: &Record) -> Vec<String> {
     vec![Tone::Faint.paint(text::date_and_clock(record.time)), name, text::short(summary, 100)]
 }
 
-/// The event's name as the log spells it, and what it says.
+/// Returns the event's name as the log spells it, and what it says.
 fn describe(event: &Event) -> (String, String) {
     let Ok(Value::Object(mut fields)) = serde_json::to_value(event) else { return Default::default() };
     let name = fields.remove("event").as_ref().map(value).unwrap_or_default();

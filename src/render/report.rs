@@ -44,7 +44,7 @@ fn landed(row: &TicketRow) -> Vec<String> {
     ]
 }
 
-/// Tickets that stand still for the same reason, which is given once.
+/// Shows the tickets that stand still for the same reason, which is given once.
 fn unfinished(rows: &[TicketRow]) -> String {
     let cells = |row: &TicketRow| {
         vec![text::line(&row.id), text::short(&row.title, 60), Tone::Faint.paint(text::line(&row.state))]

@@ -33,17 +33,17 @@ impl Tone {
     }
 }
 
-/// The text on one line.
+/// Returns the text on one line.
 pub fn line(text: impl Display) -> String {
     woodward_proto::one_line(&plain(&text.to_string()))
 }
 
-/// The text on one line of at most `width` columns.
+/// Returns the text on one line of at most `width` columns.
 pub fn short(text: impl Display, width: usize) -> String {
     console::truncate_str(&line(text), width, "…").into_owned()
 }
 
-/// The text with each line indented and ended.
+/// Returns the text with each line indented and ended.
 pub fn block(text: &str, indent: usize) -> String {
     let indented = |line| format!("{}\n", format!("{:indent$}{line}", "").trim_end());
     plain(text).trim_end().lines().map(indented).collect()
@@ -53,7 +53,7 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(line).collect::<Vec<_>>().join(", ")
 }
 
-/// One line of JSON. What a terminal would obey is escaped, so the value is unchanged and the text is safe.
+/// Returns one line of JSON. What a terminal would obey is escaped, so the value is unchanged and the text is safe.
 pub fn json(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).expect("views and records have only string keys");
     json.chars().fold(String::with_capacity(json.len()), |mut safe, character| {
@@ -65,13 +65,13 @@ pub fn json(value: &impl Serialize) -> String {
     })
 }
 
-/// The text as one word of a shell command that the user may copy.
+/// Returns the text as one word of a shell command that the user may copy.
 pub fn shell_word(text: impl Display) -> String {
     let text = plain(&text.to_string());
     shlex::try_quote(&text).map_or_else(|_| text.clone(), Into::into)
 }
 
-/// Rows of styled cells, in columns.
+/// Returns rows of styled cells, in columns.
 pub fn table(rows: &[Vec<String>], indent: usize) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let width =
@@ -115,7 +115,7 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
-/// The local time of day.
+/// Returns the local time of day.
 pub fn clock(time: Timestamp) -> String {
     time.to_zoned(TimeZone::system()).strftime("%H:%M:%S").to_string()
 }

@@ -62,7 +62,7 @@ pub fn detail(detail: &TicketDetail, history: &[Record]) -> String {
     shown
 }
 
-/// Leaves out the bookkeeping, which `woodward log` shows.
+/// Returns whether the record belongs in a ticket's history. The bookkeeping does not, and `woodward log` shows it.
 fn is_history(event: &Event) -> bool {
     !matches!(
         event,
@@ -103,7 +103,7 @@ pub fn reason_and_remedy(row: &TicketRow, indent: usize) -> String {
     shown
 }
 
-/// The ticket's own reason, then the tickets at the far end of its wait, which are the ones to act on.
+/// Returns the ticket's own reason, then the tickets at the far end of its wait, which are the ones to act on.
 pub fn why(row: &TicketRow, board: &Board) -> String {
     let mut shown = format!("{}\n{}", headline(row), reason_and_remedy(row, 2));
     let rows: BTreeMap<_, _> = board.tickets.iter().map(|row| (&row.id, row)).collect();

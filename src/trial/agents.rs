@@ -19,7 +19,7 @@ pub struct AgentCli<'a> {
 }
 
 impl<'a> AgentCli<'a> {
-    /// `program` is the first word of the agent's command.
+    /// Finds the agent's program. `program` is the first word of the agent's command.
     pub fn find(project: &'a Project, spec: &'a AgentSpec, program: &str) -> Option<Self> {
         let search_path = spec.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
         which::which_in(program, search_path, &project.root).ok().map(|path| Self { project, spec, path })
@@ -33,7 +33,7 @@ impl<'a> AgentCli<'a> {
         run_bounded(command, PATIENCE, max_output_bytes)
     }
 
-    /// A sandbox that does not work here is reported by itself.
+    /// Returns the sandbox of a run. A sandbox that does not work here is left out, since it is reported by itself.
     fn sandbox(&self) -> Option<Sandbox> {
         self.project.try_sandbox().ok()?;
         self.project.site(&self.project.settings, "").sandbox.map(Sandbox::from_settings)

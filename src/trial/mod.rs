@@ -25,7 +25,7 @@ use crate::{error::Result, output, render::text};
 
 const MAX_OUTPUT_BYTES: usize = 1000;
 
-/// What a machine must prove before it starts any agent.
+/// Tries what a machine must prove before it starts any agent.
 pub fn before_work(project: &Project) -> Result<()> {
     project.try_sandbox()?;
     project.settings.agents().try_for_each(|(name, spec)| agents::try_own_sandbox(project, name, spec))?;
@@ -45,8 +45,8 @@ pub struct FreshWorktree<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// Each command's trials have a folder of their own, clear of a coordinator's slots. The next trial clears what
-    /// Ctrl-C left there.
+    /// Prepares a trial. Each command's trials have a folder of their own, clear of a coordinator's slots. The next
+    /// trial clears what Ctrl-C left there.
     pub fn new(project: &'a Project, target: &str, command: &str) -> Self {
         let worktree_dir = project.worktree_dir.with_added_extension(command);
         Self { project, site: Site { worktree_dir, ..project.site(&project.settings, target) } }
@@ -91,7 +91,7 @@ impl FreshWorktree<'_> {
     }
 }
 
-/// The command, without the variables that a run withholds from it.
+/// Returns the command, without the variables that a run withholds from it.
 pub fn as_under_worker(mut command: Command, project: &Project) -> Command {
     let keys = project.settings.policy.delivery.services.keys().map(|service| service.key_variable().into());
     for name in woodward_process::withheld_variables().into_iter().chain(keys) {

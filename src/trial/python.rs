@@ -21,7 +21,7 @@ use crate::{
 };
 
 const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
-/// Ends the worktree's modules, and so any copy that `setup` makes of them.
+/// This line ends the worktree's modules, and so any copy that `setup` makes of them.
 const MARK: &str = "# A trial of Woodward's.";
 
 pub enum ImportLocation {
@@ -39,7 +39,7 @@ pub fn is_test_file(path: &str) -> bool {
     path.ends_with(".py") && is_test(path) && file_name(path).contains("test") && !is_tool(path)
 }
 
-/// Changes when something is installed into the Python that is first on the `PATH`.
+/// Returns a stamp that changes when something is installed into the Python that is first on the `PATH`.
 pub fn installation_stamp(trial: &Trial) -> String {
     let script = "import os, sys; print([(p, os.stat(p).st_mtime_ns) for p in sys.path[1:] if os.path.exists(p)])";
     let output = as_under_worker(Command::new("python3"), trial.project)
@@ -50,7 +50,7 @@ pub fn installation_stamp(trial: &Trial) -> String {
     output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
 }
 
-/// None, if `setup` fails.
+/// Asks the tests, and returns none if `setup` fails.
 pub fn ask(fresh: &FreshWorktree, files: &[String]) -> Result<Option<ImportLocation>> {
     let tests: Vec<_> = files.iter().filter(|file| file.ends_with(".py") && is_test(file)).collect();
     let words: BTreeSet<_> = tests.iter().flat_map(|test| imported_words(&read(&fresh.path.join(test)))).collect();
@@ -109,7 +109,7 @@ fn read(file: &Path) -> String {
     String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned()
 }
 
-/// The words in a file's imports, and in the lines that start a module with `-m`.
+/// Returns the words in a file's imports, and in the lines that start a module with `-m`.
 fn imported_words(code: &str) -> Vec<String> {
     let imports = |line: &&str| line.starts_with("import ") || line.starts_with("from ") || line.contains("-m");
     let words = code.lines().map(str::trim_start).filter(imports).flat_map(|line| line.split(|c| !is_in_name(c)));
@@ -120,7 +120,7 @@ fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// One file of each top-level package or module, by the name under which Python imports that file.
+/// Returns one file of each top-level package or module, by the name under which Python imports that file.
 fn modules(files: &[String]) -> BTreeMap<String, &String> {
     let manifests = files.iter().filter(|file| MANIFESTS.contains(&file_name(file)));
     let projects: BTreeSet<_> = manifests.filter_map(|file| Path::new(file).parent()).chain([Path::new("")]).collect();
@@ -140,7 +140,8 @@ fn modules(files: &[String]) -> BTreeMap<String, &String> {
     modules
 }
 
-/// A library may merely have the same name as one of the project's files.
+/// Returns whether the imported file is another copy of the project's own. A library may merely have the same name as
+/// one of the project's files.
 fn is_other_copy(fresh: &FreshWorktree, files: &[String], module: &str, file: &str, origin: &Path) -> bool {
     let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
     if !origin.is_file() || origin.starts_with(real(fresh.path.to_owned())) {

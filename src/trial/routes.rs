@@ -40,8 +40,8 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "\"'`;&|<>()=:".contains(c))
 }
 
-/// Whether the text names the checkout, a tracked path in it, or its `node_modules`, whose workspaces are links to
-/// tracked folders. An interpreter in the checkout's `.venv` is none of these.
+/// Returns whether the text names the checkout, a tracked path in it, or its `node_modules`, whose workspaces are links
+/// to tracked folders. An interpreter in the checkout's `.venv` is none of these.
 fn names_sources(text: &str, root: &Path, files: &[String]) -> bool {
     let root = root.to_string_lossy();
     let at_home = env::home_dir().and_then(|home| Some(root.strip_prefix(home.to_str()?)?.to_owned()));

@@ -20,7 +20,7 @@ use crate::{
 const DAMAGE: &str = ")]} broken on purpose, by a trial of Woodward's {[(\n";
 
 pub enum CheckReach {
-    /// How that was shown.
+    /// The checks see the worktree. The text says how that was shown.
     Worktree(&'static str),
     /// Every check passes with every source file broken.
     Nothing,
@@ -30,13 +30,14 @@ pub enum CheckReach {
     Unknown,
 }
 
-/// The error is the refusal of checks that read another copy.
+/// Tries whether the checks see the worktree. The error is the refusal of checks that read another copy.
 pub fn examine(trial: &Trial) -> Result<CheckReach> {
     let files = trial.project.repo.files(&trial.site.target)?;
     look(trial, &files, &routes::find(trial, &files), true)
 }
 
-/// As [`examine`], before a run. It tries only what there is cause to doubt, and only when that has changed.
+/// Works as [`examine`] does, before a run, but tries only what there is cause to doubt, and only when that has
+/// changed.
 pub(super) fn insist(project: &Project) -> Result<()> {
     let target = project.known_target().or(project.repo.current_branch()?).unwrap_or_default();
     let trial = Trial::new(project, &target, "trial");

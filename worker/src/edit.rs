@@ -4,7 +4,8 @@ use std::{fs, io, path::Path};
 
 use woodward_process::{FileAccess, Survives, replace_file};
 
-/// An agent may have left a link on the way to the file. None is running now, so a look beforehand is enough.
+/// Changes a file of the worktree, but never through a link, which an agent may have left on the way to the file. No
+/// agent is running now, so a look beforehand is enough.
 pub(crate) fn edit(worktree: &Path, file: &str, change: impl FnOnce(String) -> String) -> io::Result<()> {
     let mut steps = Path::new(file).ancestors().filter(|step| !step.as_os_str().is_empty());
     if let Some(link) = steps.find(|step| worktree.join(step).is_symlink()) {

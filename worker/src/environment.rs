@@ -10,7 +10,7 @@ pub(crate) const WORKER: &str = "WOODWARD_WORKER";
 pub(crate) const PACKET: &str = "WOODWARD_PACKET";
 pub(crate) const SOCKET: &str = "WOODWARD_SOCKET";
 
-/// Whether this process is an agent or a check, or was started by one.
+/// Returns whether this process is an agent or a check, or was started by one.
 pub fn is_under_worker() -> bool {
     [WORKER, SOCKET].iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
@@ -21,7 +21,8 @@ pub(crate) struct Credentials {
     pub nats_url: String,
 }
 
-/// Also removes from this process all that no child may see. That covers git's hooks and filters as well as agents.
+/// Reads the credentials, and removes from this process all that no child may see. That covers git's hooks and filters
+/// as well as agents.
 pub(crate) fn take_credentials(secret_env: &[String]) -> Credentials {
     let credentials = Credentials {
         token: env::var(AttemptDir::TOKEN_VARIABLE).unwrap_or_default(),
@@ -39,7 +40,7 @@ pub(crate) fn take_credentials(secret_env: &[String]) -> Credentials {
 
 pub(crate) type Variables = Vec<(String, OsString)>;
 
-/// What every command of this worker is told.
+/// Returns what every command of this worker is told.
 pub(crate) fn common(assignment: &Assignment) -> Variables {
     let always = [
         (WORKER, assignment.worker_id.to_string()),
@@ -54,7 +55,7 @@ pub(crate) fn common(assignment: &Assignment) -> Variables {
     texts.chain([checkout]).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-/// Activates the worktree's own Python environment.
+/// Returns the variables that activate the worktree's own Python environment.
 pub(crate) fn activation(worktree: &Path) -> Variables {
     woodward_process::python::activation(worktree).into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -13,7 +13,7 @@ pub(crate) fn replace_json(path: &Path, value: &impl Serialize, survives: Surviv
     replace_file(path, &serde_json::to_vec(value)?, FileAccess::Usual, survives)
 }
 
-/// Unlike `eprintln!`, this does not panic when nobody reads stderr any more.
+/// Prints a line to stderr. Unlike `eprintln!`, this does not panic when nobody reads stderr any more.
 pub(crate) fn complain(message: fmt::Arguments<'_>) {
     let _ = writeln!(io::stderr(), "woodward: {message}");
 }

@@ -1,5 +1,5 @@
 //! One stage of one ticket. A worker reads its assignment, does the job in a worktree, tells the coordinator what it
-//! can while one listens, and leaves its outcome on disk. It decides nothing: the rules are the coordinator's.
+//! can while one listens, and leaves its outcome on disk. The worker decides nothing: the rules are the coordinator's.
 
 mod agent;
 mod attempt;

@@ -20,7 +20,7 @@ use crate::{attempt::AttemptContext, environment, files, job, uplink};
 /// An outcome may have been paid for, so a full disk gets some time to clear.
 const DISK_PATIENCE: Duration = Duration::from_secs(60);
 
-/// The program behind `woodward worker DIR`. Call it before any thread is started: it edits the environment.
+/// Runs `woodward worker DIR`. Call this before any thread is started, since it edits the environment.
 pub fn run(attempt_dir: &Path) -> ExitCode {
     if let Some(name) = attempt_dir.file_name() {
         woodward_process::name_process(&name.to_string_lossy());

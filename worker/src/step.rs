@@ -26,7 +26,7 @@ pub(crate) struct CommandFailure {
     pub output: String,
 }
 
-/// Whether the worktree holds a ticket's work on top of a base.
+/// Returns whether the worktree holds a ticket's work on top of a base.
 pub(crate) fn holds_work(attempt: &AttemptContext) -> bool {
     match &attempt.assignment.job {
         Job::Checks { purpose, .. } => *purpose != CheckPurpose::Baseline,
@@ -39,7 +39,7 @@ pub(crate) fn announce(attempt: &AttemptContext, workspace: &Workspace) {
     attempt.send(Signal::Ready { base: workspace.base().clone() });
 }
 
-/// A duration as the settings spell it, such as `1h 30m`.
+/// Returns a duration as the settings spell it, such as `1h 30m`.
 pub(crate) fn format_duration(duration: std::time::Duration) -> String {
     format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }

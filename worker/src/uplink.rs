@@ -1,4 +1,4 @@
-//! Carries heartbeats and signals to whichever coordinator listens. The job never waits for it.
+//! Carries heartbeats and signals to whichever coordinator listens. The job never waits for them.
 
 use std::{rc::Rc, time::Duration};
 
@@ -55,7 +55,7 @@ pub(crate) async fn run(attempt: Rc<AttemptContext>, credentials: Credentials) {
 struct Uplink<'a> {
     attempt: &'a AttemptContext,
     credentials: Credentials,
-    /// Once made, it reconnects by itself.
+    /// Once it is made, the link reconnects by itself.
     link: Option<Link>,
 }
 

@@ -51,7 +51,7 @@ pub struct Context<'a> {
 }
 
 impl Backlog {
-    /// For a backlog that was read from a copy of this repository's files.
+    /// Sets the root of a backlog that was read from a copy of this repository's files.
     pub fn at_home_in(self, root: &Path) -> Self {
         Self { root: root.to_owned(), ..self }
     }
@@ -60,7 +60,7 @@ impl Backlog {
         self.problems.iter().any(Problem::is_error)
     }
 
-    /// The tickets that have no error and wait for none that has. Call [`Backlog::validate`] first.
+    /// Returns the tickets that have no error and wait for none that has. Call [`Backlog::validate`] first.
     pub fn unaffected(&self) -> Vec<&Entry> {
         self.entries.iter().filter(|entry| !self.affected.contains(&entry.ticket.id)).collect()
     }

@@ -14,13 +14,14 @@ use crate::{
 /// How a file came to be read, which decides what it means if it holds no ticket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
-    /// The user named it: an error.
+    /// The user named the file. If it has no ticket, that is an error.
     Named,
-    /// It lies in a folder that the user named: a warning.
+    /// The file lies in a folder that the user named. If it has no ticket, that is a warning.
     Found,
-    /// It lies there too, but is a README or the like: nothing, and its checklists are no tickets.
+    /// The file lies there too, but is a README or the like. It needs no ticket, and its checklists are not tickets.
     Aside,
-    /// It is named like a plan, in a GSD planning folder: a warning, and it is read as nothing else.
+    /// The file is named like a plan, in a GSD planning folder, and is read as nothing else. If it is no plan, that is
+    /// a warning.
     Planning,
 }
 
@@ -45,7 +46,7 @@ pub(crate) struct Collector<'a> {
     /// Where that file's problems begin in the list.
     first_problem: usize,
     bytes_read: usize,
-    /// Counts those that were left out too.
+    /// This counts the tickets that were left out too.
     tickets_seen: usize,
     errors_seen: usize,
 }
@@ -90,7 +91,7 @@ impl<'a> Collector<'a> {
         &self.file
     }
 
-    /// What is added or reported from here on belongs to this file, which was read before.
+    /// Goes back to a file that was read before. What is added or reported from here on belongs to that file.
     pub fn go_back_to(&mut self, file: String) {
         self.file = file;
     }
@@ -99,12 +100,12 @@ impl<'a> Collector<'a> {
         self.backlog.requests.push(woodward_proto::clip(id, TicketId::MAX_BYTES));
     }
 
-    /// Grows with every ticket and every error.
+    /// Returns a count that grows with every ticket and every error.
     pub fn findings(&self) -> usize {
         self.tickets_seen + self.errors_seen
     }
 
-    /// Whether a limit is spent, so that nothing more is read.
+    /// Returns whether a limit is spent, so that nothing more is read.
     pub fn is_full(&self) -> bool {
         self.tickets_seen > MAX_TICKETS || self.bytes_read > MAX_TOTAL_BYTES
     }
@@ -181,7 +182,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// How many tickets have been added.
+    /// Returns how many tickets have been added.
     pub fn added(&self) -> usize {
         self.backlog.entries.len()
     }

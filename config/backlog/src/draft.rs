@@ -17,9 +17,9 @@ struct FieldValue {
 }
 
 pub(crate) struct TicketDraft {
-    /// The request that it is made from, and the document that this asks for.
+    /// The request that the ticket is made from, and the document that this asks for.
     pub request: Option<(Box<AgentInput>, Expectation)>,
-    /// The name that its file gives to the list that it stands in.
+    /// The name that the ticket's file gives to the list in which the ticket stands.
     pub list: Option<String>,
     line: usize,
     values: Vec<FieldValue>,
@@ -81,7 +81,7 @@ impl TicketDraft {
         self.values.iter().find(|value| value.field == field).map(|value| value.text.as_str())
     }
 
-    /// The ids that its dependencies name so far.
+    /// Returns the ids that the ticket's dependencies name so far.
     pub fn dependencies(&self) -> Vec<String> {
         let values = self.values.iter().filter(|value| value.field == Field::DependsOn);
         values.flat_map(|value| value::ids(&value.text, value.form, &mut Vec::new())).map(|id| id.to_string()).collect()
@@ -184,7 +184,7 @@ impl TicketDraft {
 /// The ticket, and the values that can be weighed only once all are known.
 struct PartialTicket {
     ticket: Ticket,
-    /// Each with its line.
+    /// The dependencies, each with its line.
     dependencies: Vec<(TicketId, usize)>,
     blocks: Vec<TicketId>,
     owner: Option<Role>,

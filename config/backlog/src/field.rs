@@ -6,12 +6,12 @@ pub(crate) enum Field {
     Title,
     Description,
     Owner,
-    /// Stands in for the owner where it names a role.
+    /// The type stands in for the owner where it names a role.
     Type,
     Priority,
     Effort,
     Status,
-    /// Overrules the status.
+    /// The stage overrules the status.
     Stage,
     TouchesUi,
     Workflow,
@@ -91,12 +91,12 @@ const NAMES: &[(Field, &str, &[&str])] = &[
 const NOT_SLIPS: &[&str] =
     &["fixes", "filed", "fails", "stats", "states", "stages", "input", "types", "blocked", "dependents", "estimated"];
 
-/// A name without case, spacing or punctuation.
+/// Returns a name without case, spacing or punctuation.
 pub(crate) fn squash(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Whether a squashed name is a known one, but for a slip of the finger.
+/// Returns whether a squashed name is a known one, but for a slip of the finger.
 pub(crate) fn is_slip(name: &str, known: &str) -> bool {
     let slips = if name.len() < 9 { 1 } else { 2 };
     known.len().abs_diff(name.len()) <= slips && strsim::osa_distance(known, name) <= slips
@@ -109,9 +109,9 @@ impl Field {
         NAMES.iter().find(|(_, proper, others)| is_proper(proper) || others.contains(&&*name)).map(|row| row.0)
     }
 
-    /// The field that an unknown name is probably a misspelling of.
+    /// Returns the field that an unknown name is probably a misspelling of.
     pub fn resembling(name: &str) -> Option<Self> {
-        // As in `Depends On (hard)`.
+        // A name may have a note, as in `Depends On (hard)`.
         if let Some(field) = name.split_once('(').and_then(|(name, _)| Self::named(name)).filter(|f| f.is_binding()) {
             return Some(field);
         }
@@ -134,7 +134,7 @@ impl Field {
         NAMES.iter().map(|row| row.0)
     }
 
-    /// Whether JSON may give it as an array.
+    /// Returns whether JSON may give the field as an array.
     pub fn takes_many(self) -> bool {
         self.is_list() || matches!(self, Self::Owner | Self::Description)
     }
@@ -143,7 +143,7 @@ impl Field {
         self.is_binding() || matches!(self, Self::Criteria | Self::Tags)
     }
 
-    /// Whether losing it would let work start too early, stray or go unchecked.
+    /// Returns whether losing the field would let work start too early, stray or go unchecked.
     pub fn is_binding(self) -> bool {
         matches!(self, Self::DependsOn | Self::Blocks | Self::Paths | Self::Inputs | Self::Resources | Self::Verify)
     }

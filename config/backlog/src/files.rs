@@ -157,20 +157,20 @@ impl Walk<'_> {
     }
 }
 
-/// Hidden files, office programs' lock files and installed packages.
+/// Returns whether the entry is a hidden file, an office program's lock file or a folder of installed packages.
 fn is_unrelated(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     entry.depth() > 0 && (name.starts_with('.') || name.starts_with("~$") || name == "node_modules")
 }
 
-/// Whether people keep tickets in files of this kind, though no reader takes it.
+/// Returns whether people keep tickets in files of this kind, though no reader takes it.
 fn is_foreign(path: &Path) -> bool {
     const ENDINGS: [&str; 12] =
         ["yaml", "yml", "toml", "xml", "xlsx", "xls", "ods", "docx", "org", "rst", "mdx", "jsonc"];
     path.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
-/// How to take a file that lies in a folder, if at all.
+/// Returns how to take a file that lies in a folder, if at all.
 fn origin_of(path: &Path) -> Option<Origin> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     let (stem, extension) = name.rsplit_once('.')?;

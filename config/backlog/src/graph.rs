@@ -16,7 +16,7 @@ pub(crate) struct DependencyGraph<'a> {
 }
 
 impl<'a> DependencyGraph<'a> {
-    /// Tickets that share an id share a node. A dependency on a ticket that is not given has no edge.
+    /// Builds the graph. Tickets that share an id share a node. A dependency on a ticket that is not given has no edge.
     pub fn new(all: impl Iterator<Item = &'a Ticket> + Clone) -> Self {
         let (mut tickets, mut nodes) = (DiGraph::new(), HashMap::new());
         for ticket in all.clone() {
@@ -38,7 +38,7 @@ impl<'a> DependencyGraph<'a> {
         self.tickets.neighbors_directed(node, Incoming)
     }
 
-    /// Each group of tickets that all wait for each other, sorted.
+    /// Returns each group of tickets that all wait for each other, sorted.
     pub fn knots(&self) -> Vec<Vec<NodeIndex>> {
         let mut knots = kosaraju_scc(&self.tickets);
         knots.retain(|knot| knot.len() > 1 || self.tickets.contains_edge(knot[0], knot[0]));
@@ -47,7 +47,7 @@ impl<'a> DependencyGraph<'a> {
         knots
     }
 
-    /// A shortest way from the first ticket of a knot back to it, with that ticket at both ends.
+    /// Returns a shortest way from the first ticket of a knot back to it, with that ticket at both ends.
     pub fn cycle(&self, knot: &[NodeIndex]) -> Vec<NodeIndex> {
         let start = knot[0];
         let mut unvisited: HashSet<_> = knot.iter().copied().collect();
@@ -62,7 +62,7 @@ impl<'a> DependencyGraph<'a> {
         std::iter::successors(Some(start), step).chain([start]).collect()
     }
 
-    /// These tickets, and all that wait for them.
+    /// Returns these tickets, and all that wait for them.
     pub fn with_dependents(&self, ids: &HashSet<TicketId>) -> HashSet<TicketId> {
         let mut found = ids.clone();
         let mut stack: Vec<_> = ids.iter().filter_map(|id| self.nodes.get(id).copied()).collect();

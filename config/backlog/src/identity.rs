@@ -25,7 +25,7 @@ pub struct Landed<'a> {
 }
 
 impl Landed<'_> {
-    /// Whether it made the work that is written so, if its id is that ticket's.
+    /// Returns whether the commit made the work that is written so, if its id is that ticket's.
     pub fn is_work_of(&self, entry: &Entry) -> bool {
         let earlier = Earlier::Landed(*self);
         earlier.has_title_of(entry)
@@ -49,8 +49,8 @@ impl<'a> TicketSource<'a> {
         self.list.zip(other.list).is_some_and(|(own, other)| own != other)
     }
 
-    /// Whether the two may each use this id for work of their own. A key such as `SHOP-` marks ids that a whole project
-    /// shares, unless each folder has a file of the same name.
+    /// Returns whether the two may each use this id for work of their own. A key such as `SHOP-` marks ids that a whole
+    /// project shares, unless each folder has a file of the same name.
     pub fn may_share(self, other: Self, id: &str) -> bool {
         let is_other_feature = |(own, other): (&Path, &Path)| match is_derived(id) {
             true => own != other,
@@ -60,8 +60,8 @@ impl<'a> TicketSource<'a> {
             || self.file.map(Path::new).zip(other.file.map(Path::new)).is_some_and(is_other_feature)
     }
 
-    /// Whether `earlier` is still there as a file of its own, so that this is not that list in a new place. The same
-    /// file in another checkout is no file of its own.
+    /// Returns whether `earlier` is still there as a file of its own, so that this is not that list in a new place. The
+    /// same file in another checkout is no file of its own.
     fn lies_beside(self, earlier: Self, root: &Path) -> bool {
         let Some((own, other)) = self.file.map(Path::new).zip(earlier.file.map(Path::new)) else { return false };
         let has_same_end = own.iter().rev().take(2).eq(other.iter().rev().take(2));
@@ -79,7 +79,7 @@ pub(crate) enum Earlier<'a> {
 }
 
 impl<'a> Earlier<'a> {
-    /// The log's tickets, then the commits that are not theirs, each once.
+    /// Returns the log's tickets, then the commits that are not theirs, each once.
     pub fn all(known: &'a [Ticket], landed: &[Landed<'a>]) -> Vec<Self> {
         let logged: HashMap<_, _> = known.iter().map(|ticket| (ticket.id.as_str(), ticket)).collect();
         let is_logged = |commit: &Landed| {
@@ -155,7 +155,7 @@ impl<'a> Earlier<'a> {
 pub(crate) enum Identity<'a> {
     New,
     Same(Earlier<'a>),
-    /// It is other work under the id of this finished ticket, and nothing tells the two apart.
+    /// The entry is other work under the id of this finished ticket, and nothing tells the two apart.
     Clash(Earlier<'a>),
 }
 
@@ -181,7 +181,7 @@ struct Comparison<'a> {
 
 type Fit<'a> = &'a dyn Fn(&Entry, Earlier) -> bool;
 
-/// The identity of each entry. No earlier ticket is given to two.
+/// Returns the identity of each entry. No earlier ticket is given to two.
 pub(crate) fn identify<'a>(entries: &'a [Entry], earlier: &'a [Earlier<'a>], root: &'a Path) -> Vec<Identity<'a>> {
     let comparison = Comparison::new(entries, earlier, root);
     let (mut identities, mut is_claimed) = (vec![Identity::New; entries.len()], vec![false; earlier.len()]);
@@ -241,14 +241,14 @@ impl<'a> Comparison<'a> {
         comparison
     }
 
-    /// A ticket from no file means the very id that it gives.
+    /// Lists the earlier tickets that the entry may be. A ticket from no file means the very id that it gives.
     fn namesakes(&self, entry: &Entry) -> impl Iterator<Item = usize> {
         let (id, has_file) = (&entry.ticket.id, entry.provenance.file.is_some());
         let all = self.by_id.get(id.as_str()).into_iter().flatten().copied();
         all.filter(move |&old| has_file || is_derived(id.as_str()) || self.earlier[old].id() == id.as_str())
     }
 
-    /// Whether the entry and its earlier namesake stand in different backlogs.
+    /// Returns whether the entry and its earlier namesake stand in different backlogs.
     fn is_apart(&self, at: usize, old: Earlier<'a>) -> bool {
         let entry = &self.entries[at];
         let (id, own, other) = (entry.ticket.id.as_str(), TicketSource::of(&entry.provenance), old.source());

@@ -35,11 +35,11 @@ pub(crate) struct Lookalike {
     pub id: String,
     pub file: String,
     pub line: usize,
-    /// It stands in a table of ids and titles, so it need not be like any other id.
+    /// The id stands in a table of ids and titles, so it need not be like any other id.
     pub is_listed: bool,
 }
 
-/// A warning for each id that fits among the backlog's own, but is neither a ticket nor a dependency.
+/// Returns a warning for each id that fits among the backlog's own, but is neither a ticket nor a dependency.
 pub(crate) fn unread_tickets(backlog: &Backlog, lookalikes: Vec<Lookalike>) -> Vec<Problem> {
     let tickets = || backlog.entries.iter().map(|entry| &entry.ticket);
     let own: HashSet<String> = tickets().filter_map(|ticket| series(ticket.id.as_str())).collect();
@@ -76,7 +76,7 @@ impl DependencyRemark {
     }
 }
 
-/// A warning for each open ticket that is said to wait for another, while its fields do not say so.
+/// Returns a warning for each open ticket that is said to wait for another, while its fields do not say so.
 pub(crate) fn unlisted_dependencies(entries: &[Entry], remarks: &[DependencyRemark]) -> Vec<Problem> {
     let open = || entries.iter().filter(|entry| !entry.ticket.done);
     let ids: HashSet<String> = open().map(|entry| loose_id(&entry.ticket.id)).collect();
@@ -99,7 +99,7 @@ pub(crate) fn unlisted_dependencies(entries: &[Entry], remarks: &[DependencyRema
     problems
 }
 
-/// The ids in the text, each with whether a word such as "after" leads to it.
+/// Returns the ids in the text, each with whether a word such as "after" leads to it.
 fn named<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = (String, bool)> {
     let words = lines.flat_map(|line| line.split([' ', '\t', ':', ',']).chain(["\n"]));
     let mut words = words.filter(|word| !word.is_empty()).peekable();
@@ -124,7 +124,7 @@ fn named<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = (Stri
     })
 }
 
-/// A warning for each open ticket whose paths stand only in its description, as they do in a tracker's export.
+/// Returns a warning for each open ticket whose paths stand only in its description, as they do in a tracker's export.
 pub(crate) fn unlisted_paths(entries: &[Entry]) -> Vec<Problem> {
     let names_paths = |line: &str| {
         line.split_once(':').is_some_and(|(name, value)| {
@@ -142,7 +142,7 @@ pub(crate) fn unlisted_paths(entries: &[Entry]) -> Vec<Problem> {
     lacking.map(warning).collect()
 }
 
-/// The lines outside code fences.
+/// Returns the lines outside code fences.
 fn prose(text: &str) -> impl Iterator<Item = &str> {
     let mut open = None;
     text.lines().filter(move |line| {

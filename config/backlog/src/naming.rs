@@ -15,7 +15,7 @@ use crate::{
 
 const MAX_LABEL_CHARS: usize = 32;
 
-/// A name as one word that can begin an id.
+/// Returns a name as one word that can begin an id.
 pub(crate) fn label(name: &str) -> Option<String> {
     let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let label: String = words.join("-").chars().take(MAX_LABEL_CHARS).collect();
@@ -29,7 +29,7 @@ impl Backlog {
         let mut ids = earlier_ids(&identities, known);
         let mut proven = Vec::new();
         for (at, identity) in identities.iter_mut().enumerate().filter(|(at, _)| ids[*at].is_none()) {
-            // Its commit is on the target, under an id that another ticket has by now.
+            // The entry's commit is on the target, under an id that another ticket has by now.
             if matches!(identity, Identity::Same(old) if old.is_finished()) {
                 proven.push(at);
             }
@@ -67,7 +67,8 @@ fn clash(entry: &Entry, old: Earlier) -> Problem {
         .with_hint("if this is new work, give it an id of its own; if it is the same work, mark it as done")
 }
 
-/// The ids that entries had before. Early versions landed several tickets under one id, which only one can keep.
+/// Returns the ids that entries had before. Early versions landed several tickets under one id, which only one can
+/// keep.
 fn earlier_ids(identities: &[Identity], known: &[Ticket]) -> Vec<Option<TicketId>> {
     let mut given: HashSet<&str> = known.iter().map(|ticket| ticket.id.as_str()).collect();
     let mut ids = Vec::new();
@@ -142,7 +143,8 @@ fn source_label(source: TicketSource) -> Option<String> {
     label(source.list.or(place)?)
 }
 
-/// Each entry's dependencies by their lasting ids. Of the tickets that were written with an id, the nearest is meant.
+/// Returns each entry's dependencies by their lasting ids. Of the tickets that were written with an id, the nearest is
+/// meant.
 fn dependencies(entries: &[Entry], ids: &[TicketId], known: &[Ticket]) -> Vec<Vec<TicketId>> {
     let read = entries.iter().zip(ids).map(|(entry, id)| (&entry.ticket.id, (TicketSource::of(&entry.provenance), id)));
     let logged = known.iter().map(|ticket| match &ticket.provenance {

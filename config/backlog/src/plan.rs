@@ -10,7 +10,7 @@ use crate::{backlog::Backlog, graph::DependencyGraph};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Plan {
-    /// As one worker would take them.
+    /// The tickets, in the order in which one worker would take them.
     pub order: Vec<TicketId>,
     /// The chain of dependencies with the most work, from its first ticket to its last.
     pub critical_path: Vec<TicketId>,
@@ -18,9 +18,9 @@ pub struct Plan {
 }
 
 impl Backlog {
-    /// Of the tickets that are ready, the next is the one with the highest priority, its dependents' included; then the
-    /// one with the longest chain of work behind it; then the oldest. Done tickets are left out, and so are those that
-    /// a cycle keeps from ever starting.
+    /// Works out the order of the tickets. Of the tickets that are ready, the next is the one with the highest
+    /// priority, its dependents' included; then the one with the longest chain of work behind it; then the oldest. Done
+    /// tickets are left out, and so are those that a cycle keeps from ever starting.
     pub fn plan(&self) -> Plan {
         let graph = DependencyGraph::new(self.entries.iter().map(|entry| &entry.ticket).filter(|ticket| !ticket.done));
         let mut priority: Vec<_> = graph.tickets.node_weights().map(|ticket| ticket.priority).collect();
@@ -46,7 +46,7 @@ impl Backlog {
     }
 }
 
-/// Each ticket after its dependencies, and otherwise by the lowest rank and then by age.
+/// Returns each ticket after its dependencies, and otherwise by the lowest rank and then by age.
 fn ready_order<Rank: Ord>(graph: &DependencyGraph, rank: impl Fn(NodeIndex) -> Rank) -> Vec<NodeIndex> {
     let nodes = graph.tickets.node_indices();
     let mut waits: Vec<_> = nodes.clone().map(|node| graph.tickets.neighbors(node).count()).collect();

@@ -47,7 +47,8 @@ pub(crate) fn is_named_plan(file: &Path) -> bool {
     PlanLocation::of(&file.to_string_lossy()).prefix.is_some() || place(file).holds_plan()
 }
 
-/// Whether a file in a phase's folder is named nearly as a plan is: `plan.md`, `PLAN-02.md` or `01-02-PLAN.txt`.
+/// Returns whether a file in a phase's folder is named nearly as a plan is: `plan.md`, `PLAN-02.md` or
+/// `01-02-PLAN.txt`.
 pub(crate) fn resembles_plan(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let stem = [".md", ".markdown", ".txt"].iter().fold(&*name, |name, ending| name.trim_end_matches(ending));
@@ -61,7 +62,7 @@ fn has_summary(plan: &Path, prefix: &str) -> bool {
     names.iter().any(|name| plan.with_file_name(format!("{prefix}{name}")).is_file())
 }
 
-/// The plans in the project of this file or folder.
+/// Returns the plans in the project of this file or folder.
 pub(crate) fn neighbours(path: &Path) -> Neighbours {
     let path = resolved(path);
     let own = place(&if path.is_dir() { path.join("PLAN.md") } else { path });

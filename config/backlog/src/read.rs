@@ -39,7 +39,7 @@ impl Contents {
         Self { tickets, is_plan, has_errors }
     }
 
-    /// None if an error in the file may hide the ticket.
+    /// Returns whether the file holds the ticket, or none if an error in the file may hide it.
     pub fn holds(&self, ticket: &Provenance) -> Option<bool> {
         let is_found = self.is_plan || self.tickets.contains(&(ticket.list.clone(), ticket.written_id.clone()));
         (is_found || !self.has_errors).then_some(is_found)

@@ -28,7 +28,7 @@ impl Faults {
 }
 
 impl Backlog {
-    /// As [`Self::validate_against`], where the target's history is not at hand.
+    /// Works as [`Self::validate_against`] does, where the target's history is not at hand.
     pub fn validate(&mut self, known: &[Ticket]) {
         self.validate_against(known, &[]);
     }
@@ -115,7 +115,8 @@ fn find_unknown(backlog: &Backlog, graph: &DependencyGraph, faults: &mut Faults)
     }
 }
 
-/// Numbered ids are all one letter apart, so among equals the one with the same number wins.
+/// Suggests the id that was most likely meant. Numbered ids are all one letter apart, so among equals the one with the
+/// same number wins.
 fn nearest<'a>(missing: &TicketId, asker: &TicketId, graph: &DependencyGraph<'a>) -> Option<&'a TicketId> {
     let digits = |id: &TicketId| id.as_str().chars().filter(char::is_ascii_digit).collect::<String>();
     let (wanted, number) = (loose_id(missing), digits(missing));

@@ -16,7 +16,8 @@ use woodward_proto::{MAX_OUTPUT_BYTES, Oid, tail};
 
 use crate::{GitError, Result, files::FileLock};
 
-/// Set when Woodward itself runs under git, as in a hook or an alias. They would point git at another repository.
+/// Git sets these variables when Woodward itself runs under git, as in a hook or an alias. They would point git at
+/// another repository.
 const INHERITED: [&str; 19] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_AUTHOR_DATE",
@@ -49,11 +50,11 @@ const SETTINGS: [&str; 6] = [
     "maintenance.auto=false",
 ];
 
-/// Found once, since each start would otherwise try every folder of `PATH`.
+/// Git's path is found once, since each start would otherwise try every folder of `PATH`.
 static PROGRAM: LazyLock<PathBuf> =
     LazyLock::new(|| which::which_global("git").ok().filter(|path| path.is_absolute()).unwrap_or("git".into()));
 
-/// The program, cut off from any repository that our own environment names.
+/// Returns the program, cut off from any repository that our own environment names.
 pub(crate) fn scrubbed(program: impl AsRef<OsStr>, dir: &Path) -> Command {
     scrub(Command::new(program), dir)
 }
@@ -66,12 +67,12 @@ fn scrub(mut command: Command, dir: &Path) -> Command {
     command
 }
 
-/// As [`scrubbed`], with no prompts, and out of the reach of Ctrl-C.
+/// Works as [`scrubbed`] does, but with no prompts, and out of the reach of Ctrl-C.
 pub(crate) fn unattended(program: impl AsRef<OsStr>, dir: &Path) -> Command {
     leave_unattended(scrubbed(program, dir))
 }
 
-/// As [`unattended`], in the sandbox if there is one. The folder is the command's `TMPDIR`.
+/// Works as [`unattended`] does, but in the sandbox if there is one. The folder is the command's `TMPDIR`.
 pub(crate) fn confined(
     program: impl AsRef<OsStr>,
     dir: &Path,
@@ -98,12 +99,12 @@ pub(crate) struct Git {
 }
 
 impl Git {
-    /// For commands whose answer Woodward reads. No hook runs.
+    /// Prepares git for commands whose answer Woodward reads. No hook runs.
     pub fn plumbing(dir: &Path) -> Self {
         Self::with_hooks(dir).without_hooks()
     }
 
-    /// For a git folder that an agent could write, whose settings may name any program.
+    /// Prepares git for a git folder that an agent could write, whose settings may name any program.
     pub fn confined(dir: &Path, sandbox: Option<&Sandbox>) -> Result<Self> {
         confined(&*PROGRAM, dir, sandbox).map(|(command, temp)| Self::from_command(command, temp))
     }
@@ -112,8 +113,8 @@ impl Git {
         self.config("core.hooksPath=/dev/null").env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1")
     }
 
-    /// For commands that run the user's hooks, which inherit the environment: under literal pathspecs, a hook that
-    /// lints `*.py` would find no file and pass.
+    /// Prepares git for commands that run the user's hooks, which inherit the environment: under literal pathspecs, a
+    /// hook that lints `*.py` would find no file and pass.
     pub fn with_hooks(dir: &Path) -> Self {
         Self::from_command(unattended(&*PROGRAM, dir), None)
     }
@@ -122,7 +123,7 @@ impl Git {
         SETTINGS.iter().fold(Self { command, subcommand: None, input: None, _temp }, Self::config)
     }
 
-    /// A `key=value` setting. It must come before the arguments.
+    /// Adds a `key=value` setting, which must come before the arguments.
     pub fn config(mut self, setting: impl AsRef<OsStr>) -> Self {
         self.command.arg("-c").arg(setting);
         self
@@ -177,7 +178,7 @@ impl Git {
         format!("git {}", self.subcommand.as_deref().unwrap_or_default())
     }
 
-    /// Runs it to its end, whatever its exit code.
+    /// Runs git to its end, whatever its exit code.
     pub fn output(mut self) -> Result<Output> {
         tracing::debug!(command = self.name());
         if self.input.is_some() {
@@ -194,7 +195,7 @@ impl Git {
         })
     }
 
-    /// Its stdout, and whether it exited with 0 rather than 1, which is how git says no.
+    /// Returns git's stdout, and whether git exited with 0 rather than 1, which is how it says no.
     pub fn answer(self) -> Result<(bool, Vec<u8>)> {
         let name = self.name();
         let output = self.output()?;
@@ -222,18 +223,18 @@ impl Git {
         parse_oid(&self.text()?)
     }
 
-    /// The one path that it prints.
+    /// Returns the one path that git prints.
     pub fn path(self) -> Result<PathBuf> {
         let bytes = self.bytes()?;
         Ok(as_path(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).to_owned())
     }
 
-    /// The paths that it prints under `-z`.
+    /// Returns the paths that git prints under `-z`.
     pub fn paths(self) -> Result<Vec<PathBuf>> {
         Ok(fields(&self.bytes()?).map(|field| as_path(field).to_owned()).collect())
     }
 
-    /// For commands that may wait on a server or a key. Gives stdout and stderr together.
+    /// Runs a command that may wait on a server or a key, within a time limit. Returns stdout and stderr together.
     pub fn within(self, limit: Duration) -> Result<String> {
         self.within_and_up_to(limit, MAX_OUTPUT_BYTES)
     }
@@ -268,7 +269,7 @@ pub(crate) fn parse_oid(text: &str) -> Result<Oid> {
     Oid::parse(text).map_err(|error| GitError::Unexpected(error.text))
 }
 
-/// The non-empty parts of `-z` output.
+/// Returns the non-empty parts of `-z` output.
 pub(crate) fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty())
 }

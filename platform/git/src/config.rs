@@ -9,13 +9,13 @@ use crate::{
 
 #[derive(Debug, Clone)]
 pub(crate) struct ConfigEntry {
-    /// It comes from the repository's own files, not from the user's or the system's.
+    /// The setting comes from the repository's own files, not from the user's or the system's.
     pub is_local: bool,
     pub key: String,
     pub value: String,
 }
 
-/// In the order in which git reads them, so that the last of a key counts.
+/// The settings, in the order in which git reads them, so that the last of a key counts.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Config(pub Vec<ConfigEntry>);
 

@@ -15,8 +15,8 @@ use crate::{
 type Changes = HashMap<String, (String, String)>;
 
 impl Repo {
-    /// The tickets whose whole change was taken back, each with the commit that did so: the user's first commit after
-    /// the landing, or an amend. A later deletion is the project's ordinary life. `fates` are those of `landed`.
+    /// Returns the tickets whose whole change was taken back, each with the commit that did so: the user's first commit
+    /// after the landing, or an amend. A later deletion is the project's ordinary life. `fates` are those of `landed`.
     pub fn erased(&self, target: &str, landed: &[(TicketId, Oid)], fates: &[Fate]) -> Result<BTreeMap<TicketId, Oid>> {
         let present: Vec<_> = (landed.iter().zip(fates))
             .filter_map(|((id, commit), fate)| match fate {
@@ -82,7 +82,7 @@ impl Repo {
         Ok(erased.collect())
     }
 
-    /// A commit that has been pruned has no entry.
+    /// Returns the changes of each commit. A commit that has been pruned has no entry.
     fn changes_of<'a>(&self, commits: impl Iterator<Item = &'a Oid>) -> Result<HashMap<Oid, Changes>> {
         let names: String = commits.map(|commit| format!("{commit}\n")).collect();
         let existing =

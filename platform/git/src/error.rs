@@ -47,7 +47,7 @@ pub enum GitError {
 }
 
 impl GitError {
-    /// What the user can do about it.
+    /// Returns what the user can do about it.
     pub fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::Start(_) | Self::TooOld(_) => "install git 2.38 or later, and put it on the PATH",
@@ -71,7 +71,7 @@ impl GitError {
         Some(hint.to_owned())
     }
 
-    /// The cause and the remedy, for results that carry only text.
+    /// Returns the cause and the remedy, for results that carry only text.
     pub(crate) fn reason(&self) -> String {
         self.hint().map_or_else(|| self.to_string(), |hint| format!("{self} ({hint})"))
     }

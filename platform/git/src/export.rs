@@ -16,7 +16,7 @@ impl Repo {
         Git::plumbing(self.main_root()).with_pathspec_magic()
     }
 
-    /// Whether the main checkout is on this branch.
+    /// Returns whether the main checkout is on this branch.
     pub fn is_on(&self, branch: &str) -> Result<bool> {
         let name = branch_ref(branch);
         // Every command asks, and the usual answer needs no process.
@@ -27,19 +27,21 @@ impl Repo {
         Ok(lossy(&head).trim_end() == name)
     }
 
-    /// Whether the main checkout merely lags behind the branch: it has no commit of its own, and no edit in `paths`.
+    /// Returns whether the main checkout merely lags behind the branch: it has no commit of its own, and no edit in
+    /// `paths`.
     pub fn only_lags(&self, branch: &str, paths: &[&str]) -> Result<bool> {
         let is_ancestor = ["merge-base", "--is-ancestor", "HEAD", &branch_ref(branch)];
         Ok(self.git_in_checkout().args(is_ancestor).answer()?.0
             && self.git_in_checkout().args(["status", "--porcelain", "--"]).args(paths).bytes()?.is_empty())
     }
 
-    /// Whether the tracked files of the main checkout may differ from the branch's in `paths`.
+    /// Returns whether the tracked files of the main checkout may differ from the branch's in `paths`.
     pub fn differs_from(&self, branch: &str, paths: &[&str]) -> Result<bool> {
         Ok(!self.git_in_checkout().args(["diff-index", "--quiet", &branch_ref(branch), "--"]).args(paths).answer()?.0)
     }
 
-    /// Whether a switch of branches may be under way, in which git writes the file, then the index, and then HEAD.
+    /// Returns whether a switch of branches may be under way, in which git writes the file, then the index, and then
+    /// HEAD.
     pub fn may_be_switching(&self, file: &str) -> Result<bool> {
         let is_committed = ["diff-index", "--quiet", "--cached", "HEAD", "--", file];
         Ok(files::exists(&self.common_dir().join("index.lock"))

@@ -53,13 +53,13 @@ impl FileLock {
 }
 
 impl Drop for FileLock {
-    /// Closing alone would leave the lock with any daemon that a child started.
+    /// Unlocks the file. Closing alone would leave the lock with any daemon that a child started.
     fn drop(&mut self) {
         let _ = self.file.unlock();
     }
 }
 
-/// Whether the condition came true in time.
+/// Waits for the condition, and returns whether it came true in time.
 pub(crate) fn wait_until(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
@@ -87,7 +87,7 @@ pub(crate) fn copy_index(from: &Path, to: &Path) -> Result<()> {
     fs::copy(from, to).and_then(|_| File::options().write(true).open(to)?.set_modified(modified)).at(to)
 }
 
-/// Whether anything is there, a broken link included.
+/// Returns whether anything is there, a broken link included.
 pub(crate) fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
@@ -96,24 +96,24 @@ pub(crate) fn modified(path: &Path) -> Option<SystemTime> {
     path.symlink_metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
-/// Whether it is a folder, and no link to one.
+/// Returns whether the path is a folder, and no link to one.
 pub(crate) fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
 
-/// The folders that lead to a relative path, outermost first.
+/// Returns the folders that lead to a relative path, outermost first.
 pub(crate) fn parents(path: &Path) -> Vec<&Path> {
     let mut parents: Vec<_> = path.ancestors().skip(1).filter(|parent| !parent.as_os_str().is_empty()).collect();
     parents.reverse();
     parents
 }
 
-/// The file or link that stands where the path needs a folder.
+/// Returns the file or link that stands where the path needs a folder.
 pub(crate) fn blocking_parent<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
     parents(path).into_iter().find(|parent| root.join(parent).symlink_metadata().is_ok_and(|found| !found.is_dir()))
 }
 
-/// What the folder holds, each joined to `folder`. An unreadable folder holds nothing.
+/// Returns what the folder holds, each joined to `folder`. An unreadable folder holds nothing.
 pub(crate) fn children(root: &Path, folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(root.join(folder))
         .into_iter()
@@ -123,7 +123,7 @@ pub(crate) fn children(root: &Path, folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The path that one of git's pointer files holds after the prefix, which may be relative to the file.
+/// Returns the path that one of git's pointer files holds after the prefix, which may be relative to the file.
 pub(crate) fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let bytes = fs::read(file).ok()?;
     let target = as_path(bytes.strip_prefix(prefix.as_bytes())?.trim_ascii_end());

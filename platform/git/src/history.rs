@@ -18,7 +18,7 @@ use crate::{
 
 const TICKET_TRAILER: &str = "Woodward-Ticket:";
 const REVERT_NOTE: &str = "This reverts commit ";
-/// In the git folder. It only saves time, and may be deleted.
+/// This file lies in the git folder. It only saves time, and may be deleted.
 const DIGEST_FILE: &str = "woodward-landed.json";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct LandedCommit {
     pub id: String,
     pub commit: Oid,
     pub subject: String,
-    /// Early versions wrote none. The key is required, so that what they kept of the history is read again.
+    /// Early versions wrote no provenance. The key is required, so that what they kept of the history is read again.
     #[serde(deserialize_with = "Option::deserialize")]
     pub provenance: Option<Provenance>,
     /// A later commit reverted it, and was not reverted in turn.
@@ -38,7 +38,7 @@ pub struct LandedCommit {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fate {
     Kept,
-    /// It is there, and so is this other commit of the same ticket.
+    /// The commit is on the branch, and so is this other commit of the same ticket.
     Doubled(Oid),
     /// This commit has taken its place, as after a rebase.
     Rewritten(Oid),
@@ -56,12 +56,12 @@ struct HistoryCache {
 /// A revert that is in force, and whose original has not been met yet.
 struct Revert<'a> {
     commit: &'a str,
-    /// Finds the original after a rebase has changed its hash.
+    /// The subject finds the original after a rebase has changed its hash.
     subject: Option<&'a str>,
 }
 
 impl Repo {
-    /// The fate of each of these commits on the branch, in their order.
+    /// Returns the fate of each of these commits on the branch, in their order.
     pub fn fates(&self, target: &str, landed: &[(TicketId, Oid)]) -> Result<Vec<Fate>> {
         let history = self.landed_tickets(target)?;
         let mut by_ticket: HashMap<&str, Vec<&LandedCommit>> = HashMap::new();
@@ -81,7 +81,7 @@ impl Repo {
         Ok(fates)
     }
 
-    /// The commits of the branch that carry a ticket's trailer, newest first.
+    /// Returns the commits of the branch that carry a ticket's trailer, newest first.
     pub fn landed_tickets(&self, target: &str) -> Result<Vec<LandedCommit>> {
         let tip = self.tip(target)?.ok_or_else(|| GitError::NoBranch(target.to_owned()))?;
         // A shallow clone's history can grow at its old end.
@@ -103,20 +103,22 @@ impl Repo {
         Ok(digest.landed)
     }
 
-    /// The newest stashes. The first parent of each is the commit under it, and the third holds the untracked files.
+    /// Returns the newest stashes. The first parent of each is the commit under it, and the third holds the untracked
+    /// files.
     pub fn stashes(&self) -> Result<Vec<Oid>> {
         let list = ["rev-list", "--walk-reflogs", "--max-count=20", "--ignore-missing", "refs/stash", "--"];
         self.git().args(list).text()?.lines().map(parse_oid).collect()
     }
 
-    /// None if the earlier findings may have changed: the history was rewritten, or has a new revert.
+    /// Adds the new commits to the earlier findings. Returns none if those may have changed: the history was rewritten,
+    /// or has a new revert.
     fn extend(&self, earlier: HistoryCache, tip: &Oid) -> Option<Vec<LandedCommit>> {
         self.is_ancestor(&earlier.tip, tip.as_str()).ok().filter(|is_ancestor| *is_ancestor)?;
         let new = self.messages(&format!("{}..{tip}", earlier.tip)).ok().filter(|new| !new.contains(REVERT_NOTE))?;
         Some(landed_in(&new).ok()?.into_iter().chain(earlier.landed).collect())
     }
 
-    /// The hash and message of each commit in the range that lands or reverts something.
+    /// Returns the hash and message of each commit in the range that lands or reverts something.
     fn messages(&self, range: &str) -> Result<String> {
         let listing = self
             .git()
@@ -157,7 +159,7 @@ fn landed_in(listing: &str) -> Result<Vec<LandedCommit>> {
     Ok(landed)
 }
 
-/// `namesakes` carry the trailer of the commit's ticket.
+/// Finds what has become of one commit. `namesakes` carry the trailer of the commit's ticket.
 fn fate(commit: &Oid, namesakes: &[&LandedCommit]) -> Fate {
     let own = namesakes.iter().find(|found| found.commit == *commit);
     let mut others = namesakes.iter().filter(|found| !found.is_reverted && found.commit != *commit);

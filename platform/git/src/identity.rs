@@ -5,7 +5,7 @@ use woodward_proto::Oid;
 use crate::{Repo, Result, command::parse_oid};
 
 impl Repo {
-    /// The commit that the branch began with. In a shallow clone, the oldest that it has.
+    /// Returns the commit that the branch began with. In a shallow clone, the oldest that it has.
     pub fn first_commit(&self, branch: &str) -> Result<Option<Oid>> {
         let Some(tip) = self.tip(branch)? else { return Ok(None) };
         let roots = self.git().args(["rev-list", "--first-parent", "--max-parents=0", tip.as_str(), "--"]).text()?;
@@ -16,13 +16,13 @@ impl Repo {
         Ok(self.git().args(["cat-file", "-e", commit.as_str()]).answer()?.0)
     }
 
-    /// This clone's copy of the commit by which the project's cluster knows its remote.
+    /// Returns this clone's copy of the commit by which the project's cluster knows its remote.
     pub fn mark(&self, project: &str) -> Result<Option<Oid>> {
         let (is_there, id) = self.git().args(["rev-parse", "--quiet", "--verify", &mark_ref(project)]).answer()?;
         is_there.then(|| parse_oid(String::from_utf8_lossy(&id).trim())).transpose()
     }
 
-    /// Where it was cloned from, without a login, and the same over SSH and HTTPS.
+    /// Returns where it was cloned from, without a login, and the same over SSH and HTTPS.
     pub fn origin(&self) -> Result<Option<String>> {
         let (is_set, url) = self.git().args(["config", "--get", "remote.origin.url"]).answer()?;
         Ok(is_set.then(|| place(String::from_utf8_lossy(&url).trim())))

@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Repo {
-    /// The paths that the checkout ignores and does not track, each with its rule.
+    /// Returns the paths that the checkout ignores and does not track, each with its rule.
     pub fn ignored(&self, paths: &[PathPattern]) -> Result<Vec<(PathPattern, String)>> {
         let mut ignored = ignore_rules(self.git(), self.root(), paths)?;
         if !ignored.is_empty() {
@@ -24,7 +24,7 @@ impl Repo {
     }
 }
 
-/// The paths that a rule ignores, tracked or not, each with the rule and its place.
+/// Returns the paths that a rule ignores, tracked or not, each with the rule and its place.
 pub(crate) fn ignore_rules(git: Git, root: &Path, paths: &[PathPattern]) -> Result<Vec<(PathPattern, String)>> {
     // Git refuses a path behind a link.
     let is_reachable = |path: &&PathPattern| {

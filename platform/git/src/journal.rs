@@ -10,7 +10,7 @@ const COMPARISON_LIMIT: Duration = Duration::from_secs(5);
 
 /// What one side did to the base.
 struct Edits<'a> {
-    /// The lines that it put before each line of the base, and after the last.
+    /// The lines that this side put before each line of the base, and after the last.
     inserted: Vec<Vec<&'a [u8]>>,
     deleted: Vec<bool>,
 }
@@ -32,7 +32,7 @@ impl<'a> Edits<'a> {
     }
 }
 
-/// Everything that either side added, each addition in one piece, less what either side removed.
+/// Returns everything that either side added, each addition in one piece, less what either side removed.
 pub(crate) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Vec<u8> {
     let [mut base, ours, theirs] = [base, ours, theirs].map(lines);
     if base.is_empty() {
@@ -58,7 +58,7 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\n").unwrap_or(line)).collect()
 }
 
-/// The title and introduction with which both sides began a new file. They belong to no entry, and stand once.
+/// Returns the title and introduction with which both sides began a new file. They belong to no entry, and stand once.
 fn shared_preamble<'a>(ours: &[&'a [u8]], theirs: &[&[u8]]) -> Vec<&'a [u8]> {
     if !ours.first().is_some_and(|line| line.starts_with(b"# ")) {
         return Vec::new();

@@ -1,5 +1,5 @@
-//! Everything that Woodward does with git. It runs the `git` program, so that the user's hooks, filters and signing
-//! hold. Every call blocks.
+//! Everything that Woodward does with git. This crate runs the `git` program, so that the user's hooks, filters and
+//! signing hold. Every call blocks.
 
 mod command;
 mod config;

@@ -13,7 +13,7 @@ pub struct MemoryEntry {
     pub timestamp: String,
 }
 
-/// Whether the text holds an entry for the ticket in which every field has a value.
+/// Returns whether the text holds an entry for the ticket in which every field has a value.
 pub fn has_entry(text: &str, ticket: &TicketId) -> bool {
     let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     lines.chunk_by(|_, next| !next.starts_with('#')).any(|section| match section {
@@ -22,7 +22,7 @@ pub fn has_entry(text: &str, ticket: &TicketId) -> bool {
     })
 }
 
-/// The text with the entry at its end, unless it has a whole one for that ticket already.
+/// Returns the text with the entry at its end, unless it has a whole one for that ticket already.
 pub fn with_entry(text: &str, entry: &MemoryEntry) -> String {
     if has_entry(text, &entry.ticket) {
         return text.to_owned();
@@ -50,7 +50,7 @@ fn names_ticket(heading: &str, ticket: &TicketId) -> bool {
         || title.split_whitespace().next().is_some_and(|word| word.trim_end_matches(':') == ticket.as_str())
 }
 
-/// The value may stand on the field's line, or in a list under it.
+/// Returns whether the entry gives the field a value. The value may stand on the field's line, or in a list under it.
 fn has_field(body: &[&str], name: &str) -> bool {
     body.iter().enumerate().any(|(position, line)| {
         let has_list = || body.get(position + 1).is_some_and(|next| field(next).is_none());

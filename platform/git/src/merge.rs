@@ -17,7 +17,7 @@ const TARGET_LABEL: &str = "target-0-g";
 const TICKET_LABEL: &str = "ticket-0-g";
 
 pub(crate) struct Merged {
-    /// With conflict markers, where there are conflicts.
+    /// The merged tree, with conflict markers where there are conflicts.
     pub tree: Oid,
     pub conflicts: Vec<String>,
 }
@@ -27,7 +27,7 @@ pub(crate) fn merge(repo: &Repo, work: &Work, onto: &Commit) -> Result<Merged> {
         return Ok(Merged { tree: work.tree.clone(), conflicts: Vec::new() });
     }
     let answer = lossy(&merge_tree(repo, work, onto)?);
-    // The tree and the files in conflict, then messages that name every file which both sides changed.
+    // Git prints the tree and the files in conflict, then messages that name every file which both sides changed.
     let (result, messages) = answer.split_once("\0\0").unwrap_or((&answer, ""));
     let mut fields = result.split_terminator('\0').map(str::to_owned);
     let tree = parse_oid(&fields.next().unwrap_or_default())?;
@@ -61,12 +61,12 @@ fn merge_tree(repo: &Repo, work: &Work, onto: &Commit) -> Result<Vec<u8>> {
         .or_else(|_: GitError| merge(&repo.commit_work(&work.base, &onto.tree, "The target")?.commit, None))
 }
 
-/// The option with which a diff keeps only the files that gained or lost such a marker.
+/// Returns the option with which a diff keeps only the files that gained or lost such a marker.
 pub(crate) fn marker_search() -> String {
     format!("-G^(<+ {TARGET_LABEL}|>+ {TICKET_LABEL})")
 }
 
-/// Whether the text holds a conflict marker that [`merge`] wrote.
+/// Returns whether the text holds a conflict marker that [`merge`] wrote.
 pub(crate) fn has_markers(text: &[u8]) -> bool {
     text.split(|&byte| byte == b'\n').any(|line| {
         [(b'<', TARGET_LABEL), (b'>', TICKET_LABEL)].into_iter().any(|(mark, label)| {

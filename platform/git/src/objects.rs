@@ -39,7 +39,7 @@ pub(crate) struct TreeEntry {
 }
 
 impl TreeEntry {
-    /// None for the zeros with which git says that nothing is there.
+    /// Reads an entry. Returns none for the zeros with which git says that nothing is there.
     pub fn parse(mode: &str, id: &str) -> Result<Option<Self>> {
         Ok(if mode == "000000" { None } else { Some(Self { mode: mode.to_owned(), id: parse_oid(id)? }) })
     }
@@ -94,7 +94,7 @@ impl Repo {
         })
     }
 
-    /// A commit of Woodward's own, which never lands: no hooks, no signature, and no need for an identity.
+    /// Makes a commit of Woodward's own, which never lands: no hooks, no signature, and no need for an identity.
     pub(crate) fn commit_work(&self, base: &Oid, tree: &Oid, subject: &str) -> Result<Work> {
         let mut git = self.git();
         for role in ["AUTHOR", "COMMITTER"] {
@@ -105,7 +105,7 @@ impl Repo {
         Ok(Work { base: base.clone(), commit, tree: tree.clone() })
     }
 
-    /// Every file that differs between two commits or trees. A rename is a deletion and an addition.
+    /// Returns every file that differs between two commits or trees. A rename is a deletion and an addition.
     pub(crate) fn differences(&self, old: &Oid, new: &Oid) -> Result<Vec<Difference>> {
         if old == new {
             return Ok(Vec::new());
@@ -124,7 +124,7 @@ impl Repo {
         Ok(differences)
     }
 
-    /// The content of each `<rev>:<path>` that is a file.
+    /// Returns the content of each `<rev>:<path>` that is a file.
     pub(crate) fn blobs(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
         // A name with a line break would count as two; an empty one is just missing.
         let questions: String =
@@ -153,7 +153,7 @@ impl Repo {
         Ok(TreeEntry { mode: "100644".to_owned(), id })
     }
 
-    /// The tree with these entries set, or with none removed.
+    /// Returns the tree with these entries set, or with none removed.
     pub(crate) fn edit_tree(&self, tree: &Oid, edits: &[(PathBuf, Option<TreeEntry>)]) -> Result<Oid> {
         if edits.is_empty() {
             return Ok(tree.clone());

@@ -30,7 +30,8 @@ use crate::{
 pub const MIRROR: &str = "refs/woodward/target";
 const WORK: &str = "refs/woodward/work/";
 const BRANCHES: &str = "refs/heads/woodward/";
-/// A dead connection is given up after this long. Each time-out in a row doubles it, so a large transfer gets through.
+/// A dead connection is given up after this long. Each time-out in a row doubles the limit, so a large transfer gets
+/// through.
 const FIRST_LIMIT: Duration = Duration::from_secs(30);
 const MAX_LISTING_BYTES: usize = 64 << 20;
 const REFS_PER_PUSH: usize = 200;
@@ -43,7 +44,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Contacts nobody.
+    /// Checks that the remote is set, and contacts nobody.
     pub fn open(repo: &Repo, name: &str) -> Result<Self> {
         match repo.git().args(["config", "--get", &format!("remote.{name}.url")]).answer()? {
             (true, _) => Ok(Self { repo: repo.clone(), name: name.to_owned(), timeouts: Arc::default() }),
@@ -82,7 +83,7 @@ impl Remote {
         self.push(&[], &[kept(ticket, commit)])
     }
 
-    /// As [`Self::share`], and points the ticket's branch at it.
+    /// Works as [`Self::share`] does, and points the ticket's branch at the commit.
     pub fn share_as_branch(&self, ticket: &TicketId, commit: &Oid) -> Result<()> {
         self.push(&[], &[kept(ticket, commit), format!("+{commit}:{}", branch_ref(&ticket.branch()))])
     }
@@ -92,7 +93,7 @@ impl Remote {
         self.fetch(&format!("+{0}:{0}", branch_ref(&ticket.branch())), &self.lock()?)
     }
 
-    /// The tickets' refs on the remote, under each ticket's slug.
+    /// Returns the tickets' refs on the remote, under each ticket's slug.
     pub fn ticket_refs(&self) -> Result<BTreeMap<String, Vec<String>>> {
         let mut refs: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, _) in self.list(&[&format!("{WORK}*"), &format!("{BRANCHES}*")])? {
@@ -109,7 +110,7 @@ impl Remote {
         deletions.chunks(REFS_PER_PUSH).try_for_each(|some| self.push(&[], some))
     }
 
-    /// The remote's mark, of which this clone then keeps a copy.
+    /// Returns the remote's mark, of which this clone then keeps a copy.
     pub fn fetch_mark(&self, project: &str) -> Result<Option<Oid>> {
         let name = mark_ref(project);
         if self.list(&[&name])?.is_empty() {
@@ -141,7 +142,7 @@ impl Remote {
         }
     }
 
-    /// Where the project's fence stands.
+    /// Returns where the project's fence stands.
     pub fn fence(&self, project: &str) -> Result<Option<Oid>> {
         let wanted = fence_ref(project);
         Ok(self.list(&[&wanted])?.into_iter().find(|(name, _)| *name == wanted).map(|(_, commit)| commit))
@@ -174,7 +175,8 @@ impl Remote {
         Ok(next)
     }
 
-    /// Its holder sees no half of a fetch, and git's own lock on the mirror is stale.
+    /// Takes the remote's lock. The holder sees no half of a fetch, and knows that git's own lock on the mirror is
+    /// stale.
     fn lock(&self) -> Result<FileLock> {
         let lock = FileLock::take(&self.repo.common_dir().join("woodward-fetch.flock"))?;
         files::remove(&self.repo.common_dir().join(format!("{MIRROR}.lock")))?;

@@ -17,7 +17,7 @@ use crate::{
     shortcut::{RecentCommits, plain_git_dir},
 };
 
-/// The first with `merge-tree --write-tree`.
+/// The first version with `merge-tree --write-tree`.
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
 #[derive(Debug, Clone)]
@@ -71,7 +71,7 @@ impl Repo {
         })
     }
 
-    /// As [`Self::discover`], for a [`Self::root`] that was discovered before.
+    /// Works as [`Self::discover`] does, for a [`Self::root`] that was discovered before.
     pub fn reopen(root: &Path) -> Result<Self> {
         let Some(common_dir) = plain_git_dir(root) else { return Self::discover(root) };
         Ok(Self {
@@ -86,7 +86,7 @@ impl Repo {
         &self.root
     }
 
-    /// The main checkout, also from a linked worktree. A bare repository has none, and gives [`Self::root`].
+    /// Returns the main checkout, also from a linked worktree. A bare repository has none, and gives [`Self::root`].
     pub fn main_root(&self) -> &Path {
         self.main_root.as_deref().unwrap_or(&self.root)
     }
@@ -99,12 +99,12 @@ impl Repo {
         Git::plumbing(&self.root)
     }
 
-    /// For reading the user's settings, some of which [`Self::git`] overrides.
+    /// Prepares git for reading the user's settings, some of which [`Self::git`] overrides.
     pub(crate) fn git_as_configured(&self) -> Git {
         Git::with_hooks(&self.root)
     }
 
-    /// None on a detached HEAD.
+    /// Returns the branch that is checked out, or none on a detached HEAD.
     pub fn current_branch(&self) -> Result<Option<String>> {
         let (_, name) = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
         Ok(lossy(&name).trim_end().strip_prefix("refs/heads/").map(str::to_owned))
@@ -152,18 +152,18 @@ impl Repo {
         Ok(target.to_owned())
     }
 
-    /// The file as a branch, commit or tree holds it.
+    /// Returns the file as a branch, commit or tree holds it.
     pub fn read_file(&self, rev: impl Display, path: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.blobs(&[format!("{rev}:{path}")])?.pop().flatten())
     }
 
-    /// The paths of the files that the branch or commit holds.
+    /// Returns the paths of the files that the branch or commit holds.
     pub fn files(&self, rev: impl Display) -> Result<Vec<String>> {
         let list = ["ls-tree", "-r", "-z", "--name-only", "--end-of-options"];
         Ok(fields(&self.git().args(list).arg(rev.to_string()).bytes()?).map(lossy).collect())
     }
 
-    /// The patterns that cover no file of the branch or commit.
+    /// Returns the patterns that cover no file of the branch or commit.
     pub fn missing(&self, rev: impl Display, patterns: &[PathPattern]) -> Result<Vec<PathPattern>> {
         let files = self.files(rev)?;
         Ok(patterns.iter().filter(|pattern| !files.iter().any(|file| pattern.covers(file))).cloned().collect())
@@ -173,7 +173,7 @@ impl Repo {
         Ok(self.git().args(["merge-base", "--is-ancestor", commit.as_str(), of]).answer()?.0)
     }
 
-    /// Whether the commit is on the branch. One that the repository lacks is not.
+    /// Returns whether the commit is on the branch. A commit that the repository lacks is not.
     pub fn contains(&self, target: &str, commit: &Oid) -> Result<bool> {
         match self.is_ancestor(commit, &branch_ref(target)) {
             Ok(is_ancestor) => Ok(is_ancestor),
@@ -182,7 +182,7 @@ impl Repo {
         }
     }
 
-    /// Deletes those that exist, but none that someone has checked out.
+    /// Deletes the branches that exist, but none that someone has checked out.
     pub fn delete_branches(&self, branches: &[String]) -> Result<()> {
         if branches.is_empty() {
             return Ok(());
@@ -196,12 +196,12 @@ impl Repo {
         self.git().args(["update-ref", "--no-deref", "-z", "--stdin"]).input(String::from_iter(orders)).run()
     }
 
-    /// A plain patch, whatever the user's settings say: from `base`, or with none from the commit's parent.
+    /// Returns a plain patch, whatever the user's settings say: from `base`, or with none from the commit's parent.
     pub fn patch_command(&self, base: Option<&Oid>, commit: &Oid) -> Command {
         self.diff_tree("--no-commit-id", base, commit)
     }
 
-    /// The commit's header and message, then its plain patch.
+    /// Returns the commit's header and message, then its plain patch.
     pub fn show_command(&self, commit: &Oid) -> Command {
         self.diff_tree("--pretty=medium", None, commit)
     }
@@ -219,14 +219,14 @@ impl Repo {
         self.sync_ref(name)
     }
 
-    /// As [`Self::set_ref`], but it fails unless the ref is at `expected`, or with none is absent.
+    /// Works as [`Self::set_ref`] does, but fails unless the ref is at `expected`, or with none is absent.
     pub(crate) fn swap_ref(&self, name: &str, commit: &Oid, expected: Option<&Oid>) -> Result<()> {
         let expected = expected.map_or("", Oid::as_str);
         self.git().args(["update-ref", "--no-deref", "--create-reflog", name, commit.as_str(), expected]).run()?;
         self.sync_ref(name)
     }
 
-    /// Git syncs a ref's new content, but not the rename that puts it in place.
+    /// Makes the ref durable. Git syncs a ref's new content, but not the rename that puts it in place.
     pub(crate) fn sync_ref(&self, name: &str) -> Result<()> {
         let reftable = self.common_dir.join("reftable");
         let file = self.common_dir.join(name);
@@ -234,18 +234,20 @@ impl Repo {
         folder.map_or(Ok(()), files::sync)
     }
 
-    /// Git dies when it lists worktrees while one is half made, so all who add, remove or list them hold this.
+    /// Takes the lock on the list of worktrees. Git dies when it lists worktrees while one is half made, so all who
+    /// add, remove or list them hold this.
     pub(crate) fn lock_worktrees(&self) -> Result<FileLock> {
         FileLock::take(&self.common_dir.join("woodward-worktrees.flock"))
     }
 
-    /// The git folder and the root of each linked worktree.
+    /// Returns the git folder and the root of each linked worktree.
     pub(crate) fn linked_worktrees(&self) -> Vec<(PathBuf, PathBuf)> {
         let git_dirs = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         git_dirs.filter_map(|entry| Some((entry.path(), worktree_of(&entry.path())?))).collect()
     }
 
-    /// A copy of a repository lists the original's linked worktrees too, but those do not lead back to it.
+    /// Lists the worktrees that are on a branch. A copy of a repository lists the original's linked worktrees too, but
+    /// those do not lead back to it.
     pub(crate) fn checkouts(&self) -> Result<Vec<BranchCheckout>> {
         let own = self.common_dir.canonicalize().unwrap_or_else(|_| self.common_dir.clone());
         let git_dir = |root: &Path| files::read_pointer(&root.join(".git"), "gitdir: ")?.canonicalize().ok();
@@ -281,17 +283,17 @@ impl Repo {
     }
 }
 
-/// The full name of a branch. [`crate::MIRROR`] is one already.
+/// Returns the full name of a branch. [`crate::MIRROR`] is one already.
 pub fn branch_ref(branch: &str) -> String {
     if branch == crate::MIRROR { branch.to_owned() } else { format!("refs/heads/{branch}") }
 }
 
-/// The ref for work of a ticket that is not on its branch. The object tells one such piece from another.
+/// Returns the ref for work of a ticket that is not on its branch. The object tells one such piece from another.
 pub(crate) fn kept_ref(ticket: &TicketId, object: &Oid) -> String {
     format!("refs/woodward/salvaged/{}/{}", ticket.slug(), object.short())
 }
 
-/// The root of the linked worktree that has this git folder.
+/// Returns the root of the linked worktree that has this git folder.
 pub(crate) fn worktree_of(git_dir: &Path) -> Option<PathBuf> {
     Some(files::read_pointer(&git_dir.join("gitdir"), "")?.parent()?.to_owned())
 }

@@ -18,7 +18,7 @@ use crate::{
     repo::{BranchCheckout, branch_ref},
 };
 
-/// More than a merge queue stacks.
+/// This is more than a merge queue stacks.
 const REMEMBERED_COMMITS: usize = 64;
 
 /// The commits that were last made here. A commit never changes, so none goes stale.
@@ -41,7 +41,7 @@ impl RecentCommits {
     }
 }
 
-/// The git folder of a main checkout that holds it in the usual place.
+/// Returns the git folder of a main checkout that holds it in the usual place.
 pub(crate) fn plain_git_dir(root: &Path) -> Option<PathBuf> {
     let git_dir = root.join(".git");
     let is_plain = files::is_folder(&git_dir) && git_dir.join("HEAD").is_file() && !git_dir.join("commondir").exists();
@@ -53,7 +53,7 @@ impl Repo {
         Oid::parse(&line_of(&self.common_dir().join(branch_ref(branch)))?).ok()
     }
 
-    /// What `git worktree list` would say. `main_root` is the main checkout.
+    /// Returns what `git worktree list` would say. `main_root` is the main checkout.
     pub(crate) fn checkouts_from_files(&self, main_root: &Path) -> Option<Vec<BranchCheckout>> {
         let main = (self.common_dir().to_owned(), main_root.to_owned());
         let mut checkouts = Vec::new();
@@ -69,7 +69,8 @@ impl Repo {
     }
 }
 
-/// The refs under these folders, a line of id and name each, as `git for-each-ref` would list them but for aliases.
+/// Returns the refs under these folders, a line of id and name each, as `git for-each-ref` would list them but for
+/// aliases.
 pub(crate) fn refs_from_files(git_dir: &Path, folders: &[&str]) -> Option<Vec<u8>> {
     if files::exists(&git_dir.join("reftable")) {
         return None;
@@ -92,7 +93,7 @@ pub(crate) fn refs_from_files(git_dir: &Path, folders: &[&str]) -> Option<Vec<u8
     Some(refs.iter().flat_map(|(name, id)| format!("{id} {name}\n").into_bytes()).collect())
 }
 
-/// A link is an alias in its oldest form.
+/// Reads the file's line, unless the file is a link. A link is an alias in its oldest form.
 fn line_of(file: &Path) -> Option<String> {
     file.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
     Some(fs::read_to_string(file).ok()?.strip_suffix('\n')?.to_owned())

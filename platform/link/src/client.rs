@@ -1,4 +1,4 @@
-//! Requests and replies over either carrier.
+//! Requests and replies over either transport.
 
 use std::{
     io::{self, ErrorKind},
@@ -20,7 +20,8 @@ enum Transport {
 }
 
 impl Link {
-    /// For NATS, the server's URL is read from [`Address::NATS_URL_VARIABLE`].
+    /// Connects to the coordinator at this address. For NATS, the server's URL is read from
+    /// [`Address::NATS_URL_VARIABLE`].
     pub async fn connect(address: &Address) -> Result<Self, LinkError> {
         match address {
             Address::Socket(path) => Ok(Self(Transport::Socket { path: path.clone(), idle: Some(dial(path).await?) })),

@@ -10,7 +10,8 @@ pub const MAX_FRAME_BYTES: usize = 256 << 20;
 
 const LENGTH_BYTES: usize = size_of::<u32>();
 
-/// `None` means that the peer closed the connection between two frames. Unreadable JSON is `InvalidData`.
+/// Reads one frame. `None` means that the peer closed the connection between two frames. Unreadable JSON is
+/// `InvalidData`.
 ///
 /// Dropping the future can lose part of a frame, so drop the connection with it.
 pub async fn read_frame<T: Json>(reader: &mut (impl AsyncRead + Unpin)) -> io::Result<Option<T>> {
@@ -31,7 +32,7 @@ pub async fn read_frame<T: Json>(reader: &mut (impl AsyncRead + Unpin)) -> io::R
     T::from_json(&json).map(Some).map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause))
 }
 
-/// A value that is too large is `InvalidInput`, and nothing of it is written.
+/// Writes one frame. A value that is too large is `InvalidInput`, and nothing of it is written.
 pub async fn write_frame<T: Json>(writer: &mut (impl AsyncWrite + Unpin), value: &T) -> io::Result<()> {
     let mut frame = vec![0; LENGTH_BYTES];
     value.write_json(&mut frame).map_err(|cause| io::Error::new(ErrorKind::InvalidInput, cause))?;

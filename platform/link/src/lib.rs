@@ -1,4 +1,4 @@
-//! The carriers' client side and the socket's framing.
+//! The client side of both transports, and the socket's framing.
 
 mod client;
 mod error;

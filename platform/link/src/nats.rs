@@ -16,7 +16,7 @@ const OPTIONS: [&str; 5] = ["ca", "cert", "key", "creds", "password_file"];
 /// After a few pings with no answer the client turns to another server.
 const PING_EVERY: Duration = Duration::from_secs(2);
 const MAX_DENIALS: usize = 16;
-/// Longer than any request waits. After that, somebody may have granted the right.
+/// This is longer than any request waits. After that, somebody may have granted the right.
 const DENIAL_COUNTS_FOR: Duration = Duration::from_secs(45);
 
 /// Each party gets its replies under a prefix of its own, so that a server can keep them from the others.
@@ -38,12 +38,13 @@ impl Party {
     }
 }
 
-/// What the server lately refused for lack of rights. It says so beside the request, which itself only times out.
+/// What the server lately refused for lack of rights. The server says so beside the request, which itself only times
+/// out.
 #[derive(Debug, Clone, Default)]
 pub struct Denials(Arc<Mutex<VecDeque<(Instant, String)>>>);
 
 impl Denials {
-    /// Whether a request to the subject, or listening for its reply, was refused.
+    /// Returns whether a request to the subject, or listening for its reply, was refused.
     pub fn cover(&self, subject: &str) -> bool {
         let (denials, subject) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), subject.to_lowercase());
         let mut recent = denials.iter().take_while(|(time, _)| time.elapsed() < DENIAL_COUNTS_FOR);
@@ -66,8 +67,8 @@ pub async fn connect_nats(url: &str) -> Result<Client, LinkError> {
     connect_nats_as(url, Party::Host).await.map(|(client, _)| client)
 }
 
-/// `url` is `nats://[USER:PASSWORD@ | TOKEN@]HOST[:PORT]`, or several such with commas between them, and then perhaps
-/// `?NAME=FILE&…`. Once connected, the client reconnects by itself.
+/// Connects to NATS as this party. `url` is `nats://[USER:PASSWORD@ | TOKEN@]HOST[:PORT]`, or several such with commas
+/// between them, and then perhaps `?NAME=FILE&…`. Once connected, the client reconnects by itself.
 pub async fn connect_nats_as(url: &str, party: Party) -> Result<(Client, Denials), LinkError> {
     let (url, files) = split_options(url)?;
     let (addresses, login) = parse(url)?;
@@ -92,7 +93,8 @@ pub async fn connect_nats_as(url: &str, party: Party) -> Result<(Client, Denials
 
 type UrlFiles = BTreeMap<&'static str, PathBuf>;
 
-/// A `?` before the last `@` is part of a password, unless a known option follows it: a path may hold an `@` too.
+/// Splits the URL from its options. A `?` before the last `@` is part of a password, unless a known option follows it:
+/// a path may hold an `@` too.
 fn split_options(url: &str) -> Result<(&str, UrlFiles), LinkError> {
     let after_login = url.rfind('@').unwrap_or(0);
     let known = OPTIONS.iter().filter_map(|name| url.find(&format!("?{name}=/"))).min();
@@ -159,8 +161,8 @@ impl NatsLogin {
     }
 }
 
-/// The login is cut out before the URL parser sees it. That parser would take part of a password with a `/` or `#` in
-/// it for the host, and the library traces the addresses that it is given.
+/// Reads a server's address and its login. The login is cut out before the URL parser sees it. That parser would take
+/// part of a password with a `/` or `#` in it for the host, and the library traces the addresses that it is given.
 fn parse(url: &str) -> Result<(Vec<ServerAddr>, Option<NatsLogin>), LinkError> {
     let comma_may_be_in_login = url.contains('@') && !url.split(',').all(|part| part.contains("://"));
     let mut addresses = Vec::new();

@@ -13,10 +13,10 @@ use std::{
 use sha2::{Digest, Sha256};
 use tokio::net::UnixListener;
 
-/// The socket called `name` that belongs to `dir`, which need not exist yet.
+/// Returns the socket called `name` that belongs to `dir`, which need not exist yet.
 ///
-/// It lies under `/tmp` whatever `TMPDIR` or `XDG_RUNTIME_DIR` say, because a terminal, a service and an agent each
-/// see different values and must still meet. It is named by a hash, because a socket's path ends near 100 bytes.
+/// The socket lies under `/tmp` whatever `TMPDIR` or `XDG_RUNTIME_DIR` say, because a terminal, a service and an agent
+/// each see different values and must still meet. It is named by a hash, because a socket's path ends near 100 bytes.
 pub fn socket_path(dir: &Path, name: &str) -> io::Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     let folder = PathBuf::from(format!("/tmp/woodward-{user}"));
@@ -41,7 +41,7 @@ pub fn bind(path: impl AsRef<Path>) -> io::Result<UnixListener> {
     listen().map_err(|cause| io::Error::new(cause.kind(), format!("cannot listen at {}: {cause}", path.display())))
 }
 
-/// The one spelling of a path, which stays the same when its missing folders are created.
+/// Returns the one spelling of a path, which stays the same when its missing folders are created.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for component in std::path::absolute(path)?.components() {

@@ -20,7 +20,7 @@ const TERM_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Bounded {
-    /// None: it ran out of time.
+    /// The exit status, or none if the command ran out of time.
     pub status: Option<ExitStatus>,
     /// The end of stdout and stderr, as they came.
     pub output: String,
@@ -83,9 +83,10 @@ pub fn run_bounded(mut command: Command, timeout: Duration, max_output_bytes: us
 }
 
 struct Running {
-    /// None once it has ended. A process that left the group may hold it open for ever, so its end is never awaited.
+    /// The output's pipe, or none once the output has ended. A process that left the group may hold it open for ever,
+    /// so its end is never awaited.
     output: Option<PipeReader>,
-    /// Closes when the command has exited.
+    /// This closes when the command has exited.
     exit: PipeReader,
     tail: Tail,
 }

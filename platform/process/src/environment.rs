@@ -63,12 +63,12 @@ const SERVICE_SECRETS: &[&str] = &[
 
 static OWN_SECRET: OnceLock<&str> = OnceLock::new();
 
-/// For the one variable that is a secret of Woodward's only under some settings, and otherwise the user's own.
+/// Withholds the one variable that is a secret of Woodward's only under some settings, and otherwise the user's own.
 pub fn withhold(name: &'static str) {
     OWN_SECRET.get_or_init(|| name);
 }
 
-/// Those of this process's own variables that are withheld.
+/// Returns those of this process's own variables that are withheld.
 pub fn withheld_variables() -> Vec<OsString> {
     env::vars_os().map(|(name, _)| name).filter(|name| name.to_str().is_some_and(is_withheld)).collect()
 }

@@ -35,7 +35,7 @@ impl ProcessId {
         Self::of(pid).unwrap_or(Self { pid, started: String::new() })
     }
 
-    /// The living process that has this pid now.
+    /// Returns the living process that has this pid now.
     pub fn of(pid: u32) -> Option<Self> {
         table::row(pid).and_then(Self::of_row)
     }

@@ -7,7 +7,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 /// The most that macOS grants. Children inherit the limit, and some programs close every descriptor below it.
 const WANTED_OPEN_FILES: u64 = 10_240;
 
-/// The bytes that new processes can use, within this container's limit too. None where that cannot be measured.
+/// Returns the bytes that new processes can use, within this container's limit too. Returns none where that cannot be
+/// measured.
 pub fn free_memory() -> Option<u64> {
     let available = field(&fs::read_to_string("/proc/meminfo").ok()?, "MemAvailable:")?.saturating_mul(1024);
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
@@ -30,7 +31,7 @@ fn field(text: &str, name: &str) -> Option<u64> {
     text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
 }
 
-/// The bytes that can be written at this path, which need not exist yet.
+/// Returns the bytes that can be written at this path, which need not exist yet.
 pub fn free_disk(path: &Path) -> Option<u64> {
     let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
@@ -46,7 +47,7 @@ pub fn allow_many_open_files() {
     }
 }
 
-/// How many more files this process may open. None where there is no limit, or it cannot be measured.
+/// Returns how many more files this process may open. Returns none where there is no limit, or it cannot be measured.
 pub fn free_descriptors() -> Option<u64> {
     let open = fs::read_dir("/dev/fd").ok()?.count() as u64;
     Some(getrlimit(Resource::Nofile).current?.saturating_sub(open))

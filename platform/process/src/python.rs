@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// The variables that activate the environment which `setup` made in this worktree, if it made one. Without them a bare
-/// `pytest` would be the user's, whose editable install imports the user's checkout.
+/// Returns the variables that activate the environment which `setup` made in this worktree, if it made one. Without
+/// them a bare `pytest` would be the user's, whose editable install imports the user's checkout.
 pub fn activation(worktree: &Path) -> Vec<(&'static str, OsString)> {
     let mut folders = [".venv", "venv"].into_iter().map(|name| worktree.join(name));
     let Some(folder) = folders.find(|folder| folder.join("pyvenv.cfg").is_file()) else { return Vec::new() };

@@ -14,8 +14,8 @@ pub(crate) use ps::*;
 pub(crate) struct ProcessRow {
     pub pid: u32,
     pub parent: u32,
-    /// Tells this process from every other that had or will have its pid.
+    /// The start time tells this process from every other that had or will have its pid.
     pub started: String,
-    /// It has ended, and only waits for its parent to notice.
+    /// The process has ended, and only waits for its parent to notice.
     pub is_zombie: bool,
 }

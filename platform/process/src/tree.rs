@@ -7,7 +7,7 @@ use std::{
 
 use crate::{ProcessId, Signal, table};
 
-/// Whether the process, or one of its ancestors, has a command line that passes the test.
+/// Returns whether the process, or one of its ancestors, has a command line that passes the test.
 pub fn has_ancestor(pid: u32, test: impl Fn(&[OsString]) -> bool) -> bool {
     // The table changes while it is read, so a chain of parents could lead in a circle.
     let mut seen = HashSet::new();
@@ -16,7 +16,7 @@ pub fn has_ancestor(pid: u32, test: impl Fn(&[OsString]) -> bool) -> bool {
         .any(|pid| test(&table::command_line(pid)))
 }
 
-/// The living children of the process, their children, and so on, whatever group or session they are in.
+/// Returns the living children of the process, their children, and so on, whatever group or session they are in.
 pub fn descendants(pid: u32) -> Vec<ProcessId> {
     let mut children: HashMap<u32, Vec<table::ProcessRow>> = HashMap::new();
     for row in table::rows() {
@@ -36,7 +36,7 @@ pub fn descendants(pid: u32) -> Vec<ProcessId> {
 pub fn kill_marked(variable: &str, value: &str) {
     let entry = format!("{variable}={value}");
     let mut killed = HashSet::from([ProcessId::current()]);
-    // One may fork between the listing and the signal, so list again until nothing new turns up.
+    // A process may fork between the listing and the signal, so list again until nothing new turns up.
     loop {
         let marked: Vec<ProcessId> = table::rows()
             .into_iter()
@@ -80,7 +80,7 @@ mod tests {
 
     use super::*;
 
-    /// A shell that has printed its child's pid, and that ends when the child does.
+    /// Starts a shell that has printed its child's pid, and that ends when the child does.
     fn shell_with_child(mark: &str) -> (Child, ProcessId) {
         let mut shell = Command::new("sh");
         shell.args(["-c", "sh -c 'echo $$; exec sleep 600'; exit $?", mark]).env("WOODWARD_TEST_MARK", mark);

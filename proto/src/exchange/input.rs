@@ -15,11 +15,11 @@ pub struct AgentInput {
     #[serde(default, skip_serializing_if = "is_default")]
     pub timestamp: Option<String>,
     pub agent_type: AgentType,
-    /// It is given back in the output.
+    /// The id is given back in the output.
     #[serde(default, skip_serializing_if = "is_default")]
     pub agent_id: Option<String>,
     pub task: RequestedTask,
-    /// With none, that of its parent or of a request that it depends on.
+    /// With none, the request has the context of its parent or of a request that it depends on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub project_context: Option<ProjectContext>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -31,8 +31,9 @@ pub struct AgentInput {
 }
 
 impl AgentInput {
-    /// Whether its document may take an existing file's place: it asks for that document to be written, or names the
-    /// path. To a reviewer or an advisor, a `documentType` alone only says what kind of document is meant.
+    /// Returns whether the request's document may take an existing file's place: it asks for that document to be
+    /// written, or names the path. To a reviewer or an advisor, a `documentType` alone only says what kind of document
+    /// is meant.
     pub fn may_replace(&self) -> bool {
         let mut types = [&self.input.document_type, &self.task.document_type].into_iter().flatten();
         (self.agent_type == AgentType::Generator && self.task.kind != "review-document")
@@ -56,7 +57,7 @@ pub enum AgentType {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct RequestedTask {
-    /// Such as generate-document, review-document or provide-guidance.
+    /// The task's type, such as generate-document, review-document or provide-guidance.
     #[serde(rename = "type")]
     pub kind: String,
     /// The file's name, such as VISION.md.
@@ -64,7 +65,7 @@ pub struct RequestedTask {
     pub document_type: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub priority: Level,
-    /// In RFC 3339. A result that comes later carries a warning.
+    /// The deadline, in RFC 3339. A result that comes later carries a warning.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deadline: Option<String>,
 }
@@ -125,7 +126,7 @@ pub struct Material {
     /// Source material or, for a reviewer, the document itself.
     #[serde(default, skip_serializing_if = "is_default")]
     pub content: Option<String>,
-    /// Its `path`, if it has one, is where the document lands.
+    /// The metadata's `path`, if there is one, is where the document lands.
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: Map<String, Value>,
     /// An earlier AgentOutput to build on.
@@ -135,7 +136,7 @@ pub struct Material {
     pub template: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub examples: Vec<String>,
-    /// In place of the task's.
+    /// The document's type, in place of the task's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub document_type: Option<String>,
     /// What the reviewer is to judge by, in any shape.
@@ -154,13 +155,13 @@ pub struct Material {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Constraints {
-    /// In characters.
+    /// The greatest length, in characters.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_length: Option<usize>,
-    /// Each must be a heading.
+    /// Each section must be a heading.
     #[serde(default, skip_serializing_if = "is_default")]
     pub required_sections: Vec<String>,
-    /// None may appear, in upper or lower case.
+    /// None of these texts may appear, in upper or lower case.
     #[serde(default, skip_serializing_if = "is_default")]
     pub forbidden_content: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -199,7 +200,7 @@ pub struct RequestLinks {
     /// The requests that must land first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub dependent_tasks: Vec<String>,
-    /// Each gets the output on a NATS subject of its own.
+    /// Each of these agents gets the output on a NATS subject of its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub notify_agents: Vec<String>,
 }

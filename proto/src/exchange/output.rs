@@ -65,7 +65,7 @@ pub struct Produce {
 pub struct OutputMetadata {
     #[serde(default, skip_serializing_if = "is_default")]
     pub document_type: String,
-    /// From the repository's root.
+    /// The document's path from the repository's root.
     #[serde(default, skip_serializing_if = "is_default")]
     pub path: String,
     /// The commit that holds this version of the document.
@@ -77,10 +77,10 @@ pub struct OutputMetadata {
     pub sections: Vec<String>,
     #[serde(default)]
     pub word_count: usize,
-    /// In minutes.
+    /// The time to read the document, in minutes.
     #[serde(default)]
     pub estimated_read_time: usize,
-    /// How often it was sent back.
+    /// How often the document was sent back.
     #[serde(default)]
     pub refinements: u32,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -153,13 +153,13 @@ pub struct Guidance {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Quality {
-    /// The reviewer's, from 0 to 10.
+    /// The reviewer's score, from 0 to 10.
     #[serde(default, skip_serializing_if = "is_default")]
     pub score: Option<f64>,
     /// The percentage of the required sections that are there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub completeness: Option<f64>,
-    /// The reviewer's, as a percentage.
+    /// The reviewer's estimate, as a percentage.
     #[serde(default, skip_serializing_if = "is_default")]
     pub accuracy: Option<f64>,
     #[serde(default)]
@@ -184,13 +184,13 @@ pub struct OutputLinks {
     pub child_tasks: Vec<String>,
     #[serde(default)]
     pub notify_agents: Vec<String>,
-    /// Those that have landed.
+    /// The dependencies that have landed.
     #[serde(default)]
     pub dependencies: Vec<String>,
 }
 
 impl AgentOutput {
-    /// The answer to a request that never became a ticket.
+    /// Returns the answer to a request that never became a ticket.
     pub fn invalid(request_id: String, errors: Vec<String>, time: Timestamp) -> Self {
         let mut output =
             Self { request_id, agent_id: "woodward".into(), timestamp: format!("{time:.0}"), ..Self::default() };

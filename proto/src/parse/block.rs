@@ -8,7 +8,7 @@ use crate::MAX_EVENT_BYTES;
 #[derive(Debug, Clone)]
 pub(super) struct EventBlock {
     own: &'static [&'static str],
-    /// In the order written. Lines without a label of their own go to the last.
+    /// The fields, in the order written. Lines without a label of their own go to the last.
     fields: Vec<(&'static str, String)>,
     bytes: usize,
     indent: usize,
@@ -17,7 +17,7 @@ pub(super) struct EventBlock {
     /// A value has a code fence of its own, and it is open.
     is_in_code: bool,
     follows_blank: bool,
-    /// Its lines, and those that follow it: a review goes on where any other event would end.
+    /// The block's lines, and those that follow it: a review goes on where any other event would end.
     text: String,
 }
 
@@ -58,7 +58,7 @@ impl EventBlock {
         self.has("verdict")
     }
 
-    /// Whether it has a verdict, or is no other kind of report and may yet get one.
+    /// Returns whether the block has a verdict, or is no other kind of report and may yet get one.
     pub fn may_be_review(&self) -> bool {
         let is_other = ["reflection", "evidence", "artifacts", "answer"].iter().any(|field| self.has(field));
         self.has_verdict() || (self.own.contains(&"verdict") && !is_other)
@@ -134,7 +134,7 @@ impl EventBlock {
         }
     }
 
-    /// The event in its JSON form, or nothing if it was too large to keep.
+    /// Returns the event in its JSON form, or nothing if it was too large to keep.
     pub fn finish(self) -> Option<Map<String, Value>> {
         let review = self.may_be_review().then(|| review::read(&self.text, self.own, self.is_list, self.is_fenced));
         if let Some(review) = review.flatten() {

@@ -32,7 +32,7 @@ impl<'a> Fields<'a> {
         value::text(self.get(field))
     }
 
-    /// An id or a name, without the markup around it.
+    /// Returns an id or a name, without the markup around it.
     fn word(&self, field: &str) -> Option<String> {
         let text = self.text(field);
         let line = text.lines().next()?.trim();
@@ -83,7 +83,7 @@ pub(super) fn names_ticket(object: &Map<String, Value>) -> bool {
     object.keys().any(|key| name::field(key, &[]) == Some("ticket_id"))
 }
 
-/// Whether this is an echo of the prompt's example: it has placeholders, and reports nothing else.
+/// Returns whether this is an echo of the prompt's example: it has placeholders, and reports nothing else.
 pub(super) fn is_example(object: &Map<String, Value>) -> bool {
     let is_envelope = |key: &str| name::field(key, &[]).is_some_and(|field| name::ENVELOPE.contains(&field));
     let mut report = object.iter().filter(|(key, _)| !is_envelope(key)).map(|(_, value)| value);

@@ -32,13 +32,13 @@ fn severity_by(pattern: &Regex, text: &str) -> Option<String> {
     Some(known.to_owned())
 }
 
-/// The severity of a title that says nothing else, such as `🔴 Critical issues (2)`.
+/// Returns the severity of a title that says nothing else, such as `🔴 Critical issues (2)`.
 pub(super) fn titled(title: &str) -> Option<String> {
     static TITLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\W\d]*SEVERITYNOUNS\s*(?:\([^)]*\))?\W*$"));
     severity_by(&TITLE, title)
 }
 
-/// The severity that a line begins with, as in `[high] …`, `High: …` or `cart.py:3 (high) …`.
+/// Returns the severity that a line begins with, as in `[high] …`, `High: …` or `cart.py:3 (high) …`.
 pub(super) fn tagged(text: &str) -> Option<String> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -48,7 +48,7 @@ pub(super) fn tagged(text: &str) -> Option<String> {
     severity_by(&TAG, text)
 }
 
-/// Whether the text only says that there is nothing to report.
+/// Returns whether the text only says that there is nothing to report.
 pub(super) fn is_all_clear(text: &str) -> bool {
     static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
         let nothing = r"0|none|nothing|n/a|no (?:[\w-]+ ){0,3}(?:issues|findings|problems|concerns|blockers)";
@@ -64,7 +64,7 @@ pub(super) fn level(severity: &str) -> Level {
     Finding { text: String::new(), severity: Some(severity.to_owned()) }.level()
 }
 
-/// The gravest severity that the text gives itself, or else that of the section in which it stands.
+/// Returns the gravest severity that the text gives itself, or else that of the section in which it stands.
 pub(super) fn of_text(text: String, section: Option<&str>) -> Finding {
     static STATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bseverity\s*[:=]\W*SEVERITY\b"));
     let own = text.lines().flat_map(|line| [tagged(line), severity_by(&STATED, line)]).flatten();
@@ -85,7 +85,7 @@ pub(super) fn findings(value: &Value) -> Vec<Finding> {
     findings
 }
 
-/// The findings under a key such as `critical`.
+/// Returns the findings under a key such as `critical`.
 pub(super) fn under(key: &str, listed: &Value) -> Vec<Finding> {
     let section = titled(&key.replace('_', " "));
     let listed = findings(listed).into_iter().filter(|found| found.text.contains(char::is_alphabetic));

@@ -2,19 +2,19 @@
 
 use crate::{fence::Fence, terminal::plain};
 
-/// Valid UTF-8 without colours, cursor movements or other control characters.
+/// Returns valid UTF-8 without colours, cursor movements or other control characters.
 pub(super) fn clean(bytes: &[u8]) -> String {
     let mut clean = plain(&String::from_utf8_lossy(bytes).replace('\r', ""));
     clean.retain(|c| !matches!(c, '\n' | '\u{feff}' | '\u{200b}'));
     if clean.is_ascii() { clean } else { clean.replace(['\u{a0}', '\u{202f}'], " ") }
 }
 
-/// The line without its indentation and the marks of a quotation.
+/// Returns the line without its indentation and the marks of a quotation.
 pub(super) fn unquoted(line: &str) -> &str {
     line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '>' | '│' | '⏺')).trim_end()
 }
 
-/// What follows the bullet or number of a list item.
+/// Returns what follows the bullet or number of a list item.
 pub(super) fn item(line: &str) -> Option<&str> {
     let line = line.trim_start();
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -26,7 +26,7 @@ pub(super) fn item(line: &str) -> Option<&str> {
     rest.starts_with(char::is_whitespace).then(|| rest.trim())
 }
 
-/// For a line that opens or closes a code fence, the language that it names.
+/// Returns the language that a line names, if the line opens or closes a code fence.
 pub(super) fn fence(line: &str) -> Option<&str> {
     Fence::open(unquoted(line)).map(|(_, language)| language)
 }

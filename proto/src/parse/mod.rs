@@ -25,7 +25,7 @@ pub(crate) use tally::shows_failures;
 
 use crate::{Claim, MAX_EVENT_BYTES};
 
-/// Starts the reason for refusing an event that only Woodward may write.
+/// These words start the reason for refusing an event that only Woodward may write.
 pub const RESERVED_EVENT: &str = "reserved event";
 
 /// Reads a message that should hold exactly one event. The error is the reason, with what to do instead.

@@ -49,7 +49,7 @@ const EVENTS: &[(&str, &[&str])] = &[
 pub(super) const ENVELOPE: &[&str] = &["event", "ticket_id", "agent_name", "timestamp"];
 const COMMON: &[&str] = &["details", "usage"];
 
-/// Other spellings. One counts only in an event that has the field.
+/// Other spellings. A spelling counts only in an event that has the field.
 const ALIASES: &[(&str, &[&str])] = &[
     ("event", &["event_type", "event_name"]),
     ("ticket_id", &["ticket"]),
@@ -109,7 +109,7 @@ const RESERVED: &[&str] = &[
 ];
 const RESERVED_FAMILIES: &[&str] = &["TICKET_", "WORKER_", "POOL_"];
 
-/// `Target Agent`, `targetAgent` and `TARGET-AGENT` are all `target_agent`.
+/// Spells a name in snake case: `Target Agent`, `targetAgent` and `TARGET-AGENT` are all `target_agent`.
 pub(super) fn snake(label: &str) -> String {
     let mut name = String::new();
     let mut previous = ' ';
@@ -124,7 +124,7 @@ pub(super) fn snake(label: &str) -> String {
     name
 }
 
-/// An event's name without markup or a remark after it.
+/// Returns an event's name without markup or a remark after it.
 pub(super) fn tidy(written: &str) -> String {
     let written = clip(written.trim(), 80);
     let name = written.split(['(', '—', '–', ',', '\n']).next().unwrap_or_default();
@@ -139,7 +139,7 @@ fn is_reserved(name: &str) -> bool {
     RESERVED.contains(&name) || RESERVED_FAMILIES.iter().any(|family| name.starts_with(family))
 }
 
-/// Whether a name in an agent's output was meant for Woodward. The programs that it runs log events too.
+/// Returns whether a name in an agent's output was meant for Woodward. The programs that it runs log events too.
 pub(super) fn is_meant_for_us(written: &str, names_ticket: bool) -> bool {
     let name = tidy(written);
     let is_shouted = written.contains(&name) && name.contains('_');
@@ -148,7 +148,7 @@ pub(super) fn is_meant_for_us(written: &str, names_ticket: bool) -> bool {
     (is_likely && (is_shouted || names_ticket)) || (is_shouted && names_ticket)
 }
 
-/// The event's proper name and its own fields.
+/// Returns the event's proper name and its own fields.
 pub(super) fn event(written: &str) -> Result<(&'static str, &'static [&'static str]), String> {
     let name = tidy(written);
     EVENTS.iter().find(|(known, _)| *known == name).copied().ok_or_else(|| {
@@ -160,7 +160,7 @@ pub(super) fn event(written: &str) -> Result<(&'static str, &'static [&'static s
     })
 }
 
-/// The field that a label stands for, in an event that has these fields of its own.
+/// Returns the field that a label stands for, in an event that has these fields of its own.
 pub(super) fn field(label: &str, own: &[&'static str]) -> Option<&'static str> {
     let mut known = ENVELOPE.iter().chain(COMMON).chain(own).copied();
     if let Some(exact) = known.clone().find(|field| *field == label) {

@@ -17,7 +17,7 @@ pub(super) struct Object {
     is_escaped: bool,
 }
 
-/// Where the object on this line starts: at its beginning, or after a few words if it plainly is an event.
+/// Returns where the object on this line starts: at its beginning, or after a few words if it plainly is an event.
 fn start(text: &str) -> Option<&str> {
     let text = line::unquoted(text);
     let (before, _) = text.split_once('{')?;
@@ -41,7 +41,7 @@ impl Object {
         Some(object)
     }
 
-    /// Whether the line is an event in one line of JSON, which ends whatever came before it.
+    /// Returns whether the line is an event in one line of JSON, which ends whatever came before it.
     pub fn is_whole_event(text: &str) -> bool {
         start(text).is_some_and(|text| text.contains('}') && written_name(text).is_some_and(|name| is_ours(name, text)))
     }
@@ -108,7 +108,7 @@ impl Object {
         }
     }
 
-    /// The object, or why it is unreadable. Broken JSON that names no event of ours is nobody's concern.
+    /// Returns the object, or why it is unreadable. Broken JSON that names no event of ours is nobody's concern.
     pub fn finish(self) -> Option<Result<Map<String, Value>, String>> {
         let reason = match serde_json::from_str(&self.text) {
             _ if self.text.len() > MAX_EVENT_BYTES => oversized(),
@@ -119,7 +119,7 @@ impl Object {
     }
 }
 
-/// The value of the key `event`, in text that need not be valid JSON.
+/// Returns the value of the key `event`, in text that need not be valid JSON.
 fn written_name(text: &str) -> Option<&str> {
     let (_, after) = text.split_once("\"event\"").or_else(|| text.split_once("'event'"))?;
     after.trim_start_matches([':', ' ', '"', '\'']).split(['"', '\'']).next()

@@ -5,13 +5,13 @@ use serde_json::{Map, Value, json};
 use super::{claim::claim_from_json, value};
 use crate::{Claim, OutputStatus, Payload};
 
-/// The object's status, if it is an `AgentOutput`.
+/// Returns the object's status, if it is an `AgentOutput`.
 pub(super) fn status(object: &Map<String, Value>) -> Option<OutputStatus> {
     let has_shape = object.get("requestId")?.is_string() && object.get("output")?.is_object();
     serde_json::from_value(object.get("status")?.clone()).ok().filter(|_| has_shape)
 }
 
-/// The event that says the same.
+/// Returns the event that says the same.
 pub(super) fn claim(answer: &Value, status: OutputStatus) -> Result<Claim, String> {
     let (output, quality) = (&answer["output"], &answer["quality"]);
     let (review, guidance) = (&output["review"], &output["guidance"]);
@@ -49,7 +49,7 @@ pub(super) fn claim(answer: &Value, status: OutputStatus) -> Result<Claim, Strin
     Ok(claim)
 }
 
-/// The items of both lists, each once.
+/// Returns the items of both lists, each once.
 fn joined([first, second]: [&Value; 2]) -> Vec<&Value> {
     let [first, second] = [first, second].map(|list| match list {
         Value::Null => &[],

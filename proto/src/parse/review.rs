@@ -40,7 +40,7 @@ struct ReviewReader {
     is_fenced: bool,
     fields: BTreeMap<&'static str, String>,
     verdicts: Vec<String>,
-    /// Each with the severity of its section.
+    /// The findings, each with the severity of its section.
     findings: Vec<(String, Option<String>)>,
     remarks: String,
     place: ReviewPart,
@@ -53,7 +53,7 @@ struct ReviewReader {
     follows_blank: bool,
 }
 
-/// The event in its JSON form, if the text gives a verdict.
+/// Returns the event in its JSON form, if the text gives a verdict.
 pub(super) fn read(
     text: &str,
     own: &'static [&'static str],
@@ -70,7 +70,7 @@ pub(super) fn read(
     if !is_pass(&&verdict) {
         let details = review.fields.get("details").map_or("", String::as_str);
         findings.extend(findings_in(details).into_iter().filter(|found| found.severity.is_some()));
-        // Its reason may be in the text that is left, and then the minor findings are not all that it has.
+        // The verdict's reason may be in the text that is left, and then the minor findings are not all that it has.
         if findings.iter().all(|found| found.level() == Level::Low) && !findings.is_empty() {
             let left = Some(review.remarks.trim()).filter(|left| !left.is_empty());
             findings.extend(left.map(|left| Finding { text: left.to_owned(), severity: None }));
@@ -82,7 +82,7 @@ pub(super) fn read(
     Some(said.chain([("verdict".into(), verdict.into()), ("findings".into(), json!(findings))]).collect())
 }
 
-/// The findings in a text that holds nothing else.
+/// Returns the findings in a text that holds nothing else.
 pub(super) fn findings_in(text: &str) -> Vec<Finding> {
     let mut review = ReviewReader { place: ReviewPart::Findings, ..ReviewReader::default() };
     text.lines().for_each(|line| review.take(line));
@@ -127,7 +127,7 @@ impl ReviewReader {
         self.follows_blank = false;
     }
 
-    /// A text that holds only findings has no other field.
+    /// Finds the field that the label names. A text that holds only findings has no other field.
     fn field(&self, label: &str) -> Option<&'static str> {
         match self.own {
             [] => name::field(label, &["findings"]).filter(|field| *field == "findings"),
@@ -188,7 +188,7 @@ impl ReviewReader {
             (self.place, self.open, self.depth) = (ReviewPart::Resolved, None, None);
             self.add(text);
         } else if is_nested {
-            // It may as well begin another section, so it is not taken for minor.
+            // The line may as well begin another section, so it is not taken for minor.
             self.severity.take_if(|severity| finding::level(severity) == Level::Low);
             self.begin(title, FindingStart::Heading);
         } else if is_word(&LIST_TITLES) && words.split('_').count() <= 3 && !is_word(&["no"]) {

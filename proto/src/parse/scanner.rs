@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{Claim, Evidence, MAX_EVENT_BYTES, Payload, Reflection};
 
-/// Leaves room for colours, so that a line which is cut here is too large for an event in any case.
+/// This leaves room for colours, so that a line which is cut here is too large for an event in any case.
 const MAX_LINE_BYTES: usize = 2 * MAX_EVENT_BYTES;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -46,7 +46,7 @@ impl Scanner {
         Self::default()
     }
 
-    /// The events that these bytes bring to an end.
+    /// Returns the events that these bytes bring to an end.
     pub fn push(&mut self, bytes: impl AsRef<[u8]>) -> Vec<Found> {
         let bytes = bytes.as_ref();
         if self.line.len() == MAX_LINE_BYTES && !bytes.contains(&b'\n') && !bytes.contains(&b'\r') {
@@ -76,7 +76,7 @@ impl Scanner {
         take(&mut self.found)
     }
 
-    /// The event that `flush` would give now: an agent may print its report and then neither write on nor exit.
+    /// Returns the event that `flush` would give now: an agent may print its report and then neither write on nor exit.
     pub fn pending(&self) -> Option<Claim> {
         self.clone().flush().into_iter().rev().find_map(|found| match found {
             Found::Event(claim) => Some(*claim),
@@ -84,14 +84,14 @@ impl Scanner {
         })
     }
 
-    /// Whether the last whole line belongs to an event that has not ended yet.
+    /// Returns whether the last whole line belongs to an event that has not ended yet.
     pub fn is_inside_event(&self) -> bool {
         self.block.is_some()
             || self.review.as_ref().is_some_and(EventBlock::has_verdict)
             || self.object.as_ref().is_some_and(Object::names_event)
     }
 
-    /// The scores in the agent's own words, for a report that arrives another way, such as a tool call.
+    /// Returns the scores in the agent's own words, for a report that arrives another way, such as a tool call.
     pub fn reflection(&self) -> Reflection {
         self.scores.reflection
     }
@@ -192,7 +192,8 @@ impl Scanner {
     }
 }
 
-/// A record with a `seq` is Woodward's own log, which an agent may print while it looks around.
+/// Returns whether the object is an agent's event. A record with a `seq` is Woodward's own log, which an agent may
+/// print while it looks around.
 fn is_ours(object: &Map<String, Value>) -> bool {
     let is_named = |written| name::is_meant_for_us(written, claim::names_ticket(object));
     !object.contains_key("seq") && claim::event_name(object).map_or(output::status(object).is_some(), is_named)

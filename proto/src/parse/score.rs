@@ -9,7 +9,8 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
-/// A word, a percentage or a fraction at the start of the text. Of two levels, as in `medium-high`, the lower counts.
+/// Reads a word, a percentage or a fraction at the start of the text. Of two levels, as in `medium-high`, the lower
+/// counts.
 pub(super) fn confidence(text: &str) -> Option<Confidence> {
     let level = |word: &str| match word {
         "high" => Some(Confidence::High),
@@ -49,7 +50,7 @@ pub(super) fn split_confidence(text: &str) -> Option<(String, Confidence)> {
     Some((format!("{results}\n{later}").trim().to_owned(), confidence))
 }
 
-/// The 10 of `/10` or `out of 10`.
+/// Returns the 10 of `/10` or `out of 10`.
 fn scale(text: &str) -> Option<f64> {
     let text = text.trim_start_matches([' ', '*']);
     let (scale, _) = value::number(text.strip_prefix('/').or_else(|| text.strip_prefix("out of"))?)?;
@@ -112,7 +113,7 @@ fn slots(reflection: &mut Reflection) -> [&mut Option<f64>; 5] {
     [correctness, completeness, convention, clarity, impact]
 }
 
-/// A score out of 10 that the text starts with.
+/// Returns a score out of 10 that the text starts with.
 fn score(text: &str) -> Option<f64> {
     let text = text.trim_start_matches([' ', '\t', ':', '=', '*', '`', '"', '|', '(', '—', '–']);
     let text = text.strip_prefix("- ").unwrap_or(text);
@@ -141,7 +142,7 @@ pub(super) fn reflection(value: &Value) -> Reflection {
     scores.reflection
 }
 
-/// Only a plain yes is a pass: `PASS or FAIL` and `not passed` are none.
+/// Reads a verdict. Only a plain yes is a pass: `PASS or FAIL` and `not passed` are none.
 pub(super) fn verdict(text: &str) -> Result<Option<Verdict>, String> {
     let words: Vec<_> = words(text).take(3).collect();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {

@@ -33,7 +33,7 @@ const AFTER_A_COUNT: &str = "test tests spec specs check checks case cases scena
                              because due out of at before after as for when under since from now still without \
                              against initially previously originally which that";
 
-/// Whether the text counts tests that fail on the work as it is. Those that failed before a fix do not count.
+/// Returns whether the text counts tests that fail on the work as it is. Those that failed before a fix do not count.
 pub(crate) fn shows_failures(text: &str) -> bool {
     let text = text.to_lowercase().replace(['*', '`', '_'], "").replace('\t', " ") + "\n";
     let has_skips =
@@ -68,7 +68,7 @@ fn counts_failures(piece: &Captures, text: &str, has_skips: bool) -> bool {
     failed.is_some_and(|failed| failed > 0) || (number("part") < number("whole") && !has_skips)
 }
 
-/// Whether a table with a column for failures has a row that counts some.
+/// Returns whether a table with a column for failures has a row that counts some.
 fn has_failed_column(text: &str) -> bool {
     let mut column = None;
     text.lines().any(|row| {

@@ -16,7 +16,7 @@ pub(super) fn text(value: &Value) -> String {
     }
 }
 
-/// Whether the value is still the prompt's example, such as `<path>, <path>`.
+/// Returns whether the value is still the prompt's example, such as `<path>, <path>`.
 pub(super) fn is_placeholder(value: &Value) -> bool {
     match value {
         Value::String(text) => {
@@ -36,7 +36,7 @@ pub(super) fn says_nothing(text: &str) -> bool {
     ["", "none", "n/a", "nothing", "no findings", "no issues", "no issues found"].contains(&words.as_str())
 }
 
-/// Paths or ids, separated by commas or lines, without the remarks that models add to each.
+/// Returns paths or ids, separated by commas or lines, without the remarks that models add to each.
 pub(super) fn names(value: &Value) -> Vec<String> {
     let mut names = match value {
         Value::Array(items) => items.iter().map(|item| text(item.get("path").unwrap_or(item))).collect(),
@@ -92,7 +92,7 @@ fn first_name(text: &str) -> (&str, &str) {
     (text[..end].trim().trim_end_matches('.'), &text[end..])
 }
 
-/// A list's items. With bullets, an item runs to the next bullet; without, each line is one.
+/// Returns a list's items. With bullets, an item runs to the next bullet; without, each line is one.
 pub(super) fn items(text: &str) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
     let mut is_in_bullet = false;
@@ -109,7 +109,7 @@ pub(super) fn items(text: &str) -> Vec<String> {
     items
 }
 
-/// The first number in the text, and what follows it.
+/// Returns the first number in the text, and what follows it.
 pub(super) fn number(text: &str) -> Option<(f64, &str)> {
     let start = text.find(|c: char| c.is_ascii_digit())?;
     let rest = &text[start..];

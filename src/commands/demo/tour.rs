@@ -23,7 +23,7 @@ pub struct Tour {
     pub project: DemoFiles,
     pub agents: DemoFiles,
     pub introduction: &'static str,
-    /// How its run ends when all goes as scripted.
+    /// How the demo's run ends when all goes as scripted.
     pub exit: Exit,
     /// A heading, and a command that shows the result.
     pub finale: (&'static str, &'static str),

@@ -15,7 +15,7 @@ use crate::{
 const MAX_OUTPUT_BYTES: usize = 400;
 const MAX_HELP_BYTES: usize = 64 << 10;
 
-/// `owners` are the roles that the tickets name.
+/// Examines the agents and the budget. `owners` are the roles that the tickets name.
 pub fn examine(project: &Project, owners: BTreeSet<Role>, findings: &mut Diagnoses) {
     let settings = &project.settings;
     if !settings.has_agents() {

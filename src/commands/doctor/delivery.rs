@@ -9,7 +9,7 @@ use crate::render::{
     text::{self, count},
 };
 
-/// It only reads, so it cannot tell whether a key may write.
+/// Examines the services. The look only reads, so it cannot tell whether a key may write.
 pub async fn examine(project: &Project, target: Option<&str>, findings: &mut Diagnoses) {
     let delivery = &project.settings.policy.delivery;
     for service in delivery.services.keys() {

@@ -8,7 +8,7 @@ use woodward_process::sandbox::Sandbox;
 use super::Diagnoses;
 use crate::render::{doctor::Diagnosis, text};
 
-/// Whether commands can run as the settings ask.
+/// Examines the sandbox, and returns whether commands can run as the settings ask.
 pub fn examine(project: &Project, findings: &mut Diagnoses) -> bool {
     let mut add = |finding| findings.add("sandbox", finding);
     let (strength, own) = match project.try_sandbox().map(|strength| strength.zip(project.settings.sandbox.as_ref())) {

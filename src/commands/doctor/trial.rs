@@ -44,7 +44,7 @@ pub fn run(project: &Project, target: &str, findings: &mut Diagnoses) {
     }
 }
 
-/// Whether setup passed.
+/// Runs `setup` and the checks, and returns whether setup passed.
 fn try_commands(trial: &Trial, fresh: &FreshWorktree, findings: &mut Diagnoses) -> bool {
     let site = &trial.site;
     for command in &site.setup {

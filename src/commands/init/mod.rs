@@ -64,7 +64,7 @@ fn holds_tickets(root: &Path, name: &str) -> bool {
     !woodward_backlog::read_paths(&[root.join(name)], &context).entries.is_empty()
 }
 
-/// JSON's strings are TOML's too.
+/// Writes a setting that holds a list. JSON's strings are TOML's too.
 fn list_line(key: &str, items: &[impl AsRef<str>], example: &str) -> String {
     match items {
         [] => format!("# {key} = [\"{example}\"]"),

@@ -76,7 +76,8 @@ fn python_files_in(root: Root, folder: &str) -> impl Iterator<Item = String> {
     names.filter(|name| name.ends_with(".py"))
 }
 
-/// pip installs the projects of the other two as well, only not from their lock files.
+/// Finds the tool that installs the project. pip installs the projects of the other two as well, only not from their
+/// lock files.
 fn installer(root: Root, is_installed: impl Fn(&str) -> bool) -> Installer {
     let is_poetrys = root.has("poetry.lock") || root.text("pyproject.toml").contains("[tool.poetry");
     match () {
@@ -146,7 +147,8 @@ fn texts(list: Option<&Value>) -> impl Iterator<Item = String> {
     list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).map(shell_word)
 }
 
-/// setup.py is a program, so this is a guess. pip only warns of an extra that does not exist.
+/// Finds the extra that the tests need. setup.py is a program, so this is a guess. pip only warns of an extra that does
+/// not exist.
 fn extra_of_setuptools(text: &str) -> Option<&'static str> {
     let (_, extras) = text.split_once("extras_require")?;
     let keys = |name: &str| [format!("\"{name}\":"), format!("'{name}':"), format!("\n{name} =")];

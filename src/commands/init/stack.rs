@@ -29,7 +29,7 @@ impl Root<'_> {
 }
 
 impl Stack {
-    /// A project in several languages gets the checks of each.
+    /// Recognises the project's stack. A project in several languages gets the checks of each.
     pub fn of(root: &Path) -> Self {
         let mut stack = Self::default();
         for recognise in [Self::cargo, Self::node, python::recognise, Self::go, Self::make] {
@@ -98,7 +98,7 @@ impl Stack {
         }
     }
 
-    /// Beside a language's own tool, a Makefile most often only calls that tool.
+    /// Finds a Makefile's checks. Beside a language's own tool, a Makefile most often only calls that tool.
     fn make(&mut self, root: Root) {
         let file = ["GNUmakefile", "Makefile", "makefile"].into_iter().find(|name| root.has(name));
         let Some(file) = file.filter(|_| self.checks.is_empty()) else { return };

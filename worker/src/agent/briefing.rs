@@ -7,7 +7,7 @@ use crate::{attempt::AttemptContext, step::git};
 
 const MAX_PATCH_BYTES: usize = 96 * 1024;
 
-/// The briefing, with what is known only once the worktree is ready.
+/// Returns the briefing, with what is known only once the worktree is ready.
 pub(super) fn on_site(briefing: &Briefing, workspace: &Workspace) -> Briefing {
     let mut briefing = briefing.clone();
     let packet: &mut Packet = &mut briefing.packet;
@@ -55,7 +55,7 @@ pub(super) async fn add_delta(attempt: &AttemptContext, briefing: &mut Briefing)
     let shown = match patch.as_deref() {
         None => "The earlier version is no longer in git, so review the whole change after all.".to_owned(),
         Some("") => "Nothing has changed.".to_owned(),
-        // Indented, so that nothing in a file can pass for the end of it.
+        // The patch is indented, so that nothing in a file can pass for its end.
         Some(patch) => patch.lines().map(|line| format!("    {line}\n")).collect(),
     };
     tell(briefing, "The change since the last review", &shown);

@@ -38,7 +38,8 @@ impl AgentLaunch<'_> {
         }
     }
 
-    /// A report that came in time counts, though its sender never left.
+    /// Returns the ending of an agent that reached its time limit. A report that came in time counts, though its sender
+    /// never left.
     pub fn timed_out(&self) -> Ending {
         if self.inbox.report().is_some() {
             return Ending::Finished;
@@ -50,7 +51,7 @@ impl AgentLaunch<'_> {
     }
 }
 
-/// The ending of an agent that had no say in it, or else its exit code.
+/// Returns the agent's exit code, or the ending of an agent that was killed or never started.
 pub(super) fn exit_code(exit: ProcessExit, command: &[String]) -> Result<i32, Ending> {
     match exit {
         ProcessExit::Code(code) => Ok(code),

@@ -8,7 +8,7 @@ pub(super) struct LineSplitter {
 }
 
 impl LineSplitter {
-    /// Of a longer line, only the start is kept.
+    /// Makes a splitter that keeps only the first `limit` bytes of a line.
     pub fn new(limit: usize) -> Self {
         Self { line: Vec::new(), limit }
     }
@@ -27,7 +27,7 @@ impl LineSplitter {
         }
     }
 
-    /// What has come since the last line's end.
+    /// Returns what has come since the last line's end.
     pub fn unfinished(&self) -> &[u8] {
         &self.line
     }

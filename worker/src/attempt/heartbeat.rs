@@ -15,14 +15,14 @@ const MAX_ACTIVITY_BYTES: usize = 160;
 const MAX_STRAYED_FILES: usize = 100;
 
 pub(crate) struct HeartbeatState {
-    /// Wakes the courier.
+    /// Wakes the uplink.
     pub news: Notify,
     /// Since when calls to the coordinator have failed.
     unanswered: watch::Sender<Option<Instant>>,
     activity: RefCell<String>,
     strayed: RefCell<Vec<String>>,
     has_changed: Cell<bool>,
-    /// None while silence means nothing.
+    /// When the last activity was. This is none while silence means nothing.
     active: Cell<Option<Instant>>,
 }
 
@@ -38,7 +38,7 @@ impl HeartbeatState {
         }
     }
 
-    /// Something happened, so idleness counts from now.
+    /// Notes that something happened, so that idleness counts from now.
     pub fn touch(&self) {
         self.active.set(Some(Instant::now()));
     }
@@ -84,7 +84,7 @@ impl HeartbeatState {
         }
     }
 
-    /// Whether there is something that the last heartbeat did not say.
+    /// Returns whether there is something that the last heartbeat did not say.
     pub fn has_changed(&self) -> bool {
         self.has_changed.get()
     }

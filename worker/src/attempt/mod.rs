@@ -62,7 +62,7 @@ impl AttemptContext {
         self.transcript.borrow_mut().write(&safe);
     }
 
-    /// The output has ended, so what waited was no secret.
+    /// Shows the output that waited. The output has ended, so that was no secret.
     pub fn show_rest(&self) {
         self.transcript.borrow_mut().write(&self.unshown.take());
     }

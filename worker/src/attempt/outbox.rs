@@ -24,7 +24,7 @@ struct QueuedSignal {
 
 #[derive(Default)]
 pub(crate) struct Outbox {
-    /// The first may have reached a coordinator already, so it never changes.
+    /// The first signal may have reached a coordinator already, so it never changes.
     waiting: VecDeque<QueuedSignal>,
     waiting_bytes: usize,
     last_number: u64,
@@ -86,7 +86,7 @@ impl Outbox {
         self.waiting.front().map(|entry| entry.numbered.clone())
     }
 
-    /// A coordinator has answered the first signal.
+    /// Removes the first signal, which a coordinator has answered.
     pub fn acknowledge(&mut self, reply: Reply) {
         if let Some(entry) = self.waiting.pop_front() {
             self.waiting_bytes -= entry.bytes;
@@ -94,7 +94,7 @@ impl Outbox {
         }
     }
 
-    /// Everything that must go into the outcome.
+    /// Takes out everything that must go into the outcome.
     pub fn drain(&mut self) -> Vec<Numbered> {
         let carrier_of_cost = (self.dropped_usage != Usage::default()).then(|| {
             let progress = Payload::ProgressUpdate { percent_complete: None, current_step: String::new() };

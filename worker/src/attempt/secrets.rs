@@ -1,6 +1,6 @@
-//! Keeps the values in copied files such as `.env`, and those of secret variables, out of the log and the transcripts. It
-//! catches accidents, as when a failing test prints its settings. Since a mask stops no work, more values count here than
-//! in a commit.
+//! Keeps the values in copied files such as `.env`, and those of secret variables, out of the log and the transcripts.
+//! This catches accidents, as when a failing test prints its settings. Since a mask stops no work, more values count
+//! here than in a commit.
 
 use std::{borrow::Cow, cell::OnceCell, cmp::Reverse};
 
@@ -47,9 +47,9 @@ const NAME_FIELDS: &[&str] = &[
 
 #[derive(Default)]
 pub(crate) struct Secrets {
-    /// Longest first, so that a value inside another does not split it.
+    /// The values, longest first, so that a value inside another does not split it.
     values: Vec<String>,
-    /// Finds any of them in output, which need not be UTF-8.
+    /// Finds any of the values in output, which need not be UTF-8.
     pattern: OnceCell<Option<Regex>>,
     /// These are masked even in a field that holds a name.
     known: KnownSecrets,
@@ -66,7 +66,7 @@ impl Secrets {
         }
     }
 
-    /// A variable that holds a path only says where a secret is.
+    /// Learns the values of secret variables. A variable that holds a path only says where a secret is.
     pub fn learn_variables(&mut self, variables: impl Iterator<Item = (String, String)>) {
         for (name, value) in variables.filter(|(_, value)| !value.starts_with('/')) {
             if is_telling(&name) || is_secret(name.as_ref(), value.as_ref()) {
@@ -80,7 +80,7 @@ impl Secrets {
         self.known = known;
     }
 
-    /// What no commit may hold.
+    /// Returns what no commit may hold.
     pub fn known(&self) -> &KnownSecrets {
         &self.known
     }

@@ -11,14 +11,14 @@ use std::{
 struct TranscriptLimits {
     head: u64,
     tail: u64,
-    /// Well above head and tail together, so that cuts are rare.
+    /// This is well above head and tail together, so that cuts are rare.
     total: u64,
 }
 
 const LIMITS: TranscriptLimits = TranscriptLimits { head: 1 << 20, tail: 1 << 20, total: 8 << 20 };
 const CUT_MARK: &[u8] = b"\n[woodward] The output is too long to keep, and its middle was left out here.\n";
 
-/// A failure to write it never fails the job.
+/// The transcript's file. A failure to write it never fails the job.
 pub(crate) struct Transcript {
     file: Option<File>,
     length: u64,

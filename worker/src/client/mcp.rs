@@ -16,7 +16,7 @@ use woodward_proto::{Json, Packet};
 use super::{AgentCall, call, explain, not_under_worker, tools};
 use crate::{environment, files::complain};
 
-/// The program behind `woodward mcp`.
+/// Runs `woodward mcp`.
 pub fn mcp() -> ExitCode {
     let Some(packet) = env::var_os(environment::PACKET).filter(|_| env::var_os(environment::SOCKET).is_some()) else {
         complain(format_args!("{}", explain(&not_under_worker())));

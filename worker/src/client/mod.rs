@@ -47,7 +47,7 @@ pub(crate) async fn call(request: &AgentCall) -> CallResult {
     exchange.await.map_err(unreachable_worker)?
 }
 
-/// The reason and the hint, as one sentence for a model.
+/// Returns the reason and the hint, as one sentence for a model.
 pub(crate) fn explain(refusal: &Refusal) -> String {
     refusal.hint.as_ref().map_or_else(|| refusal.reason.clone(), |hint| format!("{refusal}; {hint}"))
 }

@@ -30,7 +30,7 @@ pub(super) fn offered(packet: &Packet) -> Vec<Tool> {
     tools
 }
 
-/// The fields that the task's `TASK_COMPLETED` must have.
+/// Returns the fields that the task's `TASK_COMPLETED` must have.
 fn required_of_completion(packet: &Packet) -> Vec<&'static str> {
     let mut fields = match packet.task {
         Task::Review => return vec!["verdict"],
@@ -200,7 +200,7 @@ fn tool(
     Tool::new(name, description, object(fields))
 }
 
-/// A name that ends in `?` is that of an optional field.
+/// Builds an object's schema. A name that ends in `?` is that of an optional field.
 fn object(fields: impl IntoIterator<Item = (&'static str, Value)>) -> Map<String, Value> {
     let (mut properties, mut required) = (Map::new(), Vec::new());
     for (name, schema) in fields {

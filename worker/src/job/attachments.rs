@@ -9,7 +9,8 @@ use crate::attempt::AttemptContext;
 const MAX_FILES: usize = 20;
 const MAX_BYTES: u64 = 10 << 20;
 
-/// Only real pictures from inside the worktree are kept: they may be uploaded to a tracker.
+/// Copies the named pictures to the attempt's folder. Only real pictures from inside the worktree are kept, since they
+/// may be uploaded to a tracker.
 pub(crate) fn keep(attempt: &AttemptContext, worktree: &Path, claimed: &[String]) {
     let folder = attempt.dir.0.join(Attachment::FOLDER);
     let copy = |(index, name): (usize, &String)| {

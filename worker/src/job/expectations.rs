@@ -8,7 +8,7 @@ use crate::attempt::AttemptContext;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
-/// Names every fault at once, since each rework costs an agent's run.
+/// Checks the expectations and names every fault at once, since each rework costs an agent's run.
 pub(crate) fn check(attempt: &AttemptContext, worktree: &Path, expects: &[Expectation]) -> Ending {
     let faults = expects
         .iter()
@@ -55,8 +55,8 @@ fn faults_of_text(text: &str, expected: &Expectation) -> Vec<String> {
     faults
 }
 
-/// Plans write both plain text and patterns here. Only text with a sure sign of a pattern is tried as one: `[1.0.0]`
-/// would match any digit 1.
+/// Returns whether the text holds what is wanted. Plans write both plain text and patterns here. Only text with a sure
+/// sign of a pattern is tried as one: `[1.0.0]` would match any digit 1.
 fn contains(text: &str, wanted: &str) -> bool {
     let is_pattern = [".*", ".+", "|", "\\"].iter().any(|sign| wanted.contains(sign));
     let pattern = || regex::Regex::new(wanted).ok().filter(|pattern| !pattern.is_match(""));

@@ -21,7 +21,8 @@ use crate::{
     step::{CommandFailure, JobResult, announce, broken, git, with_workspace},
 };
 
-/// Also gives the workspace whose snapshot is in the outcome, to be released once that is on disk.
+/// Does the job and returns its outcome. If that has a snapshot, the workspace comes with it, to be released once the
+/// outcome is on disk.
 pub(crate) async fn run(attempt: &Rc<AttemptContext>) -> (Outcome, Option<Workspace>) {
     let assignment = attempt.assignment.clone();
     let workspace = match git("prepare the worktree", move || prepare(&assignment)).await {

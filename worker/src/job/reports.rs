@@ -18,7 +18,8 @@ pub(crate) fn write(attempt: &AttemptContext, worktree: &Path, files: &[ReportFi
     Ending::Finished
 }
 
-/// What an agent wrote stays, and Woodward's part of an earlier round goes.
+/// Puts Woodward's report into the file's text. What an agent wrote stays, and Woodward's part of an earlier round
+/// goes.
 fn with_report(text: &str, file: &ReportFile) -> String {
     let own = text.split(MARK).next().map(str::trim_end).filter(|own| !own.is_empty());
     format!("{}\n\n{MARK}\n{}", own.unwrap_or(file.opening.trim_end()), file.text)

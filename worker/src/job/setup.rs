@@ -9,8 +9,8 @@ use crate::{
     step::{CommandFailure, broken, holds_work, with_workspace},
 };
 
-/// Gives the failure, if setup fails on the ticket's work and passes on its base. The worktree then holds the work's
-/// files, and what setup made from the base.
+/// Runs setup, and returns the failure if setup fails on the ticket's work and passes on its base. The worktree then
+/// holds the work's files, and what setup made from the base.
 pub(crate) async fn run(attempt: &AttemptContext, workspace: &Workspace) -> Result<Option<CommandFailure>, Ending> {
     if !workspace.needs_setup() {
         return Ok(None);

@@ -15,25 +15,27 @@ use crate::{
     },
 };
 
-/// A program that crashes gets others, such as SEGV or ABRT, and has then simply failed.
+/// The signals that come from outside a command. A program that crashes gets others, such as SEGV or ABRT, and has then
+/// simply failed.
 const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
 
 /// What a command is called in the transcript.
 enum CommandKind<'a> {
     Confined(&'a str),
-    /// One of the settings' named commands, such as a deploy. It is there to change the world, with the user's keys.
+    /// One of the settings' named commands, such as a deploy. Such a command is there to change the world, with the
+    /// user's keys.
     Named(&'a str),
 }
 
 enum CommandFault {
-    /// The command's own doing. This is the end of its output.
+    /// The command failed by itself. This is the end of its output.
     Failed(String),
-    /// As `Failed`, and the output shows this denial.
+    /// The command failed, and its output shows this denial.
     Denied(Denial, String),
     Other(Ending),
 }
 
-/// Stops at the first failure, and gives it.
+/// Runs the `setup` commands up to the first failure, and returns that.
 pub(crate) async fn set_up(attempt: &AttemptContext, workspace: &Workspace) -> Result<Option<CommandFailure>, Ending> {
     for command in &attempt.assignment.site.setup {
         match run(attempt, workspace, CommandKind::Confined("setup"), command).await {
@@ -46,7 +48,7 @@ pub(crate) async fn set_up(attempt: &AttemptContext, workspace: &Workspace) -> R
     Ok(None)
 }
 
-/// Stops at the first failure.
+/// Runs the checks and then the Verify commands, up to the first failure.
 pub(crate) async fn check(
     attempt: &AttemptContext,
     workspace: &Workspace,
@@ -78,7 +80,8 @@ fn denied(command: &str, denial: &Denial) -> Ending {
     Ending::Denied { reason: format!("`{command}` failed, since {denial}") }
 }
 
-/// Many tools only warn of a cache that they cannot write. Their denial says nothing of why a check failed.
+/// Returns whether the command passes on the base while it shows the same denial. Many tools only warn of a cache that
+/// they cannot write. Their denial says nothing of why a check failed.
 async fn passes_on_base_despite(
     attempt: &AttemptContext,
     workspace: &Workspace,
@@ -103,7 +106,7 @@ async fn passes_on_base_despite(
     }
 }
 
-/// For a command that may change the world. Any ending but `Stopped` and `Broken` says that it began.
+/// Runs a command that may change the world. Any ending but `Stopped` and `Broken` says that the command began.
 pub(crate) async fn run_once(attempt: &AttemptContext, workspace: &Workspace, name: &str, command: &str) -> Ending {
     // This file is what keeps the worker from being started again, so it must outlast a power cut.
     let proof = attempt.dir.process();
@@ -123,7 +126,7 @@ pub(crate) async fn run_once(attempt: &AttemptContext, workspace: &Workspace, na
     }
 }
 
-/// A probe fails nothing: whatever it prints goes to the reviewers.
+/// Runs the probes. A probe fails nothing: whatever it prints goes to the reviewers.
 pub(crate) async fn probe(attempt: &AttemptContext, workspace: &Workspace, probes: &[String]) -> Result<(), Ending> {
     for command in probes {
         let output = match run(attempt, workspace, CommandKind::Confined("probe"), command).await {

@@ -5,7 +5,7 @@ use woodward_proto::{MAX_OUTPUT_BYTES, tail, terminal::plain};
 
 use crate::attempt::AttemptContext;
 
-/// The latest output. It holds more than is sent, so that no cut splits a secret before it is redacted.
+/// The latest output. The excerpt holds more than is sent, so that no cut splits a secret before it is redacted.
 pub(crate) struct OutputExcerpt(Tail);
 
 impl OutputExcerpt {
@@ -13,20 +13,20 @@ impl OutputExcerpt {
         Self(Tail::new(2 * MAX_OUTPUT_BYTES))
     }
 
-    /// Also puts the output in the transcript.
+    /// Adds output to the excerpt and to the transcript.
     pub fn record(&mut self, attempt: &AttemptContext, bytes: &[u8]) {
         attempt.show(bytes);
         self.0.push(bytes);
     }
 
-    /// The end of the output, with the worker's own remark on a last line.
+    /// Returns the end of the output, with the worker's own remark on a last line.
     pub fn text(&self, attempt: &AttemptContext, remark: &str) -> String {
         let output = attempt.secrets.borrow().redact(&plain(&self.0.text().replace("\r\n", "\n")));
         tail(format!("{}\n{remark}", output.trim_end()).trim_matches('\n'), MAX_OUTPUT_BYTES - '…'.len_utf8())
     }
 }
 
-/// The last whole line in a piece of output, if it is short enough to show.
+/// Returns the last whole line in a piece of output, if it is short enough to show.
 pub(crate) fn last_line(bytes: &[u8]) -> Option<String> {
     // `contains` searches a word at a time, which counts when a line never ends.
     if !bytes.contains(&b'\n') && !bytes.contains(&b'\r') {

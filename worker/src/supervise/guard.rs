@@ -1,5 +1,5 @@
-//! `woodward guard`: the parent of one command and, as a subreaper, of all that the command leaves behind. It outlives
-//! a killed worker for just long enough to end that tree, and holds the attempt's lock until then.
+//! `woodward guard`: the parent of one command and, as a subreaper, of all that the command leaves behind. The guard
+//! outlives a killed worker for just long enough to end that tree, and holds the attempt's lock until then.
 //!
 //! Its stdin is a socket to the worker. Over it come the command's stdin and the lock; its end, whether the worker
 //! closed it or died, is the order to stop. The guard answers with one [`ProcessExit`] when the whole tree is gone.
@@ -55,7 +55,8 @@ pub(crate) enum ProcessExit {
     Unstartable(String),
 }
 
-/// The worker's side of the hand-over. A descriptor in flight is open too, so the lock has no gap.
+/// Sends the command's stdin and the attempt's lock to the guard. A descriptor in flight is open too, so the lock has
+/// no gap.
 pub(crate) fn hand_over(socket: &UnixStream, stdin: BorrowedFd<'_>, lock: BorrowedFd<'_>) -> io::Result<()> {
     let descriptors = [stdin, lock];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
@@ -77,7 +78,7 @@ fn take_over(socket: &UnixStream) -> io::Result<[OwnedFd; 2]> {
     descriptors.try_into().map_err(|_| io::Error::other("no worker is at the other end of stdin"))
 }
 
-/// The program behind `woodward guard -- PROGRAM [ARGUMENT…]`.
+/// Runs `woodward guard -- PROGRAM [ARGUMENT…]`.
 pub fn guard(args: Vec<OsString>) -> ExitCode {
     woodward_process::name_process("woodward-guard");
     let command = args.strip_prefix(&["--".into()]).unwrap_or(&args);
@@ -122,7 +123,7 @@ struct ProcessTree {
     command: Pid,
     exit: Option<ProcessExit>,
     child_ended: unix::Signal,
-    /// Set where orphans escape to init.
+    /// The value that marks the tree, on a system where orphans escape to init.
     mark: Option<String>,
     /// The command's private `TMPDIR`, which goes when its tree has.
     _temp: Option<TempDir>,

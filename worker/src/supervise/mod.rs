@@ -56,12 +56,13 @@ pub(crate) enum Stream {
 pub(crate) trait Listener {
     fn on_output(&mut self, stream: Stream, bytes: &[u8]);
 
-    /// When to end the command, unless it says more before then. Asked after all output and after each nudge.
+    /// Returns when to end the command, unless the command says more before then. This is asked after all output and
+    /// after each nudge.
     fn dismiss_at(&self) -> Option<Instant> {
         None
     }
 
-    /// Called after each nudge, to take in what the command has left elsewhere than in its output.
+    /// Takes in, after each nudge, what the command has left elsewhere than in its output.
     fn on_nudge(&mut self) {}
 
     /// Resolves when something other than output may have changed `dismiss_at`.
@@ -73,13 +74,13 @@ pub(crate) trait Listener {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum CommandEnd {
     ByItself(ProcessExit),
-    /// The listener had heard enough.
+    /// The listener asked for the command to be ended.
     Dismissed,
     TimedOut,
     Stopped,
 }
 
-/// A limit too far off to count is none.
+/// Returns when the limit ends. A limit that is too far off to count is cut to a year.
 pub(crate) fn deadline_after(limit: Duration) -> Instant {
     Instant::now() + limit.min(Duration::from_hours(24 * 365))
 }
@@ -152,14 +153,15 @@ pub(crate) async fn supervise(
     order.map_or(CommandEnd::ByItself(exit), |(reason, _)| reason)
 }
 
-/// Writes the input and closes the pipe. It never resolves, and does not mind a command that never reads.
+/// Writes the input and closes the pipe. The future never resolves, and does not mind a command that never reads.
 async fn feed(mut stdin: pipe::Sender, input: &str) {
     let _ = stdin.write_all(input.as_bytes()).await;
     drop(stdin);
     pending().await
 }
 
-/// The guard was killed or hangs. Its orphans fall to the worker, which is a subreaper too.
+/// Kills the command's tree when the guard was killed or hangs. The guard's orphans fall to the worker, which is a
+/// subreaper too.
 fn end_tree_without_guard(attempt: &AttemptContext) {
     for _ in 0..100 {
         let tree = descendants(std::process::id());
@@ -224,7 +226,7 @@ impl OutputPipe {
         Ok(Self { pipe: Some(pipe::Receiver::from_owned_fd(pipe)?), buffer: vec![0; CHUNK_BYTES] })
     }
 
-    /// After the end of the output, it never resolves.
+    /// Reads the next piece of output. After the end of the output, the future never resolves.
     async fn read(&mut self) -> &[u8] {
         if let Some(pipe) = &mut self.pipe
             && let Ok(length @ 1..) = pipe.read(&mut self.buffer).await

@@ -15,7 +15,7 @@ pub(super) struct Member {
     pub draft: TicketDraft,
     pub line: usize,
     pub parent: Option<String>,
-    /// Another name that its children may know it by, such as Jira's numeric id.
+    /// Another name that the issue's children may know it by, such as Jira's numeric id.
     pub alias: Option<String>,
 }
 
@@ -25,7 +25,7 @@ impl Member {
     }
 }
 
-/// Links the issues of one file and hands them to the reader.
+/// Links the issues of one file and hands them to the collector.
 pub(super) fn finish(mut members: Vec<Member>, collector: &mut Collector) {
     if members.iter().any(|member| member.parent.is_some()) {
         for (at, dependency) in links(&mut members, collector) {
@@ -39,7 +39,7 @@ pub(super) fn finish(mut members: Vec<Member>, collector: &mut Collector) {
 /// The members, by every name that they go by.
 struct Positions {
     exact: HashMap<String, usize>,
-    /// In lower case, and without a `#`.
+    /// The names in lower case and without a `#`.
     loose: HashMap<String, usize>,
 }
 
@@ -56,7 +56,7 @@ impl Positions {
     }
 }
 
-/// The id of `#12`, of `SHOP-1: Cart`, or of a link to an issue.
+/// Returns the id of `#12`, of `SHOP-1: Cart`, or of a link to an issue.
 fn id_in(name: &str) -> String {
     let name = without_links(name.trim());
     let first = name.split_whitespace().next().filter(|word| is_id(word) || word.starts_with('#'));
@@ -64,7 +64,7 @@ fn id_in(name: &str) -> String {
     bare(first.or(last).unwrap_or(&name)).trim_start_matches('#').to_owned()
 }
 
-/// Each new dependency, with the position of the member that gets it.
+/// Returns each new dependency, with the position of the member that gets it.
 fn links(members: &mut [Member], collector: &mut Collector) -> Vec<(usize, String)> {
     let ids: Vec<String> = members.iter().map(|member| member.draft.first(Field::Id).unwrap_or("").into()).collect();
     let positions = Positions::of(members, &ids);

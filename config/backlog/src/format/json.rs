@@ -30,7 +30,7 @@ const STAND_INS: [(&str, Field); 6] = [
     ("body", Field::Description),
 ];
 
-/// Whether the text begins as JSON tickets do, and not as a link or a checkbox.
+/// Returns whether the text begins as JSON tickets do, and not as a link or a checkbox.
 pub(super) fn opens(text: &str) -> bool {
     let text = text.trim();
     let after = |bracket: char| text.strip_prefix(bracket).map(str::trim_start);
@@ -63,7 +63,7 @@ struct JsonFile<'a, 'r, 'c> {
 }
 
 impl<'a> JsonFile<'a, '_, '_> {
-    /// The line on which a slice of the text begins.
+    /// Returns the line on which a slice of the text begins.
     fn line(&self, part: &str) -> usize {
         let offset = part.as_ptr().addr() - self.text.as_ptr().addr();
         1 + self.line_ends.partition_point(|&end| end < offset)
@@ -268,7 +268,7 @@ fn is_list((key, value): &(String, &RawValue)) -> bool {
     WRAPPERS.contains(&squash(key).as_str()) && opens(value.get()) && value.get().starts_with('[')
 }
 
-/// A plain value as text. Trackers wrap some in an object, as in `{"name": "bug"}`.
+/// Returns a plain value as text. Trackers wrap some in an object, as in `{"name": "bug"}`.
 fn text_of(value: &Value, field: Field) -> Option<String> {
     let keys: &[&str] = match field {
         Field::DependsOn | Field::Blocks => &["ticket_id", "key", "number", "id"],

@@ -1,7 +1,7 @@
-//! One module for each format. To add one, write a `read(text, collector)` that fills a [`TicketDraft`] for each ticket, and
-//! give it a variant of `Format` and a test in `Format::of`.
+//! One module for each format. To add one, write a `read(text, collector)` that fills a [`TicketDraft`] for each
+//! ticket, and give it a variant of `Format` and a test in `Format::of`.
 //!
-//! [`TicketDraft`]: crate::draft::Draft
+//! [`TicketDraft`]: crate::draft::TicketDraft
 
 mod beads;
 mod family;
@@ -50,13 +50,14 @@ pub(crate) fn read(name: &str, text: &str, collector: &mut Collector) {
     }
 }
 
-/// One ticket in YAML reads like front matter. Of several, all but the first would be lost.
+/// Returns whether the file is a YAML list of several tickets. One ticket in YAML reads like front matter. Of several,
+/// all but the first would be lost.
 fn is_yaml_list(name: &str, text: &str) -> bool {
     let ids = text.lines().filter(|line| line.trim_start_matches([' ', '-', '{']).starts_with("id:"));
     [".yaml", ".yml"].iter().any(|ending| name.to_lowercase().ends_with(ending)) && ids.count() > 1
 }
 
-/// The hint for a file with no tickets.
+/// Returns the hint for a file with no tickets.
 pub(crate) fn how_to_write(name: &str) -> &'static str {
     match Format::of(name, "") {
         Format::Json => json::HOW_TO_WRITE,

@@ -114,7 +114,7 @@ fn member(request: AgentInput, line: usize) -> Result<Member, (String, &'static 
     Ok(member)
 }
 
-/// The ticket's title and description. The agents get the whole request besides.
+/// Returns the ticket's title and description. The agents get the whole request besides.
 fn wording(request: &AgentInput, path: &PathPattern) -> (String, String) {
     match request.agent_type {
         AgentType::Generator => (format!("Write {path}"), format!("Write the document {path}, in Markdown.")),

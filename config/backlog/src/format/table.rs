@@ -58,7 +58,7 @@ fn column(name: &str) -> TableColumn {
     }
 }
 
-/// The columns that a row names, if it is a header.
+/// Returns the columns that a row names, if it is a header.
 fn columns(row: &StringRecord) -> Option<Vec<TableColumn>> {
     let names = || row.iter().map(|cell| if cell.trim().len() <= MAX_NAME_BYTES { cell } else { "" });
     let mut columns: Vec<_> = names().map(column).collect();
@@ -77,14 +77,14 @@ fn rows(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 }
 
 struct TableHeader {
-    /// From 0.
+    /// The header's line, counted from 0.
     line: usize,
     delimiter: u8,
     names: StringRecord,
     columns: Vec<TableColumn>,
 }
 
-/// The first line with several known columns, at the delimiter that gives the most; or else the first with one.
+/// Returns the first line with several known columns, at the delimiter that gives the most; or else the first with one.
 fn header(text: &str, lead_lines: usize) -> Option<TableHeader> {
     let lines = text.lines().take(lead_lines + 1).enumerate();
     let headers = lines.flat_map(|(line, text)| {
@@ -99,7 +99,7 @@ fn header(text: &str, lead_lines: usize) -> Option<TableHeader> {
     })
 }
 
-/// Whether the text begins with a table's header.
+/// Returns whether the text begins with a table's header.
 pub(super) fn opens(text: &str) -> bool {
     header(text, 0).is_some_and(|header| header.columns.len() > 1 && header.delimiter != b'|')
 }
@@ -135,7 +135,7 @@ pub(super) fn read(text: &str, collector: &mut Collector) {
         };
         let is_untitled = member.draft.first(Field::Title).is_none();
         if is_untitled && fault.is_none() {
-            // Such as a row of totals, which no agent should be sent to work on.
+            // This may be a row of totals, which no agent should be sent to work on.
             collector.error(line, "this row has no title", "give it one or, if it is no ticket, remove it");
             member.draft.put(Field::Title, "untitled", Form::Item, line);
             member.draft.mark_faulty();
@@ -153,7 +153,8 @@ pub(super) fn read(text: &str, collector: &mut Collector) {
     family::finish(members, collector);
 }
 
-/// The parser takes any quoting without complaint, even one that runs to the end of the file.
+/// Returns whether the row's quotes pair up. The parser takes any quoting without complaint, even one that runs to the
+/// end of the file.
 fn is_well_quoted(raw: &str, delimiter: u8) -> bool {
     let is_edge = |byte: u8| byte == delimiter || byte == b'\n';
     let (mut bytes, mut is_quoted, mut previous) = (raw.bytes().peekable(), false, delimiter);

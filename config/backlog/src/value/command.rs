@@ -6,7 +6,7 @@ use super::{ValueProblem, markup::is_joiner};
 
 const ONE_A_LINE: &str = "put each command in backticks, on a line of its own";
 
-/// The code spans that the text begins with or, if it begins with none, the whole text.
+/// Returns the code spans that the text begins with or, if it begins with none, the whole text.
 pub(crate) fn commands(text: &str, doubts: &mut Vec<ValueProblem>) -> Vec<String> {
     let mut rest = match text.split_once(' ') {
         Some((verb, rest)) if verb.trim_end_matches(':').eq_ignore_ascii_case("run") && rest.starts_with('`') => rest,

@@ -4,7 +4,7 @@ use woodward_proto::title_digest;
 
 const DERIVED_PREFIX: &str = "TODO-";
 
-/// The id of a ticket that was written without one.
+/// Returns the id of a ticket that was written without one.
 pub(crate) fn derived_id(title: &str) -> String {
     format!("{DERIVED_PREFIX}{}", title_digest(title).to_uppercase())
 }

@@ -9,7 +9,8 @@ use super::{
 
 const LIST_THEM: &str = "list each id, with commas between: SHOP-1, SHOP-2";
 
-/// Whether the word has the usual shape of an id: a key, a hyphen and a number, such as `SHOP-1` or `bd-a3f8.1`.
+/// Returns whether the word has the usual shape of an id: a key, a hyphen and a number, such as `SHOP-1` or
+/// `bd-a3f8.1`.
 pub(crate) fn is_keyed_id(word: &str) -> bool {
     let word = bare(word);
     word.starts_with(char::is_alphabetic)
@@ -17,7 +18,7 @@ pub(crate) fn is_keyed_id(word: &str) -> bool {
         && word.split_once(['-', '_']).is_some_and(|(_, rest)| rest.contains(|c: char| c.is_ascii_digit()))
 }
 
-/// Whether the word is an id of the usual shape, or a short one such as `T001` or `US2.1`.
+/// Returns whether the word is an id of the usual shape, or a short one such as `T001` or `US2.1`.
 pub(crate) fn is_id(word: &str) -> bool {
     let number = bare(word).trim_start_matches(|c: char| c.is_ascii_uppercase());
     let is_short = (1..=4).contains(&(bare(word).len() - number.len()))
@@ -26,12 +27,12 @@ pub(crate) fn is_id(word: &str) -> bool {
     is_short || is_keyed_id(word)
 }
 
-/// Whether the text has ids, and nothing else.
+/// Returns whether the text has ids, and nothing else.
 pub(crate) fn is_id_list(text: &str) -> bool {
     text.split([' ', ',']).filter(|word| !matches!(*word, "" | "and")).all(is_id)
 }
 
-/// `Task 3` as the id `Task-3`, in a heading and in a dependency alike.
+/// Reads `Task 3` as the id `Task-3`, in a heading and in a dependency alike.
 pub(crate) fn numbered_id(noun: &str, number: &str) -> Option<String> {
     let noun = noun.strip_suffix('s').unwrap_or(noun);
     let is_noun = ["task", "ticket", "story", "issue", "bug"].iter().any(|known| noun.eq_ignore_ascii_case(known));
@@ -39,12 +40,12 @@ pub(crate) fn numbered_id(noun: &str, number: &str) -> Option<String> {
     (is_noun && is_number).then(|| format!("{noun}-{number}"))
 }
 
-/// What the ids of one series share: `shop-` for `SHOP-12`.
+/// Returns what the ids of one series share: `shop-` for `SHOP-12`.
 pub(crate) fn series(id: &str) -> Option<String> {
     Some(id[..id.find(|c: char| c.is_ascii_digit())?].to_lowercase())
 }
 
-/// What two spellings of one id have in common.
+/// Returns what two spellings of one id have in common.
 pub(crate) fn loose_id(id: &TicketId) -> String {
     id.as_str().trim_start_matches('#').to_lowercase()
 }
@@ -91,27 +92,27 @@ pub(crate) fn ids(text: &str, form: Form, doubts: &mut Vec<ValueProblem>) -> Vec
     ids
 }
 
-/// A short id may as well be `S3` or `IE11`, and `#40` a pull request, unless it is like the id before it, or there is
-/// none.
+/// Returns whether the word goes on with the list of ids. A short id may as well be `S3` or `IE11`, and `#40` a pull
+/// request, unless it is like the id before it, or there is none.
 fn is_sibling(word: &str, ids: &[TicketId]) -> bool {
     let word = word.trim_start_matches('#');
     let last = ids.last().map(|last| last.as_str().trim_start_matches('#'));
     last.is_none_or(|last| series(last) == series(word) && last != word)
 }
 
-/// `#13` or `Task 2`, from a word and the one after it.
+/// Reads `#13` or `Task 2`, from a word and the one after it.
 fn number(word: &str, next: &str) -> Option<String> {
     let is_hashed = bare(word).strip_prefix('#').is_some_and(|number| number.parse::<u64>().is_ok());
     if is_hashed { Some(bare(word).to_owned()) } else { numbered_id(bare(word), bare(next)) }
 }
 
-/// The ids in the text that are numbers.
+/// Returns the ids in the text that are numbers.
 pub(super) fn numbers(text: &str) -> impl Iterator<Item = String> {
     let words = text.split_whitespace();
     words.clone().zip(words.skip(1).chain([""])).filter_map(|(word, next)| number(word, next))
 }
 
-/// Whether the text after a note begins with an id. One of no usual shape must stand by itself.
+/// Returns whether the text after a note begins with an id. One of no usual shape must stand by itself.
 fn begins_id(text: &str, is_joined: bool) -> bool {
     let mut words = text.split_whitespace();
     let (word, next) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
@@ -122,7 +123,7 @@ fn begins_id(text: &str, is_joined: bool) -> bool {
         || stands_alone && (is_joined || bare(word).parse::<u64>().is_ok())
 }
 
-/// The ids in what stands between two commas. `noun` carries the word of `Tasks 1, 2` on to the next.
+/// Returns the ids in what stands between two commas. `noun` carries the word of `Tasks 1, 2` on to the next.
 fn words<'a>(value: &'a str, noun: &mut Option<&'a str>, doubts: &mut Vec<ValueProblem>) -> Vec<String> {
     let all: Vec<&str> = value.split_whitespace().map(bare).collect();
     let is_range = all.windows(3).any(|three| {
@@ -147,7 +148,7 @@ fn words<'a>(value: &'a str, noun: &mut Option<&'a str>, doubts: &mut Vec<ValueP
     found
 }
 
-/// `Task 1 and Task 2`, `Tasks 1 and 2` or `Task T1`, with no other words.
+/// Reads `Task 1 and Task 2`, `Tasks 1 and 2` or `Task T1`, with no other words.
 fn numbered_ids<'a>(words: &[&'a str], noun: &mut Option<&'a str>) -> Option<Vec<String>> {
     let mut ids = Vec::new();
     for word in words {

@@ -42,7 +42,7 @@ fn checkbox(text: &str) -> Option<(char, &str)> {
     }
 }
 
-/// The text without the quotes, backticks or bold marks around it.
+/// Returns the text without the quotes, backticks or bold marks around it.
 pub(crate) fn unwrapped(text: &str) -> &str {
     const PAIRS: [(&str, &str); 6] = [("**", "**"), ("`", "`"), ("\"", "\""), ("'", "'"), ("“", "”"), ("‘", "’")];
     let mut text = text.trim();
@@ -56,12 +56,12 @@ pub(crate) fn unwrapped(text: &str) -> &str {
     text
 }
 
-/// The text with each `[label](address)` reduced to its label.
+/// Returns the text with each `[label](address)` reduced to its label.
 pub(crate) fn without_links(text: &str) -> String {
     reduce_links(text, |label, _| label)
 }
 
-/// The text with each link replaced by what `pick` takes from its label and its address.
+/// Returns the text with each link replaced by what `pick` takes from its label and its address.
 pub(super) fn reduce_links(text: &str, pick: impl for<'a> Fn(&'a str, &'a str) -> &'a str) -> String {
     let (mut plain, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("](") {
@@ -130,12 +130,12 @@ pub(super) fn past_notes(piece: &str, joins: fn(&str) -> bool, begins_value: fn(
     parts
 }
 
-/// Whether the word only joins two values.
+/// Returns whether the word only joins two values.
 pub(crate) fn is_joiner(word: &str) -> bool {
     ["", "and", "then", "&", "&&", "+", "/"].contains(&word.trim_matches([' ', ',', ';', '.']).to_lowercase().as_str())
 }
 
-/// Tags or resources.
+/// Reads a list of tags or resources.
 pub(crate) fn names(text: &str, form: Form) -> Vec<String> {
     let pieces = if form == Form::Typed { pieces(text) } else { vec![text] };
     pieces.into_iter().map(|piece| one_line(unwrapped(piece))).filter(|name| !name.is_empty()).collect()

@@ -19,7 +19,7 @@ pub(crate) use word::{WrittenStatus, flag, is_nothing, minutes, priority, resemb
 /// How far a value has been taken apart already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
-    /// As a person typed it: it may hold several items, with markup and notes.
+    /// The value is as a person typed it, and may hold several items, with markup and notes.
     Typed,
     /// One item, such as an element of a JSON array.
     Item,

@@ -17,7 +17,7 @@ const VERBS: [&str; 16] = [
     "replac", "extend", "existing",
 ];
 
-/// Whether the text is a word such as `Create` or `Modified:`, which may lead or group paths.
+/// Returns whether the text is a word such as `Create` or `Modified:`, which may lead or group paths.
 pub(crate) fn is_verb(text: &str) -> bool {
     let word = squash(text.split('(').next().unwrap_or(text));
     let is_form = |ending: &str| ["", "e", "y", "s", "ed", "ied"].contains(&ending);
@@ -28,7 +28,7 @@ fn joins_paths(word: &str) -> bool {
     is_joiner(word) || ["to", "or", "→", "->", "=>"].contains(&word.trim())
 }
 
-/// Whether the word has a folder, an ending or a wildcard.
+/// Returns whether the word has a folder, an ending or a wildcard.
 pub(crate) fn is_path_like(word: &str) -> bool {
     word.contains(['/', '\\', '*']) || has_ending(word)
 }
@@ -57,7 +57,7 @@ pub(crate) fn paths(text: &str, form: Form, root: &Path, doubts: &mut Vec<ValueP
     written.into_iter().filter_map(|path| pattern(path, root, doubts)).collect()
 }
 
-/// `[cart.py](../src/cart.py)` means `src/cart.py`.
+/// Returns the path that a link stands for: `[cart.py](../src/cart.py)` means `src/cart.py`.
 fn linked_path<'a>(label: &'a str, address: &'a str) -> &'a str {
     let path = address.split('#').next().unwrap_or("").trim_start_matches("../").trim_start_matches('/');
     if path.is_empty() || path.contains("://") || label.contains('/') { label } else { path }
@@ -136,7 +136,7 @@ fn read_as_note(words: &[&str]) -> ValueProblem {
 }
 
 fn check_note(note: &str, doubts: &mut Vec<ValueProblem>) {
-    // As in `a.py (new) and Makefile`.
+    // This reads the end of `a.py (new) and Makefile`.
     let tail: Vec<&str> = split_note(note.rsplit(") ").next().unwrap_or("")).0.split_whitespace().collect();
     if let ["and" | "&" | "+", word] = tail[..] {
         doubts.push(read_as_note(&[word]));

@@ -7,7 +7,7 @@ use woodward_proto::{Priority, Role};
 use super::markup::{pieces, split_note};
 use crate::field::squash;
 
-/// The value without its note, case, spacing or decoration.
+/// Returns the value without its note, case, spacing or decoration.
 fn gist(text: &str) -> String {
     squash(split_note(text).0)
 }
@@ -16,7 +16,7 @@ fn first_word(text: &str) -> String {
     text.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or("").to_lowercase()
 }
 
-/// Whether the text is a way to leave a field empty. A note that may name a ticket makes it more than that.
+/// Returns whether the text is a way to leave a field empty. A note that may name a ticket makes it more than that.
 pub(crate) fn is_nothing(text: &str) -> bool {
     const WORDS: [&str; 9] =
         ["none", "na", "nil", "null", "nothing", "nodependencies", "nodeps", "nopriority", "noneyet"];
@@ -26,7 +26,7 @@ pub(crate) fn is_nothing(text: &str) -> bool {
     is_dash || WORDS.contains(&gist(text).as_str()) && !is_file_name && !names_ticket()
 }
 
-/// Of several owners, the first.
+/// Reads an owner's role. Of several owners, the first counts.
 pub(crate) fn role(text: &str, own: &BTreeSet<Role>) -> Option<Role> {
     let first = split_note(pieces(text).first()?).0.to_lowercase();
     Role::recognise(&first, own)
@@ -56,7 +56,7 @@ pub(crate) fn flag(text: &str) -> Option<bool> {
 pub(crate) enum WrittenStatus {
     Open,
     Done,
-    /// Cancelled or put off: nobody should work on it.
+    /// The ticket is cancelled or put off, so nobody should work on it.
     Shelved,
 }
 
@@ -93,7 +93,7 @@ pub(crate) fn standing(text: &str) -> Option<WrittenStatus> {
     }
 }
 
-/// `80% done` or `3/5 done`, but neither `100% done` nor a date.
+/// Returns whether the text is a share such as `80% done` or `3/5 done`, but neither `100% done` nor a date.
 fn is_a_share(text: &str) -> bool {
     let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().ok();
     if let Some((before, _)) = text.split_once('%') {
@@ -110,7 +110,7 @@ pub(crate) fn resembles_done(text: &str) -> bool {
     word.len() < 16 && DONE.iter().any(|done| strsim::osa_distance(done, &word) <= 1)
 }
 
-/// `1h 30m`, `1.5 hours`, `2-3d` (the upper end), a shirt size, or points at an hour each. A day has eight hours.
+/// Reads `1h 30m`, `1.5 hours`, `2-3d` (the upper end), a shirt size, or points at an hour each. A day has eight hours.
 pub(crate) fn minutes(text: &str) -> Option<u32> {
     let text = text.to_lowercase().replace(',', ".");
     let text = text.split('(').next()?.trim_matches(|c: char| !c.is_alphanumeric() && c != '.');

@@ -42,7 +42,7 @@ impl Landing {
         self.advance_work(candidate, None)
     }
 
-    /// As [`Self::advance`], unless somebody has committed to this ticket's branch meanwhile.
+    /// Works as [`Self::advance`] does, unless somebody has committed to this ticket's branch meanwhile.
     pub fn advance_work(&self, candidate: &Candidate, ticket: Option<&TicketId>) -> Advanced {
         let advance = || {
             let lock = FileLock::take_within(&self.repo.common_dir().join("woodward-landing.flock"), ORPHAN_PATIENCE)?;
@@ -65,7 +65,8 @@ impl Landing {
         })
     }
 
-    /// What of the user's holds the candidate up now. It changes nothing, and takes none of their locks.
+    /// Returns what of the user's holds the candidate up now. The look changes nothing, and takes none of the user's
+    /// locks.
     pub fn obstacle(&self, candidate: &Candidate) -> Option<String> {
         let position = self.position().ok().filter(|position| position.tip == candidate.base)?;
         self.operation_in_progress(&position).or_else(|| {
@@ -161,7 +162,8 @@ impl Landing {
         }
     }
 
-    /// Its time tells the indexes that a landing wrote from those that the user has written since.
+    /// Returns the last landing's file, whose time tells the indexes that a landing wrote from those that the user
+    /// has written since.
     fn last_landing(&self) -> PathBuf {
         self.repo.common_dir().join("woodward-last-landing")
     }
@@ -172,7 +174,7 @@ impl Landing {
         written.any(|time| Some(time) > landed && index_locks::is_recent(time))
     }
 
-    /// All of them, whatever their branch.
+    /// Lists all of the user's worktrees, whatever their branch.
     fn user_worktrees(&self) -> Vec<UserCheckout> {
         let main = (self.repo.common_dir().to_owned(), self.repo.main_root().to_owned());
         let linked = self.repo.linked_worktrees().into_iter().filter(|(_, root)| !is_slot(root) && root.exists());
@@ -203,7 +205,7 @@ impl Landing {
         self.repo.common_dir().join(format!("{}.lock", branch_ref(&self.site.target)))
     }
 
-    /// When the target was locked, if that was in order to move it to this candidate, which only Woodward does.
+    /// Returns when the target was locked, if that was in order to move it to this candidate, which only Woodward does.
     fn locked_for(&self, candidate: &Candidate) -> Option<SystemTime> {
         let lock = self.target_lock();
         fs::read_to_string(&lock).ok().filter(|text| text.trim_end() == candidate.commit.as_str())?;
@@ -239,7 +241,8 @@ impl Landing {
         Some(format!("{} is switching to {}", switching.root.display(), self.site.target))
     }
 
-    /// A rebase or a bisection detaches HEAD, so every worktree is asked, not only those on the target.
+    /// Finds a git operation that is under way on the target. A rebase or a bisection detaches HEAD, so every worktree
+    /// is asked, not only those on the target.
     fn operation_in_progress(&self, position: &TargetPosition) -> Option<String> {
         let target = &self.site.target;
         for UserCheckout { root, git_dir } in self.user_worktrees() {

@@ -1,4 +1,4 @@
-//! A checkout of the target. It is the user's: a landing may change only files in which they have no work.
+//! A checkout of the target. The checkout is the user's: a landing may change only files in which they have no work.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -60,7 +60,7 @@ impl UserCheckout {
         self.git_dir.join("index")
     }
 
-    /// The copy of the index on which a landing works while it holds the index's lock.
+    /// Returns the copy of the index on which a landing works while it holds the index's lock.
     pub fn draft_index(&self) -> PathBuf {
         self.git_dir.join("woodward-draft.index")
     }
@@ -69,7 +69,7 @@ impl UserCheckout {
         self.git_dir.join("index.lock")
     }
 
-    /// Whether the index has just become that of the commit, while HEAD is still elsewhere.
+    /// Returns whether the index has just become that of the commit, while HEAD is still elsewhere.
     pub fn is_switching_to(&self, commit: &Oid) -> bool {
         let matches = |rev: &str| self.git().args(["diff-index", "--cached", "--quiet", rev, "--"]).run().is_ok();
         files::modified(&self.index()).is_some_and(index_locks::is_recent)
@@ -209,7 +209,7 @@ impl UserCheckout {
         to_write: impl IntoIterator<Item = &'a Difference>,
         all: &[Difference],
     ) -> Vec<PathBuf> {
-        // By identity rather than name, since the file system may ignore case.
+        // Files are compared by identity rather than by name, since the file system may ignore case.
         let identity =
             |path: &Path| self.root.join(path).symlink_metadata().ok().map(|found| (found.dev(), found.ino()));
         let deleted = all.iter().filter(|difference| difference.new.is_none());
@@ -236,7 +236,8 @@ fn read_tree(git: Git, candidate: &Candidate) -> Git {
     git.args(["read-tree", "-m", "-u", "--no-recurse-submodules", candidate.base.as_str(), candidate.commit.as_str()])
 }
 
-/// It also refreshes the index, without which `read-tree` takes a file that was only touched for an edited one.
+/// Reads the checkout's status. This also refreshes the index, without which `read-tree` takes a file that was only
+/// touched for an edited one.
 fn status(git: Git, differences: &[Difference]) -> Result<CheckoutStatus> {
     let paths = differences.iter().map(|difference| &difference.path).filter(|_| differences.len() <= MAX_PATHSPECS);
     let listing = git

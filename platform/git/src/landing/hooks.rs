@@ -25,7 +25,7 @@ const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg
 const TRAILER_PREFIX: &str = "Woodward-";
 
 pub(super) struct Hooks {
-    /// It may be relative to the root of whichever worktree commits.
+    /// The hooks' folder may be relative to the root of whichever worktree commits.
     folder: PathBuf,
 }
 
@@ -36,7 +36,8 @@ enum HookRefusal {
 }
 
 impl Hooks {
-    /// None if no hook could run at a commit. `settings` is a listing of `git config`.
+    /// Finds the commit hooks, and returns none if no hook could run at a commit. `settings` is a listing of `git
+    /// config`.
     pub fn find(repo: &Repo, settings: &str) -> Result<Option<Self>> {
         let folder = if settings.lines().any(|line| line.starts_with("core.hookspath")) {
             repo.git_as_configured().args(["config", "--type=path", "core.hooksPath"]).path()?
@@ -50,8 +51,8 @@ impl Hooks {
         Ok(may_run.then_some(Self { folder }))
     }
 
-    /// The worktree's own hooks, unless the user's folder has more: git would skip a missing hook in silence, and a
-    /// hook manager keeps its helpers in ignored files beside the hooks.
+    /// Returns the setting that chooses the worktree's own hooks, unless the user's folder has more: git would skip a
+    /// missing hook in silence, and a hook manager keeps its helpers in ignored files beside the hooks.
     fn setting(&self, checkout: &Path, worktree: &Path) -> OsString {
         let (theirs, own) = (checkout.join(&self.folder), worktree.join(&self.folder));
         let mut setting = OsString::from("core.hooksPath=");
@@ -142,8 +143,8 @@ impl Landing {
         }
     }
 
-    /// Formatters rewrite files and then refuse, so that the committer stages them and tries again. Whether any of
-    /// the ticket's own files were rewritten.
+    /// Stages what the hooks rewrote, and returns whether that was any of the ticket's own files. Formatters rewrite
+    /// files and then refuse, so that the committer stages them and tries again.
     fn stage_rewrites(&self, worktree: &Worktree, base: &Oid, tree: &Oid) -> Result<bool> {
         let rewritten = worktree.changed_files()?;
         let own = self.repo.differences(base, tree)?.into_iter().map(|difference| difference.path);
@@ -158,7 +159,7 @@ impl Landing {
         Ok(!paths.is_empty())
     }
 
-    /// What was really committed, with our trailers and without the files that must never be committed.
+    /// Returns what was really committed, with our trailers and without the files that must never be committed.
     fn read_back(&self, worktree: &Worktree, base: &Oid, tree: &Oid, message: &str, signs: bool) -> Result<Candidate> {
         let format = "--format=%H%x00%P%x00%(trailers:only,unfold)%x00%B";
         let record = worktree
@@ -186,7 +187,8 @@ impl Landing {
     }
 }
 
-/// The tree, with what the hooks staged. That is read from the files, so no object is taken from the private folder.
+/// Returns the tree, with what the hooks staged. That is read from the files, so no object is taken from the private
+/// folder.
 fn committed_tree(worktree: &Worktree, tree: &Oid) -> Result<Oid> {
     let compare = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", tree.as_str(), "HEAD", "--"];
     let listing = worktree.ask_private_git()?.args(compare).bytes()?;
@@ -208,13 +210,13 @@ fn committed_tree(worktree: &Worktree, tree: &Oid) -> Result<Oid> {
 #[derive(Deserialize)]
 struct TraceEvent {
     event: String,
-    /// Tells `git commit` from the git commands that its hooks run.
+    /// This tells `git commit` from the git commands that its hooks run.
     sid: String,
     hook_name: Option<String>,
     code: Option<i32>,
 }
 
-/// The hook that failed, with its exit code. `git commit` exits with 1 whatever that was, but its trace tells.
+/// Returns the hook that failed, with its exit code. `git commit` exits with 1 whatever that was, but its trace tells.
 fn failed_hook(trace: &Path) -> Option<(String, i32)> {
     let text = fs::read(trace).ok()?;
     let mut events =

@@ -27,8 +27,8 @@ const GRACE: Duration = Duration::from_millis(100);
 /// A user who changed an index within this time may be running another command.
 const LATELY: Duration = Duration::from_secs(30);
 
-/// Gives the locks back if Woodward is killed, once the landing has ended without it. A lock on the target that stays
-/// means that git was killed too, and then the next run needs them all as proof.
+/// This script gives the locks back if Woodward is killed, once the landing has ended without it. A lock on the target
+/// that stays means that git was killed too, and then the next run needs them all as proof.
 const RELEASE_AFTER_KILL: &str = r#"target=$1; shift; read -r _; tries=20
 while [ -e "$target" ]; do [ $((tries -= 1)) -gt 0 ] || exit; sleep 0.1; done
 for lock; do if grep -qx woodward "$lock"; then rm -f "$lock"; fi; done"#;
@@ -42,7 +42,7 @@ pub(super) struct IndexLocks {
 }
 
 impl IndexLocks {
-    /// None if another command is quicker.
+    /// Takes the locks, or returns none if another command is quicker.
     pub fn take(
         worktrees: &[UserCheckout],
         dir: &Path,
@@ -73,7 +73,7 @@ impl IndexLocks {
         std::thread::sleep(GRACE);
     }
 
-    /// For a child during whose life the locks must stay, even if Woodward is killed.
+    /// Returns a handle for a child during whose life the locks must stay, even if Woodward is killed.
     pub fn share(&self) -> Result<PipeWriter> {
         self.lifeline.try_clone().map_err(GitError::Start)
     }

@@ -29,12 +29,13 @@ impl Landing {
         Self { repo, site }
     }
 
-    /// A commit on the ticket's branch that its work lacks. If git cannot tell, the branch is not deleted either.
+    /// Returns a commit on the ticket's branch that its work lacks. If git cannot tell, the branch is not deleted
+    /// either.
     pub fn outside_commit(&self, ticket: &TicketId) -> Option<Oid> {
         self.repo.outside_commit(ticket, &self.site.target).ok().flatten()
     }
 
-    /// The work as one commit on `onto`, or on the target's tip, under the user's identity, hooks and signing.
+    /// Builds the work as one commit on `onto`, or on the target's tip, under the user's identity, hooks and signing.
     pub fn build(&self, work: &Work, onto: Option<&Oid>, message: &str, allow_empty: bool) -> Built {
         self.try_build(work, onto, message, allow_empty)
             .unwrap_or_else(|error| Built::Failed { reason: error.reason() })

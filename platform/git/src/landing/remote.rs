@@ -12,7 +12,7 @@ const NETWORK_LIMIT: Duration = Duration::from_mins(5);
 const FETCHED: &str = "refs/woodward/fetched";
 
 impl Landing {
-    /// As [`Self::build`], for the commit that undoes this one.
+    /// Works as [`Self::build`] does, for the commit that undoes this one.
     pub fn build_revert(&self, commit: &Oid, onto: Option<&Oid>, message: &str) -> Built {
         let before = self.repo.git().args(["rev-parse", "--verify", &format!("{commit}^^{{tree}}")]).oid();
         match before.and_then(|tree| self.repo.commit_work(commit, &tree, "The revert")) {
@@ -21,13 +21,14 @@ impl Landing {
         }
     }
 
-    /// The user's credential helper may need the token. No hook runs, so nothing of an agent's can see it.
+    /// Prepares git for a call to the remote. The user's credential helper may need the token. No hook runs, so nothing
+    /// of an agent's can see it.
     fn over_network(&self) -> Git {
         let variable = Service::GitHub.key_variable();
         std::env::var_os(variable).into_iter().fold(self.repo.git(), |git, token| git.env(variable, token))
     }
 
-    /// The tip of the remote's target.
+    /// Fetches the remote's target, and returns its tip.
     pub fn fetch(&self, remote: &str) -> Result<Oid> {
         let refspec = format!("+{}:{FETCHED}", branch_ref(&self.site.target));
         let options = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];

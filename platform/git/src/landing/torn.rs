@@ -17,8 +17,8 @@ use crate::{
 };
 
 impl Landing {
-    /// Names the update from before its first file is written until its last one is. Without this proof, a short file
-    /// is the user's edit.
+    /// Returns the note that names the update from before its first file is written until its last one is. Without this
+    /// proof, a short file is the user's edit.
     fn update_note(&self) -> PathBuf {
         self.repo.common_dir().join("woodward-updating")
     }
@@ -45,7 +45,7 @@ impl Landing {
         files::remove(&self.update_note())
     }
 
-    /// Each with the root of its checkout.
+    /// Lists the half-written files, each with the root of its checkout.
     pub(super) fn torn_files<'a>(&self, checkouts: &'a [UserCheckout]) -> Result<Vec<(&'a Path, PathBuf)>> {
         let (note, mut torn) = (fs::read_to_string(self.update_note()).unwrap_or_default(), Vec::new());
         if let Some((Ok(base), Ok(commit))) = note.split_once(' ').map(|(from, to)| (Oid::parse(from), Oid::parse(to)))
@@ -62,7 +62,8 @@ impl Landing {
         Ok(torn)
     }
 
-    /// Missing, or a mere beginning of the candidate's: no byte of the user's is lost with such a file.
+    /// Returns whether the file is missing, or is a mere beginning of the candidate's: no byte of the user's is lost
+    /// with such a file.
     fn is_torn(&self, root: &Path, difference: &Difference) -> Result<bool> {
         let path = root.join(&difference.path);
         if !difference.new.as_ref().is_some_and(TreeEntry::is_file)

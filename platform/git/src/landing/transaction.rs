@@ -20,8 +20,8 @@ use crate::{
     command::{Git, failure, lossy, unattended},
 };
 
-/// Updates each checkout, then tells the waiting `update-ref` to commit. It is a process of its own so that, once
-/// begun, the landing ends even if Woodward is killed.
+/// This script updates each checkout, then tells the waiting `update-ref` to commit. It is a process of its own so
+/// that, once begun, the landing ends even if Woodward is killed.
 const UPDATE_THEN_COMMIT: &str = r#"base=$1 commit=$2; shift 2
 while [ $# -gt 0 ]; do
     GIT_INDEX_FILE=$2 git -C "$1" -c core.fsync=index -c core.hooksPath=/dev/null \
@@ -33,7 +33,7 @@ echo commit"#;
 
 const NAME: &str = "git update-ref";
 
-/// A running `git update-ref --stdin`. It gives the ref up, unchanged, if its input ends before `commit`.
+/// A running `git update-ref --stdin`. Git gives the ref up, unchanged, if its input ends before `commit`.
 pub(super) struct Transaction {
     child: Child,
     orders: Option<ChildStdin>,

@@ -15,9 +15,9 @@ use woodward_proto::{Leaked, Site};
 
 use crate::{Result, command::path_text, slot::wanted_copies};
 
-/// Stands for a secret in a text that people read.
+/// This stands for a secret in a text that people read.
 pub const MASK: &str = "[redacted]";
-/// Stands for a secret in a saved file. As with a conflict marker, work that holds it cannot land.
+/// This stands for a secret in a saved file. As with a conflict marker, work that holds it cannot land.
 const MARKER: &str = "WOODWARD_REMOVED_A_SECRET_HERE";
 const MAX_VALUES: usize = 2000;
 /// A shorter value counts only as a word of its own, since it may be a part of a hash by chance.
@@ -32,9 +32,9 @@ static KEY: LazyLock<Option<Regex>> =
 
 #[derive(Debug, Clone, Default)]
 pub struct KnownSecrets {
-    /// Longest first, so that a value inside another does not split it.
+    /// The secrets, longest first, so that a value inside another does not split it.
     known: Vec<KnownSecret>,
-    /// Finds any of them, and the marker.
+    /// Finds any of the secrets, and the marker.
     pattern: Option<Regex>,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct SecretMatch<'a> {
 }
 
 impl KnownSecrets {
-    /// As [`Self::learn`], with the files that a new worktree would get.
+    /// Works as [`Self::learn`] does, with the files that a new worktree would get.
     pub fn of(site: &Site) -> Result<Self> {
         Ok(Self::learn(&site.checkout, wanted_copies(site)?.iter().map(|path| path_text(path)), []))
     }
@@ -102,7 +102,7 @@ impl KnownSecrets {
         self.known.iter().filter(|known| known.what != Leaked::Marker).map(|known| known.value.as_str())
     }
 
-    /// The known values and the private keys in the text, by their start. They may overlap.
+    /// Returns the known values and the private keys in the text, by their start. They may overlap.
     pub(crate) fn find<'a>(&self, text: &'a [u8]) -> Vec<SecretMatch<'a>> {
         let is_in_word = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_alphanumeric);
         let values = self.pattern.iter().flat_map(|pattern| pattern.find_iter(text)).filter_map(|found| {
@@ -127,7 +127,7 @@ impl KnownSecrets {
         if self.redact_json(&mut json) { serde_json::from_value(json).unwrap_or(message) } else { message }
     }
 
-    /// Whether it found anything.
+    /// Redacts the texts in the value, and returns whether it found any secret.
     fn redact_json(&self, json: &mut Value) -> bool {
         match json {
             Value::String(text) => {
@@ -145,13 +145,13 @@ impl KnownSecrets {
     }
 }
 
-/// Those of this process's variables that look like secrets.
+/// Returns those of this process's variables that look like secrets.
 pub fn secret_variables() -> impl Iterator<Item = (String, String)> {
     let secret = env::vars_os().filter(|(name, value)| is_secret(name, value));
     secret.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
-/// Code that only names a key's first and last line holds no data between them.
+/// Finds the private keys in the text. Code that only names a key's first and last line holds no data between them.
 fn private_keys(text: &[u8]) -> impl Iterator<Item = SecretMatch<'_>> {
     const SHORTEST_LINE: usize = 32;
     KEY.iter().flat_map(move |key| key.captures_iter(text)).filter_map(|found| {
@@ -165,7 +165,7 @@ fn private_keys(text: &[u8]) -> impl Iterator<Item = SecretMatch<'_>> {
     })
 }
 
-/// The text with the marker in place of each sighting, and the line of each marker.
+/// Returns the text with the marker in place of each sighting, and the line of each marker.
 pub(crate) fn mark(text: &[u8], sightings: &[SecretMatch]) -> (Vec<u8>, Vec<usize>) {
     replace(text, sightings, MARKER)
 }

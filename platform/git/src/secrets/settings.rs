@@ -11,12 +11,12 @@ const MAX_NAME_BYTES: usize = 60;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Setting {
-    /// None for a token in a file of its own, or a line of a private key.
+    /// The name is none for a token in a file of its own, or a line of a private key.
     pub name: Option<String>,
     pub value: String,
 }
 
-/// A file that is missing, large or no text has none.
+/// Reads the file's settings. A file that is missing, large or not text has none.
 pub fn settings_of(file: &Path) -> Vec<Setting> {
     let is_small = fs::metadata(file).is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES);
     let text = is_small.then(|| decode_text("", &fs::read(file).ok()?).ok()).flatten();
@@ -58,7 +58,8 @@ fn unquoted(written: &str) -> &str {
     }
 }
 
-/// A private key that is written on one line gives a setting for each of its own.
+/// Makes the settings for one name and its value. A private key that is written on one line gives a setting for each of
+/// its own.
 fn named(name: &str, value: &str) -> Vec<Setting> {
     let mut words = name.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
     let name = words.rfind(|word| !word.is_empty()).map(|word| clip(word, MAX_NAME_BYTES));

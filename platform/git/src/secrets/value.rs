@@ -14,7 +14,7 @@ const SHORTEST: usize = 6;
 const SHORTEST_OF_ONE_KIND: usize = 12;
 const SHORTEST_RANDOM: usize = 20;
 
-/// The part of the setting's value that is secret.
+/// Returns the part of the setting's value that is secret.
 pub(super) fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let (name, value) = (in_capitals(name), value.trim());
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
@@ -34,7 +34,7 @@ pub(super) fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     value.lines().max_by_key(|line| line.len()).filter(|_| counts)
 }
 
-/// `privateKey` becomes `PRIVATE_KEY`.
+/// Spells a name as a variable is spelt: `privateKey` becomes `PRIVATE_KEY`.
 fn in_capitals(name: &str) -> String {
     let before = std::iter::once('_').chain(name.chars());
     let gap = |before: char, c: char| (before.is_ascii_lowercase() && c.is_ascii_uppercase()).then_some('_');

@@ -16,7 +16,7 @@ use crate::{
     files,
 };
 
-/// Lists such files, in the syntax of `.gitignore`.
+/// This file lists such files, in the syntax of `.gitignore`.
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
 pub(super) struct Copies(BTreeSet<PathBuf>);
@@ -60,7 +60,7 @@ impl Worktree {
     }
 }
 
-/// The files of the user's checkout that the settings ask for.
+/// Returns the files of the user's checkout that the settings ask for.
 pub(crate) fn wanted_copies(site: &Site) -> Result<BTreeSet<PathBuf>> {
     let untracked = || Git::plumbing(&site.checkout).with_pathspec_magic().args(["ls-files", "-z", "--others"]);
     let mut paths = BTreeSet::new();
@@ -77,13 +77,13 @@ pub(crate) fn wanted_copies(site: &Site) -> Result<BTreeSet<PathBuf>> {
     Ok(paths)
 }
 
-/// The pattern and what lies under it, with only `*` as a wildcard.
+/// Returns the pattern and what lies under it, with only `*` as a wildcard.
 fn pathspecs(pattern: PathPattern) -> [String; 2] {
     let glob = pattern.as_str().trim_end_matches('/').replace('\\', "\\\\").replace('[', "\\[").replace('?', "\\?");
     [format!(":(glob){glob}"), format!(":(glob){glob}/**")]
 }
 
-/// A link to a file is copied as that file, so that an agent's edit cannot reach the original.
+/// Copies one file. A link to a file is copied as that file, so that an agent's edit cannot reach the original.
 fn copy(from: &Path, to: &Path) -> Result<()> {
     files::remove(to)?;
     if let Some(parent) = to.parent() {

@@ -20,12 +20,13 @@ use crate::{
 pub(super) struct Staged {
     pub added: Vec<PathBuf>,
     pub removed: Vec<PathBuf>,
-    /// Each submodule that it has moved.
+    /// Each submodule that the agent has moved.
     pub moved: Vec<PathBuf>,
 }
 
 impl Worktree {
-    /// Ask before Woodward's own index changes. An index that the agent has broken stages nothing.
+    /// Returns what the agent has staged. Call this before Woodward's own index changes. An index that the agent has
+    /// broken stages nothing.
     pub(super) fn staged(&self, attempt: &SlotAttempt) -> Result<Staged> {
         let mut staged = Staged::default();
         // The agent's index began as a copy, with the same time.
@@ -58,7 +59,8 @@ impl Worktree {
         Ok(())
     }
 
-    /// The wanted files that `tree` has as they were at the start, though a stash or a branch of the agent's changes them.
+    /// Returns the wanted files that `tree` has as they were at the start, though a stash or a branch of the agent's
+    /// changes them.
     pub(super) fn set_aside(
         &self,
         attempt: &SlotAttempt,
@@ -91,7 +93,7 @@ impl Worktree {
         Ok(found)
     }
 
-    /// The agent's own commits that a stash, a branch or another worktree holds, and its HEAD does not.
+    /// Returns the agent's own commits that a stash, a branch or another worktree holds, and its HEAD does not.
     fn stray_commits(&self) -> Result<Vec<String>> {
         let list =
             |args: &[&str]| Ok::<_, crate::GitError>(self.ask_private_git()?.args(args).text().unwrap_or_default());

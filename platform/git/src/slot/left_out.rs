@@ -31,14 +31,14 @@ struct LeftOutPath {
 }
 
 impl Worktree {
-    /// The tree of the worktree's files, and what it had to leave out, which is kept under a ref of its own. Ignored
-    /// files count only where `wanted` names them.
+    /// Returns the tree of the worktree's files, and what it had to leave out, which is kept under a ref of its own.
+    /// Ignored files count only where `wanted` names them.
     pub fn write_work(&self, attempt: &SlotAttempt, wanted: &[PathPattern]) -> Result<(Oid, Vec<LeftOut>)> {
         let repo = &self.place.repo;
         let (before, staged) = (self.submodule_commits()?, self.staged(attempt)?);
         self.dissolve_submodules(&before)?;
         self.untrack(&staged.removed)?;
-        let mut findings = self.take_wanted_furniture(wanted)?;
+        let mut findings = self.take_wanted_own_files(wanted)?;
         let mut tree = self.write_tree()?;
         // `git add --force` asks for an ignored file as plainly as naming it does.
         let forced = staged.added.iter().filter(|path| !any_covers(wanted, &path_text(path)));
@@ -89,8 +89,9 @@ impl Worktree {
         Ok(())
     }
 
-    /// A file that `setup` made is work if it is asked for by name, as a lock file may be. A copy of the user's never is.
-    fn take_wanted_furniture(&self, wanted: &[PathPattern]) -> Result<Vec<LeftOutPath>> {
+    /// Takes in the worktree's own files that are wanted. A file that `setup` made is work if it is asked for by name,
+    /// as a lock file may be. A copy of the user's never is.
+    fn take_wanted_own_files(&self, wanted: &[PathPattern]) -> Result<Vec<LeftOutPath>> {
         let (own_files, mut findings) = (self.own_files()?, Vec::new());
         for pattern in wanted {
             let file = Path::new(pattern.as_str());
@@ -144,7 +145,7 @@ impl Worktree {
         Ok(findings)
     }
 
-    /// Where Woodward's index has each submodule.
+    /// Returns where Woodward's index has each submodule.
     fn submodule_commits(&self) -> Result<Vec<(PathBuf, Oid)>> {
         // Most projects have none, and this look costs less than a process.
         let index = fs::read(self.own_index()).at(&self.own_index())?;
@@ -160,7 +161,7 @@ impl Worktree {
         Ok(submodules.collect())
     }
 
-    /// Whether the submodule's own remote has the commit, on a branch or under a tag.
+    /// Returns whether the submodule's own remote has the commit, on a branch or under a tag.
     fn is_published(&self, submodule: &Path, commit: &Oid) -> Result<bool> {
         let git = || self.private_git(submodule).map(Git::without_hooks);
         if git()?.args(["rev-list", "-n1", commit.as_str(), "--not", "--remotes", "--"]).bytes()?.is_empty() {
@@ -173,7 +174,7 @@ impl Worktree {
         Ok(!tags.is_empty() && ask.within(self.place.site.command_timeout).is_ok())
     }
 
-    /// The files that differ from the commit, the deleted ones too, less those that `setup` left.
+    /// Returns the files that differ from the commit, the deleted ones too, less those that `setup` left.
     fn edits_in_submodule(&self, submodule: &Path, commit: Option<&Oid>) -> Result<Vec<PathBuf>> {
         let folder = self.path().join(submodule);
         let git = || self.private_git(submodule).map(Git::without_hooks);
@@ -209,7 +210,7 @@ impl Worktree {
         Ok(edits)
     }
 
-    /// Commits the files, and nothing else, under a ref that never lands. Gives its name.
+    /// Commits the files, and nothing else, under a ref that never lands. Returns the ref's name.
     fn keep(&self, attempt: &SlotAttempt, findings: &[LeftOutPath]) -> Result<Option<String>> {
         let is_storable = |file: &&PathBuf| {
             files::blocking_parent(self.path(), file).is_none()

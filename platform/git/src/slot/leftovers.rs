@@ -62,13 +62,13 @@ impl Listing {
         self.0.get(path).is_some_and(|before| stamp(&root.join(path)) != *before)
     }
 
-    /// Whether nothing has been deleted or edited, as one ticket's patch to an installed package would be.
+    /// Returns whether nothing has been deleted or edited, as one ticket's patch to an installed package would be.
     pub fn is_intact(&self, root: &Path) -> bool {
         self.0.iter().all(|(path, before)| stamp(&root.join(path)) == *before)
     }
 }
 
-/// Changes when the file does.
+/// Returns a stamp that changes when the file does.
 fn stamp(path: &Path) -> String {
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() => "folder".to_owned(),
@@ -81,17 +81,17 @@ fn is_keyed_by_time(path: &Path) -> bool {
     CACHES_KEYED_BY_TIME.iter().any(|name| path.ends_with(name))
 }
 
-/// A folder that declares itself a cache, as Cargo's `target` does. A Python environment may do so too, but what is
-/// installed in it changes results.
+/// Returns whether the folder declares itself a cache, as Cargo's `target` does. A Python environment may do so too,
+/// but what is installed in it changes results.
 pub(super) fn is_cache(folder: &Path) -> bool {
     files::exists(&folder.join("CACHEDIR.TAG")) && !files::exists(&folder.join("pyvenv.cfg"))
 }
 
 impl Worktree {
-    /// A folder with no tracked file in it is given as a whole.
+    /// Lists the untracked paths. A folder with no tracked file in it is given as a whole.
     fn untracked(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
         let paths = self.git().args(["ls-files", "-z", "--others", "--directory"]).args(options).paths()?;
-        // Without its closing slash, which would make a link to a folder pass for the folder.
+        // The path is given without its closing slash, which would make a link to a folder pass for the folder.
         Ok(paths.iter().map(|path| path.components().collect()).collect())
     }
 
@@ -121,7 +121,7 @@ impl Worktree {
         leftovers.iter().try_for_each(|path| self.sweep(path, kept).map(drop))
     }
 
-    /// Whether anything stays.
+    /// Removes the leftovers under the path, and returns whether anything stays.
     fn sweep(&self, path: &Path, kept: &Listing) -> Result<bool> {
         let full = self.path().join(path);
         let mut stays = kept.contains(path);

@@ -1,4 +1,5 @@
-//! What is known of a slot. It is kept beside the worktree, so that it outlives a crash and no agent stumbles on it.
+//! What is known of a slot. The marker is kept beside the worktree, so that it outlives a crash and no agent stumbles
+//! on it.
 
 use std::{collections::BTreeSet, fs, io, path::PathBuf};
 
@@ -12,7 +13,7 @@ use crate::{Result, error::At, files};
 pub(crate) struct Marker {
     /// The ticket whose ignored files the worktree may hold.
     pub ticket: Option<TicketId>,
-    /// Present while the worktree may hold work that nothing else does.
+    /// The attempt is present while the worktree may hold work that nothing else does.
     pub attempt: Option<SlotAttempt>,
     /// What the last whole setup was made from.
     pub setup: Option<SetupInputs>,
@@ -25,16 +26,16 @@ pub(crate) struct Marker {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SlotAttempt {
     pub ticket: TicketId,
-    /// The logged work from which it began.
+    /// The logged work from which the attempt began.
     pub from: Option<Work>,
     pub base: Oid,
     /// What the worktree held at its start, after any rebase.
     pub start_tree: Oid,
     pub conflicts: Vec<String>,
-    /// The files that somebody else's commits on the ticket's branch added to its start.
+    /// The files that somebody else's commits on the ticket's branch added to the attempt's start.
     #[serde(default)]
     pub taken_in: Vec<String>,
-    /// Where Woodward last saw or put the ticket's branch. It may move the branch from there, and lose nothing.
+    /// Where Woodward last saw or put the ticket's branch. Woodward may move the branch from there, and lose nothing.
     pub branch_at: Option<Oid>,
     /// The tree that Woodward last put on that branch.
     pub saved_tree: Option<Oid>,
@@ -47,7 +48,7 @@ impl SlotLocation {
         self.beside("json")
     }
 
-    /// A slot with a garbled marker, or with no folder, is taken as new.
+    /// Reads the slot's marker. A slot with a garbled marker, or with no folder, is taken as new.
     pub fn marker(&self) -> Result<Marker> {
         let file = self.marker_file();
         match fs::read(&file) {

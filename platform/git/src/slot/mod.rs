@@ -90,7 +90,7 @@ impl SlotLocation {
         Ok(Self { repo: repo.clone(), site: site.clone(), path: folder.join(name), config: Arc::default() })
     }
 
-    /// The user's git settings, as they were when first asked for.
+    /// Returns the user's git settings, as they were when first asked for.
     pub fn config(&self) -> Result<&Config> {
         match self.config.get() {
             Some(config) => Ok(config),
@@ -98,7 +98,7 @@ impl SlotLocation {
         }
     }
 
-    /// A file of Woodward's own about this slot, outside the worktree.
+    /// Returns a file of Woodward's own about this slot, outside the worktree.
     pub fn beside(&self, extension: &str) -> PathBuf {
         self.path.with_extension(extension)
     }
@@ -208,12 +208,12 @@ impl SlotLocation {
     }
 }
 
-/// Whether Woodward made this folder. `worktree_dir` may be a place where the user keeps worktrees too.
+/// Returns whether Woodward made this folder. `worktree_dir` may be a place where the user keeps worktrees too.
 pub(crate) fn is_slot(root: &Path) -> bool {
     files::exists(&root.with_added_extension(LOCK_EXTENSION))
 }
 
-/// The git folder that the user's repository has for this slot, if it is one.
+/// Returns the git folder that the user's repository has for this slot, if it is one.
 pub(crate) fn real_git_dir(root: &Path) -> Option<PathBuf> {
     files::read_pointer(&root.with_added_extension(POINTER_EXTENSION), "").filter(|_| is_slot(root))
 }
@@ -231,19 +231,19 @@ impl Worktree {
         self.git_dir.join("woodward-index")
     }
 
-    /// Git on this worktree's files, with Woodward's own index.
+    /// Prepares git on this worktree's files, with Woodward's own index.
     pub fn git(&self) -> Git {
         let git = SETTINGS.iter().fold(Git::plumbing(self.path()), Git::config);
         let git = self.filters.iter().fold(git, Git::config);
         git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", self.path()).env("GIT_INDEX_FILE", self.own_index())
     }
 
-    /// Git as an agent runs it, in this folder of the worktree.
+    /// Prepares git as an agent runs it, in this folder of the worktree.
     pub fn private_git(&self, folder: &Path) -> Result<Git> {
         Git::confined(&self.path().join(folder), self.place.sandbox().as_ref())
     }
 
-    /// As [`Self::private_git`], at the root and for an answer that Woodward reads.
+    /// Works as [`Self::private_git`] does, at the root and for an answer that Woodward reads.
     pub fn ask_private_git(&self) -> Result<Git> {
         self.private_git(Path::new("")).map(Git::without_hooks)
     }

@@ -6,18 +6,20 @@ use serde_json::Value;
 
 use crate::files;
 
-/// What an agent adds to such a folder is no part of its work, whatever `.gitignore` says.
+/// Returns whether the folder holds installed packages. What an agent adds to such a folder is no part of its work,
+/// whatever `.gitignore` says.
 pub(super) fn is_package_store(folder: &Path) -> bool {
     ["node_modules", "vendor/bundle"].iter().any(|name| folder.ends_with(name))
         || files::exists(&folder.join("pyvenv.cfg"))
 }
 
-/// Whether the folder serves another tree with the same manifests.
+/// Returns whether the folder serves another tree with the same manifests.
 pub(super) fn is_reusable(folder: &Path) -> bool {
     files::is_folder(folder) && is_package_store(folder) && !holds_copy_of_sources(folder)
 }
 
-/// Generators and bundlers put what they make of the sources beside the packages, as in `node_modules/.prisma`.
+/// Returns whether the path holds something that was made from the sources. Generators and bundlers put what they make
+/// of the sources beside the packages, as in `node_modules/.prisma`.
 pub(super) fn is_generated(root: &Path, path: &Path) -> bool {
     const PACKAGE_MANAGERS_OWN: [&str; 5] = [".bin", ".bun", ".deno", ".pnpm", ".store"];
     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -27,7 +29,8 @@ pub(super) fn is_generated(root: &Path, path: &Path) -> bool {
         && files::is_folder(&root.join(path))
 }
 
-/// `pip install .` copies the sources into the environment, and says so in `direct_url.json`.
+/// Returns whether the environment holds a copy of the project's sources. `pip install .` copies the sources into the
+/// environment, and says so in `direct_url.json`.
 fn holds_copy_of_sources(environment: &Path) -> bool {
     let pythons = files::children(environment, Path::new("lib"));
     let mut packages = pythons.iter().flat_map(|python| files::children(environment, &python.join("site-packages")));

@@ -1,5 +1,5 @@
-//! The git folder that commands in a worktree see. It borrows the user's objects and copies the refs and settings, so
-//! every git command works there and none reaches the user's repository.
+//! The git folder that commands in a worktree see. The folder borrows the user's objects and copies the refs and
+//! settings, so every git command works there and none reaches the user's repository.
 //!
 //! Anything may have been written to it. Outside the sandbox Woodward never runs git on it, and follows no link in it.
 
@@ -39,7 +39,8 @@ const LEFT_BEHIND: [&str; 12] = [
     "include",
     "sendemail.",
 ];
-/// Taken from the user's other files too, where a condition on the real folder's place may have chosen them.
+/// These keys are taken from the user's other files too, where a condition on the real folder's place may have chosen
+/// them.
 const FROM_ANY_FILE: [&str; 3] = ["author.", "committer.", "user."];
 /// The keys for signing are hidden, and no commit made here lands.
 const OWN_SETTINGS: [(&str, &str); 5] = [
@@ -53,7 +54,7 @@ const LENT_REFS: [&str; 3] = ["refs/heads", "refs/remotes", "refs/tags"];
 /// Git shows this in its error.
 const NO_PUSH: &str = "/dev/null/Woodward lands the work; nothing is pushed from a worktree";
 
-/// A repository to lend: the ticket's own, or a submodule's.
+/// The repository from which a private git folder is made: the ticket's own, or a submodule's.
 pub(super) struct PrivateGitSource<'a> {
     /// The folder that holds the real objects and refs.
     pub real: &'a Path,
@@ -72,7 +73,7 @@ impl SlotLocation {
 
 impl Worktree {
     /// Makes the private folder anew, with HEAD at the commit and with Woodward's index.
-    pub(super) fn lend_git(&self, head: &Oid) -> Result<()> {
+    pub(super) fn make_private_git(&self, head: &Oid) -> Result<()> {
         let (repo, private) = (&self.place.repo, self.place.private_git_dir());
         files::remove(&private)?;
         let config = self.place.config()?;
@@ -85,7 +86,7 @@ impl Worktree {
     pub(super) fn rewind_private_git(&self, head: &Oid) -> Result<()> {
         let private = self.place.private_git_dir();
         if !["objects", "refs"].iter().all(|name| files::is_folder(&private.join(name))) {
-            return self.lend_git(head);
+            return self.make_private_git(head);
         }
         for name in ["HEAD.lock", "index.lock"] {
             files::remove(&private.join(name))?;
@@ -103,7 +104,7 @@ impl Worktree {
     }
 
     /// Has the private git ignore what setup made and what was copied in, so that an agent takes none of it for work.
-    pub(super) fn hide_furniture(&self, set_up: &Listing, copied: &BTreeSet<String>) -> Result<()> {
+    pub(super) fn hide_own_files(&self, set_up: &Listing, copied: &BTreeSet<String>) -> Result<()> {
         let info = self.place.private_git_dir().join("info");
         let paths: Vec<_> = set_up.outermost().map(path_text).chain(copied.iter().cloned()).collect();
         if paths.is_empty() || !files::is_folder(&info) {
@@ -123,7 +124,7 @@ impl Worktree {
 }
 
 impl PrivateGitSource<'_> {
-    /// The private folder must not exist.
+    /// Makes the private folder, which must not exist yet.
     pub fn make(self, head: &Oid, index: &Path) -> Result<()> {
         let Self { real, config, git, root, private } = self;
         for folder in ["objects/info", "refs/heads", "info", "hooks"].map(|name| private.join(name)) {
@@ -154,7 +155,7 @@ impl PrivateGitSource<'_> {
     }
 }
 
-/// git-crypt looks for its keys in each worktree's own git folder.
+/// Shares git-crypt's keys, which git-crypt looks for in each worktree's own git folder.
 pub(super) fn share_keys(real: &Path, git_dir: &Path) -> Result<()> {
     let (keys, link) = (real.join("git-crypt"), git_dir.join("git-crypt"));
     if keys.is_dir() && !files::exists(&link) { symlink(keys, &link).at(&link) } else { Ok(()) }

@@ -16,9 +16,9 @@ use crate::{
 pub(crate) struct SlotContents {
     pub head: Oid,
     pub tree: Oid,
-    /// For an author. It is recorded once the files are in place.
+    /// An author's attempt. It is recorded once the files are in place.
     pub attempt: Option<SlotAttempt>,
-    /// For checks and deploys, which must not meet anything that setup built from another tree.
+    /// This is set for checks and deploys, which must not meet anything that setup built from another tree.
     pub needs_own_setup: bool,
 }
 
@@ -68,7 +68,7 @@ impl SlotLocation {
 
         worktree.set_head(&contents.head)?;
         worktree.write_files(&contents.tree, lock)?;
-        worktree.lend_git(&contents.head)?;
+        worktree.make_private_git(&contents.head)?;
         if !is_new {
             let keeps_ignored = ticket.is_some() && ticket == before.ticket.as_ref();
             worktree.remove_leftovers(&kept, keeps_ignored)?;
@@ -88,7 +88,7 @@ impl SlotLocation {
             }
         })?;
         worktree.copy_in(&copies, &before.copied)?;
-        worktree.hide_furniture(&kept, &copies.names())?;
+        worktree.hide_own_files(&kept, &copies.names())?;
         Ok((worktree, needs_setup.then_some(DueSetup { setup_inputs, removed_products })))
     }
 }

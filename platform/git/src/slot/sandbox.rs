@@ -15,7 +15,7 @@ use crate::{
 const TRUSTED_FILTERS: [&str; 2] = ["git-crypt", "git-lfs"];
 
 impl SlotLocation {
-    /// None where the user has turned the sandbox off.
+    /// Returns the slot's sandbox, or none where the user has turned the sandbox off.
     pub fn sandbox(&self) -> Option<Sandbox> {
         let mut sandbox = Sandbox::from_settings(self.site.sandbox.clone()?);
         // A remote's address may have a token in it.
@@ -26,8 +26,8 @@ impl SlotLocation {
         Some(sandbox)
     }
 
-    /// The settings that have git start the user's filters in the sandbox. One may name a script in the worktree, which
-    /// an agent can rewrite.
+    /// Returns the settings that have git start the user's filters in the sandbox. A filter may name a script in the
+    /// worktree, which an agent can rewrite.
     pub(super) fn confined_filters(&self, config: &Config) -> Result<Vec<String>> {
         let needs_sandbox = |ConfigEntry { key, value, .. }: &&ConfigEntry| {
             let is_filter = [".clean", ".process", ".smudge"].iter().any(|name| key.ends_with(name));

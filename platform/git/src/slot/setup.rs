@@ -55,7 +55,7 @@ const MANIFEST_ENDINGS: [&str; 7] = [".lock", ".lockb", ".lockfile", "-lock.json
 #[derive(Debug, Clone)]
 pub(crate) struct DueSetup {
     pub setup_inputs: SetupInputs,
-    /// Present where an earlier setup's packages are still there: what else it had made, which was removed.
+    /// Where an earlier setup's packages are still there, this lists what else that setup had made, which was removed.
     pub removed_products: Option<Vec<PathBuf>>,
 }
 
@@ -63,7 +63,7 @@ pub(crate) struct DueSetup {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SetUp {
     Whole,
-    /// It passed only without the ticket's work. An agent may begin, and setup is due again next time.
+    /// Setup passed only without the ticket's work. An agent may begin, and setup is due again next time.
     FromBase,
     Failed,
 }
@@ -113,7 +113,7 @@ impl SlotLocation {
         self.beside("setup")
     }
 
-    /// The untracked files and folders that were there when setup had ended.
+    /// Returns the untracked files and folders that were there when setup had ended.
     pub(super) fn setup_leftovers(&self) -> Result<Listing> {
         match fs::read(self.setup_listing()) {
             Ok(bytes) => Ok(Listing::parse(&bytes)),
@@ -134,7 +134,7 @@ impl Worktree {
         self.check_out(tree, lock)?;
         let copied = place.marker()?.copied;
         let listing = self.list_untracked(&copied)?;
-        self.hide_furniture(&listing, &copied)?;
+        self.hide_own_files(&listing, &copied)?;
         files::write_durably(&place.setup_listing(), &listing.to_bytes())?;
         place.update_marker(|marker| {
             marker.setup = (how == SetUp::Whole).then(|| setup_inputs.clone());

@@ -55,8 +55,8 @@ impl Worktree {
         })
     }
 
-    /// The files that differ from Woodward's index and may be committed. It takes no lock, and changes nothing in
-    /// the worktree.
+    /// Returns the files that differ from Woodward's index and may be committed. The look takes no lock, and changes
+    /// nothing in the worktree.
     pub fn changed_files(&self) -> Result<BTreeSet<PathBuf>> {
         let listing =
             self.git().args(["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"]).bytes()?;
@@ -83,14 +83,14 @@ impl Worktree {
         Ok(changed)
     }
 
-    /// Whether it is another worktree of this very repository, as agents make for their helpers.
+    /// Returns whether the folder is another worktree of this very repository, as agents make for their helpers.
     fn is_sibling(&self, repository: &Path) -> bool {
         let git_dir = files::read_pointer(&self.path().join(repository).join(".git"), "gitdir: ");
         git_dir.is_some_and(|git_dir| git_dir.starts_with(self.place.private_git_dir().join("worktrees")))
     }
 
-    /// The files of a nested repository, such as a scaffolder makes, as if it were a plain folder. Git would record it as
-    /// a pointer to a commit that nobody else has, and looks inside only if the index has a file there.
+    /// Returns the files of a nested repository, such as a scaffolder makes, as if it were a plain folder. Git would
+    /// record it as a pointer to a commit that nobody else has, and looks inside only if the index has a file there.
     fn files_in(&self, repository: &Path) -> Result<Vec<PathBuf>> {
         let (index, stand_in) = (ScratchIndex::new(&self.place.repo)?, self.place.repo.write_file(Vec::new())?);
         let git = || self.git().env("GIT_INDEX_FILE", &index.0);

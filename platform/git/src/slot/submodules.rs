@@ -1,6 +1,7 @@
 //! Fills a slot's submodules, and writes nothing to the configuration that it shares with the user.
 //!
-//! Each has a real git folder, which only Woodward uses, and is then lent a private one, as the worktree itself is.
+//! Each submodule has a real git folder, which only Woodward uses, and is then given a private one, as the worktree
+//! itself is.
 
 use std::{
     collections::BTreeMap,
@@ -127,7 +128,7 @@ impl Worktree {
         self.fill_submodules(&self.place.setup_leftovers()?, lock)
     }
 
-    /// The path of each submodule that `.gitmodules` declares, by its name.
+    /// Returns the path of each submodule that `.gitmodules` declares, by its name.
     pub(super) fn submodule_paths(&self) -> Result<BTreeMap<String, String>> {
         if !self.path().join(".gitmodules").is_file() {
             return Ok(BTreeMap::new());
@@ -136,7 +137,7 @@ impl Worktree {
     }
 }
 
-/// One setting of every submodule, from a `git config` command.
+/// Returns one setting of every submodule, from a `git config` command.
 fn by_name(config: Git, key: &str) -> Result<BTreeMap<String, String>> {
     let (_, listing) = config.args(["-z", "--get-regexp", &format!(r"^submodule\..*\.{key}$")]).answer()?;
     let settings = fields(&listing).map(lossy).filter_map(|setting| {

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl SlotAttempt {
-    /// The tree as one commit on the base. Unchanged work keeps its commit.
+    /// Returns the tree as one commit on the base. Unchanged work keeps its commit.
     pub(super) fn commit(&self, repo: &Repo, tree: &Oid) -> Result<Work> {
         match &self.from {
             Some(work) if work.base == self.base && work.tree == *tree => Ok(work.clone()),

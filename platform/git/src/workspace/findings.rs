@@ -22,7 +22,7 @@ const MAX_TEXT_BYTES: u64 = 32 << 20;
 /// Where the system gives up on a chain of links.
 const MAX_LINKS: u32 = 40;
 
-/// `differences` are those of the work from its base.
+/// Gathers the facts about the saved work. `differences` are those of the work from its base.
 pub(super) fn describe(
     worktree: &Worktree,
     attempt: &SlotAttempt,
@@ -78,7 +78,7 @@ pub(super) fn describe(
     })
 }
 
-/// The files in which an earlier attempt left conflict markers.
+/// Returns the files in which an earlier attempt left conflict markers.
 pub(super) fn unresolved_in(repo: &Repo, work: &Work) -> Result<Vec<String>> {
     let search = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=d", "--no-textconv"];
     let paths =
@@ -86,7 +86,8 @@ pub(super) fn unresolved_in(repo: &Repo, work: &Work) -> Result<Vec<String>> {
     Ok(paths.iter().map(|path| path_text(path)).collect())
 }
 
-/// Asks the tree, since an ignored memory bank is on disk but would never land.
+/// Returns whether the memory bank has the ticket's entry. The tree is asked, since an ignored memory bank is on disk
+/// but would never land.
 fn has_memory_entry(worktree: &Worktree, work: &Work, ticket: &TicketId) -> Result<bool> {
     if !files::exists(&worktree.path().join(MEMORY_BANK)) {
         return Ok(false);
@@ -95,8 +96,8 @@ fn has_memory_entry(worktree: &Worktree, work: &Work, ticket: &TicketId) -> Resu
     Ok(text.is_some_and(|text| memory::has_entry(&lossy(&text), ticket)))
 }
 
-/// Whether following the link, and any link on its way, ever leaves the worktree or enters `.git`. An absolute link
-/// does, even to a file in this worktree: in every other checkout it leads out.
+/// Returns whether following the link, and any link on its way, ever leaves the worktree or enters `.git`. An absolute
+/// link does, even to a file in this worktree: in every other checkout it leads out.
 fn escapes(root: &Path, link: &Path) -> bool {
     let mut reached = PathBuf::new();
     let mut ahead = link.to_owned();
@@ -122,21 +123,22 @@ fn escapes(root: &Path, link: &Path) -> bool {
     }
 }
 
-/// Whether the claim, or the claim less a note at its end, names something that exists or that the change deleted.
+/// Returns whether the claim, or the claim less a note at its end, names something that exists or that the change
+/// deleted.
 fn is_real_artifact(claim: &str, roots: &[PathBuf; 2], changes: &[Change]) -> bool {
     claimed_paths(claim, roots).any(|pattern| {
         files::exists(&roots[0].join(pattern.as_str())) || changes.iter().any(|change| pattern.covers(&change.path))
     })
 }
 
-/// The plain files that the claims name.
+/// Returns the plain files that the claims name.
 pub(super) fn claimed_files(worktree: &Worktree, claimed: &[String]) -> Vec<PathPattern> {
     let roots = roots(worktree);
     let paths = claimed.iter().flat_map(|claim| claimed_paths(claim, &roots));
     paths.filter(|path| roots[0].join(path.as_str()).is_file()).collect()
 }
 
-/// The worktree's real path, and the one that its agent was given.
+/// Returns the worktree's real path, and the one that its agent was given.
 fn roots(worktree: &Worktree) -> [PathBuf; 2] {
     let root = worktree.path();
     [root.to_owned(), worktree.place.site.worktree_dir.join(root.file_name().unwrap_or_default())]

@@ -37,9 +37,9 @@ pub enum Start<'a> {
     /// `rebase`, the work is merged onto that tip, and with it what others committed on the ticket's branch. Files that a
     /// crashed attempt on the same work left are kept.
     Author { ticket: &'a TicketId, work: Option<&'a Work>, rebase: bool },
-    /// As for an author, but only the base changes: no gate and no review follows.
+    /// The worktree is prepared as for an author, but only the base changes: no gate and no review follows.
     Rebase { ticket: &'a TicketId, work: Option<&'a Work> },
-    /// As for an author, but what is changed is thrown away.
+    /// The worktree is prepared as for an author, but what is changed is thrown away.
     Read { work: Option<&'a Work> },
     /// HEAD is the commit.
     Check { commit: &'a Oid },
@@ -53,7 +53,7 @@ pub struct Workspace {
     base: Oid,
     start_tree: Oid,
     conflicts: Vec<String>,
-    /// Present when setup was due at the start.
+    /// This is present when setup was due at the start.
     due_setup: Option<DueSetup>,
     /// The worktree holds one commit, as for checks.
     is_commit: bool,
@@ -99,48 +99,49 @@ impl Workspace {
         &self.path
     }
 
-    /// What confines the commands that run here. None where the user has turned the sandbox off.
+    /// Returns what confines the commands that run here. Returns none where the user has turned the sandbox off.
     pub fn sandbox(&self) -> Option<Sandbox> {
         self.worktree.place.sandbox()
     }
 
-    /// For a command that runs outside the sandbox, such as a deploy. It may tag and push, and must not meet the git
-    /// settings that a confined `setup` wrote.
+    /// Gives the user's real git folder to a command that runs outside the sandbox, such as a deploy. The command may
+    /// tag and push, and must not meet the git settings that a confined `setup` wrote.
     pub fn share_real_git(&self) -> Result<()> {
         self.worktree.share_real_git()
     }
 
-    /// The commit that HEAD was given.
+    /// Returns the commit that HEAD was given.
     pub fn base(&self) -> &Oid {
         &self.base
     }
 
-    /// The files that were in conflict at the start of this attempt.
+    /// Returns the files that were in conflict at the start of this attempt.
     pub fn conflicts(&self) -> &[String] {
         &self.conflicts
     }
 
-    /// The files that others changed on the ticket's branch, and that this attempt has taken in.
+    /// Returns the files that others changed on the ticket's branch, and that this attempt has taken in.
     pub fn taken_in(&self) -> &[String] {
         self.attempt.as_ref().map_or(&[], |attempt| &attempt.taken_in)
     }
 
-    /// The files that were copied from the user's checkout, such as `.env`.
+    /// Returns the files that were copied from the user's checkout, such as `.env`.
     pub fn copied_files(&self) -> Result<Vec<String>> {
         Ok(self.worktree.place.marker()?.copied.into_iter().collect())
     }
 
-    /// What no snapshot may hold. `variables` are those that an agent gets besides this process's own.
+    /// Returns what no snapshot may hold. `variables` are those that an agent gets besides this process's own.
     pub fn secrets(&self, variables: impl IntoIterator<Item = (String, String)>) -> Result<KnownSecrets> {
         Ok(KnownSecrets::learn(&self.worktree.place.site.checkout, self.copied_files()?, variables))
     }
 
-    /// The files that this attempt has changed so far. It takes no lock, so it never gets in the agent's way.
+    /// Returns the files that this attempt has changed so far. The look takes no lock, so it never gets in the agent's
+    /// way.
     pub fn touched(&self) -> Result<Vec<String>> {
         Ok(self.worktree.changed_files()?.iter().map(|path| path_text(path)).collect())
     }
 
-    /// [`Self::save`], then [`Self::release`].
+    /// Calls [`Self::save`], then [`Self::release`].
     pub fn snapshot(&self, claimed_artifacts: &[String]) -> Result<Snapshot> {
         let snapshot = self.save(claimed_artifacts, &[], &self.secrets([])?)?;
         self.release()?;
@@ -177,7 +178,7 @@ impl Workspace {
         self.worktree.place.update_marker(|marker| marker.attempt = None).map(drop)
     }
 
-    /// The worktree, with whatever the agent did to its `.git` mended.
+    /// Opens the worktree again, and mends whatever the agent did to its `.git`.
     fn reopen(&self) -> Result<(Worktree, &SlotAttempt, FileLock)> {
         let place = &self.worktree.place;
         let attempt = self.attempt.as_ref().filter(|_| files::is_folder(&place.path));

@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Repo {
-    /// The tip of the ticket's branch, if Woodward did not make it and the target lacks it.
+    /// Returns the tip of the ticket's branch, if Woodward did not make it and the target lacks it.
     pub fn outside_commit(&self, ticket: &TicketId, target: &str) -> Result<Option<Oid>> {
         let list = ["for-each-ref", "--format=%(objectname) %(committeremail:trim)", &branch_ref(&ticket.branch())];
         let listing = self.git().args(list).text()?;
@@ -25,7 +25,7 @@ impl Repo {
         Ok((!self.contains(target, &tip)?).then_some(tip))
     }
 
-    /// Where Woodward last put the branch. The reflog knows that after an amend or a rebase too.
+    /// Returns where Woodward last put the branch. The reflog knows that after an amend or a rebase too.
     fn last_own_commit(&self, ticket: &TicketId) -> Result<Option<Oid>> {
         let walk = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %ce"];
         let listing = self.git().args(walk).args([&branch_ref(&ticket.branch()), "--"]).text()?;

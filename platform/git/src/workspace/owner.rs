@@ -4,7 +4,7 @@ use std::{fs, os::unix::ffi::OsStrExt, path::Path};
 
 use crate::{GitError, Repo, Result, error::At, files};
 
-/// Names the git folder of the repository.
+/// This file names the git folder of the repository.
 const OWNER_FILE: &str = "woodward.owner";
 
 /// Takes the folder for this repository, unless another one still has it.
@@ -20,7 +20,7 @@ pub fn claim_worktree_dir(repo: &Repo, folder: &Path) -> Result<()> {
     }
 }
 
-/// Call it once the last worktree is gone.
+/// Gives the folder up. Call this once the last worktree is gone.
 pub(super) fn release(folder: &Path) -> Result<()> {
     files::remove(&folder.join(OWNER_FILE))
 }

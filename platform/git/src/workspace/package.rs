@@ -10,13 +10,14 @@ struct Manifest {
     scripts: BTreeMap<String, String>,
 }
 
-/// None if the file is not text, so that nothing can be said of it.
+/// Returns the file's scripts, or none if the file is not text, so that nothing can be said of it.
 fn scripts(bytes: Option<&[u8]>) -> Option<BTreeMap<String, String>> {
     let text = decode_text("package.json", bytes.unwrap_or_default()).ok()?;
     Some(serde_json::from_str::<Manifest>(&text).map(|manifest| manifest.scripts).unwrap_or_default())
 }
 
-/// The scripts that were changed or removed, and those that call them. After an unreadable file, that may be any.
+/// Returns the scripts that were changed or removed, and those that call them. After an unreadable file, that may be
+/// any.
 pub(super) fn edited_scripts(old: Option<&[u8]>, new: Option<&[u8]>) -> Vec<String> {
     let new = scripts(new).unwrap_or_default();
     let Some(mut others) = scripts(old) else { return new.into_keys().collect() };

@@ -32,7 +32,7 @@ pub fn remove_worktrees(repo: &Repo, site: &Site, keep: &[Slot]) -> Result<()> {
     if keep.is_empty() {
         outcome = outcome.and_then(|()| owner::release(&site.worktree_dir));
     }
-    // It goes only if it is empty.
+    // The folder goes only if it is empty.
     let _ = fs::remove_dir(&site.worktree_dir);
     outcome
 }

@@ -30,12 +30,12 @@ struct Screen<'a> {
 /// A tree that may become a commit.
 pub(super) struct Screened {
     pub tree: Oid,
-    /// From the attempt's base.
+    /// The tree's differences from the attempt's base.
     pub differences: Vec<Difference>,
     pub leaks: Vec<Leak>,
 }
 
-/// The worktree's `tree`, with a marker in place of each secret. `named` are the ticket's paths.
+/// Returns the worktree's `tree`, with a marker in place of each secret. `named` are the ticket's paths.
 pub(super) fn without_secrets(
     worktree: &Worktree,
     attempt: &SlotAttempt,
@@ -70,8 +70,8 @@ pub(super) fn without_secrets(
 }
 
 impl Screen<'_> {
-    /// What a push would send: the blob, which a filter may have encrypted, or the file that it points to. None if the
-    /// file in the worktree is clean, which takes no process to learn.
+    /// Returns what a push would send: the blob, which a filter may have encrypted, or the file that it points to.
+    /// Returns none if the file in the worktree is clean, which takes no process to learn.
     fn suspect_content(&self, path: &Path, entry: &TreeEntry) -> Result<Option<Vec<u8>>> {
         let file = self.worktree.path().join(path);
         if file.metadata().is_ok_and(|found| found.len() > MAX_FILE_BYTES) {
@@ -85,7 +85,8 @@ impl Screen<'_> {
         Ok(if blob.as_ref().is_some_and(|blob| blob.starts_with(LFS_POINTER)) { on_disk } else { blob })
     }
 
-    /// What the target holds is no secret. A key may also be one that the ticket asks for, now or in an earlier attempt.
+    /// Returns whether the secret may stay. What the target holds is no secret. A key may also be one that the ticket
+    /// asks for, now or in an earlier attempt.
     fn allows(&mut self, path: &str, content: &[u8], sighting: &SecretMatch) -> Result<bool> {
         let (attempt, repo) = (self.attempt, &self.worktree.place.repo);
         if sighting.what == Leaked::PrivateKey {
@@ -108,7 +109,7 @@ impl Screen<'_> {
     }
 }
 
-/// The text goes through stdin, since other users can read a command line.
+/// Returns whether the tree holds the text. The text goes through stdin, since other users can read a command line.
 fn holds(repo: &Repo, tree: &Oid, path: Option<&str>, text: &[u8]) -> Result<bool> {
     let search = ["grep", "--quiet", "--fixed-strings", "--no-recurse-submodules", "-f", "-", tree.as_str(), "--"];
     Ok(repo.git().args(search).args(path).input(text).answer()?.0)

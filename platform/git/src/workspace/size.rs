@@ -46,7 +46,8 @@ pub(super) fn measure(worktree: &Worktree, differences: &[Difference], changes: 
 }
 
 impl Repo {
-    /// The snapshot less the files that this attempt has taken past the limit, which stay on a ref of this clone.
+    /// Returns the snapshot less the files that this attempt has taken past the limit, which stay on a ref of this
+    /// clone.
     pub fn without_large_files(&self, ticket: &TicketId, mut snapshot: Snapshot, limit: u64) -> Result<Snapshot> {
         let is_large = |change: &mut Change| change.touched && change.outgrows(limit);
         let large: Vec<_> = snapshot.changes.extract_if(.., is_large).collect();

@@ -28,14 +28,15 @@ pub enum Denial {
 }
 
 impl Denial {
-    /// A variable's name in the output is only a hint.
+    /// Returns whether the denial is certain. A variable's name in the output is only a hint.
     pub fn is_certain(&self) -> bool {
         !matches!(self, Self::Variable(_))
     }
 }
 
 impl Sandbox {
-    /// A path counts only if this sandbox forbids it and the user's own rights do not.
+    /// Finds in the output what the sandbox denied. A path counts only if this sandbox forbids it and the user's own
+    /// rights do not.
     pub fn denial_in(&self, output: &str) -> Option<Denial> {
         let lines: Vec<_> = output.lines().collect();
         let signs = || (0..lines.len()).filter(|&at| SIGNS.iter().any(|sign| lines[at].to_lowercase().contains(sign)));
@@ -58,7 +59,7 @@ impl Sandbox {
         signs().find_map(denial).or_else(|| self.missed_variable(output))
     }
 
-    /// Whether the file was put in place since these lists were made.
+    /// Returns whether the file was put in place since these lists were made.
     fn is_newer(&self, path: &Path) -> bool {
         let born = path.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.created().ok());
         born.zip(self.made).is_some_and(|(born, made)| born > made)
@@ -100,7 +101,8 @@ fn makes_folder(line: &str) -> bool {
     ["mkdir", "makedirs", "directory", "create_dir"].iter().any(|word| line.contains(word))
 }
 
-/// The absolute paths that a line names after its speaker, as in `/bin/sh: 1: cannot create /a/b: Permission denied`.
+/// Returns the absolute paths that a line names after its speaker, as in `/bin/sh: 1: cannot create /a/b: Permission
+/// denied`.
 fn paths_in(line: &str) -> impl Iterator<Item = PathBuf> {
     let starts = line.match_indices('/').map(|(at, _)| at).filter(|&at| {
         let before = &line[..at];
@@ -121,7 +123,7 @@ fn paths_in(line: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 impl fmt::Display for Denial {
-    /// The cause, and the setting that would allow it.
+    /// Writes the cause, and the setting that would allow it.
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = |path: &Path| match env::home_dir().and_then(|home| path.strip_prefix(home).ok()) {
             Some(inside) => format!("~/{}", inside.display()),

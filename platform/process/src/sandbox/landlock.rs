@@ -52,8 +52,9 @@ pub(super) fn command(sandbox: &Sandbox, program: &OsStr) -> io::Result<Command>
     Ok(command)
 }
 
-/// Root could read any program's variables, load a module or restart the machine, whatever Landlock says. It keeps only
-/// what builds need. No `exec` gives the rest back, since Landlock has set `no_new_privs`.
+/// Drops all of root's powers but those that builds need. Root could otherwise read any program's variables, load a
+/// module or restart the machine, whatever Landlock says. No `exec` gives the rest back, since Landlock has set
+/// `no_new_privs`.
 fn drop_powers() -> io::Result<()> {
     let kept = CapabilitySet::CHOWN
         | CapabilitySet::DAC_OVERRIDE
@@ -69,7 +70,7 @@ fn drop_powers() -> io::Result<()> {
     Ok(set_capabilities(None, sets)?)
 }
 
-/// The version of Landlock that is used, or 0 where there is none.
+/// Returns the version of Landlock that is used, or 0 where there is none.
 pub(super) fn version() -> u8 {
     // With nothing to set, this only asks.
     let status = RestrictSelf::default().no_new_privs(false).apply().ok();
@@ -95,7 +96,8 @@ fn rules(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
         .add_rules(path_beneath_rules(NAME_SERVICES, AccessFs::ResolveUnix))
 }
 
-/// Landlock can only allow. To hide a path, everything beside it and beside each of its parents is allowed.
+/// Allows reading all that is not hidden. Landlock can only allow. To hide a path, everything beside it and beside each
+/// of its parents is allowed.
 fn add_readable(path: &Path, hidden: &[PathBuf], readable: &mut Vec<PathBuf>) {
     if !hidden.iter().any(|hidden| hidden.starts_with(path)) {
         readable.push(path.to_owned());

@@ -123,7 +123,7 @@ const MIXED: [&str; 7] = [
 /// Where Docker and Kubernetes put a container's secrets.
 const MOUNTED: [&str; 2] = ["/run/secrets", "/var/run/secrets"];
 
-/// The logins of Claude Code and Codex, in their usual places and where an agent's own variables move them.
+/// Returns the logins of Claude Code and Codex, in their usual places and where an agent's own variables move them.
 pub fn agent_logins(variables: &BTreeMap<String, String>) -> BTreeSet<PathBuf> {
     let value = |name: &str| variables.get(name).map(PathBuf::from);
     let places = AGENTS.iter().flat_map(|(variable, place, name)| {

@@ -37,19 +37,19 @@ const TEMP_PREFIX: &str = "woodward.";
 pub struct Sandbox {
     /// Where the command may do anything, even to what is hidden.
     pub write: Vec<PathBuf>,
-    /// What it may not read.
+    /// What the command may not read.
     pub hide: Vec<PathBuf>,
-    /// What it may read even so.
+    /// What the command may read even so.
     pub read: Vec<PathBuf>,
-    /// The Unix sockets that it may call, besides those where it may write.
+    /// The Unix sockets that the command may call, besides those where it may write.
     pub sockets: Vec<PathBuf>,
-    /// The variables that it gets although they look like secrets.
+    /// The variables that the command gets although they look like secrets.
     pub env: Vec<String>,
     /// When the lists were made.
     pub made: Option<SystemTime>,
 }
 
-/// A command that starts in the sandbox, if there is one, and then without the secrets among our variables. Its
+/// Returns a command that starts in the sandbox, if there is one, and then without the secrets among our variables. Its
 /// `TMPDIR` lasts as long as the folder that comes with it.
 pub fn command(sandbox: Option<&Sandbox>, program: impl AsRef<OsStr>) -> io::Result<(Command, Option<TempDir>)> {
     match sandbox {
@@ -59,12 +59,13 @@ pub fn command(sandbox: Option<&Sandbox>, program: impl AsRef<OsStr>) -> io::Res
 }
 
 impl Sandbox {
-    /// What every command needs: the usual build caches are writable, and the user's keys and logins are hidden.
+    /// Returns the sandbox that every command needs: the usual build caches are writable, and the user's keys and
+    /// logins are hidden.
     pub fn standard() -> Self {
         Self { write: caches::find(), hide: logins::find(), made: Some(SystemTime::now()), ..Self::default() }
     }
 
-    /// Builds the standard sandbox with the user's settings added. It makes the folders that `write` names.
+    /// Builds the standard sandbox with the user's settings added, and makes the folders that `write` names.
     pub fn from_settings(SandboxSettings { write, read, env, hide }: SandboxSettings) -> Self {
         let mut sandbox = Self { read, env, ..Self::standard() };
         sandbox.hide.extend(hide);
@@ -94,14 +95,14 @@ impl Sandbox {
         }
     }
 
-    /// Those of our variables that the command does not get.
+    /// Returns those of our variables that the command does not get.
     pub fn withheld(&self) -> Vec<OsString> {
         let is_allowed = |name: &OsStr| self.env.iter().any(|allowed| name == OsStr::new(allowed));
         let secrets = env::vars_os().filter(|(name, value)| variables::is_secret(name, value));
         secrets.map(|(name, _)| name).filter(|name| !is_allowed(name)).collect()
     }
 
-    /// The lists as the kernel sees them: only what exists, and by its real path.
+    /// Returns the lists as the kernel sees them: only what exists, and by its real path.
     fn resolved(&self, temp: &Path) -> Self {
         let real = |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>();
         Self {
@@ -131,7 +132,7 @@ impl Sandbox {
     }
 }
 
-/// The folder that a variable names, or else the one at this place in the user's home.
+/// Returns the folder that a variable names, or else the one at this place in the user's home.
 fn folder(variable: &str, in_home: &str) -> Option<PathBuf> {
     let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     named.or_else(|| Some(env::home_dir()?.join(in_home)))

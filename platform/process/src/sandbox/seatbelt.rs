@@ -18,7 +18,7 @@ const START: &str = r#"(version 1)
 (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))
 "#;
 
-/// Each path is a parameter, so that none is read as a part of the profile.
+/// Builds the arguments of `sandbox-exec`. Each path is a parameter, so that none is read as a part of the profile.
 pub(super) fn arguments(sandbox: &Sandbox) -> Vec<OsString> {
     let (mut profile, mut arguments) = (START.to_owned(), Vec::new());
     for (rule, paths) in [

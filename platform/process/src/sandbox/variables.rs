@@ -22,7 +22,7 @@ pub fn is_secret(name: &OsStr, value: &OsStr) -> bool {
         || password_in_url(&value.to_string_lossy()).is_some()
 }
 
-/// The password of the first address in the text that has one.
+/// Returns the password of the first address in the text that has one.
 pub fn password_in_url(text: &str) -> Option<&str> {
     text.split("://").skip(1).find_map(|rest| {
         let authority = rest.split(|c: char| c == '/' || c.is_whitespace()).next()?;
@@ -30,7 +30,7 @@ pub fn password_in_url(text: &str) -> Option<&str> {
     })
 }
 
-/// Whether a tool's settings hold a login.
+/// Returns whether a tool's settings hold a login.
 pub fn mentions_login(settings: &str) -> bool {
     let lowered = settings.to_lowercase();
     ["_auth", "authident", "authorization", "password", "secret", "token"].iter().any(|word| lowered.contains(word))

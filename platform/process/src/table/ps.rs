@@ -17,12 +17,13 @@ pub(crate) fn rows() -> Vec<ProcessRow> {
     ps(&["-A", "-o", COLUMNS]).lines().filter_map(parse_line).collect()
 }
 
-/// `ps` joins the arguments with spaces, so one that holds a space comes back as two.
+/// Returns the process's arguments. `ps` joins the arguments with spaces, so one that holds a space comes back as two.
 pub(crate) fn command_line(pid: u32) -> Vec<OsString> {
     ps(&["-ww", "-o", "command=", "-p", &pid.to_string()]).split_whitespace().map(OsString::from).collect()
 }
 
-/// `ps` prints the environment after the arguments. The count keeps a mere argument from passing for an entry.
+/// Returns whether the process's environment has this entry. `ps` prints the environment after the arguments. The count
+/// keeps a mere argument from passing for an entry.
 pub(crate) fn has_environment_entry(pid: u32, entry: &str) -> bool {
     let count = |flags| {
         ps(&[flags, "-o", "command=", "-p", &pid.to_string()]).split_whitespace().filter(|word| *word == entry).count()

@@ -33,18 +33,18 @@ fn server(start: &CliStart<'_>) -> Value {
     json!({"mcpServers": {SERVER: {"command": start.woodward, "args": ["mcp"], "env": env, "alwaysLoad": true}}})
 }
 
-/// One key that Claude Code does not accept makes it drop all of this in silence.
+/// Builds the settings. One key that Claude Code does not accept makes it drop all of them in silence.
 fn settings(start: &CliStart<'_>) -> Value {
     let program = shlex::try_quote(start.woodward).unwrap_or_default();
     // Only exit code 2 denies, so a hook that cannot start or that crashes is made to give it too.
     let hook = json!({"type": "command", "command": format!("{program} hook || exit 2")});
     let mut settings = json!({
         "hooks": {"PreToolUse": [{"matcher": format!("{SHELL_TOOL}|{}", WRITE_TOOLS.join("|")), "hooks": [hook]}]},
-        // It would not exit while a background job lives.
+        // Claude Code would not exit while a background job lives.
         "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
     });
     if start.is_confined {
-        // Its own sandbox cannot start in ours.
+        // Claude Code's own sandbox cannot start in ours.
         settings["sandbox"] = json!({"enabled": false});
     }
     settings
@@ -58,7 +58,7 @@ fn read(line: &Value) -> Vec<StreamEvent> {
             let shown = status.map_or("no answer".to_owned(), |status| format!("status {status}"));
             vec![StreamEvent::Retrying(failure(status, &format!("{shown}, {}", text(&line["error"]))))]
         }
-        // Claude Code's own notice of an error, which the result repeats.
+        // This is Claude Code's own notice of an error, which the result repeats.
         ("assistant", _) if line["message"]["model"] == "<synthetic>" => Vec::new(),
         ("assistant", _) => message(&line["message"], line["parent_tool_use_id"].is_null()),
         ("user", _) => {
@@ -79,7 +79,7 @@ fn read(line: &Value) -> Vec<StreamEvent> {
     }
 }
 
-/// What a subagent says is a tool's output to the agent, and so never its report.
+/// Reads an assistant's message. What a subagent says is a tool's output to the agent, and so never its report.
 fn message(message: &Value, is_own: bool) -> Vec<StreamEvent> {
     let usage = Usage {
         input_tokens: sum(
@@ -116,7 +116,7 @@ fn total(result: &Value) -> Usage {
     total.sane()
 }
 
-/// A failure of the API has the subtype `success` too.
+/// Reads how the turn ended. A failure of the API has the subtype `success` too.
 fn ending(result: &Value) -> Ending {
     let errors = items(&result["errors"]).iter().map(text).collect::<Vec<_>>().join("; ");
     let details = result["result"].as_str().unwrap_or(&errors);

@@ -1,4 +1,4 @@
-//! `woodward hook`: Claude Code's PreToolUse hook. It asks the worker, which knows the scope as it stands now.
+//! `woodward hook`: Claude Code's PreToolUse hook. The hook asks the worker, which knows the scope as it stands now.
 
 use std::{io, path::PathBuf, process::ExitCode};
 
@@ -24,7 +24,7 @@ struct ToolInput {
     file_path: Option<PathBuf>,
 }
 
-/// The program behind `woodward hook`. What it cannot judge, it denies.
+/// Runs `woodward hook`, which denies whatever it cannot judge.
 pub fn hook() -> ExitCode {
     match judge() {
         Ok(()) => ExitCode::SUCCESS,

@@ -43,7 +43,8 @@ fn home(confinement: &Confinement<'_>) -> Option<PathBuf> {
     confinement.folder("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-/// It renews its login only under a lock beside it, which it cannot take in the sandbox. So it spends no token there.
+/// Opens Claude Code's keys and login. Claude Code renews its login only under a lock beside the file, which it cannot
+/// take in the sandbox, so it spends no token there.
 fn admit(confinement: &mut Confinement<'_>, program: &'static str) {
     confinement.pass(&KEYS);
     confinement.pass(&["CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"]);
@@ -65,8 +66,9 @@ fn admit(confinement: &mut Confinement<'_>, program: &'static str) {
     }
 }
 
-/// It begins a renewal as it starts, and would exit without waiting for the answer. So it is kept waiting for a prompt
-/// until the file has changed. With no file to watch, it is asked for the plan's limits, which wait for some seconds.
+/// Returns the arguments that renew the login. Claude Code begins a renewal as it starts, and would exit without
+/// waiting for the answer, so it is kept waiting for a prompt until the file has changed. With no file to watch, it is
+/// asked for the plan's limits, which wait for some seconds.
 fn renewal(has_file: bool) -> Vec<&'static str> {
     let quiet = ["--no-session-persistence", "--strict-mcp-config", r#"--settings={"disableAllHooks":true}"#];
     let waiting = ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"];
@@ -77,7 +79,7 @@ fn expiry(login: &Value) -> Option<Timestamp> {
     Timestamp::from_millisecond(login["claudeAiOauth"]["expiresAt"].as_i64()?).ok()
 }
 
-/// A variable as Claude Code sees it, where its settings win over its environment.
+/// Returns a variable as Claude Code sees it, where its settings win over its environment.
 fn setting(confinement: &Confinement<'_>, settings: &[Value], name: &str) -> Option<String> {
     let set = settings.iter().rev().map(|settings| &settings["env"][name]).find(|value| !value.is_null());
     let set = set.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
@@ -101,8 +103,9 @@ fn admit_to_worktree(
     keep_path(confinement, paths.attempt, variables)
 }
 
-/// Each worktree is a project to Claude Code, and other projects' conversations and memory stay closed. A conversation
-/// that is resumed in another worktree goes on in its first one's folder.
+/// Opens the folders of this worktree's conversations. Each worktree is a project to Claude Code, and other projects'
+/// conversations and memory stay closed. A conversation that is resumed in another worktree goes on in its first one's
+/// folder.
 fn keep_conversations(confinement: &mut Confinement<'_>, worktree: &Path) {
     let Some(home) = home(confinement) else { return };
     let worktree = worktree.canonicalize().unwrap_or_else(|_| worktree.to_owned());
@@ -127,8 +130,8 @@ fn project_name(folder: &Path) -> String {
     format!("{name}-{}", digits.iter().rev().collect::<String>())
 }
 
-/// It cannot save a snapshot of the shell, since the user's own sessions run those. So each command gets a login
-/// shell, whose profile may reset `PATH`.
+/// Has each shell command restore `PATH`. Claude Code cannot save a snapshot of the shell, since the user's own
+/// sessions run those. So each command gets a login shell, whose profile may reset `PATH`.
 fn keep_path(confinement: &mut Confinement<'_>, attempt: &AttemptDir, variables: &Variables) -> io::Result<()> {
     let set = variables.iter().rev().find(|(name, _)| name == "PATH").map(|(_, value)| value.clone());
     let mut script = Vec::new();

@@ -21,18 +21,19 @@ pub(crate) trait UsageRecords {
     /// Reads what was recorded for this conversation since the last look.
     fn look(&mut self, id: &str) -> RecordedUsage;
 
-    /// Whether the conversation's record has been found.
+    /// Returns whether the conversation's record has been found.
     fn is_found(&self) -> bool;
 }
 
 /// What the records say so far.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct RecordedUsage {
-    /// The total of the conversation's own thread, as Codex would print it. It waits for a request's tool calls.
+    /// The total of the conversation's own thread, as Codex would print it. This total waits for a request's tool
+    /// calls.
     pub total: Usage,
-    /// The same, as soon as a request is answered.
+    /// The same total, counted as soon as a request is answered.
     pub answered: Usage,
-    /// What its sub-agents, and theirs, have spent in this attempt.
+    /// What the conversation's sub-agents, and theirs, have spent in this attempt.
     pub delegated: Usage,
 }
 

@@ -10,7 +10,7 @@ pub(crate) const SERVER: &str = "woodward";
 pub(crate) struct CliStart<'a> {
     pub spec: &'a AgentSpec,
     pub may_write: bool,
-    /// It runs in Woodward's sandbox, in which no other can start.
+    /// The program runs in Woodward's sandbox, in which no other can start.
     pub is_confined: bool,
     pub resume: Option<&'a str>,
     pub budget_usd: Option<f64>,
@@ -44,7 +44,7 @@ pub(crate) enum StreamEvent {
     Called(String),
     /// A shell command that no hook has seen.
     Ran(String),
-    /// Only for the transcript, such as a tool's output.
+    /// Text that is only for the transcript, such as a tool's output.
     Shown(String),
     /// The tokens that are known so far of one request to the model.
     Requested {
@@ -60,7 +60,7 @@ pub(crate) enum StreamEvent {
     Ended(Ending),
 }
 
-/// What an HTTP status from the provider means for the attempt.
+/// Returns what an HTTP status from the provider means for the attempt.
 pub(crate) fn failure(status: Option<u64>, details: &str) -> Ending {
     let details = woodward_proto::clip(details.trim(), 1000);
     match status {
@@ -78,7 +78,7 @@ pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The text of a tool's result, which is a string or a list of blocks.
+/// Returns the text of a tool's result, which is a string or a list of blocks.
 pub(crate) fn content(value: &Value) -> String {
     let blocks = || items(value).iter().map(|block| text(&block["text"])).collect::<Vec<_>>().join("\n");
     value.as_str().map_or_else(blocks, str::to_owned)

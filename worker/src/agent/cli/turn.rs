@@ -228,7 +228,7 @@ impl<'t, 'a> CliTurn<'t, 'a> {
         if is_ahead { self.follow(StreamEvent::Total(recorded.total)) } else { self.session.send_spent() }
     }
 
-    /// Whether the program may have spent what it never told.
+    /// Returns whether the program may have spent what it never told.
     fn lacks_count(&self, end: &CommandEnd) -> bool {
         let was_killed = matches!(end, CommandEnd::ByItself(ProcessExit::Signal(_)))
             && self.session.has_begun

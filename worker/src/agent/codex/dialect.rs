@@ -13,7 +13,7 @@ pub(super) const DIALECT: Dialect = Dialect { command, read };
 
 pub(super) const NO_SANDBOX: &str = "danger-full-access";
 
-/// The mode of sandbox that the user's arguments choose, and the rest of them.
+/// Returns the mode of sandbox that the user's arguments choose, and the rest of them.
 fn split_sandbox(args: &[String]) -> (Option<&str>, Vec<String>) {
     let (mut mode, mut rest, mut args) = (None, Vec::new(), args.iter().map(String::as_str));
     while let Some(arg) = args.next() {
@@ -28,7 +28,7 @@ fn split_sandbox(args: &[String]) -> (Option<&str>, Vec<String>) {
     (mode, rest)
 }
 
-/// Whether the agent's arguments turn Codex's own sandbox off.
+/// Returns whether the agent's arguments turn Codex's own sandbox off.
 pub(super) fn is_unconfined(spec: &AgentSpec) -> bool {
     split_sandbox(&spec.args).0 == Some(NO_SANDBOX)
 }
@@ -38,8 +38,8 @@ fn command(start: &CliStart<'_>) -> Vec<String> {
     command.extend(words(["exec", "--json"]));
     let (chosen, mut args) = split_sandbox(&start.spec.args);
     if start.is_confined {
-        // Its own sandbox cannot start in ours. It cannot save a snapshot of the shell either, since the user's own
-        // sessions run those, and without one a login shell's profile may reset `PATH`.
+        // Codex's own sandbox cannot start in ours. Codex cannot save a snapshot of the shell either, since the user's
+        // own sessions run those, and without a snapshot a login shell's profile may reset `PATH`.
         command.extend(words([
             "-s",
             NO_SANDBOX,
@@ -113,7 +113,7 @@ pub(super) fn tokens(usage: &Value) -> Usage {
     }
 }
 
-/// Codex gives the cause only in prose.
+/// Finds the ending that an error stands for. Codex gives the cause only in prose.
 fn ending_of(message: &str, now: &Zoned) -> Ending {
     let lower = message.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));

@@ -1,6 +1,6 @@
-//! Codex prints its tokens only when a turn completes, which is too late for a budget, and it leaves out those of its
-//! sub-agents. Its own records, one file for each thread, have them after each request. Where those cannot be read, the
-//! printed total remains.
+//! Reads Codex's usage from its own records. Codex prints its tokens only when a turn completes, which is too late for
+//! a budget, and it leaves out those of its sub-agents. Its own records, one file for each thread, have them after each
+//! request. Where those cannot be read, the printed total remains.
 
 use std::{
     collections::HashSet,
@@ -56,7 +56,7 @@ impl Rollout {
         }
     }
 
-    /// The conversation's own record comes first.
+    /// Opens the records that have appeared, the conversation's own first.
     fn open_new_records(&mut self, id: &str) {
         if self.first_day.is_none() {
             let ending = format!("-{id}.jsonl");
@@ -73,7 +73,7 @@ impl Rollout {
             paths.retain(|path| path > first_day || first_day.starts_with(path));
         }
         for path in paths {
-            // A file that is still being begun is examined again.
+            // A file whose first line is still being written is examined again.
             let Some(head) = (!self.examined.contains(&path)).then(|| head(&path)).flatten() else { continue };
             if head.contains(&format!(r#""session_id":"{id}""#)) {
                 let Ok(file) = File::open(&path) else { continue };
@@ -111,7 +111,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
-/// Looks in the latest folders first.
+/// Finds the file whose name has this ending, looking in the latest folders first.
 fn find(folder: &Path, ending: &str, depth: usize) -> Option<PathBuf> {
     let mut paths = entries(folder);
     paths.sort();
@@ -133,7 +133,8 @@ fn count_own(recorded: &mut RecordedUsage, line: &Value) {
     recorded.answered = count("/payload/thread_token_usage").unwrap_or(recorded.answered);
 }
 
-/// A sub-agent's record may begin with a copy of its parent's totals, but never with its requests.
+/// Returns the usage of a request that was recorded at or after this time. A sub-agent's record may begin with a copy
+/// of its parent's totals, but never with its requests.
 fn request_since(line: &Value, since: Timestamp) -> Option<Usage> {
     let time: Timestamp = line["timestamp"].as_str()?.parse().ok()?;
     (line["type"] == "token_usage_record" && time >= since).then(|| tokens(&line["payload"]["usage"]))

@@ -64,13 +64,13 @@ fn admit_provider(confinement: &mut Confinement<'_>, home: Option<&Path>, overri
     }
 }
 
-/// A value that is not TOML is a string.
+/// Reads a `-c` option. A value that is not TOML is a string.
 fn parse_override(setting: &str) -> Option<Value> {
     let (key, value) = setting.split_once('=')?;
     toml::from_str(setting).or_else(|_| toml::from_str(&format!("{key}={}", Value::from(value.trim())))).ok()
 }
 
-/// Each value that the words give an option, in any of its spellings.
+/// Returns each value that the words give an option, in any of its spellings.
 fn option(words: &[String], short: &str, long: &str) -> Vec<String> {
     let value = |(at, word): (usize, &String)| match word.strip_prefix(long).or_else(|| word.strip_prefix(short))? {
         "" => words.get(at + 1).cloned(),

@@ -35,7 +35,7 @@ pub(crate) fn admit(confinement: &mut Confinement<'_>) {
     for (program, variable, place, parts) in OTHERS {
         if let Some(folder) = confinement.folder(variable, place).filter(|_| confinement.programs.includes(program)) {
             confinement.sandbox.open(parts.iter().map(|part| folder.join(part)));
-            // Of their logins, only Gemini's is hidden.
+            // Of these programs' logins, only Gemini's is hidden.
             confinement.reveal(folder.join("oauth_creds.json"));
         }
     }

@@ -1,11 +1,11 @@
-//! Many programs print their prompt before they answer. An event in it, such as an example in the ticket or an author's
-//! words quoted to a reviewer, is not the agent's own.
+//! Tells an echo of the prompt from the agent's own words. Many programs print their prompt before they answer. An
+//! event in it, such as an example in the ticket or an author's words quoted to a reviewer, is not the agent's own.
 
 /// Follows the output through the prompt, from the prompt's first line on.
 pub(super) struct Echo {
-    /// Trimmed, and without the blank ones.
+    /// The prompt's lines, trimmed and without the blank ones.
     lines: Vec<String>,
-    /// How many of them the output has just repeated.
+    /// How many of those lines the output has just repeated.
     repeated: usize,
 }
 
@@ -15,7 +15,7 @@ impl Echo {
         Self { lines: lines.map(str::to_owned).collect(), repeated: 0 }
     }
 
-    /// Whether this line of output goes on repeating the prompt. It may have a prefix, such as `> `.
+    /// Returns whether this line of output goes on repeating the prompt. The line may have a prefix, such as `> `.
     pub fn takes(&mut self, line: &[u8]) -> bool {
         let line = line.trim_ascii();
         let repeats = |index: usize| self.lines.get(index).is_some_and(|own| line.ends_with(own.as_bytes()));

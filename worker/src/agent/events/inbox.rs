@@ -12,9 +12,9 @@ use woodward_proto::{AgentEvent, Claim, Packet, Payload, Refusal, Reply, Scope, 
 use super::meter::Meter;
 use crate::{agent::briefing::widen, attempt::AttemptContext, client::CallResult};
 
-/// Under the minute that Codex gives a tool.
+/// This is less than the minute that Codex gives a tool.
 const REPLY_PATIENCE: Duration = Duration::from_secs(45);
-/// However much an agent goes on printing after its report.
+/// An agent is ended this long after its report, however much it goes on printing.
 pub(crate) const LONGEST_AFTER_REPORT: Duration = Duration::from_mins(10);
 
 pub(crate) struct EventInbox {
@@ -25,7 +25,7 @@ pub(crate) struct EventInbox {
     pub nudge: Notify,
     /// The packet's scope, with what was granted since.
     scope: RefCell<Scope>,
-    /// The last final event, after the one that stands again if it is refused.
+    /// The last final event and, before it, the event that stands again if the last is refused.
     reports: RefCell<Vec<Rc<SentReport>>>,
 }
 
@@ -60,12 +60,12 @@ impl EventInbox {
         self.reports.borrow().iter().rfind(|report| report.refusal().is_none()).cloned()
     }
 
-    /// The last final event that was not refused.
+    /// Returns the last final event that was not refused.
     pub fn report(&self) -> Option<AgentEvent> {
         self.standing_report().map(|report| report.event.clone())
     }
 
-    /// Why the agent should report again, as a clause. What a report must hold is for the coordinator to say.
+    /// Returns why the agent should report again, as a clause. What a report must hold is for the coordinator to say.
     pub async fn report_fault(&self) -> Option<String> {
         let Some(last) = self.reports.borrow().last().cloned() else {
             let is_optional = self.packet.task == Task::Implement && self.packet.gates.is_empty();
@@ -80,12 +80,12 @@ impl EventInbox {
         last.refusal()
     }
 
-    /// The agent is asked for a better report, so none that it gave ends its work any more.
+    /// Forgets the reports, so that none of them ends an agent that is asked for a better report.
     pub fn withdraw_reports(&self) {
         self.reports.borrow_mut().clear();
     }
 
-    /// When to end an agent that has reported: once it has been quiet for this long.
+    /// Returns when to end an agent that has reported: once it has been quiet for this long.
     pub fn dismissal_time(&self, quiet: Duration) -> Option<Instant> {
         let reported = self.standing_report()?.time;
         Some((self.attempt.heartbeat.last_active().max(reported) + quiet).min(reported + LONGEST_AFTER_REPORT))

@@ -1,4 +1,4 @@
-//! Holds an agent to its share of the budget. It asks no coordinator, since there may be none.
+//! Holds an agent to its share of the budget. The meter asks no coordinator, since there may be none.
 
 use std::cell::Cell;
 

@@ -33,7 +33,7 @@ pub(crate) fn shell(inbox: &EventInbox, command: &str) -> Result<(), Refusal> {
     Err(Refusal::new("`git add` must name each file").with_hint("nothing needs staging: Woodward lands the files"))
 }
 
-/// For a command that nothing could deny.
+/// Reports an unscoped `git add` in a command that no hook could deny.
 pub(crate) fn record(inbox: &EventInbox, command: &str) {
     if ShellScript::parse(command).adds_unscoped() {
         report_add(inbox, command, false);
@@ -45,10 +45,10 @@ fn report_add(inbox: &EventInbox, command: &str, denied: bool) {
     inbox.attempt.send(Signal::UnscopedAdd { command, denied });
 }
 
-/// Where in the folder the path really leads, if it stays inside.
+/// Returns where in the folder the path really leads, if it stays inside.
 fn within(folder: &Path, path: &Path) -> Option<String> {
     let path = resolve(path).ok()?;
-    // What is still a link leads to nothing yet, and a write would create its target.
+    // A path that is still a link leads to nothing yet, and a write would create its target.
     let inside = path.strip_prefix(resolve(folder).ok()?).ok().filter(|_| !path.ancestors().any(Path::is_symlink))?;
     Some(inside.to_string_lossy().into_owned())
 }

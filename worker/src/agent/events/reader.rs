@@ -61,7 +61,7 @@ impl EventReader {
         self.reader.deliver(found);
     }
 
-    /// Whether the output ends in a report that only lacks a sign of its end.
+    /// Returns whether the output ends in a report that only lacks a sign of its end.
     pub fn has_pending_report(&self) -> bool {
         let rest = self.lines.unfinished();
         let mut scanner = self.reader.scanner.clone();
@@ -85,7 +85,8 @@ impl LineReader {
         self.deliver(found);
     }
 
-    /// The coordinator reads an event's own text, and knows which events may name other tickets.
+    /// Collects the words that look like ids and stand outside events. The coordinator reads an event's own text, and
+    /// knows which events may name other tickets.
     fn note_mentions(&mut self, line: &str, ended_here: &[Found]) {
         let mut in_events = String::new();
         for found in ended_here {

@@ -20,7 +20,7 @@ use super::{inbox::EventInbox, permit};
 use crate::client::{AgentCall, CallResult};
 
 const MAX_CALLERS: usize = 32;
-/// Leaves room for JSON's escapes, and lets an event that is only somewhat too large hear the reason.
+/// This leaves room for JSON's escapes, and lets an event that is only somewhat too large hear the reason.
 const MAX_CALL_BYTES: u64 = 8 * MAX_EVENT_BYTES as u64;
 
 pub(crate) struct WorkerSocket {

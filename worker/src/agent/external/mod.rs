@@ -1,4 +1,5 @@
-//! An agent that runs elsewhere. Its events go to the coordinator, so the worker only holds the worktree for it.
+//! An agent that runs elsewhere. The agent's events go to the coordinator, so the worker only holds the worktree for
+//! it.
 
 use std::{fs, time::Duration};
 
@@ -30,7 +31,8 @@ pub(super) async fn run(
         report = await_report(attempt, limit) => report,
         () = attempt.stopped() => Err(Ending::Stopped),
     };
-    // With no report too: the snapshot moves the branch, and must not drop what was pushed.
+    // The branch is taken over even with no report, since the snapshot moves the branch and must not drop what was
+    // pushed.
     if writes {
         with_workspace("take over the pushed branch", workspace, Workspace::adopt_pushed_branch).await?;
     }
@@ -40,7 +42,8 @@ pub(super) async fn run(
     Ok(JobResult { artifacts: artifacts(report.payload), ..Ending::Finished.into() })
 }
 
-/// A packet may wait for a taker without end, so the limit counts only while no coordinator answers.
+/// Waits for the agent's report. A packet may wait for a taker without end, so the limit counts only while no
+/// coordinator answers.
 async fn await_report(attempt: &AttemptContext, limit: Duration) -> Result<AgentEvent, Ending> {
     loop {
         let file = fs::read(attempt.dir.external_report()).ok();

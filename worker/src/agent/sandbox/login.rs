@@ -126,7 +126,8 @@ impl Logins {
         }
     }
 
-    /// The program runs to its end even if nobody waits for it any more, since a token that it has spent must be saved.
+    /// Starts the renewal. The program runs to its end even if nobody waits for it any more, since a token that it has
+    /// spent must be saved.
     async fn start(&self, login: &AgentLogin) -> Result<(), String> {
         let search_path = self.variables.get("PATH").map(Into::into).or_else(|| env::var_os("PATH"));
         let program = which::which_in(&login.program, search_path, "/").map_err(|error| error.to_string())?;

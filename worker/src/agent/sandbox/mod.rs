@@ -35,13 +35,13 @@ impl<'a> Confinement<'a> {
         Self { spec, programs: Programs::of(spec, checkout), sandbox, variables: Vec::new(), logins: Vec::new() }
     }
 
-    /// The value that the agent finds in a variable, unless it is empty.
+    /// Returns the value that the agent finds in a variable, unless it is empty.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         self.spec.env.get(name).map(OsString::from).or_else(|| env::var_os(name)).filter(|value| !value.is_empty())
     }
 
-    /// The folder that a variable names, or else the one at this place in the agent's home. A relative one lies in the
-    /// worktree, and needs no rule.
+    /// Returns the folder that a variable names, or else the one at this place in the agent's home. A relative one lies
+    /// in the worktree, and needs no rule.
     pub fn folder(&self, variable: &str, in_home: &str) -> Option<PathBuf> {
         let usual = || Some(PathBuf::from(self.variable("HOME")?).join(in_home));
         self.variable(variable).map(PathBuf::from).or_else(usual).filter(|path| path.is_absolute())
@@ -51,7 +51,8 @@ impl<'a> Confinement<'a> {
         self.sandbox.env.extend(names.iter().map(|&name| name.to_owned()));
     }
 
-    /// A rule for the file alone would not hold for one that replaces it, so it is also no longer hidden.
+    /// Lets the agent read the path. A rule for the file alone would not hold for a file that replaces it, so the path
+    /// is also no longer hidden.
     pub fn reveal(&mut self, path: PathBuf) {
         let Ok(real) = path.canonicalize() else { return };
         self.sandbox.hide.retain(|hidden| hidden.canonicalize().ok().as_ref() != Some(&real));
@@ -76,7 +77,8 @@ pub(super) struct AgentPaths<'a> {
     pub socket: &'a Path,
 }
 
-/// An agent may work around a denial, so its failure is judged as any other. The denial is only named.
+/// Adds to a failure what the sandbox seems to have denied. An agent may work around a denial, so its failure is judged
+/// as any other.
 pub(super) fn name_denial(mut ending: Ending, sandbox: Option<&Sandbox>) -> Ending {
     if let Ending::Exited { output, .. } | Ending::Broken { reason: output } | Ending::Unauthorized { details: output } =
         &mut ending

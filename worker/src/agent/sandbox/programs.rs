@@ -7,7 +7,7 @@ use woodward_proto::AgentSpec;
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 
 pub(crate) struct Programs {
-    /// Each may be a program's name or path.
+    /// Each word may be a program's name or path.
     candidates: Vec<String>,
     /// The program of a `claude` or `codex` agent, whatever its `command` is called.
     own: Option<&'static str>,
@@ -15,8 +15,8 @@ pub(crate) struct Programs {
 }
 
 impl Programs {
-    /// For a `command` agent, those that its command names, or a script that the command names. A script is read in
-    /// the checkout, where no agent's unlanded edit reaches.
+    /// Finds the agent's programs. A `command` agent's are those that its command names, or a script that the command
+    /// names. A script is read in the checkout, where no agent's unlanded edit reaches.
     pub fn of(spec: &AgentSpec, checkout: &Path) -> Self {
         let own = spec.kind.profile().known_program();
         if own.is_some() {
@@ -43,7 +43,7 @@ impl Programs {
         self.own.map_or_else(|| self.candidates.iter().any(|name| is_called(name, program)), |own| own == program)
     }
 
-    /// The absolute path by which the agent starts the program, or else its name.
+    /// Returns the absolute path by which the agent starts the program, or else its name.
     pub fn named(&self, program: &'static str) -> String {
         let is_whole_command = self.own.is_some() && self.candidates.len() == 1;
         let mut paths = self.candidates.iter().filter(|name| Path::new(name).is_absolute());
@@ -51,7 +51,7 @@ impl Programs {
         path.cloned().unwrap_or_else(|| program.to_owned())
     }
 
-    /// The arguments of all that the agent starts.
+    /// Returns the arguments of all that the agent starts.
     pub fn words(&self) -> &[String] {
         &self.words
     }

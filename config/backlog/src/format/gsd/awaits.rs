@@ -35,7 +35,7 @@ pub(super) fn names(written: &str, line: usize, collector: &mut Collector) -> Ve
     names
 }
 
-/// The name without its folders, its file's ending or the word "plan".
+/// Returns the name without its folders, its file's ending or the word "plan".
 pub(super) fn short(written: &str) -> &str {
     let mut name = written.trim_matches('`').trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or("");
     for ending in [".md", "-PLAN", "-SUMMARY"] {
@@ -44,7 +44,7 @@ pub(super) fn short(written: &str) -> &str {
     ["Plan ", "plan ", "Plans ", "plans ", "plan-"].iter().find_map(|lead| name.strip_prefix(lead)).unwrap_or(name)
 }
 
-/// The text outside parentheses, and the text inside.
+/// Returns the text outside parentheses, and the text inside.
 fn split_notes(text: &str) -> (String, String) {
     let (mut outside, mut inside, mut depth) = (String::new(), String::new(), 0_usize);
     for c in text.chars() {
@@ -58,7 +58,7 @@ fn split_notes(text: &str) -> (String, String) {
     (outside, inside)
 }
 
-/// A date is none.
+/// Returns whether the word names a plan. A date does not.
 fn is_plan(word: &str) -> bool {
     pair(short(word)).is_some_and(|(phase, _)| phase[0] < 2000)
 }
@@ -67,7 +67,7 @@ fn is_number(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit()) && word.chars().all(|c| c.is_ascii_digit() || matches!(c, '.' | '-'))
 }
 
-/// `01-01 to 01-03`, or two plans in one word.
+/// Returns whether the text is a range such as `01-01 to 01-03`, or two plans in one word.
 fn is_range(words: &[&str]) -> bool {
     const MARKS: [&str; 8] = ["to", "through", "thru", "-", "–", "..", "...", "…"];
     let is_glued = |word: &&str| {
@@ -78,7 +78,8 @@ fn is_range(words: &[&str]) -> bool {
         || words.windows(3).any(|three| is_number(three[0]) && MARKS.contains(&three[1]) && is_number(three[2]))
 }
 
-/// A name may have several words, as `Phase 2 search and filter` has, so only a number beside it ends one.
+/// Splits the text into names. A name may have several words, as `Phase 2 search and filter` has, so only a number
+/// beside it ends one.
 fn split_names(words: &[&str]) -> Vec<String> {
     let has_digit = |word: &str| word.contains(|c: char| c.is_ascii_digit());
     let is_one_of = |word: &str, nouns: &[&str]| nouns.iter().any(|noun| word.eq_ignore_ascii_case(noun));

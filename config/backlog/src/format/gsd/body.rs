@@ -1,10 +1,11 @@
-//! The tagged text below a plan's front matter. It only looks like XML: its tags stand in prose, code and examples too.
+//! The tagged text below a plan's front matter. The text only looks like XML: its tags stand in prose, code and
+//! examples too.
 
 use std::path::Path;
 
 use woodward_proto::{PathPattern, Ticket, one_line};
 
-/// Each `<name …>content</name>` that begins a line or follows another tag, as its attributes and its content.
+/// Returns each `<name …>content</name>` that begins a line or follows another tag, as its attributes and its content.
 pub(super) fn elements<'a>(text: &'a str, name: &str) -> Vec<(&'a str, &'a str)> {
     let (open, close) = (format!("<{name}"), format!("</{name}>"));
     let (mut found, mut done) = (Vec::new(), 0);
@@ -25,7 +26,7 @@ fn first<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     elements(text, name).first().map(|(_, content)| content.trim())
 }
 
-/// The first sentence of the objective, or else the first heading.
+/// Returns the first sentence of the objective, or else the first heading.
 pub(super) fn title(body: &str) -> Option<String> {
     let objective = first(body, "objective").and_then(|text| text.split("\n\n").next()).map(one_line);
     let sentence = objective.map(|text| text.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned());
@@ -34,14 +35,14 @@ pub(super) fn title(body: &str) -> Option<String> {
         .or_else(|| woodward_proto::headings(body).first().map(|text| one_line(text)))
 }
 
-/// The text less the lines that load GSD's own instructions from its author's machine.
+/// Returns the text less the lines that load GSD's own instructions from its author's machine.
 pub(super) fn description(body: &str) -> String {
     let is_foreign = |line: &&str| ["@/", "@~", "@$"].iter().any(|lead| line.starts_with(lead));
     let kept: Vec<_> = body.lines().filter(|line| !is_foreign(line)).collect();
     kept.join("\n").replace("<execution_context>\n</execution_context>", "")
 }
 
-/// The `@file` lines that name something inside the repository.
+/// Returns the `@file` lines that name something inside the repository.
 pub(super) fn context(body: &str, root: &Path) -> Vec<PathPattern> {
     let blocks = ["execution_context", "context"].into_iter().flat_map(|name| elements(body, name));
     let named = blocks.flat_map(|(_, block)| block.lines()).filter_map(|line| line.trim().strip_prefix('@'));
@@ -50,7 +51,7 @@ pub(super) fn context(body: &str, root: &Path) -> Vec<PathPattern> {
     paths.filter_map(|path| PathPattern::parse(inside(path)).ok()).collect()
 }
 
-/// The summary that the plan's `<output>` asks for, less `SUMMARY.md`.
+/// Returns the summary that the plan's `<output>` asks for, less `SUMMARY.md`.
 pub(super) fn summary_stem(body: &str) -> Option<&str> {
     let mut words = elements(body, "output").pop()?.1.split(|c: char| c.is_whitespace() || c == '`');
     words.find_map(|word| word.trim_end_matches('.').strip_suffix("SUMMARY.md")).filter(|stem| !stem.contains('{'))
@@ -63,7 +64,7 @@ pub(super) fn take_tasks(body: &str, ticket: &mut Ticket) {
         let name = named.and_then(|name| name.lines().next()).unwrap_or("A task with no name");
         ticket.tasks.push(name.to_owned());
         if attributes.contains("checkpoint") {
-            // Its steps are a person's: nothing in it is run.
+            // A checkpoint's steps are a person's: nothing in it is run.
             ticket.checkpoints.push(name.to_owned());
             continue;
         }
@@ -100,7 +101,7 @@ fn take_verify(verify: &str, task: &str, ticket: &mut Ticket) {
     }
 }
 
-/// `MISSING: no test yet` is one. `MISSING=0; …` and `Manual.sh` are commands.
+/// Returns whether the text is an excuse such as `MISSING: no test yet`. `MISSING=0; …` and `Manual.sh` are commands.
 fn is_excuse(command: &str) -> bool {
     let first = command.split_whitespace().next().unwrap_or_default().trim_end_matches('.');
     let mut endings =
@@ -114,7 +115,7 @@ fn unescape(text: String) -> String {
         .fold(text, |text, (a, b)| text.replace(a, b))
 }
 
-/// The blocks of shell code, and the text without them.
+/// Returns the blocks of shell code, and the text without them.
 fn fenced(text: &str) -> (Vec<String>, String) {
     let is_shell = |language: &str| ["", "sh", "bash", "shell", "zsh"].contains(&&*language.trim().to_lowercase());
     let (mut blocks, mut rest) = (Vec::new(), String::new());
@@ -129,7 +130,8 @@ fn fenced(text: &str) -> (Vec<String>, String) {
     (blocks, rest)
 }
 
-/// The command of a line such as ``1. Run `npm test` and see…``. One that a sentence merely mentions is not run.
+/// Returns the command of a line such as ``1. Run `npm test` and see…``. One that a sentence merely mentions is not
+/// run.
 fn leading_command(line: &str) -> Option<&str> {
     let line = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t-*.)".contains(c));
     let line = ["Run ", "Run: "].iter().find_map(|lead| line.strip_prefix(lead)).unwrap_or(line);
@@ -139,8 +141,8 @@ fn leading_command(line: &str) -> Option<&str> {
     is_program.then_some(command)
 }
 
-/// The checkout on its author's machine that a command of the plan begins by entering. A folder of the plan's own
-/// `files` at the end of the path is taken to lie inside it.
+/// Returns the checkout on its author's machine that a command of the plan begins by entering. A folder of the plan's
+/// own `files` at the end of the path is taken to lie inside it.
 pub(super) fn authors_checkout(body: &str, files: &[String], root: &Path) -> Option<String> {
     let verifies = elements(body, "verify");
     let commands = verifies.iter().flat_map(|(_, verify)| verify.split(['\n', '>', '`']));
@@ -166,7 +168,7 @@ pub(super) fn authors_checkout(body: &str, files: &[String], root: &Path) -> Opt
     checkouts.min_by_key(|checkout| checkout.len()).map(str::to_owned)
 }
 
-/// Every command starts at the worktree's root, so `.` stands for it.
+/// Replaces the author's checkout in the text. Every command starts at the worktree's root, so `.` stands for it.
 pub(super) fn point_at_worktree(text: &str, checkout: &str) -> String {
     let mut pieces = text.split(checkout);
     let mut pointed = pieces.next().unwrap_or_default().to_owned();

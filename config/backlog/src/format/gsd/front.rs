@@ -33,7 +33,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// The text before and after the first line of three hyphens from `start` on.
+/// Returns the text before and after the first line of three hyphens from `start` on.
 fn split_at_rule(text: &str, start: usize, trim: fn(&str) -> &str) -> Option<(&str, &str)> {
     let mut at = start;
     for line in text[start..].split_inclusive('\n') {

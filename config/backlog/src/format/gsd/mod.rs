@@ -33,7 +33,7 @@ pub(crate) struct GsdPlan {
     phase: Option<Number>,
     number: Option<Number>,
     wave: Option<u64>,
-    /// As they were written, each with its line.
+    /// The dependencies as they were written, each with its line.
     awaits: Vec<(String, usize)>,
     neighbours: Neighbours,
     is_faulty: bool,
@@ -113,7 +113,8 @@ fn name(place: &PlanLocation, front: &YamlNode) -> String {
     }
 }
 
-/// GSD looks for a plan's summary beside it. Only a plan that lies elsewhere is asked where it wants it.
+/// Returns where the plan's reports land. GSD looks for a plan's summary beside it. Only a plan that lies elsewhere is
+/// asked where it wants it.
 fn report_paths(around: &FileSurroundings, place: &PlanLocation, body: &str) -> Option<ReportPaths> {
     let beside = around.in_repository.as_deref().filter(|_| place.prefix.is_some());
     let beside = beside.and_then(|path| strip_ending(path, "PLAN.md"));
@@ -164,7 +165,8 @@ fn shorten(title: &str) -> String {
     }
 }
 
-/// Authors also write sentences here, such as "none, this plan only verifies".
+/// Reads the paths in an item of `files_modified`. Authors also write sentences here, such as "none, this plan only
+/// verifies".
 fn paths(text: &str, line: usize, id: &TicketId, collector: &mut Collector) -> Vec<PathPattern> {
     let mut words = text.split_whitespace();
     let is_path = words.next().is_some_and(|word| value::is_path_like(word) && !value::is_nothing(word));

@@ -41,7 +41,7 @@ pub(crate) fn settle(all: Vec<GsdPlan>, collector: &mut Collector) {
     }
 }
 
-/// The phases outside `milestones` are the latest.
+/// Returns the number of the plan's milestone. The phases outside `milestones` are the latest.
 fn milestone(plan: &GsdPlan) -> Number {
     plan.place.milestone.as_deref().map_or_else(|| vec![u64::MAX], |name| number(name).unwrap_or_default())
 }
@@ -52,7 +52,8 @@ fn reuses_phases(plans: &[GsdPlan]) -> bool {
     phased.any(|plan| *homes.entry(&plan.phase).or_insert(&plan.place.milestone) != &plan.place.milestone)
 }
 
-/// The earliest plan keeps the bare name, so that no id changes when plans are added or archived.
+/// Gives the plan an id that no other has. The earliest plan keeps the bare name, so that no id changes when plans are
+/// added or archived.
 fn make_unique(plan: &mut GsdPlan, taken: &mut HashSet<TicketId>) {
     let (name, folder) = (plan.ticket.id.to_string(), plan.place.folder.replace(' ', "-"));
     let milestone = plan.place.milestone.as_deref().unwrap_or("current");
@@ -67,7 +68,7 @@ struct GsdProject<'a> {
     plans: &'a [GsdPlan],
     eras: Vec<Option<Era>>,
     phases: BTreeMap<Era, Vec<usize>>,
-    /// By their names before those were made unique.
+    /// The plans, by their names before those were made unique.
     namesakes: HashMap<&'a str, Vec<usize>>,
 }
 
@@ -81,7 +82,7 @@ impl<'a> GsdProject<'a> {
         Self { plans, eras, phases, namesakes }
     }
 
-    /// Each with the line that gives it.
+    /// Returns the plan's dependencies, each with the line that gives it.
     fn dependencies(&self, at: usize, collector: &mut Collector) -> Vec<(TicketId, usize)> {
         let plan = &self.plans[at];
         let id = |other: usize| self.plans[other].ticket.id.clone();
@@ -115,7 +116,7 @@ impl<'a> GsdProject<'a> {
         found
     }
 
-    /// The plans that one item of `depends_on` stands for.
+    /// Returns the plans that one item of `depends_on` stands for.
     fn named(&self, at: usize, name: &str) -> Vec<usize> {
         let plan = &self.plans[at];
         let numbered = |phase: &Number, wanted: &Number| -> Vec<usize> {
@@ -140,7 +141,7 @@ impl<'a> GsdProject<'a> {
         readings.iter().filter_map(|read| read()).map(others).find(|found| !found.is_empty()).unwrap_or_default()
     }
 
-    /// The plans of the phase with this number, in the asker's own milestone or else the latest that has one.
+    /// Returns the plans of the phase with this number, in the asker's own milestone or else the latest that has one.
     fn phase(&self, at: usize, phase: &Number) -> &[usize] {
         let own =
             self.eras[at].as_ref().and_then(|(milestone, _)| self.phases.get(&(milestone.clone(), phase.clone())));
@@ -149,7 +150,7 @@ impl<'a> GsdProject<'a> {
     }
 }
 
-/// `2` in phase 6 is `06-02`.
+/// Completes a plan's name: `2` in phase 6 is `06-02`.
 fn full_name(plan: &GsdPlan, name: &str) -> String {
     match (name.parse::<u64>(), plan.ticket.id.as_str().rsplit_once('-')) {
         (Ok(number), Some((phase, _))) => format!("{phase}-{number:02}"),
@@ -157,7 +158,8 @@ fn full_name(plan: &GsdPlan, name: &str) -> String {
     }
 }
 
-/// The id of a plan that was not read. The log may know it. If not, it is reported as any unknown dependency is.
+/// Returns the id of a plan that was not read. The log may know it. If not, it is reported as any unknown dependency
+/// is.
 fn unread(plan: &GsdPlan, name: &str, line: usize, collector: &mut Collector) -> Option<TicketId> {
     let (asker, name) = (&plan.ticket.id, full_name(plan, name));
     if plan.neighbours.has_summary(&name) {

@@ -6,21 +6,22 @@ pub(super) type Number = Vec<u64>;
 /// Where a file lies, as only the disk can tell.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct FileSurroundings {
-    /// Its whole path, with forward slashes.
+    /// The file's whole path, with forward slashes.
     pub path: String,
-    /// Its path from the repository's root, if it lies inside.
+    /// The file's path from the repository's root, if it lies inside.
     pub in_repository: Option<String>,
-    /// Its SUMMARY lies beside it.
+    /// The plan's SUMMARY lies beside it.
     pub has_summary: bool,
     pub neighbours: Neighbours,
 }
 
-/// The other plans of a project, by the start of their names. Known only where a plan or its phase was named by itself.
+/// The other plans of a project, by the start of their names. They are known only where a plan or its phase was named
+/// by itself.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Neighbours {
-    /// Those with a SUMMARY, in any milestone.
+    /// The plans with a SUMMARY, in any milestone.
     pub summed_up: Vec<String>,
-    /// Those with none, in the milestone that was named.
+    /// The plans with no SUMMARY, in the milestone that was named.
     pub open: Vec<String>,
 }
 
@@ -29,7 +30,8 @@ impl Neighbours {
         self.summed_up.iter().any(|other| is_same_plan(other, name))
     }
 
-    /// Milestones may number their plans anew, and then the summary is another plan's.
+    /// Returns whether the plan of this name has its summary. Milestones may number their plans anew, and then the
+    /// summary is another plan's.
     pub(super) fn is_finished(&self, name: &str) -> bool {
         self.has_summary(name) && !self.open.iter().any(|other| is_same_plan(other, name))
     }
@@ -37,14 +39,14 @@ impl Neighbours {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct PlanLocation {
-    /// The folder that holds `phases`, `quick` and `milestones`. None for a plan that lies in none of them.
+    /// The folder that holds `phases`, `quick` and `milestones`. This is none for a plan that lies in none of them.
     pub project: Option<String>,
     pub milestone: Option<String>,
     pub(super) folder: String,
     pub(super) is_quick: bool,
-    /// The file's name, less `PLAN.md`. None if it is named otherwise.
+    /// The file's name, less `PLAN.md`. This is none if the file is named otherwise.
     pub prefix: Option<String>,
-    /// It is named like `01-02-plan.md`.
+    /// The file is named like `01-02-plan.md`.
     pub(super) is_miscased: bool,
 }
 
@@ -61,7 +63,7 @@ impl PlanLocation {
         let milestones = milestones.filter(|_| is_numbered || quick.is_some());
         let project = milestones.or(quick).or(phases).map(|(at, _)| folders[..at].join("/"));
         let exact = file.strip_suffix("PLAN.md");
-        // Without its two numbers, it may as well be a document such as `test-plan.md`.
+        // Without its two numbers, the file may as well be a document such as `test-plan.md`.
         let is_numbers = |prefix: &&str| pair(prefix).is_some() && !prefix.contains(char::is_alphabetic);
         let miscased =
             strip_ending(file, "PLAN.md").filter(is_numbers).filter(|_| exact.is_none() && project.is_some());
@@ -75,19 +77,19 @@ impl PlanLocation {
         }
     }
 
-    /// Whether a file here is a plan even without front matter.
+    /// Returns whether a file here is a plan even without front matter.
     pub fn holds_plan(&self) -> bool {
         self.project.is_some() && self.prefix.is_some()
     }
 }
 
-/// The name less this ending, in any case.
+/// Returns the name less this ending, in any case.
 pub(crate) fn strip_ending<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
     let (start, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
     end.eq_ignore_ascii_case(ending).then_some(start)
 }
 
-/// The number that a name begins with: `14.1-search`, `Phase 12`, `v2.0`.
+/// Returns the number that a name begins with: `14.1-search`, `Phase 12`, `v2.0`.
 pub(super) fn number(name: &str) -> Option<Number> {
     let name = name.to_lowercase();
     let name = ["phase", "v"].iter().find_map(|lead| name.strip_prefix(lead)).unwrap_or(&name);
@@ -96,13 +98,13 @@ pub(super) fn number(name: &str) -> Option<Number> {
     digits.trim_end_matches('.').split('.').map(|part| part.parse().ok()).collect()
 }
 
-/// The phase and the plan of a name such as `02-01` or `14.1-02`.
+/// Returns the phase and the plan of a name such as `02-01` or `14.1-02`.
 pub(super) fn pair(name: &str) -> Option<(Number, Number)> {
     let (phase, plan) = name.split_once('-')?;
     Some((number(phase)?, number(plan).filter(|_| plan.starts_with(|c: char| c.is_ascii_digit()))?))
 }
 
-/// `2-1` is `02-01`.
+/// Returns whether two names mean one plan, as `2-1` and `02-01` do.
 fn is_same_plan(one: &str, other: &str) -> bool {
     one == other || pair(one).is_some_and(|one| Some(one) == pair(other))
 }

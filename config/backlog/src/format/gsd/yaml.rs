@@ -6,14 +6,14 @@ use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 use crate::{collector::Collector, limits::MAX_NESTING};
 
 const MAX_ALIASES: usize = 100;
-/// With every alias written out.
+/// The nodes are counted with every alias written out.
 const MAX_NODES: usize = 20_000;
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_REPAIRS: usize = 50;
 
 #[derive(Debug, Default)]
 pub(super) struct YamlNode {
-    /// In the file.
+    /// The node's line in the file.
     pub line: usize,
     text: Option<String>,
     pub items: Vec<YamlNode>,
@@ -27,7 +27,7 @@ impl YamlNode {
         self.all(key).next().unwrap_or(&NOTHING)
     }
 
-    /// A key may be given twice, or under two of its names.
+    /// Returns every value of the key. A key may be given twice, or under two of its names.
     pub fn all(&self, key: &'static str) -> impl Iterator<Item = &Self> {
         self.entries.iter().filter(move |(name, _)| name == key).map(|(_, value)| value)
     }
@@ -40,12 +40,12 @@ impl YamlNode {
         self.text.as_deref().filter(|text| !text.trim().is_empty())
     }
 
-    /// One value alone counts as a list of one.
+    /// Returns the items of a list. One value alone counts as a list of one.
     pub fn items(&self) -> &[Self] {
         if self.text().is_some() || !self.entries.is_empty() { std::slice::from_ref(self) } else { &self.items }
     }
 
-    /// Any value as a sentence. An unquoted one with a colon in it is a map to YAML.
+    /// Returns any value as a sentence. An unquoted one with a colon in it is a map to YAML.
     pub fn prose(&self) -> String {
         let entries = self.entries.iter().map(|(key, value)| format!("{key}: {}", value.prose()));
         self.text
@@ -58,8 +58,9 @@ impl YamlNode {
     }
 }
 
-/// GSD itself does not mind a regular expression in double quotes or a colon in plain text, so a line that is no YAML
-/// for such a reason is taken as written. The opening hyphens have `lines_above` lines above them.
+/// Reads the front matter. GSD itself does not mind a regular expression in double quotes or a colon in plain text, so
+/// a line that is no YAML for such a reason is taken as written. The opening hyphens have `lines_above` lines above
+/// them.
 pub(super) fn parse(source: &str, lines_above: usize, collector: &mut Collector) -> Option<YamlNode> {
     let mut lines: Vec<String> =
         std::iter::repeat_n("", lines_above).chain(source.lines()).map(str::to_owned).collect();
@@ -105,7 +106,7 @@ fn options() -> serde_saphyr::Options {
     options
 }
 
-/// The line with its value in single quotes, unless that is a collection, an alias or in such quotes already.
+/// Returns the line with its value in single quotes, unless that is a collection, an alias or in such quotes already.
 fn requote(line: &str) -> Option<String> {
     let item = line.trim_start().trim_start_matches("- ");
     let is_key = |key: &str| key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));

@@ -22,13 +22,13 @@ const BOOKKEEPING: [&str; 4] = ["created", "updated", "sdlcphase", "reworkcount"
 #[derive(Clone, Copy)]
 struct OpenField {
     field: Field,
-    /// The indent of its label, if that is itself a list item. Its own items then lie deeper.
+    /// The indent of the field's label, if that is itself a list item. Its own items then lie deeper.
     bullet: Option<usize>,
-    /// The indent of its first list item.
+    /// The indent of the field's first list item.
     items: Option<usize>,
     has_value: bool,
     ends_in_comma: bool,
-    /// It went on past a label such as `**Changes:**`, which may as well begin prose.
+    /// The field went on past a label such as `**Changes:**`, which may as well begin prose.
     is_doubtful: bool,
 }
 
@@ -66,7 +66,7 @@ pub(super) fn read<'a>(lines: &'a [MarkdownLine<'a>], draft: &'a mut TicketDraft
     body.end_block();
 }
 
-/// The field that a heading inside a ticket names, as in `## Acceptance Criteria` or `### Owner: QA`.
+/// Returns the field that a heading inside a ticket names, as in `## Acceptance Criteria` or `### Owner: QA`.
 pub(super) fn heading_label<'a>(line: &'a MarkdownLine) -> FieldLabel<'a> {
     let name = line.words();
     FieldLabel::first(name).unwrap_or(FieldLabel { name, value: "", field: Field::named(name), is_marked: true })
@@ -85,7 +85,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// `#### New` or `**Modify:**` within a list of paths.
+    /// Returns whether the text only groups paths, as `#### New` or `**Modify:**` does within a list of them.
     fn groups_paths(&self, label: FieldLabel) -> bool {
         self.open.is_some_and(|open| open.field == Field::Paths) && value::is_verb(label.name) && label.value.is_empty()
     }
@@ -177,7 +177,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// Front matter folds a long title over several lines.
+    /// Takes a line that goes on with the title. Front matter folds a long title over several lines.
     fn wrapped_title(&mut self, line: &MarkdownLine) {
         if self.open.as_mut().is_some_and(|open| std::mem::replace(&mut open.has_value, true)) {
             self.draft.extend_last(&line.text);
@@ -210,7 +210,8 @@ impl<'a> Body<'a, '_> {
         is_deep_enough && is_expected
     }
 
-    /// `Status: 404` may well be prose, so a plain label counts only among other fields or with a fitting value.
+    /// Returns whether the label begins a field. `Status: 404` may well be prose, so a plain label counts only among
+    /// other fields or with a fitting value.
     fn is_field(&self, label: &FieldLabel, is_in_list: bool) -> bool {
         let (label, following) = label.split();
         let Some(field) = label.field.or_else(|| Field::resembling(label.name)) else {
@@ -300,13 +301,13 @@ impl<'a> Body<'a, '_> {
     }
 }
 
-/// Like [`is_value`], but an id may have a note behind it.
+/// Works as [`is_value`] does, but an id may have a note behind it.
 fn begins_with_value(field: Field, text: &str) -> bool {
     let is_of_ids = matches!(field, Field::DependsOn | Field::Blocks);
     is_value(field, text) || is_of_ids && text.split_whitespace().next().is_some_and(value::is_id)
 }
 
-/// Whether a line that could as well be prose has the look of the field's values.
+/// Returns whether a line that could as well be prose has the look of the field's values.
 fn is_value(field: Field, text: &str) -> bool {
     let first = text.split([' ', ',']).next().unwrap_or("");
     let is_lone_word = first == text && !text.ends_with(['.', ':', '!', '*']);

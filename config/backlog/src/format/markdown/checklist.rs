@@ -18,18 +18,19 @@ fn item<'a>(line: &'a MarkdownLine) -> Option<ListItem<'a>> {
         .filter(|item| line.kind == LineKind::Text && item.mark.is_some() && !item.text.is_empty())
 }
 
-/// The number of the first line with a checkbox.
+/// Returns the number of the first line with a checkbox.
 pub(super) fn first_item(lines: &[MarkdownLine]) -> Option<usize> {
     lines.iter().find(|line| item(line).is_some()).map(|line| line.number)
 }
 
-/// The id and the title of `T001 Title` or `**T01**. Title`.
+/// Returns the id and the title of `T001 Title` or `**T01**. Title`.
 fn numbered(text: &str) -> Option<(&str, &str)> {
     let (word, title) = text.split_once(' ')?;
     is_id(word).then(|| (bare(word), title.trim_start_matches(['-', '–', '—', ':', ' '])))
 }
 
-/// One item may begin with `S3` by chance. When most begin with such a word, each with another, those are ids.
+/// Returns whether the items begin with ids. One item may begin with `S3` by chance. When most begin with such a word,
+/// each with another, those are ids.
 fn is_numbered(lines: &[MarkdownLine]) -> bool {
     let items = || lines.iter().filter(|line| line.indent() < 2).filter_map(item);
     let ids: HashSet<_> = items().filter_map(|item| Some(numbered(item.text)?.0)).collect();

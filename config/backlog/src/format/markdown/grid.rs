@@ -1,4 +1,4 @@
-//! Markdown tables with their names along the top. One with a name and a value in each row is read as labels.
+//! Markdown tables with their names along the top. A table with a name and a value in each row is read as labels.
 
 use super::line::{LineKind, MarkdownLine};
 use crate::{
@@ -45,8 +45,8 @@ pub(super) fn read(table: &[MarkdownLine], open: Option<Field>, draft: &mut Tick
     }
 }
 
-/// Tables outside every ticket, with a column of ids. Where they are all that the file has, each row is a ticket.
-/// Otherwise they are an overview, which must not say more than the tickets do.
+/// Reads the tables outside every ticket, with a column of ids. Where they are all that the file has, each row is a
+/// ticket. Otherwise they are an overview, which must not say more than the tickets do.
 pub(super) fn read_outside(lines: &[MarkdownLine], may_be_tickets: bool, collector: &mut Collector) {
     for table in lines.chunk_by(|one, other| one.kind == LineKind::Row && other.kind == LineKind::Row) {
         let [header, _, rows @ ..] = table else { continue };

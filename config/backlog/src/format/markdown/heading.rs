@@ -16,9 +16,10 @@ pub(super) fn is_remark(words: &str) -> bool {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Likeness {
     None,
-    /// `L3 — Plans`, `1. Title`, `Login: title` or `UTF-8 handling`: it takes fields, or tickets like it, to be one.
+    /// `L3 — Plans`, `1. Title`, `Login: title` or `UTF-8 handling`: such a heading begins a ticket only if it has
+    /// fields, or if there are tickets like it.
     Possible,
-    /// `T1: title` or `setup-db: title`: it is one, unless it stands above or inside others.
+    /// `T1: title` or `setup-db: title`: such a heading begins a ticket, unless it stands above or inside others.
     Likely,
     /// `SHOP-1: title`
     Sure,
@@ -65,7 +66,7 @@ impl Heading {
     }
 }
 
-/// The title without the marks that were around it, or around the whole heading.
+/// Returns the title without the marks that were around it, or around the whole heading.
 pub(super) fn plain(title: &str, standing: Option<WrittenStatus>) -> &str {
     let mut title = title.trim().trim_end_matches(|c| c == '✅' && standing.is_some()).trim_end();
     for mark in ["~~", "**", "__"] {

@@ -11,14 +11,14 @@ const MAX_NAME_BYTES: usize = 40;
 pub(super) struct FieldLabel<'a> {
     pub name: &'a str,
     pub value: &'a str,
-    /// If the name is spelt right.
+    /// The field, if its name is spelt right.
     pub field: Option<Field>,
-    /// Bold, unlike a sentence that happens to have a colon.
+    /// The name is bold, unlike a sentence that happens to have a colon.
     pub is_marked: bool,
 }
 
 impl<'a> FieldLabel<'a> {
-    /// The label that the line begins with. Its value is all the rest.
+    /// Returns the label that the line begins with. Its value is all the rest.
     pub fn first(line: &'a str) -> Option<Self> {
         let line = line.trim().trim_start_matches(['>', ' ']);
         let text = match ListItem::parse(line) {
@@ -71,7 +71,8 @@ impl<'a> FieldLabel<'a> {
     }
 }
 
-/// `Files to change` on a line of its own. A word in lower case might be the end of a wrapped sentence.
+/// Returns whether the line is a name such as `Files to change`, on a line of its own. A word in lower case might be
+/// the end of a wrapped sentence.
 fn is_lone_name(text: &str) -> bool {
     let is_words = text.len() <= MAX_NAME_BYTES && text.chars().all(|c| c.is_alphabetic() || c == ' ');
     is_words
@@ -79,14 +80,14 @@ fn is_lone_name(text: &str) -> bool {
         && Field::named(text).is_some_and(Field::is_binding)
 }
 
-/// `Depends on SHOP-1, SHOP-2`, with nothing but ids.
+/// Reads `Depends on SHOP-1, SHOP-2`, with nothing but ids.
 fn dependencies_without_colon(text: &str) -> Option<(&str, &str)> {
     let (name, value) = text.split_at_checked("depends on ".len())?;
     let is_name = ["depends on ", "blocked by "].iter().any(|known| name.eq_ignore_ascii_case(known));
     (is_name && is_id_list(value)).then_some((name, value))
 }
 
-/// `Files - a.py` or `Deps = SHOP-1`.
+/// Reads `Files - a.py` or `Deps = SHOP-1`.
 fn set_off_by_dash(text: &str) -> Option<(&str, &str)> {
     let start = &text[..text.floor_char_boundary(MAX_NAME_BYTES)];
     let (name, mark) = [" - ", " – ", " — ", " = "].iter().find_map(|mark| Some((start.split_once(mark)?.0, mark)))?;
@@ -99,13 +100,14 @@ fn set_off_by_dash(text: &str) -> Option<(&str, &str)> {
     fits.then_some((name, value))
 }
 
-/// Looks only at the start of the text, so that a long line is not read again from each of its commas.
+/// Returns whether a known label begins the text. Only the start is read, so that a long line is not read again from
+/// each of its commas.
 fn is_known_label(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(MAX_NAME_BYTES)];
     start.contains(':') && FieldLabel::first(start).is_some_and(|label| label.field.is_some())
 }
 
-/// `**Name:** value`, `**Name**: value`, `**Name: value**` or a lone `**Name**`, also in italics or backticks.
+/// Reads `**Name:** value`, `**Name**: value`, `**Name: value**` or a lone `**Name**`, also in italics or backticks.
 fn marked(text: &str) -> Option<(&str, &str)> {
     let mark = ["***", "**", "__", "*", "_", "`"].into_iter().find(|mark| text.starts_with(mark))?;
     let Some((inside, after)) = text[mark.len()..].split_once(mark) else {

@@ -14,7 +14,7 @@ use crate::{collector::Collector, field::Field, limits::MAX_TICKETS, value::List
 pub(super) enum LineKind {
     Blank,
     Text,
-    /// With its level. A bold line ranks below every real heading.
+    /// A heading, with its level. A bold line ranks below every real heading.
     Heading(u8),
     /// `---`, or the line under a heading.
     Rule,
@@ -43,7 +43,7 @@ impl<'a> MarkdownLine<'a> {
         self.text.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
     }
 
-    /// A heading's words.
+    /// Returns a heading's words.
     pub fn words(&self) -> &str {
         let text = self.text.trim().trim_start_matches('#');
         let unclosed = text.trim_end_matches('#');
@@ -129,7 +129,7 @@ fn mark_broken(lines: &mut [MarkdownLine], number: usize) {
     }
 }
 
-/// The run of backticks or tildes that makes the line a fence, and what follows it.
+/// Returns the run of backticks or tildes that makes the line a fence, and what follows it.
 fn fence(line: &str) -> Option<(&str, &str)> {
     let line = ListItem::parse(line).map_or(line.trim(), |item| item.text);
     let (fence, info) = Fence::open(line)?;
@@ -159,7 +159,7 @@ fn without_comments<'a>(raw: &'a str, line: usize, open: &mut Option<OpenBlock>)
     }
 }
 
-/// `<b>Files:</b>` as `**Files:**`.
+/// Rewrites `<b>Files:</b>` as `**Files:**`.
 fn with_plain_bold(text: Cow<'_, str>) -> Cow<'_, str> {
     let first = text.trim_start_matches([' ', '-', '*']).strip_prefix('<').and_then(|rest| rest.split('>').next());
     match ["b", "strong"].into_iter().find(|tag| first == Some(*tag)) {

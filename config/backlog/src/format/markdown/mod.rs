@@ -72,7 +72,7 @@ pub(super) fn read(text: &str, collector: &mut Collector) {
     }
 }
 
-/// The id that a line of text or a table's row begins with, as if to define a ticket.
+/// Returns the id that a line of text or a table's row begins with, as if to define a ticket.
 fn leading_id(line: &MarkdownLine) -> Option<String> {
     match line.kind {
         LineKind::Row => Heading::parse(grid::cells(line).next()?).id.filter(|id| is_keyed_id(id)),
@@ -105,7 +105,7 @@ fn put_standing(draft: &mut TicketDraft, standing: Option<WrittenStatus>, line: 
     }
 }
 
-/// The ids of `T3 Title (depends on T1, T2)`, if they are of the ticket's own series.
+/// Returns the ids of `T3 Title (depends on T1, T2)`, if they are of the ticket's own series.
 fn dependencies_in_title(heading: &Heading) -> Option<&str> {
     let own = heading.series()?;
     let mut notes = heading.title.split(['(', '[']).skip(1).filter_map(|rest| Some(rest.split_once([')', ']'])?.0));

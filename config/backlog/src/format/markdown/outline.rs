@@ -28,7 +28,7 @@ struct Section {
     is_field: bool,
     /// The fields in its own lines, and in the sections of fields that follow it.
     fields: Vec<Field>,
-    /// It stands above a ticket, like a document's title.
+    /// The heading stands above a ticket, like a document's title.
     holds_tickets: bool,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct TicketSpan {
     /// Positions in the list of lines, after the heading.
     pub body: Range<usize>,
     pub has_no_fields: bool,
-    /// What a heading above it says of its tickets, as `## Done` does.
+    /// What a heading above the ticket says of its tickets, as `## Done` does.
     pub group: Option<WrittenStatus>,
 }
 
@@ -148,7 +148,8 @@ impl Outline {
 }
 
 impl Section {
-    /// `inside` is set if it lies within a ticket, and says whether its id is of the same series as that one's.
+    /// Returns whether the section is a ticket. `inside` is set if the section lies within a ticket, and says whether
+    /// its id is of the same series as that one's.
     fn is_ticket(&self, inside: Option<bool>, has_siblings: bool) -> bool {
         let has_fields = !self.fields.is_empty();
         if self.is_field {
@@ -194,7 +195,8 @@ impl Section {
         lines[self.lines.clone()].iter().filter(|line| line.kind == LineKind::Text).map(|line| &*line.text)
     }
 
-    /// A list of dependencies in which a line names the ticket that waits too, as `B-1 needs A-1` or `A-1 -> B-1` does.
+    /// Returns whether a line in a list of dependencies names the ticket that waits too, as `B-1 needs A-1` or `A-1 ->
+    /// B-1` does.
     fn relates_tickets(&self, lines: &[MarkdownLine]) -> bool {
         let has_arrow = |text: &str| {
             let sides = ["->", "<-", "→", "←"].iter().find_map(|arrow| text.split_once(arrow));
@@ -213,7 +215,8 @@ impl Section {
         !self.holds_tickets && !self.is_field && !is_remark(&self.heading.title) && self.text(lines).next().is_some()
     }
 
-    /// A tracker's "pinned" is never worked on, but under a heading of that name stand the most urgent.
+    /// Returns the status that a heading gives to the tickets under it. A tracker's "pinned" is never worked on, but
+    /// under a heading of that name stand the most urgent.
     fn standing(&self) -> Option<WrittenStatus> {
         let title = &self.heading.title;
         standing(title).filter(|_| self.heading.id.is_none() && !title.to_lowercase().contains("pinned"))
