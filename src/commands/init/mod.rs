@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, fs::File, io::Write, path::Path};
 
 use woodward_backlog::Context;
 use woodward_git::Repo;
-use woodward_proto::SETTINGS_FILE;
+use woodward_proto::{AgentKind, SETTINGS_FILE};
 
 use self::stack::Stack;
 use crate::{
@@ -29,7 +29,6 @@ const BACKLOGS: [&str; 10] = [
     "todo.md",
     ".beads",
 ];
-const AGENTS: [&str; 2] = ["claude", "codex"];
 
 struct Detected {
     branch: Option<String>,
@@ -51,12 +50,19 @@ pub fn run() -> Result<Exit> {
         branch: repo.current_branch()?,
         stack: Stack::of(root),
         backlog: BACKLOGS.into_iter().find(|name| holds_tickets(root, name)),
-        agent: AGENTS.into_iter().find(|name| which::which(name).is_ok()),
+        agent: installed_agent(),
     };
     File::create_new(&path)
         .and_then(|mut file| file.write_all(found.settings().as_bytes()))
         .map_err(|cause| Error::io(format!("cannot write {}", path.display()), &cause))?;
     output::result(&found.summary())
+}
+
+/// Returns the name of the first kind of agent whose program is installed.
+fn installed_agent() -> Option<&'static str> {
+    let mut profiles = AgentKind::ALL.into_iter().map(AgentKind::profile);
+    let is_installed = |program| which::which(program).is_ok();
+    profiles.find(|profile| profile.known_program().is_some_and(is_installed)).map(|profile| profile.name)
 }
 
 fn holds_tickets(root: &Path, name: &str) -> bool {
