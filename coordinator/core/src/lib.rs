@@ -20,6 +20,8 @@ mod outside;
 mod pool;
 mod recorder;
 mod rules;
+#[cfg(test)]
+mod scene;
 mod scheduler;
 mod state;
 mod text;

@@ -7,6 +7,8 @@ mod scope;
 mod setback;
 mod signal;
 mod single_ticket;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 use woodward_proto::{

@@ -4,6 +4,8 @@ mod forecast;
 mod providers;
 mod read;
 mod shares;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 

@@ -2,6 +2,8 @@
 
 mod survey;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use woodward_proto::Problem;
 

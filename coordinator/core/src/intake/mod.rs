@@ -2,6 +2,8 @@
 
 mod deleted;
 mod strategy;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeSet, sync::Arc};
 

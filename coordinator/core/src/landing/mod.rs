@@ -2,6 +2,8 @@
 
 mod deploy;
 mod found;
+#[cfg(test)]
+mod tests;
 mod undone;
 
 use woodward_proto::{Advanced, Built, Candidate, Counter, Event, Hold, Oid, TicketId, state};

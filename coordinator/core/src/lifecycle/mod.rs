@@ -2,6 +2,8 @@
 
 mod notes;
 mod results;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 

@@ -1,5 +1,8 @@
 //! Elastic pools: each role has exactly as many workers as it has jobs.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashSet;
 
 use woodward_proto::{AgentKind, Event, FenceCause, Job, Role, Slot, TicketId, WorkerId};

@@ -3,6 +3,8 @@
 
 mod ranks;
 mod rejection;
+#[cfg(test)]
+mod tests;
 mod tip;
 mod wake;
 

@@ -18,4 +18,6 @@ pub(crate) mod scope;
 mod scripts;
 pub(crate) mod stage;
 pub(crate) mod team;
+#[cfg(test)]
+mod tests;
 pub(crate) mod violation;

@@ -3,6 +3,8 @@
 mod keyed_queue;
 mod placement;
 mod reservations;
+#[cfg(test)]
+mod tests;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

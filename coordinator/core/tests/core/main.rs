@@ -1,4 +1,4 @@
-//! The core, driven from outside as the shell drives it.
+//! The core as a whole. The tests of each part are beside that part, under `src/`.
 
-mod protocol;
+mod manual;
 mod simulator;

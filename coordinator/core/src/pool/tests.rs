@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::scene::*;
+use crate::scene::*;
 
 fn counts(scene: &Scene, event: &str) -> Vec<serde_json::Value> {
     let of_backend = scene.events(event).into_iter().filter(|record| record["pool_role"] == "Backend");

@@ -1,9 +1,8 @@
 //! Landed commits that somebody has reverted.
 
-use woodward_core::{Engine, Input, Survey, Undone};
 use woodward_proto::{Command, Ending, Status};
 
-use super::scene::*;
+use crate::{Engine, Input, Survey, Undone, scene::*};
 
 /// As the shell would: it reads the history only if the core asks, and tells only of what it was asked about.
 fn survey_with_reverts(scene: &mut Scene) {

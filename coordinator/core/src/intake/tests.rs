@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use woodward_proto::{Autonomy, Command, Policy, Reply, Status, Ticket};
 
-use super::scene::*;
+use crate::scene::*;
 
 fn scene(policy: Policy) -> Scene {
     Scene::new("sdlc", policy, [owned_by("Architect", "PLAN-1"), ticket("A-1"), ticket("B-1")])

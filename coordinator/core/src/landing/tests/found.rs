@@ -1,9 +1,8 @@
 //! Tickets that have landed under another log.
 
-use woodward_core::{Input, Survey, Undone};
-use woodward_proto::*;
+use woodward_proto::{Command, Ending, Status};
 
-use super::scene::*;
+use crate::{Input, Survey, Undone, scene::*};
 
 fn find(scene: &mut Scene) {
     scene.give(Input::FoundLanded { ticket: "A-1".parse().unwrap(), commit: "f".repeat(40).parse().unwrap() });

@@ -2,7 +2,7 @@
 
 use woodward_proto::{Autonomy, Command, Policy, Status, Ticket};
 
-use super::scene::*;
+use crate::scene::*;
 
 fn at(id: &str, path: &str) -> Ticket {
     Ticket { paths: vec![path.parse().unwrap()], ..ticket(id) }

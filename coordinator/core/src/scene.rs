@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::{Value, json};
-use woodward_core::{Effect, Engine, Input, State, Survey, Vitals};
 use woodward_proto::*;
+
+use crate::{Effect, Engine, Input, State, Survey, Vitals};
 
 pub struct Scene {
     pub engine: Engine,

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use woodward_core::Input;
-use woodward_proto::*;
+use woodward_proto::{AgentKind, AgentProfile, Budget, Ending, Policy, Reply, Signal, Status, Task, Ticket, Usage};
 
-use super::scene::*;
+use crate::{Input, scene::*};
 
 fn agent(kind: AgentKind, budget: Budget) -> Policy {
     let agent = AgentProfile { kind, ..policy().default_agent.unwrap() };

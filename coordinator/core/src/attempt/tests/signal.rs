@@ -1,10 +1,9 @@
-//! An agent's report on its own work.
+//! What an agent says while it works.
 
 use serde_json::json;
-use woodward_core::Input;
-use woodward_proto::{Command, Ending, Reply, Status};
+use woodward_proto::{Command, Ending, Reply};
 
-use super::scene::*;
+use crate::{Input, scene::*};
 
 #[test]
 fn task_started_is_logged_once_and_supplied() {
@@ -23,20 +22,6 @@ fn task_completed_leads_to_review_and_not_to_done() {
     scene.play("A-1", "Backend", &["A-1"], completed());
     assert_eq!(scene.row("A-1").state.as_str(), "QA_REVIEW");
     assert_mentions(scene.packet("A-1", "QA").notes, "4 pass");
-}
-
-#[test]
-fn task_failed_is_reworked_three_times_and_then_needs_a_person() {
-    let mut scene = Scene::sdlc([ticket("A-1")]);
-    for attempt in 1..=4 {
-        assert_eq!(scene.packet("A-1", "Backend").attempt, attempt);
-        scene.play("A-1", "Backend", &["A-1"], json!({"event": "TASK_FAILED", "error_details": "No database."}));
-    }
-    assert_eq!(scene.row("A-1").status, Status::NeedsHuman);
-    scene.command(Command::Retry { id: "A-1".into() });
-    let packet = scene.packet("A-1", "Backend");
-    assert_eq!(packet.attempt, 1);
-    assert_mentions(packet.feedback, "No database.");
 }
 
 #[test]
@@ -90,15 +75,21 @@ fn an_agent_that_floods_the_log_is_ended() {
 }
 
 #[test]
-fn a_flood_that_no_attempt_answers_for_is_logged_only_at_a_limited_rate() {
-    let mut scene = Scene::sdlc([ticket("A-1")]);
-    let stray = || Input::Unacceptable { worker: None, reason: "no token".into(), message_id: None };
-    (0..1_200).for_each(|_| assert!(matches!(scene.give(stray()), Reply::Refused(_))));
-    let logged = scene.events("EVENT_REJECTED");
-    assert_eq!(logged.len(), 1_000);
-    assert_mentions(&logged[999], "the rest are not logged");
+fn the_log_keeps_only_the_beginning_of_a_long_progress_report() {
+    let (mut scene, long) = (Scene::sdlc([ticket("A-1")]), "x".repeat(100_000));
+    let report = serde_json::json!({"event": "PROGRESS_UPDATE", "details": long, "current_step": long});
+    scene.say(&scene.worker("A-1", "Backend"), report);
+    assert!(scene.only("PROGRESS_UPDATE").to_string().len() < 5_000);
+}
 
-    scene.now += std::time::Duration::from_mins(1);
-    scene.give(stray());
-    assert_eq!(scene.events("EVENT_REJECTED").len(), 1_001);
+#[test]
+fn an_agent_cannot_skip_a_stage() {
+    let mut scene = Scene::sdlc([ticket("A-1")]);
+    scene.say(&scene.worker("A-1", "Backend"), json!({"event": "STATE_CHANGED", "from": "IMPLEMENTING", "to": "DONE"}));
+    let violation = scene.only("PROTOCOL_VIOLATION");
+    assert_eq!(
+        [&violation["violation_id"], &violation["ticket_id"], &violation["severity"]],
+        ["DRIFT-001", "A-1", "high"]
+    );
+    assert_eq!(scene.row("A-1").state.as_str(), "IMPLEMENTING");
 }

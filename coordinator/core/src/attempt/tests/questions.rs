@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use woodward_proto::{Command, Status, Task, Ticket};
 
-use super::scene::*;
+use crate::scene::*;
 
 fn ask(role: &str) -> Value {
     json!({"event": "NEEDS_INPUT_FROM", "target_agent": role, "question": "Which unit?"})

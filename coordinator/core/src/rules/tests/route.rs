@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use woodward_core::Route;
 use woodward_proto::{Role, Size, StateName};
+
+use crate::Route;
 
 const LABELS: [&str; 8] = [
     "PR-Ready",

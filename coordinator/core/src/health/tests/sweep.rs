@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use woodward_core::{Effect, Input, Survey, Vitals};
 use woodward_proto::{Command, Ending, Event, Heartbeat, MEMORY_BANK, Status};
 
-use super::scene::*;
+use crate::{Effect, Input, Survey, Vitals, scene::*};
 
 #[test]
 fn a_silent_agent_is_warned_and_then_requeued() {

@@ -1,0 +1,4 @@
+mod gates;
+mod questions;
+mod signal;
+mod single_ticket;

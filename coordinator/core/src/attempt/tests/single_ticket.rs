@@ -1,0 +1,29 @@
+//! Agents that turn to another ticket.
+
+use serde_json::json;
+use woodward_proto::{Signal, Ticket};
+
+use crate::scene::*;
+
+#[test]
+fn an_agent_that_turns_to_another_ticket_is_killed() {
+    let mut scene = Scene::sdlc(["A-1", "A-2", "TASK-VIB-001"].map(ticket));
+    let (talker, reporter) = (scene.worker("A-1", "Backend"), scene.worker("A-2", "Backend"));
+    scene.signal(&talker, Signal::Mentioned(vec!["TASK-VIB-001".into()]));
+    scene.say(&reporter, json!({"event": "PROGRESS_UPDATE", "ticket_id": "TASK-VIB-001"}));
+    assert_eq!(scene.violations(), ["DRIFT-006"; 2]);
+    assert!(!scene.engine.is_live(&talker) && !scene.engine.is_live(&reporter));
+    scene.play("A-1", "Backend", &["A-1"], completed());
+    assert_eq!(scene.packet("A-1", "Backend").attempt, 2);
+}
+
+#[test]
+fn ids_that_were_given_are_done_or_are_no_tickets_kill_nobody() {
+    let own = Ticket { description: "Like GIVEN-1.".into(), ..ticket("FF-BE008-001") };
+    let mut scene = Scene::sdlc([own, ticket("GIVEN-1"), Ticket { done: true, ..ticket("OLD-1") }, ticket("FF-BE008")]);
+    scene.add("quick", [ticket("QUICK-1")]);
+    let words = ["FF-BE008-001", "GIVEN-1", "OLD-1", "AES-GCM256"].map(str::to_owned);
+    scene.signal(&scene.worker("FF-BE008-001", "Backend"), Signal::Mentioned(words.into()));
+    scene.signal(&scene.worker("QUICK-1", "Backend"), Signal::Mentioned(vec!["GIVEN-1".into()]));
+    assert!(scene.violations().is_empty());
+}
