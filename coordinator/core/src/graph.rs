@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use woodward_proto::TicketId;
 
-/// The seeds and all that they lead to, each after what it leads to; or a cycle. The graph is never built, since a
-/// walk from a few new tickets must not cost as much as the whole backlog.
+/// Gives the seeds and all that they lead to, each after what it leads to; or a cycle. The graph is never built, since
+/// a walk from a few new tickets must not cost as much as the whole backlog.
 pub(crate) fn dependencies_first<'a, Next: Iterator<Item = &'a TicketId>>(
     seeds: impl IntoIterator<Item = &'a TicketId>,
     next: impl Fn(&'a TicketId) -> Next,

@@ -24,12 +24,12 @@ pub enum Input {
         submissions: Vec<Submission>,
         message_id: Option<String>,
     },
-    /// From a worker whose token the shell has checked.
+    /// A signal from a worker whose token the shell has checked.
     Signal {
         worker: WorkerId,
         signal: Numbered,
     },
-    /// From an `external` agent whose token the shell has checked.
+    /// An event from an `external` agent whose token the shell has checked.
     ExternalEvent {
         worker: WorkerId,
         claim: Box<Claim>,
@@ -162,7 +162,7 @@ pub enum Undone {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct InstructionFile {
     pub path: String,
-    /// It instructs one role; other files govern all of them.
+    /// The file instructs one role; other files govern all of them.
     pub is_role_file: bool,
     pub lines: usize,
     /// The `GOVERNANCE_VERSION` that it states.

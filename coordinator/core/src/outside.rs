@@ -21,7 +21,7 @@ pub struct PollOrder {
     /// The issues of unfinished tickets, with what [`Sighting::known`] is to hold.
     pub open: BTreeMap<String, (TicketId, Option<u64>)>,
     pub finished: BTreeSet<String>,
-    /// Those that wait for something which may not show as a change of the issue itself.
+    /// The issues that wait for something which may not show as a change of the issue itself.
     pub watched: BTreeSet<String>,
     pub pulls: Vec<PullOrder>,
 }
@@ -31,9 +31,9 @@ pub struct PollOrder {
 pub struct Poll {
     /// The issues that are new or changed.
     pub sightings: Vec<Sighting>,
-    /// For the new ones.
+    /// The workflow that new issues get.
     pub workflow: Option<Arc<Workflow>>,
-    /// Each with the head that it was asked about. The target holds every merge among them.
+    /// Each pull request comes with the head that it was asked about. The target holds every merge among them.
     pub pulls: Vec<(TicketId, Oid, PullState)>,
     /// The target's tip, after it was brought up to the remote's.
     pub tip: Option<Oid>,
@@ -42,7 +42,7 @@ pub struct Poll {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sighting {
-    /// Its ticket, and how many writes the issue had had if none was owed.
+    /// The issue's ticket, and how many writes the issue had had if none was owed.
     pub known: Option<(TicketId, Option<u64>)>,
     pub issue: TrackedIssue,
 }
@@ -66,7 +66,7 @@ pub struct PullOrder {
     /// What its branch should hold. Anything else there is somebody's own work.
     pub pushed: Option<Oid>,
     pub note: Note,
-    /// Of the commit that lands.
+    /// The message of the commit that lands.
     pub message: String,
 }
 

@@ -18,14 +18,14 @@ pub(crate) fn bullets(mark: &str, items: impl IntoIterator<Item = impl Display>)
     lines.join("\n")
 }
 
-/// No text can end its fence. Nothing gives nothing.
+/// Puts the text in a fence that the text cannot end. An empty text gets no fence.
 pub(crate) fn code_block(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     if text.trim().is_empty() { String::new() } else { format!("{fence}\n{}\n{fence}", text.trim_end()) }
 }
 
-/// The id as it is safe to paste into a shell.
+/// Gives the id as it is safe to paste into a shell.
 pub(crate) fn argument(id: &TicketId) -> String {
     let text = id.as_str();
     let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
@@ -33,7 +33,7 @@ pub(crate) fn argument(id: &TicketId) -> String {
     if text.starts_with('-') { format!("-- {quoted}") } else { quoted }
 }
 
-/// As `max_file_size` is written.
+/// Writes a size as `max_file_size` is written.
 pub(crate) fn file_size(bytes: u64) -> String {
     let (unit, name) = if bytes >= 1_000_000 { (1e6, "MB") } else { (1e3, "kB") };
     format!("{} {name}", (bytes as f64 / unit * 10.0).ceil() / 10.0)

@@ -30,7 +30,7 @@ pub(super) fn on_checks(core: &mut Core, id: &WorkerId, worker: &Worker, ending:
     }
 }
 
-/// What a command did is so whether or not its worker was told to stop.
+/// Logs what a named command did, which stands whether or not its worker was told to stop.
 pub(super) fn on_command(core: &mut Core, id: &WorkerId, worker: &Worker, name: &str, ending: &Ending) -> Judged {
     let only_looks =
         run::run_of(core, core.ticket(&worker.ticket)).is_some_and(|run| run.verify.iter().any(|own| own == name));

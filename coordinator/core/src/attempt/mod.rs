@@ -173,7 +173,7 @@ fn judge_result(
     }
 }
 
-/// The entry itself decides, whatever the repairer says.
+/// Judges a repair by the entry itself, whatever the repairer says.
 fn on_repair(core: &mut Core, id: &WorkerId, worker: &Worker, snapshot: &Snapshot) -> Judged {
     let violation_id = REPAIRED_VIOLATION.to_owned();
     if !snapshot.has_memory_entry {

@@ -71,7 +71,7 @@ fn wait_for_ticket(core: &Core, ticket: &TicketState, blocker: &str) -> Result<E
     Ok(Event::TicketHeld { hold: Hold::BlockedBy { ticket: other.id().clone() }, reason })
 }
 
-/// A designer's `snapshot` may hold a mockup, which answers by itself.
+/// Logs a helper's answer. A designer's `snapshot` may hold a mockup, which answers by itself.
 pub(super) fn on_answer(core: &mut Core, id: &WorkerId, worker: &Worker, snapshot: Option<&Snapshot>) -> Judged {
     let ticket = core.ticket(&worker.ticket);
     let mockup = ticket.ticket.mockup_path();
@@ -102,7 +102,7 @@ pub(super) fn on_answer(core: &mut Core, id: &WorkerId, worker: &Worker, snapsho
     Ok(())
 }
 
-/// An answer fills only what the ticket lacks, and none of its commands is ever run.
+/// Fills what the ticket's brief lacks from an answer. None of the answer's commands is ever run.
 pub(crate) fn amend_brief(core: &mut Core, id: &TicketId, answer: &str) {
     if hand_offs::awaits_brief(core, core.ticket(id)) {
         recorder::log(
@@ -113,7 +113,7 @@ pub(crate) fn amend_brief(core: &mut Core, id: &TicketId, answer: &str) {
     }
 }
 
-/// The role that a question goes to (none for `BLOCKED_BY`), and its text.
+/// Gives the role that a question goes to (none for `BLOCKED_BY`), and its text.
 fn addressee(payload: &Payload) -> Option<(Option<&str>, Vec<&String>)> {
     fn strategist(suggested: &Option<String>) -> Option<&str> {
         suggested.as_deref().filter(|role| !role.trim().is_empty()).or(Some(Role::ARCHITECT))

@@ -76,7 +76,7 @@ pub(super) fn answer_scope_request(core: &mut Core, id: &WorkerId, asked: &[Stri
     }
 }
 
-/// The paths that are not in scope yet; all of them, or why none is given.
+/// Gives the paths that are not in scope yet; all of them, or why none is given.
 fn grantable(core: &Core, worker: &Worker, asked: &[String]) -> Result<Vec<PathPattern>, String> {
     let ticket = core.ticket(&worker.ticket);
     let Some((_, author)) = roles::author_of(core, worker) else {

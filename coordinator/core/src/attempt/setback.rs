@@ -18,7 +18,7 @@ pub(super) enum Setback {
 
 pub(super) type Judged = Result<(), Setback>;
 
-/// An implementer's fault is a rework. Anyone else's is not held against the implementer.
+/// Turns an agent's fault into a setback. An implementer's is a rework, and nobody else's is held against it.
 pub(super) fn fault(core: &Core, worker: &Worker, feedback: String) -> Setback {
     if roles::is_implementer(core, worker) {
         Setback::Rework(Counter::Reworks, vec![feedback])

@@ -10,7 +10,7 @@ use crate::{
     state::TicketState,
 };
 
-/// The ticket that an event says it is about must be the worker's own.
+/// Checks that the ticket which an event says it is about is the worker's own.
 pub(super) fn judge_subject(core: &mut Core, id: &WorkerId, named: Option<&str>) -> Answer {
     let own = core.state().workers[id].ticket.clone();
     let Some(named) = named.filter(|named| !named.is_empty() && *named != own.as_str()) else {
@@ -56,7 +56,7 @@ fn kill_for_straying(core: &mut Core, id: &WorkerId, other: &TicketId) -> Answer
     Err(Refusal::new(details))
 }
 
-/// The parts of an event that the agent wrote itself. Test results and error details quote tools.
+/// Gives the parts of an event that the agent wrote itself. Test results and error details quote tools.
 pub(super) fn own_words(event: &AgentEvent) -> Vec<&str> {
     let mut texts = vec![event.details.as_str()];
     match &event.payload {
@@ -72,7 +72,7 @@ pub(super) fn own_words(event: &AgentEvent) -> Vec<&str> {
     texts
 }
 
-/// The ticket that this one's agent means by an id. It reads `T002` in its feature's file, for `002-fines-T002`.
+/// Gives the ticket that this one's agent means by an id. It reads `T002` in its feature's file, for `002-fines-T002`.
 fn meant_by<'a>(core: &'a Core, reader: &TicketState, id: &str) -> Option<&'a TicketState> {
     let written = reader.ticket.provenance.as_ref().map(|written| written.written_id.as_str());
     let feature = written.and_then(|written| reader.id().as_str().strip_suffix(written));

@@ -20,7 +20,7 @@ fn stage_of<'a>(core: &'a Core, worker: &Worker) -> Option<&'a Stage> {
     core.state().workflow(core.ticket(&worker.ticket)).stages.iter().find(|stage| stage.name == worker.stage)
 }
 
-/// What a reviewer's report must have and has not.
+/// Says what a reviewer's report must have and has not.
 pub(super) fn lacking_in_review(core: &Core, worker: &Worker, completion: &Completion) -> Vec<String> {
     let is_scored = stage_of(core, worker).and_then(|stage| min_score(core.ticket(&worker.ticket), stage)).is_some();
     let has_score = completion.score.is_some_and(|score| (0.0..=HIGHEST_SCORE).contains(&score));

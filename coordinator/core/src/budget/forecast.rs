@@ -35,7 +35,7 @@ impl Unit {
         self.pick(format!("${amount:.2}"), format!("{amount:.0} tokens"))
     }
 
-    /// What an ordinary ticket costs with a model. `init` writes the same as a ticket's limit.
+    /// Says what an ordinary ticket costs with a model. `init` writes the same as a ticket's limit.
     fn ordinary_ticket(self) -> f64 {
         self.pick(5.0, 5e6)
     }
@@ -48,7 +48,7 @@ impl Unit {
 /// What is known of a role's spending in one unit.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Habit {
-    /// Its kind, its price or its reports show that it spends.
+    /// The agent's kind, its price or its reports show that it spends.
     pub pays: bool,
     /// The smallest share that would have let one of its agents finish. None: none has finished.
     pub least: Option<f64>,
@@ -69,7 +69,7 @@ pub(super) fn habit(core: &Core, role: &Role, unit: Unit) -> Habit {
     Habit { pays, least: needed.reduce(f64::min), most }
 }
 
-/// What should be enough for this role's stage of the ticket.
+/// Says what should be enough for this role's stage of the ticket.
 pub(super) fn stage_cost(core: &Core, ticket: &TicketState, role: &Role, unit: Unit) -> f64 {
     let habit = habit(core, role, unit);
     if habit.least.is_some() {
@@ -82,25 +82,25 @@ pub(super) fn stage_cost(core: &Core, ticket: &TicketState, role: &Role, unit: U
     (whole / roles_from(core, ticket, None).count().max(1) as f64).max(habit.most * MARGIN)
 }
 
-/// What should be enough for all the agents that the ticket still needs, those at work included.
+/// Says what should be enough for all the agents that the ticket still needs, those at work included.
 pub(super) fn remaining_cost(core: &Core, ticket: &TicketState, unit: Unit) -> f64 {
     let roles = roles_from(core, ticket, core.state().stage_index(ticket));
     roles.map(|role| stage_cost(core, ticket, role, unit)).sum::<f64>().min(own_left(core, ticket, unit))
 }
 
-/// With less than this, a new ticket is not going to land.
+/// Gives the amount below which a new ticket is not going to land.
 pub(super) fn least_cost(core: &Core, ticket: &TicketState, unit: Unit) -> f64 {
     let least = roles_from(core, ticket, None).filter_map(|role| habit(core, role, unit).least);
     least.sum::<f64>().min(own_left(core, ticket, unit))
 }
 
-/// What is left of the ticket's own budget, which without a limit is infinite.
+/// Says what is left of the ticket's own budget, which without a limit is infinite.
 pub(super) fn own_left(core: &Core, ticket: &TicketState, unit: Unit) -> f64 {
     let spent = unit.of(ticket.spending.total.since(&ticket.spending.forgiven));
     unit.ticket_limit(&core.policy().budget).map_or(f64::INFINITY, |limit| (limit - spent).max(0.0))
 }
 
-/// The role of each agent that a ticket in this stage, or before the first, has yet to get through.
+/// Gives the role of each agent that a ticket in this stage, or before the first, has yet to get through.
 fn roles_from<'a>(core: &'a Core, ticket: &'a TicketState, current: Option<usize>) -> impl Iterator<Item = &'a Role> {
     let stages = core.state().workflow(ticket).stages.iter().enumerate().skip(current.unwrap_or(0));
     stages.flat_map(move |(index, stage)| {

@@ -31,7 +31,7 @@ pub(crate) fn charge(core: &mut Core, worker: &WorkerId, usage: Usage) {
     }
 }
 
-/// The worker is gone with what it had not delivered, which may be all of its share.
+/// Charges for a worker that is gone with what it had not delivered, which may be all of its share.
 pub(crate) fn presume_lost(core: &mut Core, id: &WorkerId) {
     let worker = &core.state().workers[id];
     // A command's cost comes with its report at the latest, and an external agent's never passes through a worker.
@@ -42,7 +42,7 @@ pub(crate) fn presume_lost(core: &mut Core, id: &WorkerId) {
     }
 }
 
-/// The worker saw its agent end without a last count.
+/// Charges for an agent that its worker saw end without a last count.
 pub(crate) fn presume_unreported(core: &mut Core, id: &WorkerId) {
     let worker = &core.state().workers[id];
     let mut most = worker.unspent();
@@ -59,7 +59,7 @@ fn is_command(core: &Core, worker: &Worker) -> bool {
     core.policy().agent(&worker.role).is_some_and(|agent| agent.kind == AgentKind::Command)
 }
 
-/// An agent that is not known to cost anything is charged nothing.
+/// Charges at most this much, and nothing to an agent that is not known to cost anything.
 fn presume(core: &mut Core, id: &WorkerId, most: Usage) {
     let worker = &core.state().workers[id];
     let pays = |unit: Unit| unit.of(worker.heard.spent) > 0.0 || habit(core, &worker.role, unit).pays;

@@ -33,7 +33,7 @@ pub(crate) fn total_overspent(core: &Core, now: Timestamp) -> Option<Obstacle> {
     Some(Obstacle::new(format!("the total budget is spent: {spent}"), MORE_MONEY))
 }
 
-/// Since when spending counts against the total, and how much does.
+/// Says since when spending counts against the total, and how much does.
 pub(super) fn counted(core: &Core, now: Timestamp) -> (Option<Timestamp>, Usage) {
     let spending = &core.state().spending;
     let window = core.policy().budget.window.and_then(|window| now.checked_sub(window).ok());
@@ -46,7 +46,7 @@ pub(super) fn counted(core: &Core, now: Timestamp) -> (Option<Timestamp>, Usage)
     }
 }
 
-/// When a rolling budget that may hold work up next gets something back.
+/// Says when a rolling budget that may hold work up next gets something back.
 pub(crate) fn relief(core: &Core) -> Option<Timestamp> {
     let is_wanted = || scheduler::has_waiting(core);
     let window = core.policy().budget.window.filter(|_| is_wanted() || total_overspent(core, core.now()).is_some())?;

@@ -34,7 +34,8 @@ struct Funds {
 }
 
 impl Funds {
-    /// Why work cannot start, when it `wants` that much and `has` this much. It cannot finish with less than `least`.
+    /// Says why work cannot start, when it `wants` that much and `has` this much. It cannot finish with less than
+    /// `least`.
     fn obstacle(&self, unit: Unit, has: f64, wants: f64, least: f64) -> Option<Obstacle> {
         if has + Share::ROUNDING >= wants {
             return None;
@@ -82,13 +83,13 @@ fn funds(core: &Core, ticket: &TicketState, unit: Unit, now: Timestamp) -> Optio
     Some(funds)
 }
 
-/// One that waits for a person, or for a ticket that has yet to start, must not keep money from the others.
+/// Lists the tickets at work. A ticket that waits for a person or for another must not keep money from the rest.
 fn started_tickets(core: &Core) -> impl Iterator<Item = &TicketState> {
     let holders = core.state().lock_holders.iter().map(|id| core.ticket(id));
     holders.filter(|ticket| ticket.waiting.hold.is_none() && ticket.waiting.pauses.is_empty() && !ticket.is_finished())
 }
 
-/// Why the total budget does not let this new ticket start.
+/// Says why the total budget does not let this new ticket start.
 pub(crate) fn admission_obstacle(core: &Core, ticket: &TicketState, now: Timestamp) -> Option<Obstacle> {
     Unit::ALL.into_iter().find_map(|unit| {
         let funds = funds(core, ticket, unit, now)?;
@@ -103,7 +104,7 @@ pub(crate) fn admission_obstacle(core: &Core, ticket: &TicketState, now: Timesta
     })
 }
 
-/// Why no share that could finish this job is to be had.
+/// Says why no share that could finish this job is to be had.
 pub(crate) fn share_obstacle(
     core: &Core,
     ticket: &TicketState,
@@ -132,7 +133,7 @@ pub(crate) fn share_obstacle(
     })
 }
 
-/// What the job's agent may spend.
+/// Says what the job's agent may spend.
 pub(crate) fn share(core: &Core, ticket: &TicketState, role: &Role, job: &Job) -> Share {
     if job.task().is_none() || core.policy().budget == Default::default() {
         return Share::default();
@@ -147,7 +148,7 @@ pub(crate) fn share(core: &Core, ticket: &TicketState, role: &Role, job: &Job) -
     }
 }
 
-/// An agent that is stopped at its share has to begin again, so it gets a good part of what nobody else needs.
+/// Sizes a share. An agent that is stopped has to begin again, so it gets a good part of what nobody else needs.
 fn amount(core: &Core, ticket: &TicketState, role: &Role, unit: Unit) -> Option<f64> {
     let wants = stage_cost(core, ticket, role, unit);
     let beside = reserved(core.state().workers_of(ticket), unit);

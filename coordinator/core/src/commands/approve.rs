@@ -44,7 +44,7 @@ pub(super) fn approve(core: &mut Core, id: &str) -> Answer {
     Ok(format!("{id} is approved"))
 }
 
-/// Its change is there in another form, as after a squash.
+/// Counts an undone ticket as done, since its change is there in another form, as after a squash.
 fn vouch_for(core: &mut Core, id: &TicketId) -> Answer {
     recorder::log(core, id, Event::TicketFreed { reason: "a person says that it is done".into() });
     recorder::log(core, id, Event::TicketFoundDone { commit: None });

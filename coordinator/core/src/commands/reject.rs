@@ -47,7 +47,7 @@ pub(super) fn reject(core: &mut Core, id: &str, message: &str) -> Answer {
     Ok(format!("{id} goes back to its implementer"))
 }
 
-/// To reject what has landed is to roll it back.
+/// Rolls back a ticket that has landed.
 fn reject_landed(core: &mut Core, id: &TicketId, message: &str) -> Answer {
     let ticket = core.ticket(id);
     let has_not_failed =

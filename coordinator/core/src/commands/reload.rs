@@ -6,7 +6,7 @@ use woodward_proto::{Event, RuleChange};
 
 use crate::{answer::Answer, engine::Core, recorder};
 
-/// The answer also names the edits that applied at once, since the person may not know that they did.
+/// Logs the new settings. The answer also names the edits that applied at once, which the person may not know of.
 pub(super) fn reload(core: &mut Core) -> Answer {
     log_rules(core);
     let mut lines: Vec<_> = core.state().rules.recent.values().map(RuleChange::to_string).collect();

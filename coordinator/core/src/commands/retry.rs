@@ -43,7 +43,7 @@ pub(super) fn retry(core: &mut Core, id: &str) -> Answer {
     Ok(format!("{id} is tried again, with fresh counters and budget"))
 }
 
-/// It is added anew, so that nothing of its first life counts and its file may be edited again.
+/// Adds an undone ticket anew, so that nothing of its first life counts and its file may be edited again.
 fn redo(core: &mut Core, id: &TicketId) -> Answer {
     let known = core.ticket(id);
     let is_cleared =

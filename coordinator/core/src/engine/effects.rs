@@ -5,7 +5,7 @@ use woodward_proto::Timestamp;
 use super::parts::Core;
 use crate::{Effect, budget, merge_queue, rules::obstacles, scheduler, state::ProviderPause, trackers};
 
-/// All that should be under way.
+/// Lists all that should be under way.
 pub(super) fn due_effects(core: &Core) -> Vec<Effect> {
     if !core.has_started() {
         return Vec::new();
@@ -30,14 +30,14 @@ pub(super) fn due_effects(core: &Core) -> Vec<Effect> {
     effects
 }
 
-/// When [`Input::Deadline`] is due.
+/// Says when [`Input::Deadline`] is due.
 pub(super) fn next_deadline(core: &Core) -> Option<Timestamp> {
     let backoff = scheduler::next_timer(core);
     let provider = core.state().paused_providers.values().filter_map(|pause| pause.until).min();
     [backoff, provider, budget::relief(core), trackers::next_poll(core)].into_iter().flatten().min()
 }
 
-/// Nothing is under way, and time alone will start nothing.
+/// Whether nothing is under way, and time alone will start nothing.
 pub(super) fn is_idle(core: &Core) -> bool {
     let is_timed = |pause: &ProviderPause| pause.until.is_some();
     let awaits_provider = scheduler::wants_agent(core) && core.state().paused_providers.values().any(is_timed);

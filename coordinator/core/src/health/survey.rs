@@ -32,12 +32,12 @@ pub(crate) fn survey_order(core: &Core) -> SurveyOrder {
     }
 }
 
-/// With pull requests the target lives on the code host, and the local branch may lag.
+/// Whether the history must be read. With pull requests the target lives on the code host, and the branch may lag.
 fn wants_history(core: &Core) -> bool {
     !recorder::is_history_known(core) && !core.policy().delivery.lands_by_pull_request
 }
 
-/// Something waits for a change that only a survey can show.
+/// Whether something waits for a change that only a survey can show.
 pub(crate) fn wants_frequent_surveys(core: &Core) -> bool {
     let is_full = scheduler::is_memory_full(core);
     let has_waiting = scheduler::has_waiting(core);

@@ -92,7 +92,7 @@ fn check_scope(core: &mut Core, id: &WorkerId, vitals: &Vitals) {
     }
 }
 
-/// A started ticket with no worker, whose next step is Woodward's own and does not come.
+/// Checks a started ticket with no worker, whose next step is Woodward's own and does not come.
 fn check_unattended(core: &mut Core, id: &TicketId) {
     let (ticket, health) = (core.ticket(id), core.policy().health);
     let build = merge_queue::building(core).filter(|(order, _)| order.ticket == *id);

@@ -12,14 +12,14 @@ use crate::{
 };
 
 impl TicketState {
-    /// Where it was written, for as long as a deletion there would hold it.
+    /// Says where it was written, for as long as a deletion there would hold it.
     fn watched_provenance(&self) -> Option<&Provenance> {
         let is_watched = !self.has_started() && !self.is_finished() && !self.history.outlives_its_file;
         self.ticket.provenance.as_deref().filter(|written| is_watched && written.file.is_some())
     }
 }
 
-/// The tickets that the shell is to look for in their files.
+/// Gives the tickets that the shell is to look for in their files.
 pub(crate) fn filed_tickets(core: &Core) -> impl Iterator<Item = (&TicketId, &Provenance)> {
     core.state().tickets.iter().filter_map(|(id, ticket)| Some((id, ticket.watched_provenance()?)))
 }

@@ -69,7 +69,7 @@ pub(crate) fn add(core: &mut Core, submissions: Vec<Submission>) -> Answer {
                 update_ticket(core, ticket, workflow);
                 updated += 1;
             }
-            // It has only moved, or was read on another branch. An update would undo a decision's edit.
+            // The ticket has only moved, or was read on another branch. An update would undo a decision's edit.
             Some(known) if known.ticket.provenance != ticket.provenance && known.history.submitted.is_none() => {
                 recorder::log(core, &id, Event::TicketUpdated { ticket: Arc::new(ticket), workflow });
             }
@@ -109,7 +109,7 @@ pub(crate) fn update_ticket(core: &mut Core, ticket: Ticket, workflow: String) {
     }
 }
 
-/// The key under which this very workflow is in the log.
+/// Gives the key under which this very workflow is in the log.
 fn pin(core: &mut Core, workflow: Arc<Workflow>) -> String {
     if let Some((key, _)) = core.state().workflows.iter().find(|(_, pinned)| **pinned == workflow) {
         return key.clone();
@@ -120,7 +120,7 @@ fn pin(core: &mut Core, workflow: Arc<Workflow>) -> String {
     key
 }
 
-/// The settings explain a workflow's faults. This only keeps one that could never end out of the log.
+/// Whether the workflow can end. The settings explain its faults; this only keeps a broken one out of the log.
 fn is_runnable(workflow: &Workflow) -> bool {
     let stages = &workflow.stages;
     let is_distinct = |(index, stage): (usize, &Stage)| {

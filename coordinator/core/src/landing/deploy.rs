@@ -4,7 +4,7 @@ use woodward_proto::{CommandOutcome, Event, Hold, MAX_OUTPUT_BYTES, Oid, TicketI
 
 use crate::{engine::Core, lifecycle, recorder, text::MAX_FEEDBACK_BYTES};
 
-/// A person has looked, and says how the command went.
+/// Logs how a command went, as a person has said.
 pub(crate) fn settle_command(core: &mut Core, id: &TicketId, name: String, outcome: CommandOutcome, output: String) {
     recorder::log(core, id, Event::TicketFreed { reason: format!("a person settled `{name}`") });
     recorder::log(core, id, Event::CommandEnded { name, outcome, output: clip(&output, MAX_OUTPUT_BYTES) });

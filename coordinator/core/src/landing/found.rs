@@ -6,13 +6,14 @@ use super::on_advanced;
 use crate::{engine::Core, lifecycle, recorder, state::TicketState};
 
 impl TicketState {
-    /// A person who asked for it again knows of its first commit, and a pull request tells of its own merge.
+    /// Whether to look for the ticket's commit. A person who asked for the ticket again knows of its first commit, and
+    /// a pull request tells of its own merge.
     fn may_be_found(&self) -> bool {
         !self.is_finished() && self.commit.is_none() && !self.history.is_redone && self.delivery.pull.is_none()
     }
 }
 
-/// The tickets whose commit the shell is to look for on the target.
+/// Gives the tickets whose commit the shell is to look for on the target.
 pub(crate) fn unlanded_tickets(core: &Core) -> impl Iterator<Item = (&TicketId, &Provenance)> {
     let open = core.state().tickets.iter().filter(|(_, ticket)| ticket.may_be_found());
     open.filter_map(|(id, ticket)| Some((id, ticket.ticket.provenance.as_deref()?)))

@@ -23,7 +23,7 @@ pub(crate) fn on_built(core: &mut Core, order: &BuildOrder, result: Built) {
     let id = &order.ticket;
     match result {
         Built::Candidate(candidate) => {
-            // Its landing would hide from the survey that somebody else has moved the target.
+            // The candidate's landing would hide from the survey that somebody else has moved the target.
             if order.onto.is_none() {
                 recorder::expect_tip(core, &candidate.base);
             }

@@ -7,7 +7,7 @@ use woodward_proto::{Event, Hold, TicketId};
 
 use crate::{Undone, engine::Core, lifecycle, recorder, state::TicketState};
 
-/// `undone` is all that git found among the landed tickets.
+/// Holds the tickets that git found undone, and frees those that are in force again.
 pub(crate) fn on_undone(core: &mut Core, undone: &BTreeMap<TicketId, Undone>) {
     let is_restored = |ticket: &&TicketState| {
         ticket.is_undone() && !ticket.history.is_on_earlier_target && !undone.contains_key(ticket.id())

@@ -89,7 +89,7 @@ pub(crate) fn hold(core: &mut Core, id: &TicketId, hold: Hold, reason: &str) {
     }
 }
 
-/// The same stage again, after a back-off. `feedback` tells the next agent what to do better.
+/// Tries the same stage again, after a back-off. `feedback` tells the next agent what to do better.
 pub(crate) fn retry(core: &mut Core, id: &TicketId, reason: &str, feedback: Option<String>) {
     let ticket = core.ticket(id);
     let retries = ticket.counters.retries;
@@ -102,7 +102,7 @@ pub(crate) fn retry(core: &mut Core, id: &TicketId, reason: &str, feedback: Opti
     recorder::log(core, id, Event::RetryScheduled { reason: clip(reason, MAX_FEEDBACK_BYTES), not_before, feedback });
 }
 
-/// Back to the implementer or, when the counter is spent, to a person.
+/// Sends the work back to the implementer or, when the counter is spent, to a person.
 pub(crate) fn rework(core: &mut Core, id: &TicketId, counter: Counter, feedback: Vec<String>) {
     let ticket = core.ticket(id);
     let last = short_reason(&feedback.join(" "));

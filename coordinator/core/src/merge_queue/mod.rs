@@ -119,7 +119,7 @@ pub(crate) fn remove(core: &mut Core, id: &TicketId, reason: &str) {
     }
 }
 
-/// The head keeps its failure, to be judged outside the queue.
+/// Takes out a head that failed. The head keeps its failure, to be judged outside the queue.
 fn remove_failed(core: &mut Core, id: &TicketId) {
     drop_candidates(core, 1, &format!("{id}, ahead of it, failed the checks"));
     recorder::log(core, id, Event::LandingDequeued { reason: "its candidate failed the checks".into() });

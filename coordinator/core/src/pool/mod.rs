@@ -91,7 +91,7 @@ pub(crate) fn retire(
     recorder::log_project(core, Event::PoolScaledDown { pool_role, old_count, new_count: old_count - 1, reason });
 }
 
-/// The worker stays on the books until its process is gone, so that no second one starts beside it.
+/// Has the worker ended. It counts until its process is gone, so that no second one starts beside it.
 pub(crate) fn fence(core: &mut Core, worker: &WorkerId, cause: FenceCause, reason: &str) {
     let is_due = core.state().workers.get(worker).is_some_and(|worker| match &worker.fence {
         None => true,
@@ -102,7 +102,7 @@ pub(crate) fn fence(core: &mut Core, worker: &WorkerId, cause: FenceCause, reaso
     }
 }
 
-/// The worker has neither ended nor been fenced off.
+/// Whether the worker has neither ended nor been fenced off.
 pub(crate) fn is_live(core: &Core, worker: &WorkerId) -> bool {
     core.state().workers.get(worker).is_some_and(|worker| worker.fence.is_none())
 }

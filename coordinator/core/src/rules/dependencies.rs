@@ -59,7 +59,7 @@ pub(crate) fn waits_for(core: &Core, first: &TicketId, second: &TicketId) -> boo
     dependencies_first([first], |id| awaited(core, id)).map_or(true, |reached| reached.contains(&second))
 }
 
-/// The unfinished tickets that this one depends on or is blocked by.
+/// Gives the unfinished tickets that this one depends on or is blocked by.
 fn awaited<'a>(core: &'a Core, id: &TicketId) -> impl Iterator<Item = &'a TicketId> + use<'a> {
     let ticket = core.state().tickets.get(id).filter(|ticket| !ticket.is_finished());
     let dependencies = ticket.into_iter().flat_map(|ticket| &ticket.ticket.depends_on);

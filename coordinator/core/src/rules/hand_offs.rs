@@ -20,7 +20,7 @@ fn required(ticket: &TicketState, hand_off: &HandOff) -> Vec<Field> {
     fields.copied().filter(|field| *field != Field::Screenshots || ticket.ticket.touches_ui).collect()
 }
 
-/// The required fields that have no value, among those that `is_due`.
+/// Gives the required fields that have no value, among those that `is_due`.
 pub(super) fn missing(
     core: &Core,
     ticket: &TicketState,
@@ -33,7 +33,7 @@ pub(super) fn missing(
     fields
 }
 
-/// In Markdown. It is empty if it is missing.
+/// Gives the field's value in Markdown. A missing value is empty.
 fn value(core: &Core, ticket: &TicketState, stage: &Stage, field: Field, reports: &[ReviewerReport]) -> String {
     let (brief, settings) = (ticket.brief(), &core.policy().delivery);
     let completions = || reports.iter().map(|given| &given.report);
@@ -94,7 +94,7 @@ fn value(core: &Core, ticket: &TicketState, stage: &Stage, field: Field, reports
     }
 }
 
-/// `next` is the stage in which the receiver, or whoever follows it, acts.
+/// Writes the hand-off. `next` is the stage in which the receiver, or whoever follows it, acts.
 pub(super) fn write_up(core: &Core, ticket: &TicketState, stage: &Stage, hand_off: &HandOff, next: usize) -> Note {
     let reports = &ticket.stage.reports;
     let mut note = Note { title: hand_off.title.clone(), ..Note::default() }.with("Issue", ticket.id().as_str());
@@ -128,14 +128,14 @@ pub(crate) fn awaits_brief(core: &Core, ticket: &TicketState) -> bool {
         && core.state().workflow(ticket).stages.first().is_some_and(|first| first.intake.is_some())
 }
 
-/// What the settings owe a later hand-off is asked for before anything is done that it would report.
+/// Says what the settings owe a later hand-off, so that it is asked for before anything is done.
 pub(super) fn owed_settings(core: &Core, ticket: &TicketState, stage: &Stage) -> Option<String> {
     let hand_off = stage.hand_off.as_ref()?;
     let missing = missing(core, ticket, stage, hand_off, |field| field == Field::Urls);
     (!missing.is_empty()).then(|| format!("{}; set `urls`", blocked(core, ticket, hand_off, usize::MAX, &missing)))
 }
 
-/// The hand-off of a failed review, with one sub-issue for each failure.
+/// Gives the hand-off of a failed review, with one sub-issue for each failure.
 pub(crate) fn hand_back(core: &Core, ticket: &TicketState) -> Option<Note> {
     let stage = core.state().stage(ticket)?;
     let hand_back = stage.hand_back.as_ref().filter(|_| ticket.round.rejection().is_some())?;
@@ -149,7 +149,7 @@ pub(crate) fn hand_back(core: &Core, ticket: &TicketState) -> Option<Note> {
     Some(Note { failures: found.map(sub_issue).collect(), ..write_up(core, ticket, stage, hand_back, 0) })
 }
 
-/// What a reviewer's report lacks for the hand-off that its verdict leads to.
+/// Says what a reviewer's report lacks for the hand-off that its verdict leads to.
 pub(crate) fn lacking_in_report(core: &Core, worker: &Worker, stage: &Stage, report: &Completion) -> Vec<String> {
     let (ticket, has_failed) = (core.ticket(&worker.ticket), report.verdict == Some(Verdict::Fail));
     let Some(hand_off) = (if has_failed { &stage.hand_back } else { &stage.hand_off }) else { return Vec::new() };
@@ -169,7 +169,7 @@ pub(crate) fn lacking_in_report(core: &Core, worker: &Worker, stage: &Stage, rep
     named.collect()
 }
 
-/// What the packet's agent must bring to a hand-off, or may.
+/// Says what the packet's agent must bring to a hand-off, or may.
 pub(super) fn owed_by(ticket: &TicketState, stage: &Stage, job: &Job) -> Vec<Field> {
     let mut owed = Vec::new();
     for hand_off in stage.hand_off.iter().chain(&stage.hand_back) {
@@ -185,7 +185,7 @@ pub(super) fn owed_by(ticket: &TicketState, stage: &Stage, job: &Job) -> Vec<Fie
     owed
 }
 
-/// Where the files that an author owes may be written.
+/// Says where the files that an author owes may be written.
 pub(super) fn paths(core: &Core, ticket: &TicketState) -> Option<PathPattern> {
     let hand_offs = core.state().workflow(ticket).stages.iter().filter_map(|stage| stage.hand_off.as_ref());
     let mut fields = hand_offs.flat_map(|hand_off| hand_off.fields.iter().chain(&hand_off.sized));

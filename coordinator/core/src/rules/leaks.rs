@@ -30,7 +30,7 @@ pub(crate) fn leak_feedback(leaks: &[Leak]) -> Option<String> {
     })
 }
 
-/// The files over the limit that no person has approved as they now are.
+/// Gives the files over the limit that no person has approved as they now are.
 pub(super) fn large_files(ticket: &TicketState, limit: u64) -> impl Iterator<Item = &Change> {
     let is_approved = |path: &String, blob: &Option<Oid>| ticket.work.approved_files.get(path) == Some(blob);
     ticket.work.changes.iter().filter(move |change| change.outgrows(limit) && !is_approved(&change.path, &change.blob))

@@ -5,7 +5,7 @@ use woodward_proto::LeftOut;
 use crate::{state::TicketState, text::file_size};
 use woodward_proto::Obstacle;
 
-/// Why a person must look at the work that the ticket's commit lacks.
+/// Says why a person must look at the work that the ticket's commit lacks.
 pub(super) fn left_out_reason(left_out: &LeftOut) -> String {
     let LeftOut { path, obstacle, kept_on } = left_out;
     let kept = kept_on.as_ref().map(|name| format!(", and is kept on {name}")).unwrap_or_default();

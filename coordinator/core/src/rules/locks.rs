@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl Locks {
-    /// The first of these locks that the others stand in the way of.
+    /// Gives the first of these locks that the others stand in the way of.
     pub(crate) fn clash(&self, others: &Self) -> Option<String> {
         let path = self.paths.iter().find(|path| others.paths.iter().any(|other| path.overlaps(other)));
         let is_taken = |name: &&String| others.resources.iter().any(|other| other.eq_ignore_ascii_case(name));
@@ -32,7 +32,7 @@ pub(crate) fn wanted(core: &Core, ticket: &TicketState) -> Locks {
     Locks { paths, resources: ticket.ticket.resources.clone(), since: 0, is_stale: false }
 }
 
-/// The other tickets that hold any of these locks, each with one such lock.
+/// Gives the other tickets that hold any of these locks, each with one such lock.
 pub(crate) fn holders<'a>(
     core: &'a Core,
     of: &'a TicketId,

@@ -13,7 +13,7 @@ use crate::{PullAction, Tidying, budget, engine::Core, intake, lifecycle, record
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Need {
     Nothing,
-    /// Its workers' results.
+    /// The results of the ticket's workers.
     Workers,
     Held,
     Paused,
@@ -28,7 +28,7 @@ pub(crate) enum Need {
     /// The end of this ticket's turn in a lane.
     Lane(TicketId),
     Host(PullAction),
-    /// Its pull request's checks, reviews or turn.
+    /// The checks, the reviews or the turn of the ticket's pull request.
     PullRequest,
     Tidying(Tidying),
     /// Something that the engine can do at once.
@@ -164,7 +164,7 @@ fn give_back(ticket: &TicketState) -> Option<Need> {
     }
 }
 
-/// Why the ticket need not be held any longer, where no person has to say so.
+/// Says why the ticket need not be held any longer, where no person has to say so.
 fn end_of_hold(core: &Core, ticket: &TicketState, hold: &Hold) -> Option<Step> {
     match hold {
         Hold::Budget if budget::ticket_overspent(core, ticket).is_none() => {
@@ -176,7 +176,7 @@ fn end_of_hold(core: &Core, ticket: &TicketState, hold: &Hold) -> Option<Step> {
             found if found.is_cancelled() => {
                 Some(Step::Hold(Hold::Question, format!("it was blocked by {blocker}, which was cancelled")))
             }
-            // It keeps its lane and its locks, and the other ticket may need either.
+            // This ticket keeps its lane and its locks, and the other ticket may need either.
             _ if ticket.delivery.lane.is_some() => {
                 let reason = format!("its agent is blocked by {blocker}, and others may wait for it in its lane");
                 Some(Step::Hold(Hold::Question, reason))

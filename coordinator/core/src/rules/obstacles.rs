@@ -23,7 +23,7 @@ impl Obstacle {
     }
 }
 
-/// Why no new work may start.
+/// Says why no new work may start.
 pub(crate) fn halt(core: &Core) -> Option<Obstacle> {
     if let Some(Problem { file, line, message, hint, .. }) = health::unreadable_stop(core) {
         Some(Obstacle::new(format!("{file}:{line}: {message}, so it may say STOP"), hint.clone().unwrap_or_default()))

@@ -24,7 +24,7 @@ pub struct WorkOrder {
     pub job: Job,
     pub slot: Slot,
     pub work: Option<Work>,
-    /// For a job with an agent. Its `worktree` is left to the shell.
+    /// Only a job with an agent has a packet, whose `worktree` is left to the shell.
     pub packet: Option<Packet>,
     pub conversation: Option<String>,
     #[serde(flatten)]
@@ -56,7 +56,7 @@ pub(crate) fn work_order(core: &Core, id: &WorkerId) -> Option<WorkOrder> {
     })
 }
 
-/// The packet of the ticket's running or next agent; failing that, of its implementer.
+/// Gives the packet of the ticket's running or next agent; failing that, of its implementer.
 pub(crate) fn of_ticket(core: &Core, id: &str) -> Result<Packet, Refusal> {
     let ticket = lookup::find(core, id)?;
     let running = ticket.workers.live.iter().find_map(|id| work_order(core, id)?.packet);
@@ -140,7 +140,7 @@ fn packet_for(
     })
 }
 
-/// Every text that Woodward gave the ticket's agents. An id in one of them is no sign of straying.
+/// Lists every text that Woodward gave the ticket's agents. An id in one of them is no sign of straying.
 pub(crate) fn texts<'a>(core: &'a Core, ticket: &'a TicketState) -> impl Iterator<Item = &'a str> {
     let given = &ticket.ticket;
     let lists = [&given.criteria, &given.verify, &ticket.rework.feedback, &ticket.team.answers, &ticket.round.notes];

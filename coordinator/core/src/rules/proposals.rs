@@ -14,7 +14,7 @@ const MAX_AUTOMATIC: usize = 5;
 /// How many decisions in a row it approves by itself.
 const MAX_DECISIONS_WITHOUT_PERSON: u32 = 10;
 
-/// What approving it would do. The proposer's own account may leave any of that out.
+/// Says what approving it would do. The proposer's own account may leave any of that out.
 pub(crate) fn consequences(proposal: &Proposal) -> String {
     let patched = |verb, patch: &TicketPatch| {
         let title = patch.title.as_ref().map(|title| format!(" \"{}\"", clip(&one_line(title), 80)));
@@ -43,7 +43,7 @@ pub(crate) fn consequences(proposal: &Proposal) -> String {
     if parts.is_empty() { "changes no ticket".to_owned() } else { parts.join("; ") }
 }
 
-/// The decision, risk or conflict of this id that waits for a person, in words.
+/// Gives the decision, risk or conflict of this id that waits for a person, in words.
 pub(super) fn open_matter(core: &Core, id: &str) -> Option<String> {
     match core.state().decisions.get(id).filter(|decision| decision.is_open).map(|decision| &decision.proposal) {
         Some(proposal) => Some(format!(
@@ -80,7 +80,7 @@ pub(crate) fn strategic_id(core: &Core, given: &str, prefix: &str) -> String {
     usable.map_or_else(|| format!("{prefix}-{}", core.state().seq), str::to_owned)
 }
 
-/// The tickets as the proposal would leave them.
+/// Gives the tickets as the proposal would leave them.
 pub(crate) fn proposed_tickets(core: &Core, proposal: &Proposal) -> Result<Vec<Ticket>, String> {
     let mut tickets = Vec::new();
     for patch in &proposal.add {

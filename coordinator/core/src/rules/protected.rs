@@ -98,7 +98,8 @@ pub(super) fn is_exempted_by_name(core: &Core, path: &PathPattern) -> bool {
     may_be_protected(core, path) || (is_manifest && core.policy().checks.iter().any(uses_package_manager))
 }
 
-/// The scripts that the checks run are protected too: whoever edits one decides what passes.
+/// Lists the protected files that the work changes without approval. The scripts that the checks run are protected too:
+/// whoever edits one decides what passes.
 pub(super) fn unapproved_files(core: &Core, ticket: &TicketState) -> Vec<String> {
     let checks = || core.policy().checks.iter().chain(&ticket.ticket.verify);
     // So are those that run outside the sandbox.

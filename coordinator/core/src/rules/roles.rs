@@ -13,7 +13,7 @@ pub(crate) fn first<'a>(core: &'a Core, ticket: &'a TicketState) -> &'a Role {
     first.and_then(|stage| stage.author.as_ref()).map_or(owner, |author| author.role_for(owner))
 }
 
-/// The stage's author, if that is what this worker is.
+/// Gives the stage's author, if that is what this worker is.
 pub(crate) fn author_of<'a>(core: &'a Core, worker: &Worker) -> Option<(usize, &'a Author)> {
     let stages = &core.state().workflow(core.ticket(&worker.ticket)).stages;
     let index = stages.iter().position(|stage| stage.name == worker.stage)?;
@@ -25,7 +25,7 @@ pub(crate) fn is_implementer(core: &Core, worker: &Worker) -> bool {
     matches!(author_of(core, worker), Some((0, _)))
 }
 
-/// The designer alone leaves a file behind.
+/// Gives a helper's job. The designer alone leaves a file behind.
 pub(super) fn helper_job(role: &Role) -> Job {
     match role.as_str() {
         Role::UI_DESIGNER => Job::Author { task: Task::Answer, rebase: false },

@@ -41,7 +41,7 @@ pub(crate) fn of<'a>(core: &'a Core, ticket: &'a TicketState) -> Route<'a> {
     Route { workflow, role: &ticket.ticket.role, size, switches }
 }
 
-/// The label with which a person can give the approval that the ticket waits for.
+/// Gives the label with which a person can give the approval that the ticket waits for.
 pub(crate) fn approving_label<'a>(core: &'a Core, ticket: &'a TicketState) -> Option<&'a StateName> {
     let (route, labels) = (of(core, ticket), &core.state().workflow(ticket).labels);
     let stage = core.state().stage(ticket)?;
@@ -71,7 +71,7 @@ impl<'a> Route<'a> {
         self.workflow.stages.iter().skip(index).filter(move |stage| self.applies(stage))
     }
 
-    /// Who acts first, in this stage or a later one.
+    /// Says who acts first, in this stage or a later one.
     pub(crate) fn next_actor(&self, index: usize) -> Option<Actor> {
         self.stages_from(index).find_map(|stage| self.actor(stage))
     }
@@ -80,7 +80,7 @@ impl<'a> Route<'a> {
         self.workflow.stages.iter().position(|stage| stage.name == *label)
     }
 
-    /// Who is to act on a ticket with these labels. None: nobody, since it is done.
+    /// Says who is to act on a ticket with these labels. A done ticket has nobody.
     pub fn owner(&self, labels: &[StateName], is_briefed: bool) -> Option<Actor> {
         let stages = &self.workflow.stages;
         let Some(label) = self.workflow.labels.order.iter().find(|label| labels.contains(label)) else {
@@ -91,7 +91,7 @@ impl<'a> Route<'a> {
         self.actor(&stages[index]).or_else(|| self.next_actor(index + 1))
     }
 
-    /// Who may change the one label for the other. None: nobody may.
+    /// Says who may change the one label for the other.
     pub fn mover(&self, from: Option<&StateName>, to: &StateName) -> Option<Actor> {
         let labels = &self.workflow.labels;
         let start = from.and_then(|label| self.index_of(label)).unwrap_or(0);

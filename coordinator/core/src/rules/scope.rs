@@ -45,7 +45,7 @@ pub(super) fn of_job(core: &Core, ticket: &TicketState, job: &Job, author: Optio
     }
 }
 
-/// A later author with paths of its own, such as the documenter, must leave the reviewed code and tests alone.
+/// Whether this is a later author with paths of its own, which must leave the reviewed code and tests alone.
 pub(crate) fn is_confined(core: &Core, ticket: &TicketState, author: &Author) -> bool {
     let implementer = core.state().workflow(ticket).stages.first().and_then(|stage| stage.author.as_ref());
     !author.paths.is_empty() && implementer != Some(author)
@@ -59,8 +59,8 @@ pub(crate) fn mode(core: &Core, ticket: &TicketState) -> ScopeMode {
     core.policy().scope.unwrap_or(core.state().workflow(ticket).scope)
 }
 
-/// The implementer's changes that send the work back. A person judges those to protected files instead, other than the
-/// backlog's, which no work needs.
+/// Gives the implementer's changes that send the work back. A person judges those to protected files instead, other
+/// than the backlog's, which no work needs.
 pub(crate) fn refused_changes(core: &Core, ticket: &TicketState) -> Vec<String> {
     let is_hard = mode(core, ticket) == ScopeMode::Hard;
     let outside: HashSet<&String> = ticket.work.out_of_scope.iter().collect();

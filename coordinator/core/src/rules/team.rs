@@ -15,7 +15,7 @@ use crate::{
 };
 
 const MAX_MESSAGES: usize = 200;
-/// Up a chain of parents and dependencies, in search of a project context.
+/// The search for a project context visits at most this many parents and dependencies.
 const MAX_RELATIVES: usize = 256;
 
 pub(super) fn is_team(core: &Core, ticket: &TicketState) -> bool {
@@ -110,7 +110,7 @@ pub(super) fn review_notes(
     earlier.chain(probed).collect()
 }
 
-/// The ticket as its agents see it, with what it shares with the tickets that it builds on.
+/// Gives the ticket as its agents see it, with what it shares with the tickets that it builds on.
 pub(super) fn shared_ticket(core: &Core, ticket: &TicketState) -> PacketTicket {
     let mut shared = PacketTicket::from(ticket.ticket.as_ref());
     for dependency in ticket.ticket.depends_on.iter().filter_map(|id| core.state().tickets.get(id)) {

@@ -33,7 +33,7 @@ pub(super) struct Hosts {
     homes: HashMap<TicketId, String>,
 }
 
-/// The oldest protocol whose hosts launch this job as it is meant. This is the one place that says so: a host
+/// Gives the oldest protocol whose hosts launch this job as it is meant. This is the one place that says so: a host
 /// ignores a field that it does not know, so whatever must not be ignored needs the version that brought it.
 pub(crate) fn protocol_for(core: &Core, job: &Job) -> Protocol {
     match job {
@@ -74,7 +74,7 @@ pub(super) fn place(core: &mut Core, id: &TicketId, role: &Role, job: &Job) -> O
     Some(chosen)
 }
 
-/// How many workers the hosts have room for, those that run included.
+/// Says how many workers the hosts have room for, those that run included.
 pub(super) fn room_on_hosts(core: &Core) -> Option<usize> {
     let offers = &core.scheduler.hosts.as_ref()?.offers;
     let on_others = core.state().workers.values().filter(|worker| !offers.contains_key(&worker.host)).count();
@@ -89,7 +89,7 @@ pub(crate) fn host_obstacle(core: &Core, role: &Role) -> Option<Obstacle> {
     }
 }
 
-/// Hosts would take the job, and none of them can read it.
+/// Says so if hosts would take the job, and none of them can read it.
 pub(crate) fn protocol_obstacle(core: &Core, role: &Role, job: &Job) -> Option<Obstacle> {
     let offers = core.scheduler.hosts.as_ref()?.offers.values().filter(|offer| offer.serves(role, job));
     let (newest, needed) = (offers.map(|offer| offer.protocol).max()?, protocol_for(core, job));
@@ -99,7 +99,7 @@ pub(crate) fn protocol_obstacle(core: &Core, role: &Role, job: &Job) -> Option<O
     })
 }
 
-/// Work waits, and the cluster has no host at all.
+/// Whether work waits, and the cluster has no host at all.
 pub(crate) fn awaits_first_host(core: &Core) -> bool {
     core.scheduler.hosts.as_ref().is_some_and(|hosts| hosts.offers.is_empty()) && wants_agent(core)
 }

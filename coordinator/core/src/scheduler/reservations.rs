@@ -50,7 +50,7 @@ pub(crate) fn try_lock(core: &mut Core, id: &TicketId) -> bool {
     false
 }
 
-/// The ticket that has waited longer for one of these locks, and was overtaken before.
+/// Gives the ticket that has waited longer for one of these locks, and was overtaken before.
 pub(crate) fn reserver(core: &Core, ticket: &TicketState, wanted: &Locks) -> Option<(TicketId, String)> {
     let own = (recorder::rank(core, ticket).priority, ticket.locks.waiting_since.unwrap_or(u64::MAX));
     let earlier = core.scheduler.reservations.iter().take_while(|(key, id)| *key < own && id != ticket.id());

@@ -43,7 +43,7 @@ pub struct State {
     pub(crate) spending: Spending,
     pub(crate) workflows: BTreeMap<String, Arc<Workflow>>,
     pub(crate) tickets: BTreeMap<TicketId, Box<TicketState>>,
-    /// Those that have not ended, fenced ones included.
+    /// The workers that have not ended, fenced ones included.
     pub(crate) workers: BTreeMap<WorkerId, Worker>,
     pub(crate) backlog_files: backlog_files::BacklogFiles,
     pub(crate) lock_holders: BTreeSet<TicketId>,
@@ -89,7 +89,7 @@ impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
     pub const VERSION: u32 = 13;
 
-    /// The last record that was applied.
+    /// Gives the last record that was applied.
     pub fn seq(&self) -> Seq {
         self.seq
     }
@@ -98,17 +98,17 @@ impl State {
         self.target.as_deref()
     }
 
-    /// When a person last had the settings read again.
+    /// Says when a person last had the settings read again.
     pub fn reloaded_at(&self) -> Option<Timestamp> {
         self.rules.reloaded_at
     }
 
-    /// The workers that have not ended, each with its ticket.
+    /// Gives the workers that have not ended, each with its ticket.
     pub fn workers(&self) -> impl Iterator<Item = (&WorkerId, &TicketId)> {
         self.workers.iter().map(|(id, worker)| (id, &worker.ticket))
     }
 
-    /// The commits that Woodward made, here or in another clone, and that the present target should hold.
+    /// Gives the commits that Woodward made, here or in another clone, and that the present target should hold.
     pub fn landed(&self) -> impl Iterator<Item = (&TicketId, &Oid)> {
         let standing =
             self.tickets.iter().filter(|(_, ticket)| !ticket.is_cancelled() && !ticket.history.is_on_earlier_target);
@@ -119,7 +119,7 @@ impl State {
         &self.workflows[&ticket.workflow]
     }
 
-    /// Where the ticket stands among its workflow's stages.
+    /// Says where the ticket stands among its workflow's stages.
     pub(crate) fn stage_index(&self, ticket: &TicketState) -> Option<usize> {
         self.workflow(ticket).stages.iter().position(|stage| stage.name == ticket.state)
     }

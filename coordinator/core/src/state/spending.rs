@@ -17,7 +17,7 @@ pub(crate) struct Bill {
     pub total: Usage,
     /// The part of that which came last.
     pub last: Usage,
-    /// It ran to its end. Otherwise its stage costs more than this.
+    /// The agent ran to its end. Otherwise its stage costs more than this.
     pub is_whole: bool,
 }
 
@@ -69,7 +69,7 @@ impl Spending {
         earlier.map_or(self.total, |(_, total)| self.total.since(total))
     }
 
-    /// When something was first spent after this time.
+    /// Says when something was first spent after this time.
     pub fn next_spending(&self, time: Timestamp) -> Option<Timestamp> {
         self.entries.get(self.first_after(time)).map(|(time, _)| *time)
     }

@@ -51,7 +51,7 @@ impl State {
     }
 }
 
-/// The ids that an event names by its very purpose.
+/// Gives the ids that an event names by its very purpose.
 pub(crate) fn cited_ids(event: &AgentEvent) -> Vec<String> {
     match &event.payload {
         Payload::SdrProposed(proposal) => affected(proposal).iter().map(TicketId::to_string).collect(),

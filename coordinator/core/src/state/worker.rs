@@ -54,7 +54,7 @@ pub(crate) struct Heard {
     pub presumed: Usage,
     pub stall_warning: Option<Timestamp>,
     pub has_strayed: bool,
-    /// None until its worker has looked for the pictures that its agent named.
+    /// This is `None` until the worker has looked for the pictures that its agent named.
     pub attachments: Option<Vec<Attachment>>,
 }
 
@@ -89,7 +89,7 @@ impl Worker {
         !self.is_moot && self.fence.as_ref().is_none_or(|(cause, _)| *cause == FenceCause::Withdrawn)
     }
 
-    /// What its agent may still spend.
+    /// Says what its agent may still spend.
     pub fn unspent(&self) -> Usage {
         let mut charged = self.heard.spent;
         charged += self.heard.presumed;

@@ -26,7 +26,7 @@ pub(super) fn on_sightings(core: &mut Core, sightings: Vec<Sighting>, workflow: 
         core.trackers.unadmitted.remove(&(issue.source.service, issue.source.id.clone()));
         match known {
             Some((id, writes)) => follow(core, &id, writes, &issue),
-            // One that is in progress is somebody else's.
+            // An issue that is in progress is somebody else's.
             None if issue.progress == Progress::Open => new.push(issue),
             None => {}
         }
@@ -61,7 +61,8 @@ fn admit_issue(core: &mut Core, issue: &TrackedIssue, workflow: &Arc<Workflow>) 
         .map_err(|refusal| refusal.reason)
 }
 
-/// An issue's text is data. It names no workflow and no path, and its commands run only where the settings allow.
+/// Reads an issue as a ticket. The text names no workflow and no path, and its commands run only where the settings
+/// allow.
 fn ticket_of(core: &Core, id: TicketId, issue: &TrackedIssue, workflow: &Workflow) -> Result<Ticket, String> {
     let mut depends_on = Vec::new();
     for (key, progress) in &issue.blockers {
@@ -89,7 +90,7 @@ fn ticket_of(core: &Core, id: TicketId, issue: &TrackedIssue, workflow: &Workflo
     })
 }
 
-/// `writes` is what [`settled_writes`] gave before the issue was read.
+/// Takes in what people did on the issue. `writes` is what [`settled_writes`] gave before the issue was read.
 fn follow(core: &mut Core, id: &TicketId, writes: Option<u64>, issue: &TrackedIssue) {
     let Some(ticket) = core.state().tickets.get(id).filter(|ticket| !ticket.is_finished()) else { return };
     match issue.progress {
@@ -199,13 +200,13 @@ fn has_label(issue: &TrackedIssue, label: &StateName) -> bool {
     issue.labels.iter().any(|name| name.eq_ignore_ascii_case(label.as_str()))
 }
 
-/// What was done since Woodward last asked for something. Anything earlier was about other work.
+/// Says what was done since Woodward last asked for something. Anything earlier was about other work.
 fn replies<'a>(ticket: &TicketState, issue: &'a TrackedIssue) -> impl DoubleEndedIterator<Item = &'a Act> + use<'a> {
     let told_at = ticket.delivery.told_at;
     issue.acts.iter().filter(move |act| told_at.is_some_and(|told| act.time > told))
 }
 
-/// A person, and what they wrote.
+/// Gives the person who commented, and what they wrote.
 fn comment(act: &Act) -> Option<(&String, &str)> {
     let Deed::Commented(text) = &act.deed else { return None };
     Some((act.person.as_ref()?, text.trim()))

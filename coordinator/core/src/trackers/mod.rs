@@ -63,7 +63,7 @@ pub(crate) fn on_mirrored(core: &mut Core, id: &TicketId, number: u64, result: R
     }
 }
 
-/// The shell has used up its retries before it reports a failure. A person is told of each outage once.
+/// Takes in a service's answer, or a failure after the shell's retries. A person is told of each outage once.
 fn heard_from<T>(core: &mut Core, service: Service, ticket: Option<&TicketId>, result: Result<T, String>) -> Option<T> {
     let (asker, is_known) = ((service, ticket.cloned()), core.state().outages.contains_key(&service));
     recorder::wake(core, ticket);

@@ -30,14 +30,14 @@ pub(crate) fn next_poll(core: &Core) -> Option<Timestamp> {
         .min()
 }
 
-/// A service has yet to be asked, or its own checks will move a ticket on with no person's help.
+/// Whether a service has yet to be asked, or its own checks will move a ticket on with no person's help.
 pub(crate) fn awaits_services(core: &Core) -> bool {
     let is_pending = |id: &TicketId| pull_standing(core, core.ticket(id)).0 == Status::Waiting;
     effects(core).next().is_some()
         || (obstacles::halt(core).is_none() && recorder::awaiting_pull_request(core).any(is_pending))
 }
 
-/// The ticket's requests that should be under way.
+/// Gives the ticket's requests that should be under way.
 pub(crate) fn requests(core: &Core, ticket: &TicketState, need: &Need) -> Vec<Effect> {
     let (id, pull) = (ticket.id(), ticket.delivery.pull.as_ref());
     let is_open = |service| {
@@ -58,7 +58,7 @@ pub(crate) fn requests(core: &Core, ticket: &TicketState, need: &Need) -> Vec<Ef
     write.map(|write| Effect::Mirror { ticket: id.clone(), number: write.number }).into_iter().chain(pull).collect()
 }
 
-/// The ticket's next write to its issue.
+/// Gives the ticket's next write to its issue.
 pub(crate) fn mirror_order(core: &Core, id: &TicketId) -> Option<MirrorOrder> {
     let ticket = core.state().tickets.get(id)?;
     let (source, pending) = ticket.ticket.source.clone().zip(ticket.delivery.outbox.front())?;
@@ -87,12 +87,12 @@ pub(crate) fn poll_order(core: &Core, service: Service) -> PollOrder {
     order
 }
 
-/// How many writes the ticket's issue has had, if it is owed none. Only then can its labels be judged.
+/// Says how many writes the ticket's issue has had, if it is owed none. Only then can its labels be judged.
 pub(super) fn settled_writes(ticket: &TicketState) -> Option<u64> {
     ticket.delivery.outbox.is_empty().then_some(ticket.delivery.writes)
 }
 
-/// What a person is told while the service fails.
+/// Says what a person is told while the service fails.
 pub(crate) fn outage(core: &Core, service: Service) -> Option<String> {
     let reason = &core.state().outages.get(&service)?.reason;
     Some(format!("{service} is not in step: {reason} (the work goes on, and what is owed is sent later)"))
@@ -107,7 +107,7 @@ pub(crate) fn is_any_merge_resting(core: &Core) -> bool {
     core.trackers.resting.iter().any(|(_, id)| core.ticket(id).is_advancing())
 }
 
-/// What the host last said of the head that the ticket has now.
+/// Says what the host last said of the head that the ticket has now.
 pub(crate) fn pull_state<'a>(core: &'a Core, ticket: &TicketState) -> Option<&'a PullState> {
     let (head, state) = core.trackers.pulls.get(ticket.id())?;
     (*head == ticket.delivery.pull.as_ref()?.head.commit).then_some(state)
@@ -124,7 +124,7 @@ pub(crate) fn pull_standing(core: &Core, ticket: &TicketState) -> (Status, Strin
     }
 }
 
-/// What the ticket's pull request should be.
+/// Says what the ticket's pull request should be.
 pub(crate) fn pull_order(core: &Core, id: &TicketId) -> Option<PullOrder> {
     let ticket = core.state().tickets.get(id)?;
     let (pull, message) = (ticket.delivery.pull.as_ref()?, commit_message(ticket));

@@ -42,7 +42,7 @@ fn row(core: &Core, ticket: &TicketState, now: Timestamp) -> TicketRow {
     }
 }
 
-/// Each worker's `pid` and `activity` are left to the shell.
+/// Gives every ticket's row. Each worker's `pid` and `activity` are left to the shell.
 pub(crate) fn board(core: &Core, now: Timestamp) -> Board {
     let workers = core.state().workers.iter().map(|(id, worker)| WorkerRow {
         id: id.clone(),
@@ -149,7 +149,7 @@ pub(crate) fn report(core: &Core, since: Option<Timestamp>, now: Timestamp) -> R
     report
 }
 
-/// Every ticket as it was last added, marked done if it is.
+/// Gives every ticket as it was last added, marked done if it is.
 pub(crate) fn tickets(core: &Core) -> Vec<Ticket> {
     in_order(core)
         .into_iter()

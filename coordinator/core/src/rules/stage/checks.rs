@@ -25,7 +25,7 @@ pub(super) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
     Some(Need::job(Role::check(), job(core, ticket, CheckPurpose::Stage, &work.commit)))
 }
 
-/// A result counts only for the very tree that it was found on.
+/// Whether the checks have passed on this very tree.
 pub(crate) fn has_passed(core: &Core, ticket: &TicketState, tree: &Oid) -> bool {
     let names_any = !ticket.ticket.verify.is_empty() || !ticket.ticket.expects.is_empty();
     let has_own = names_any && !ticket.lands_repair_or_revert();
@@ -44,7 +44,7 @@ pub(super) fn job(core: &Core, ticket: &TicketState, purpose: CheckPurpose, comm
     }
 }
 
-/// A failure is charged to the ticket only when the same check passes on the target alone.
+/// Decides whose fault a failure is. The ticket is charged only when the same check passes on the target alone.
 pub(super) fn blame(core: &Core, ticket: &TicketState, failure: &CheckFailure) -> Need {
     let CheckFailure { base, command, output, is_verify } = failure;
     // Checks run in order and stop at the first failure, so those before it passed.

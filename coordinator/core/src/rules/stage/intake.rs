@@ -15,7 +15,7 @@ const ISSUE_SCHEMA: &str = "## Summary\n<what and why>\n\n## Acceptance Criteria
     - #<journey-name>: <description>\n\n## Test Plan\n**Epic:** epic:<name>\n**Size:** <XS, S, M, L or XL>\n\n\
     ### Automated Tests\n```sh\n<command>\n```\n\n### Manual Verification\n- [ ] <check>";
 
-/// Its sender is asked once for what the ticket lacks. After that a person is.
+/// Asks the hand-off's sender once for what the ticket lacks, and after that a person.
 pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, intake: &HandOff) -> Option<Need> {
     if ticket.delivery.is_briefed {
         return None;

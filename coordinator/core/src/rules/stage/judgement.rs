@@ -69,7 +69,7 @@ fn person_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -
     (!reasons.is_empty()).then(|| Need::hold(Hold::Judgement { files, is_empty }, reasons.join("; ")))
 }
 
-/// The files that the author owes. They are asked for before the work is shown to anybody.
+/// Gives the files that the author owes. They are asked for before the work is shown to anybody.
 fn owed_files_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
     let hand_off = stage.hand_off.as_ref().filter(|_| stage.author.is_some())?;
     let missing = hand_offs::missing(core, ticket, stage, hand_off, |field| field.in_change().is_some());

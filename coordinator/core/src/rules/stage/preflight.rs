@@ -10,7 +10,8 @@ pub(super) fn need(core: &Core, ticket: &TicketState, index: usize) -> Option<Ne
         .or_else(|| replacement_need(ticket))
 }
 
-/// A review or an advice takes the place of an existing document only if its request names the path, or a person agrees.
+/// A review or an advice takes the place of an existing document only if its request names the path, or a person
+/// agrees.
 fn replacement_need(ticket: &TicketState) -> Option<Need> {
     let (request, document) = ticket.ticket.request.as_ref().zip(ticket.ticket.document())?;
     let change = ticket.work.changes.iter().find(|change| document.path.is_exactly(&change.path))?;

@@ -17,12 +17,12 @@ use crate::{
     trackers,
 };
 
-/// A repair is never opened under that setting, and one from before it ends as it began.
+/// Whether the ticket lands by pull request. A repair from before that setting ends as it began.
 pub(crate) fn lands_by_pull_request(core: &Core, ticket: &TicketState) -> bool {
     core.policy().delivery.lands_by_pull_request && !ticket.repair.is_open
 }
 
-/// None: the pull request shows the work as it is.
+/// Says what is needed until the pull request shows the work as it is.
 pub(super) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
     let has_base = |pull: &&Pull| !merge_queue::is_baseless(core, ticket.id(), &pull.head.commit);
     match current_pull(ticket).filter(has_base).filter(|_| ticket.landing.is_none() && ticket.stage.failure.is_none()) {
@@ -55,7 +55,7 @@ pub(super) fn merging_need(core: &Core, ticket: &TicketState, stage: Option<&Sta
     }
 }
 
-/// The pull request, if its head was made from the work as it is.
+/// Gives the pull request, if its head was made from the work as it is.
 pub(crate) fn current_pull(ticket: &TicketState) -> Option<&Pull> {
     ticket
         .delivery

@@ -25,7 +25,7 @@ pub(super) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
     Some(Need::job(Role::check(), Job::WriteReports { files }))
 }
 
-/// None if its workflow writes no reports.
+/// Gives the paths of the ticket's reports, if its workflow writes any.
 pub(crate) fn paths(core: &Core, ticket: &TicketState) -> Option<ReportPaths> {
     let has_reports = core.state().workflow(ticket).stages.iter().any(|stage| stage.report);
     has_reports.then(|| ticket.ticket.report_paths()).flatten()
@@ -73,7 +73,7 @@ fn summary(core: &Core, ticket: &TicketState) -> String {
     .concat()
 }
 
-/// The findings that a person chose to go on with.
+/// Gives the findings that a person chose to go on with.
 fn unresolved(ticket: &TicketState) -> impl Iterator<Item = &String> {
     let failed = ticket.round.reviews.iter().filter(|review| review.verdict == Verdict::Fail);
     failed.flat_map(|review| &review.findings)
@@ -100,7 +100,7 @@ fn review_report(ticket: &TicketState) -> String {
     text
 }
 
-/// Each item is on one line, so that an agent's text cannot pass for a heading.
+/// Writes a section with each item on one line, so that an agent's text cannot pass for a heading.
 fn section(heading: &str, items: impl IntoIterator<Item = impl Display>) -> String {
     let list: Vec<_> = items.into_iter().map(|item| format!("- {}", one_line(&item.to_string()))).collect();
     let list = if list.is_empty() { "None.".to_owned() } else { clip(&list.join("\n"), MAX_SECTION_BYTES) };

@@ -66,13 +66,13 @@ fn joins(core: &Core, reviewer: &Reviewer, ticket: &TicketState) -> bool {
         || (reviewer.on_risk_paths && is_risky())
 }
 
-/// The findings of this round's failed reviews.
+/// Gives the findings of this round's failed reviews.
 fn rejections(ticket: &TicketState) -> Vec<String> {
     let failed = ticket.round.rejections();
     failed.flat_map(|review| review.findings.iter().map(|text| format!("{}: {text}", review.role))).collect()
 }
 
-/// Of several files with a threshold of their own, the highest counts.
+/// Gives the lowest score that passes. Where several files have a threshold of their own, the highest counts.
 pub(crate) fn min_score(ticket: &TicketState, stage: &Stage) -> Option<u32> {
     let named = ticket.ticket.paths.iter().map(|path| path.as_str());
     let paths = named.chain(ticket.work.changes.iter().map(|change| change.path.as_str()));
@@ -83,7 +83,7 @@ pub(crate) fn min_score(ticket: &TicketState, stage: &Stage) -> Option<u32> {
     own.map(|(_, score)| *score).max().or(stage.min_score)
 }
 
-/// What the stage's advisor or lead is asked.
+/// Says what the stage's advisor or lead is asked.
 pub(crate) fn consultation_question(ticket: &TicketState) -> String {
     let (findings, minor) = (rejections(ticket), ticket.team.minor_findings());
     let mut text = if findings.is_empty() {
@@ -98,7 +98,7 @@ pub(crate) fn consultation_question(ticket: &TicketState) -> String {
     clip(&text, 4 * MAX_FEEDBACK_BYTES)
 }
 
-/// The stage whose review rejected the work as it now is, if the workflow lets a person overrule that.
+/// Gives the stage whose review rejected the work as it now is, if the workflow lets a person overrule that.
 pub(crate) fn overrulable(ticket: &TicketState) -> Option<&StateName> {
     let review = ticket.round.rejected.as_ref()?.rejection()?;
     (Some(&review.tree) == ticket.tree()).then_some(&review.stage)

@@ -51,7 +51,7 @@ pub(crate) fn run_of<'a>(core: &'a Core, ticket: &TicketState) -> Option<&'a Run
     core.state().stage(ticket)?.run.as_ref()
 }
 
-/// The first step that has not passed.
+/// Gives the first step that has not passed.
 pub(crate) fn open_step<'a>(ticket: &TicketState, run: &'a Run) -> Option<&'a String> {
     run.steps().find(|name| !matches!(ticket.stage.commands.get(*name), Some((CommandOutcome::Passed, _))))
 }

@@ -118,8 +118,8 @@ fn apply_to_pull(slot: &mut Option<Box<Pull>>, record: &Record, work: Option<&Wo
     }
 }
 
-/// Says what the record means for the ticket's issue. `MIRRORED` counts these, so for the events that exist the result must
-/// never change: old tickets' writes would be sent again. A new kind of write needs a new event.
+/// Says what the record means for the ticket's issue. `MIRRORED` counts these, so for the events that exist the result
+/// must never change: old tickets' writes would be sent again. A new kind of write needs a new event.
 fn writes(context: &Context, label: &Option<StateName>) -> Vec<Write> {
     let &Context { record, ticket, workflow, .. } = context;
     let only = |label: &Option<StateName>| {

@@ -63,7 +63,7 @@ impl Team {
             .map(|queued| &queued.message)
     }
 
-    /// Of all rounds, since a later one sees only what has changed.
+    /// Lists the minor findings of all rounds, since a later round sees only what has changed.
     pub fn minor_findings(&self) -> Vec<&str> {
         let mut found = Vec::new();
         for finding in self.past_reviews.iter().flat_map(|review| &review.minor) {
