@@ -74,7 +74,22 @@ pub enum Hold {
 
 impl Hold {
     pub fn needs_person(&self) -> bool {
-        !matches!(self, Self::BlockedBy { .. } | Self::BrokenTarget { .. } | Self::Checkout { .. })
+        match self {
+            Self::BlockedBy { .. } | Self::BrokenTarget { .. } | Self::Checkout { .. } => false,
+            Self::Approval
+            | Self::Judgement { .. }
+            | Self::ReworksSpent
+            | Self::Stuck
+            | Self::Denied
+            | Self::CancelledDependency { .. }
+            | Self::Budget
+            | Self::Question
+            | Self::Command { .. }
+            | Self::RolledBack
+            | Self::Audit
+            | Self::Undone
+            | Self::Deleted => true,
+        }
     }
 }
 

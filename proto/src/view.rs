@@ -40,6 +40,17 @@ impl Status {
     }
 }
 
+/// A decision that a person can make about one ticket.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Approve,
+    Reject,
+    Answer,
+    Retry,
+    Cancel,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TicketRow {
     pub id: TicketId,
@@ -53,6 +64,9 @@ pub struct TicketRow {
     pub reason: Option<String>,
     /// The command or the action that would free the ticket.
     pub remedy: Option<String>,
+    /// The decisions that are worth offering to a person, the likeliest first.
+    #[serde(default)]
+    pub actions: Vec<Action>,
     /// The tickets that this ticket waits for: unfinished dependencies, or the holder of a lock.
     pub waits_for: Vec<TicketId>,
     pub reworks: u32,

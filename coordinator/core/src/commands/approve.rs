@@ -1,45 +1,55 @@
 //! `approve`: the ticket goes on as it is.
 
-use woodward_proto::{CommandOutcome, Event, Hold, TicketId};
+use woodward_proto::{Action, CommandOutcome, Event, Hold, StateName, TicketId};
 
-use super::subject::{misfit, settle_strategy};
+use super::subject::{allowed, settle_strategy};
 use crate::{
     answer::Answer,
     engine::Core,
     intake, landing, recorder,
-    rules::{lookup, stage::review::overrulable},
+    rules::{actions, stage::review::overrulable},
 };
 
 pub(super) fn approve(core: &mut Core, id: &str) -> Answer {
     if let Some(answer) = settle_strategy(core, id, |core| intake::approve_decision(core, id, "person")) {
         return answer;
     }
-    let ticket = lookup::find(core, id)?;
-    let (id, stage, tree) = (ticket.id().clone(), ticket.state.clone(), ticket.tree().cloned());
-    let risks: Vec<_> =
-        ticket.waiting.pauses.keys().filter(|by| !core.state().decisions.contains_key(*by)).cloned().collect();
-    match ticket.held_for() {
-        Some(Hold::Approval) => recorder::log(core, &id, Event::Approved { stage, tree, files: Vec::new() }),
-        Some(Hold::Judgement { files, .. }) => {
-            recorder::log(core, &id, Event::Approved { stage, tree, files: files.clone() })
-        }
-        Some(Hold::ReworksSpent) if let Some(stage) = overrulable(ticket) => {
-            recorder::log(core, &id, Event::Approved { stage: stage.clone(), tree, files: Vec::new() });
-        }
-        Some(Hold::Command { name }) => {
-            let name = name.clone();
+    let ticket = allowed(core, id, Action::Approve)?;
+    let id = ticket.id().clone();
+    let Some(hold) = ticket.held_for().filter(|_| actions::ends_hold(ticket, Action::Approve)) else {
+        let risks: Vec<_> = actions::risks(core, ticket).cloned().collect();
+        risks.into_iter().for_each(|by| recorder::log(core, &id, Event::TicketUnpaused { by }));
+        return Ok(format!("{id} goes on"));
+    };
+    let approved = |stage: &StateName, files: &[String]| Event::Approved {
+        stage: stage.clone(),
+        tree: ticket.tree().cloned(),
+        files: files.to_vec(),
+    };
+    let approval = match hold {
+        Hold::Approval => Some(approved(&ticket.state, &[])),
+        Hold::Judgement { files, .. } => Some(approved(&ticket.state, files)),
+        Hold::ReworksSpent => overrulable(ticket).map(|stage| approved(stage, &[])),
+        Hold::Command { name } => {
             let said = format!("{id} goes on as if `{name}` had passed");
-            landing::settle_command(core, &id, name, CommandOutcome::Passed, "A person vouched for it.".into());
+            landing::settle_command(core, &id, name.clone(), CommandOutcome::Passed, "A person vouched for it.".into());
             return Ok(said);
         }
-        Some(Hold::Undone) => return vouch_for(core, &id),
-        Some(Hold::Audit | Hold::CancelledDependency { .. }) => {}
-        _ if risks.is_empty() => return Err(misfit(core, ticket, "waits for no approval")),
-        _ => {
-            risks.into_iter().for_each(|by| recorder::log(core, &id, Event::TicketUnpaused { by }));
-            return Ok(format!("{id} goes on"));
-        }
-    }
+        Hold::Undone => return vouch_for(core, &id),
+        // These holds are about no work, so there is nothing to record but their end.
+        Hold::Audit
+        | Hold::CancelledDependency { .. }
+        | Hold::Stuck
+        | Hold::Denied
+        | Hold::Budget
+        | Hold::Question
+        | Hold::RolledBack
+        | Hold::Deleted
+        | Hold::BlockedBy { .. }
+        | Hold::BrokenTarget { .. }
+        | Hold::Checkout { .. } => None,
+    };
+    approval.into_iter().for_each(|approval| recorder::log(core, &id, approval));
     recorder::log(core, &id, Event::TicketFreed { reason: "a person approved".into() });
     Ok(format!("{id} is approved"))
 }

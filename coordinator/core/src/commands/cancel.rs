@@ -1,16 +1,16 @@
 //! `cancel`: the ticket is given up, and its work is kept.
 
-use woodward_proto::{Event, TicketId, state};
+use woodward_proto::{Action, Event, TicketId, state};
 
-use super::subject::unfinished;
-use crate::{answer::Answer, engine::Core, lifecycle, recorder, rules::lookup};
+use super::subject::allowed;
+use crate::{answer::Answer, engine::Core, lifecycle, recorder};
 
 pub(super) fn cancel(core: &mut Core, id: &str) -> Answer {
-    let ticket = lookup::find(core, id)?;
+    let ticket = allowed(core, id, Action::Cancel)?;
+    let id = ticket.id().clone();
     if ticket.is_undone() {
-        return give_up_undone(core, &ticket.id().clone());
+        return give_up_undone(core, &id);
     }
-    let id = unfinished(core, id)?;
     lifecycle::cancel(core, &id);
     let kept = core.ticket(&id).has_started().then(|| format!("; its work is kept on the branch {}", id.branch()));
     Ok(format!("{id} is cancelled{}", kept.unwrap_or_default()))

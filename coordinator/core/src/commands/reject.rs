@@ -1,17 +1,13 @@
 //! `reject`: the work goes back to its implementer, or is rolled back if it has landed.
 
-use woodward_proto::{CommandOutcome, Counter, Hold, Refusal, TicketId};
+use woodward_proto::{Action, CommandOutcome, Counter, Hold, Refusal, TicketId};
 
-use super::subject::{misfit, settle_strategy, unfinished};
+use super::subject::{allowed, settle_strategy};
 use crate::{
     answer::Answer,
     engine::Core,
     intake, landing, lifecycle,
-    rules::{
-        lookup,
-        obstacles::not_landing,
-        stage::run::{self, open_step},
-    },
+    rules::stage::run::{self, open_step},
     view::standing,
 };
 
@@ -19,19 +15,14 @@ pub(super) fn reject(core: &mut Core, id: &str, message: &str) -> Answer {
     if let Some(answer) = settle_strategy(core, id, |core| intake::reject_decision(core, id, message)) {
         return answer;
     }
-    let ticket = lookup::find(core, id)?;
-    if ticket.repair.is_open && not_landing(ticket).is_ok() {
-        let id = ticket.id().clone();
+    let ticket = allowed(core, id, Action::Reject)?;
+    let id = ticket.id().clone();
+    if ticket.repair.is_open {
         lifecycle::abandon_repair(core, &id, &format!("a person rejected it: {message}"));
         return Ok(format!("the repair of {id} is dropped"));
     }
-    let id = unfinished(core, id)?;
-    let ticket = core.ticket(&id);
     if ticket.is_past_landing() {
         return reject_landed(core, &id, message);
-    }
-    if !ticket.has_started() {
-        return Err(misfit(core, ticket, "has no work to reject"));
     }
     let mut feedback =
         if core.state().stage_index(ticket).is_none() { ticket.rework.feedback.clone() } else { Vec::new() };

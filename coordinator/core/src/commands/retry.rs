@@ -1,44 +1,22 @@
 //! `retry`: the ticket gets fresh counters and another try.
 
-use woodward_proto::{Event, Hold, Refusal, Ticket, TicketId};
+use woodward_proto::{Action, Event, Hold, Refusal, Ticket, TicketId};
 
-use super::subject::misfit;
-use crate::{
-    answer::Answer,
-    engine::Core,
-    lifecycle, recorder,
-    rules::{dependencies, lookup},
-};
+use super::subject::allowed;
+use crate::{answer::Answer, engine::Core, lifecycle, recorder, rules::dependencies};
 
 pub(super) fn retry(core: &mut Core, id: &str) -> Answer {
-    let ticket = lookup::find(core, id)?;
+    let ticket = allowed(core, id, Action::Retry)?;
     let (id, hold) = (ticket.id().clone(), ticket.waiting.hold.clone());
-    let is_backing_off = ticket.waiting.not_before.is_some_and(|time| time > core.now());
-    match hold.as_ref().map(|held| &held.hold) {
-        Some(Hold::Approval) => return Err(misfit(core, ticket, "has not failed")),
-        Some(Hold::Undone) => return redo(core, &id),
-        None if ticket.is_done() => {
-            let hint = "to have it done again, `git revert` its commit; the next `woodward run` then offers a retry";
-            return Err(misfit(core, ticket, "has not failed").with_hint(hint));
-        }
-        None if ticket.is_cancelled() => {
-            let hint = "a cancellation is final; to have the work done, add it again under another id";
-            return Err(misfit(core, ticket, "has not failed").with_hint(hint));
-        }
-        None if !is_backing_off => return Err(misfit(core, ticket, "has not failed")),
-        _ => recorder::log(core, &id, Event::CountersReset),
+    if ticket.is_undone() {
+        return redo(core, &id);
     }
-    match hold {
-        Some(held) if matches!(held.hold, Hold::Judgement { .. }) => {
-            lifecycle::send_back(
-                core,
-                &id,
-                None,
-                vec![format!("A person asked for another try, since {}.", held.reason)],
-            );
-        }
-        Some(_) => recorder::log(core, &id, Event::TicketFreed { reason: "a person asked for another try".into() }),
-        None => {}
+    recorder::log(core, &id, Event::CountersReset);
+    if let Some(held) = hold.as_ref().filter(|held| matches!(held.hold, Hold::Judgement { .. })) {
+        let feedback = format!("A person asked for another try, since {}.", held.reason);
+        lifecycle::send_back(core, &id, None, vec![feedback]);
+    } else if hold.is_some() {
+        recorder::log(core, &id, Event::TicketFreed { reason: "a person asked for another try".into() });
     }
     Ok(format!("{id} is tried again, with fresh counters and budget"))
 }

@@ -1,25 +1,37 @@
 //! Finds what a decision is about, and says why a decision does not fit it.
 
-use woodward_proto::{Refusal, TicketId};
+use woodward_proto::{Action, Refusal};
 
 use crate::{
     answer::Answer,
     engine::Core,
     intake,
-    rules::{lookup, obstacles::not_landing},
+    rules::{actions, lookup, obstacles::not_landing},
     state::TicketState,
     view::standing,
 };
 
-pub(super) fn unfinished(core: &Core, id: &str) -> Result<TicketId, Refusal> {
+/// Gives the ticket of this id if the action is allowed on it, and otherwise says why not.
+pub(super) fn allowed<'a>(core: &'a Core, id: &str, action: Action) -> Result<&'a TicketState, Refusal> {
     let ticket = lookup::find(core, id)?;
-    if ticket.is_finished() {
-        return Err(misfit(core, ticket, "is finished"));
+    if actions::is_allowed(core, ticket, action) {
+        return Ok(ticket);
     }
-    not_landing(ticket).map(|()| ticket.id().clone())
+    let misfit = |what| misfit(core, ticket, what);
+    Err(match action {
+        Action::Approve => misfit("waits for no approval"),
+        Action::Answer => misfit("has asked nothing"),
+        Action::Retry if ticket.is_done() && ticket.held_for().is_none() => misfit("has not failed")
+            .with_hint("to have it done again, `git revert` its commit; the next `woodward run` then offers a retry"),
+        Action::Retry if ticket.is_cancelled() => misfit("has not failed")
+            .with_hint("a cancellation is final; to have the work done, add it again under another id"),
+        Action::Retry => misfit("has not failed"),
+        Action::Reject | Action::Cancel if ticket.is_finished() => misfit("is finished"),
+        Action::Reject | Action::Cancel => not_landing(ticket).err().unwrap_or_else(|| misfit("has no work to reject")),
+    })
 }
 
-pub(super) fn misfit(core: &Core, ticket: &TicketState, what: &str) -> Refusal {
+fn misfit(core: &Core, ticket: &TicketState, what: &str) -> Refusal {
     let standing = standing::of(core, ticket, core.now());
     let reason = standing.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
     let refusal = Refusal::new(format!("{} {what}; it is in {}{reason}", ticket.id(), ticket.state));

@@ -1,13 +1,13 @@
 //! Labels, and what people are told besides hand-offs: requests, errors and the end.
 
-use woodward_proto::{Event, Hold, Note, OUT_OF_TIME, StateName, TicketId, clip};
+use woodward_proto::{Action, Event, Hold, Note, OUT_OF_TIME, StateName, TicketId, clip};
 
 use super::enter;
 use crate::{
     Actor,
     engine::Core,
     recorder,
-    rules::{hand_offs, roles, route},
+    rules::{actions, hand_offs, roles, route},
     state::TicketState,
     text::{MAX_FEEDBACK_BYTES, bullets, code_block},
     view::{output, standing},
@@ -65,7 +65,7 @@ pub(super) fn note_hold(core: &mut Core, id: &TicketId) {
     let (details, context) = held.reason.split_once('\n').unwrap_or((&held.reason, ""));
     let mut remedy = code_block(&standing::of(core, ticket, core.now()).remedy.unwrap_or_default());
     if ticket.ticket.source.is_some() {
-        remedy += &format!("\n\nOr, on this issue: {}", remedy_on_tracker(core, ticket, &held.hold));
+        remedy += &format!("\n\nOr, on this issue: {}", remedy_on_tracker(core, ticket));
     }
     let kind = match held.hold {
         Hold::Approval | Hold::Judgement { .. } | Hold::Question => None,
@@ -98,15 +98,17 @@ pub(super) fn note_hold(core: &mut Core, id: &TicketId) {
     });
 }
 
-fn remedy_on_tracker(core: &Core, ticket: &TicketState, hold: &Hold) -> String {
-    let decide = "comment `/approve`, or `/reject` and the reason.";
-    match (hold, route::approving_label(core, ticket)) {
-        (Hold::Question, _) => "answer in a comment.".to_owned(),
-        (_, Some(label)) => format!("add the label `{label}`, or {decide}"),
-        (Hold::Approval | Hold::Judgement { .. }, _) => decide.to_owned(),
-        (Hold::Command { .. }, _) => format!("comment `/retry`, or {decide}"),
-        _ => "comment `/retry`.".to_owned(),
-    }
+fn remedy_on_tracker(core: &Core, ticket: &TicketState) -> String {
+    let on_tracker = |action| match action {
+        Action::Approve => Some("comment `/approve`"),
+        Action::Reject => Some("comment `/reject` and the reason"),
+        Action::Retry => Some("comment `/retry`"),
+        Action::Answer => Some("answer in a comment"),
+        Action::Cancel => None,
+    };
+    let label = route::approving_label(core, ticket).map(|label| format!("add the label `{label}`"));
+    let comments = actions::offered(core, ticket).into_iter().filter_map(on_tracker).map(str::to_owned);
+    label.into_iter().chain(comments).collect::<Vec<_>>().join(", or ") + "."
 }
 
 /// Logs the output, for whoever waits on it.

@@ -67,8 +67,5 @@ fn awaited<'a>(core: &'a Core, id: &TicketId) -> impl Iterator<Item = &'a Ticket
 }
 
 fn blocker<'a>(core: &'a Core, id: &TicketId) -> Option<&'a TicketId> {
-    match core.state().tickets.get(id)?.held_for()? {
-        Hold::BlockedBy { ticket } => Some(ticket),
-        _ => None,
-    }
+    core.state().tickets.get(id)?.blocker()
 }

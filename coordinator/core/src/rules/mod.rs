@@ -1,5 +1,6 @@
 //! The rules that only read. Any part may call them. Start with [`need`].
 
+pub(crate) mod actions;
 pub(crate) mod commit;
 pub(crate) mod dependencies;
 pub(crate) mod hand_offs;

@@ -189,6 +189,18 @@ fn end_of_hold(core: &Core, ticket: &TicketState, hold: &Hold) -> Option<Step> {
             let is_void = !core.state().red.contains_key(commit);
             (has_moved || is_void).then(|| Step::Free("the target or its checks have changed".into()))
         }
-        _ => None,
+        Hold::Budget
+        | Hold::Approval
+        | Hold::Judgement { .. }
+        | Hold::ReworksSpent
+        | Hold::Stuck
+        | Hold::Denied
+        | Hold::CancelledDependency { .. }
+        | Hold::Question
+        | Hold::Command { .. }
+        | Hold::RolledBack
+        | Hold::Audit
+        | Hold::Undone
+        | Hold::Checkout { .. } => None,
     }
 }

@@ -7,11 +7,10 @@ use crate::{
     engine::Core,
     health,
     rules::{
-        dependencies, locks,
+        actions, dependencies, locks,
         need::{self, Need, Step},
         obstacles::{self, Obstacle},
         roles,
-        stage::review::overrulable,
     },
     scheduler,
     state::{TicketState, Worker},
@@ -138,44 +137,9 @@ fn lock_standing(core: &Core, ticket: &TicketState, now: Timestamp) -> Option<St
 }
 
 fn held_standing(ticket: &TicketState, hold: &Hold, reason: &str) -> Standing {
-    let id = argument(ticket.id());
-    let remedy = match hold {
-        Hold::Approval | Hold::Judgement { .. } => {
-            format!("woodward diff {id}, then woodward approve {id} or woodward reject {id} -m REASON")
-        }
-        Hold::ReworksSpent if overrulable(ticket).is_some() => format!(
-            "woodward approve {id} to accept it as it is, woodward retry {id}, or with advice: woodward reject {id} -m ADVICE"
-        ),
-        Hold::ReworksSpent => format!("woodward retry {id}, or with advice: woodward reject {id} -m ADVICE"),
-        Hold::Stuck => format!("mend the cause, then woodward retry {id}"),
-        Hold::Denied => format!(
-            "allow it under [sandbox], then woodward reload; or have the work changed: woodward reject {id} -m ADVICE"
-        ),
-        Hold::CancelledDependency { .. } => format!("woodward retry {id} to go on without it, or woodward cancel {id}"),
-        Hold::Budget => format!("woodward retry {id}, or raise the ticket's limit under [budget] in woodward.toml"),
-        Hold::Command { .. } => format!(
-            "see what it did; then woodward retry {id} runs it again, woodward approve {id} takes it as passed, and woodward reject {id} -m REASON as failed"
-        ),
-        Hold::RolledBack => {
-            format!("woodward retry {id}, or with advice: woodward reject {id} -m ADVICE; or woodward cancel {id}")
-        }
-        Hold::Question => format!("woodward answer {id} -m ANSWER"),
-        Hold::Audit => format!("woodward show {id}, then woodward approve {id}"),
-        Hold::Deleted => format!("woodward cancel {id} gives it up, and woodward retry {id} has it done all the same"),
-        Hold::Undone => format!(
-            "woodward retry {id} does it again, woodward cancel {id} gives it up, and woodward approve {id} counts it as done"
-        ),
-        Hold::BlockedBy { ticket } => {
-            let standing = Standing::new(Status::Blocked, reason);
-            let remedy = format!("it goes on when {ticket} lands, or on woodward answer {id} -m ANSWER");
-            return Standing { waits_for: vec![ticket.clone()], ..standing.with_remedy(remedy) };
-        }
-        Hold::BrokenTarget { .. } => format!(
-            "mend the target or add a ticket that does; woodward retry {id} checks again, and woodward reject {id} -m ADVICE has its agent mend it"
-        ),
-        Hold::Checkout { .. } => "commit, stash or finish your own work there; the ticket then lands".to_owned(),
-    };
-    Standing::new(if hold.needs_person() { Status::NeedsHuman } else { Status::Blocked }, reason).with_remedy(remedy)
+    let status = if hold.needs_person() { Status::NeedsHuman } else { Status::Blocked };
+    let waits_for = if let Hold::BlockedBy { ticket } = hold { vec![ticket.clone()] } else { Vec::new() };
+    Standing { waits_for, ..Standing::new(status, reason).with_remedy(actions::remedy(ticket, hold)) }
 }
 
 fn activity(worker: &Worker) -> String {

@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{error::internal_fault, project::token, util::blocking};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum DecisionKind {
+enum DecisionKind {
     Approve,
     Reject,
     Answer,

@@ -15,7 +15,7 @@ use woodward_proto::{Oid, TicketDetail, TicketRow, WorkerId};
 use super::{
     error::{HttpError, JsonResult, Parameters},
     state::ApiState,
-    views::{self, OfferedActions},
+    views::{self, ShownHold},
 };
 use crate::{
     cluster::transcripts::Transcripts,
@@ -38,7 +38,7 @@ pub(super) struct TicketPage {
     #[serde(flatten)]
     detail: Box<TicketDetail>,
     #[serde(flatten)]
-    offer: OfferedActions,
+    shown_hold: ShownHold,
     dependencies: Vec<TicketRow>,
     dependents: Vec<TicketRow>,
 }
@@ -61,7 +61,7 @@ pub(super) async fn detail(
     let rows =
         |fits: &dyn Fn(&&TicketRow) -> bool| board.tickets.iter().filter(fits).take(MAX_NEIGHBOURS).cloned().collect();
     Ok(Json(TicketPage {
-        offer: views::offer(own, &timeline),
+        shown_hold: views::shown_hold(own, &timeline),
         dependencies: rows(&|row| own.depends_on.contains(&row.id)),
         dependents: rows(&|row| row.depends_on.contains(&own.id)),
         detail,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use woodward_proto::{Board, Hold, Proposal, Seq, Status, TicketId, TicketRow, Timestamp};
 
 use super::list::CappedList;
-use crate::api::http::{decide::DecisionKind, timeline::Timeline};
+use crate::api::http::timeline::Timeline;
 
 #[derive(Serialize)]
 pub(in crate::api::http) struct InboxPage {
@@ -22,13 +22,12 @@ struct InboxRow {
     #[serde(flatten)]
     row: TicketRow,
     #[serde(flatten)]
-    offer: OfferedActions,
+    shown_hold: ShownHold,
 }
 
-/// The decisions that are worth offering, the likeliest first.
+/// The hold that a decision on this page would be about.
 #[derive(Serialize)]
-pub(in crate::api::http) struct OfferedActions {
-    actions: &'static [DecisionKind],
+pub(in crate::api::http) struct ShownHold {
     hold: Option<Hold>,
     held_at: Option<Seq>,
     held_since: Option<Timestamp>,
@@ -51,7 +50,7 @@ struct LandedRow {
 
 pub(in crate::api::http) fn inbox(board: &Board, timeline: &Timeline, limit: usize) -> InboxPage {
     let with_status = |status| board.tickets.iter().filter(move |row| row.status == status).collect::<Vec<_>>();
-    let case = |row: &TicketRow| InboxRow { row: row.clone(), offer: offer(row, timeline) };
+    let case = |row: &TicketRow| InboxRow { row: row.clone(), shown_hold: shown_hold(row, timeline) };
     let mut needs_human: Vec<_> = held_for_person(board, timeline).collect();
     needs_human.sort_by_key(|row| row.priority);
     let mut landed: Vec<_> =
@@ -86,29 +85,9 @@ pub(super) fn open_strategy(board: &Board, timeline: &Timeline) -> Vec<OpenStrat
     .collect()
 }
 
-pub(in crate::api::http) fn offer(row: &TicketRow, timeline: &Timeline) -> OfferedActions {
-    use DecisionKind::{Answer, Approve, Cancel, Reject, Retry};
+pub(in crate::api::http) fn shown_hold(row: &TicketRow, timeline: &Timeline) -> ShownHold {
     let held = timeline.holds.get(&row.id).filter(|_| matches!(row.status, Status::NeedsHuman | Status::Blocked));
-    let actions: &[DecisionKind] = match held.map(|held| &held.hold) {
-        Some(Hold::Approval) => &[Approve, Reject, Cancel],
-        Some(Hold::Judgement { .. } | Hold::Command { .. }) => &[Approve, Reject, Retry, Cancel],
-        Some(Hold::Audit) => &[Approve],
-        Some(Hold::Undone) => &[Retry, Approve, Cancel],
-        Some(Hold::Question | Hold::BlockedBy { .. }) => &[Answer, Cancel],
-        // Whether a person may overrule the reviewers depends on more than the hold, and the core's remedy says so.
-        Some(Hold::ReworksSpent) if row.remedy.as_ref().is_some_and(|text| text.starts_with("woodward approve")) => {
-            &[Retry, Approve, Reject, Cancel]
-        }
-        Some(Hold::ReworksSpent | Hold::RolledBack | Hold::Denied | Hold::BrokenTarget { .. }) => {
-            &[Retry, Reject, Cancel]
-        }
-        Some(Hold::Checkout { .. }) => &[Cancel],
-        Some(_) => &[Retry, Cancel],
-        None if row.status.is_finished() => &[],
-        None => &[Cancel],
-    };
-    OfferedActions {
-        actions,
+    ShownHold {
         hold: held.map(|held| held.hold.clone()),
         held_at: held.map(|held| held.seq),
         held_since: held.map(|held| held.since),
