@@ -1,6 +1,6 @@
 //! What a stage, and the rest of a ticket, are likely to cost. The measure is what each role's last agents did cost.
 
-use woodward_proto::{AgentKind, Budget, Role, Usage};
+use woodward_proto::{Budget, CostReporting, KindProfile, Role, Usage};
 
 use crate::{engine::Core, state::TicketState};
 
@@ -57,12 +57,12 @@ pub(crate) struct Habit {
 
 pub(super) fn habit(core: &Core, role: &Role, unit: Unit) -> Habit {
     let agent = core.policy().agent(role);
-    let (kind, price) = (agent.map(|agent| agent.kind), agent.and_then(|agent| agent.price));
-    let is_model = matches!(kind, Some(AgentKind::Claude | AgentKind::Codex));
+    let (kind, price) = (agent.map(|agent| agent.kind.profile()), agent.and_then(|agent| agent.price));
+    let is_model = kind.is_some_and(KindProfile::is_metered);
     let most = core.state().spending.bills(role).map(|bill| unit.of(bill.total)).fold(0.0, f64::max);
     let pays = most > 0.0
         || price.is_some_and(|price| !price.is_free())
-        || unit.pick(kind == Some(AgentKind::Claude), is_model);
+        || unit.pick(kind.is_some_and(|kind| kind.cost == CostReporting::LiveDollars), is_model);
     let whole = core.state().spending.bills(role).filter(|bill| bill.is_whole && (most > 0.0 || !pays));
     // Any other agent is stopped only by a report, so its last one needs no cover.
     let needed = whole.map(|bill| unit.of(if is_model { bill.total } else { bill.total.since(&bill.last) }));

@@ -9,7 +9,7 @@ mod tests;
 
 use std::collections::HashMap;
 
-use woodward_proto::{AgentKind, Event, FenceCause, Usage, WorkerId};
+use woodward_proto::{Event, FenceCause, Usage, WorkerId};
 
 use self::forecast::{Unit, habit};
 pub(crate) use self::{
@@ -56,7 +56,7 @@ pub(crate) fn presume_unreported(core: &mut Core, id: &WorkerId) {
 }
 
 fn is_command(core: &Core, worker: &Worker) -> bool {
-    core.policy().agent(&worker.role).is_some_and(|agent| agent.kind == AgentKind::Command)
+    core.policy().agent(&worker.role).is_some_and(|agent| agent.kind.profile().runs_users_program())
 }
 
 /// Charges at most this much, and nothing to an agent that is not known to cost anything.

@@ -5,7 +5,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use woodward_proto::{AgentKind, Event, FenceCause, Job, Role, Slot, TicketId, WorkerId};
+use woodward_proto::{Event, FenceCause, Job, Role, Slot, TicketId, WorkerId};
 
 use crate::{budget, engine::Core, recorder, text::short_reason};
 
@@ -54,7 +54,7 @@ pub(crate) fn spawn(
         slot,
         host,
         provider: agent.map(|agent| agent.provider.clone()),
-        is_external: agent.is_some_and(|agent| agent.kind == AgentKind::External),
+        is_external: agent.is_some_and(|agent| agent.kind.profile().is_external()),
         budget_usd: share.usd,
         budget_tokens: share.tokens,
         job,
