@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentEvent, AgentOutput, Brief, Candidate, CheckPurpose, CommandOutcome, Counter, FenceCause, HealthCheck, Hold,
-    Job, Note, Oid, PathPattern, PullRequest, Role, Seq, Service, Slot, Snapshot, StateName, Ticket, TicketId,
+    AgentEvent, AgentOutput, Brief, Candidate, Cause, CheckPurpose, CommandOutcome, Counter, FenceCause, HealthCheck,
+    Hold, Job, Note, Oid, PathPattern, PullRequest, Role, Seq, Service, Slot, Snapshot, StateName, Ticket, TicketId,
     Timestamp, Usage, Verdict, Violation, WorkerId, Workflow, is_default,
 };
 
@@ -164,6 +164,8 @@ pub enum Event {
     WorkerTerminated {
         pool_role: Role,
         reason: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        cause: Option<Cause>,
         /// The worker left changes in the worktree that no snapshot holds.
         #[serde(default, skip_serializing_if = "is_default")]
         left_unsaved: bool,
@@ -237,6 +239,8 @@ pub enum Event {
     /// The same stage again.
     RetryScheduled {
         reason: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        cause: Option<Cause>,
         not_before: Timestamp,
         feedback: Option<String>,
     },
@@ -245,6 +249,9 @@ pub enum Event {
     TicketHeld {
         hold: Hold,
         reason: String,
+        /// Only a ticket that is stuck has a cause.
+        #[serde(default, skip_serializing_if = "is_default")]
+        cause: Option<Cause>,
     },
     TicketFreed {
         reason: String,

@@ -4,17 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, Oid, Snapshot, Timestamp, Usage};
+use crate::{Cause, Claim, Oid, Snapshot, Timestamp, Usage};
 
 /// The most text from a command's output that goes into the log.
 pub const MAX_OUTPUT_BYTES: usize = 8 * 1024;
-
-/// These words mark the reason of an attempt that reached its time limit.
-pub const OUT_OF_TIME: &str = "ran out of time";
-/// The `reason` of WORKER_TERMINATED for a worker that ran to its end. Readers of old logs compare with it.
-pub const WORKER_FINISHED: &str = "finished";
-/// As [`WORKER_FINISHED`], for one that was told to stop.
-pub const WORKER_STOPPED: &str = "the worker was stopped";
 
 /// Signals are numbered from 1 and sent in order, so that a resend is harmless.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -121,5 +114,29 @@ pub enum Ending {
     /// Not the change's fault: a killed agent, a time limit, a failed `setup`, an API error, a failure of git.
     Broken {
         reason: String,
+        #[serde(default)]
+        cause: Cause,
     },
+}
+
+impl Ending {
+    /// Makes the ending of a failure that has no more particular cause.
+    pub fn broken(reason: String) -> Self {
+        Self::Broken { reason, cause: Cause::Failed }
+    }
+
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Finished => Cause::Finished,
+            Self::Stopped => Cause::Stopped,
+            Self::Broken { cause, .. } => *cause,
+            Self::RateLimited { .. } | Self::Unauthorized { .. } => Cause::Provider,
+            Self::Exited { .. }
+            | Self::CheckFailed { .. }
+            | Self::Interrupted { .. }
+            | Self::Lost { .. }
+            | Self::BudgetSpent
+            | Self::Denied { .. } => Cause::Failed,
+        }
+    }
 }

@@ -84,7 +84,7 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
         Event::QuestionRouted { to, question, .. } => {
             ("asks", Tone::Active, format!("{to}: {}", question.lines().next().unwrap_or_default()))
         }
-        Event::TicketHeld { hold, reason } if hold.needs_person() => ("needs you", Tone::Bad, reason.clone()),
+        Event::TicketHeld { hold, reason, .. } if hold.needs_person() => ("needs you", Tone::Bad, reason.clone()),
         Event::TicketHeld { reason, .. } | Event::TicketPaused { reason, .. } => {
             ("waits", Tone::Warning, reason.clone())
         }

@@ -52,7 +52,7 @@ fn run_attempt(dir: &AttemptDir) -> io::Result<()> {
                 "the worker cannot read {}: {error}; if woodward was just upgraded, restart the coordinator",
                 dir.assignment().display()
             );
-            let ending = Ending::Broken { reason };
+            let ending = Ending::broken(reason);
             return save(dir, &Outcome { signals: Vec::new(), ending, snapshot: None, conversation: None });
         }
     };

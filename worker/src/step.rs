@@ -44,10 +44,6 @@ pub(crate) fn format_duration(duration: std::time::Duration) -> String {
     format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }
 
-pub(crate) fn broken(reason: String) -> Ending {
-    Ending::Broken { reason }
-}
-
 pub(crate) async fn with_workspace<T: Send + 'static>(
     purpose: &str,
     workspace: &Workspace,
@@ -67,5 +63,5 @@ pub(crate) async fn git<T: Send + 'static>(
         Ok(Err(error)) => error.hint().map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}")),
         Err(panic) => panic.to_string(),
     };
-    Err(broken(format!("cannot {purpose}: {cause}")))
+    Err(Ending::broken(format!("cannot {purpose}: {cause}")))
 }

@@ -90,7 +90,7 @@ pub(super) async fn run(
     let _ = timeout(SHIP_PATIENCE, attempt.ship(&mut sent, u64::MAX)).await;
     let broken = |error: Error| match attempt.dir.process().exists() {
         true => without_work(attempt.saved.order.job.cut_short(error.in_full())),
-        false => without_work(woodward_proto::Ending::Broken { reason: error.in_full() }),
+        false => without_work(woodward_proto::Ending::broken(error.in_full())),
     };
     attempt.tell(AttemptProgress::Ended(Box::new(outcome.unwrap_or_else(broken))));
     attempt.until(|control| control.is_concluded).await;

@@ -227,9 +227,10 @@ impl Host {
         let project = &self.context.project;
         let has_room = low_disk(&project.worktree_dir, project.settings.min_free_disk).is_none();
         let taken = self.attempts.iter().map(|(id, attempt)| (id, attempt.progress.borrow().clone()));
-        let refused = self.refused.iter().map(|(id, reason)| {
-            (id, AttemptProgress::Ended(Box::new(without_work(Ending::Broken { reason: reason.clone() }))))
-        });
+        let refused = self
+            .refused
+            .iter()
+            .map(|(id, reason)| (id, AttemptProgress::Ended(Box::new(without_work(Ending::broken(reason.clone()))))));
         HostReport {
             host: self.id.clone(),
             protocol: Protocol::CURRENT,

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use woodward_proto::{Counter, Event, FenceCause, Job, Payload, Record, StateName, Ticket, TicketId, Usage, state};
+use woodward_proto::{
+    Cause, Counter, Event, FenceCause, Job, Payload, Record, StateName, Ticket, TicketId, Usage, state,
+};
 
 use super::{
     describe,
@@ -136,11 +138,11 @@ impl Trace {
                     end(&mut self.open, outcome, &|span| span.key == SpanKey::Ticket);
                 }
             }
-            Event::WorkerTerminated { reason, .. } => {
-                let outcome = match reason.as_str() {
-                    woodward_proto::WORKER_FINISHED => SpanOutcome::Finished,
-                    woodward_proto::WORKER_STOPPED => SpanOutcome::Withdrawn,
-                    _ => SpanOutcome::Failed,
+            Event::WorkerTerminated { reason, cause, .. } => {
+                let outcome = match Cause::of_record(*cause, reason) {
+                    Cause::Finished => SpanOutcome::Finished,
+                    Cause::Stopped => SpanOutcome::Withdrawn,
+                    Cause::Timeout | Cause::Provider | Cause::Failed => SpanOutcome::Failed,
                 };
                 let worker = record.worker_id.clone().map(SpanKey::Worker);
                 end(&mut self.open, outcome, &|span| Some(&span.key) == worker.as_ref());

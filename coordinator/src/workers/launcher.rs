@@ -65,7 +65,7 @@ pub(crate) async fn run(
         let (own_dir, id) = (dir.clone(), worker.clone());
         let mut child = match blocking(move || start(&own_dir, &id, &launch, lock)).await? {
             Ok(child) => child,
-            Err(reason) => return Ok(Some(without_work(Ending::Broken { reason }))),
+            Err(reason) => return Ok(Some(without_work(Ending::broken(reason)))),
         };
         crash::point("spawned");
         let _ = child.wait().await;

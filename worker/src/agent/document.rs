@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use woodward_proto::{AgentEvent, Ending, Packet, PathPattern, Payload, Task};
 
-use crate::{edit::edit, step::broken};
+use crate::edit::edit;
 
 /// The file that a request asks for, as it was before the agent started.
 pub(super) struct Document {
@@ -31,7 +31,7 @@ impl Document {
         match &report.payload {
             Payload::TaskCompleted(report) if !report.content.trim().is_empty() && self.read() == self.before => {
                 edit(&self.worktree, self.path.as_str(), |_| report.content.clone())
-                    .map_err(|error| broken(format!("cannot write {}: {error}", self.path)))
+                    .map_err(|error| Ending::broken(format!("cannot write {}: {error}", self.path)))
             }
             _ => Ok(()),
         }

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use tokio::time::Instant;
 use woodward_process::sandbox::Sandbox;
-use woodward_proto::{Briefing, Ending, OUT_OF_TIME};
+use woodward_proto::{Briefing, Cause, Ending};
 
 use super::events::inbox::EventInbox;
 use crate::{
     environment::Variables,
-    step::{broken, format_duration},
+    step::format_duration,
     supervise::{CommandLaunch, guard::ProcessExit},
 };
 
@@ -44,10 +44,11 @@ impl AgentLaunch<'_> {
         if self.inbox.report().is_some() {
             return Ending::Finished;
         }
-        broken(format!(
-            "the agent {OUT_OF_TIME} after {}; if it needs longer, raise its `timeout` in woodward.toml",
+        let reason = format!(
+            "the agent ran out of time after {}; if it needs longer, raise its `timeout` in woodward.toml",
             format_duration(self.briefing.spec.timeout)
-        ))
+        );
+        Ending::Broken { reason, cause: Cause::Timeout }
     }
 }
 
@@ -55,8 +56,8 @@ impl AgentLaunch<'_> {
 pub(super) fn exit_code(exit: ProcessExit, command: &[String]) -> Result<i32, Ending> {
     match exit {
         ProcessExit::Code(code) => Ok(code),
-        ProcessExit::Signal(signal) => Err(broken(format!("the agent was killed by signal {signal}"))),
-        ProcessExit::Unstartable(error) => Err(broken(format!(
+        ProcessExit::Signal(signal) => Err(Ending::broken(format!("the agent was killed by signal {signal}"))),
+        ProcessExit::Unstartable(error) => Err(Ending::broken(format!(
             "cannot start the agent `{}`: {error}; install it, or mend its `command` in woodward.toml",
             command.first().map_or("", String::as_str)
         ))),

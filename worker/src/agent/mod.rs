@@ -40,7 +40,7 @@ use crate::{
     attempt::AttemptContext,
     environment::{self, Variables},
     files,
-    step::{CommandFailure, JobResult, announce, broken},
+    step::{CommandFailure, JobResult, announce},
     supervise::deadline_after,
 };
 
@@ -60,7 +60,7 @@ pub(crate) async fn run(
         tell(&mut briefing, "Setup", &notice);
     }
     add_delta(attempt, &mut briefing).await;
-    let unwritable = |error: io::Error| broken(format!("cannot start the agent: {error}"));
+    let unwritable = |error: io::Error| Ending::broken(format!("cannot start the agent: {error}"));
     files::replace_json(&attempt.dir.packet(), &briefing.packet, Survives::Crash).map_err(unwritable)?;
     let document = Document::asked_of(&briefing.packet);
     let cli = match dispatch::adapter(briefing.spec.kind) {

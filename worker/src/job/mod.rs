@@ -18,7 +18,7 @@ use woodward_proto::{Assignment, Ending, Job, Outcome};
 use crate::{
     agent,
     attempt::AttemptContext,
-    step::{CommandFailure, JobResult, announce, broken, git, with_workspace},
+    step::{CommandFailure, JobResult, announce, git, with_workspace},
 };
 
 /// Does the job and returns its outcome. If that has a snapshot, the workspace comes with it, to be released once the
@@ -30,7 +30,7 @@ pub(crate) async fn run(attempt: &Rc<AttemptContext>) -> (Outcome, Option<Worksp
         Err(ending) => return (conclude(attempt, ending.into()), None),
     };
     if let Err(error) = learn_secrets(attempt, &workspace) {
-        return (conclude(attempt, broken(format!("cannot list the copied files: {error}")).into()), None);
+        return (conclude(attempt, Ending::broken(format!("cannot list the copied files: {error}")).into()), None);
     }
     let mut done = work(attempt, &workspace).await.unwrap_or_else(JobResult::from);
     if !attempt.assignment.job.writes() {
@@ -103,7 +103,8 @@ async fn work(attempt: &Rc<AttemptContext>, workspace: &Workspace) -> Result<Job
             shell::run_once(attempt, workspace, name, command).await
         }
         Job::Author { .. } | Job::Reader { .. } => {
-            let no_agent = || broken(format!("no agent serves the role {}; add one to woodward.toml", assignment.role));
+            let no_agent =
+                || Ending::broken(format!("no agent serves the role {}; add one to woodward.toml", assignment.role));
             let briefing = assignment.briefing.as_ref().ok_or_else(no_agent)?;
             let broken_setup = setup::run(attempt, workspace).await?;
             return agent::run(attempt, workspace, briefing, broken_setup).await;
@@ -126,7 +127,7 @@ fn learn_secrets(attempt: &AttemptContext, workspace: &Workspace) -> Result<(), 
 fn conclude(attempt: &AttemptContext, done: JobResult) -> Outcome {
     attempt.show_rest();
     let ending = attempt.secrets.borrow().redact_all(done.ending);
-    if let Ending::Broken { reason } = &ending {
+    if let Ending::Broken { reason, .. } = &ending {
         attempt.note(reason.lines().next().unwrap_or_default());
     }
     Outcome { signals: attempt.outbox.borrow_mut().drain(), ending, snapshot: None, conversation: done.conversation }

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use woodward_proto::{Ending, ReportFile};
 
-use crate::{attempt::AttemptContext, edit::edit, step::broken};
+use crate::{attempt::AttemptContext, edit::edit};
 
 const MARK: &str = "<!-- Woodward wrote what follows, from its log and the real diff. -->";
 
 pub(crate) fn write(attempt: &AttemptContext, worktree: &Path, files: &[ReportFile]) -> Ending {
     for file in files {
         if let Err(error) = edit(worktree, file.path.as_str(), |text| with_report(&text, file)) {
-            return broken(format!("cannot write {}: {error}", file.path));
+            return Ending::broken(format!("cannot write {}: {error}", file.path));
         }
         attempt.note(&format!("Wrote {}.", file.path));
     }

@@ -6,7 +6,7 @@ use woodward_proto::Ending;
 use super::shell;
 use crate::{
     attempt::AttemptContext,
-    step::{CommandFailure, broken, holds_work, with_workspace},
+    step::{CommandFailure, holds_work, with_workspace},
 };
 
 /// Runs setup, and returns the failure if setup fails on the ticket's work and passes on its base. The worktree then
@@ -45,5 +45,7 @@ async fn run_until_understood(
         }
     }
     let CommandFailure { command, output } = failure;
-    Err(broken(format!("the setup command `{command}` failed; mend it, or `setup` in woodward.toml:\n{output}")))
+    Err(Ending::broken(format!(
+        "the setup command `{command}` failed; mend it, or `setup` in woodward.toml:\n{output}"
+    )))
 }

@@ -111,7 +111,7 @@ pub(crate) async fn run_once(attempt: &AttemptContext, workspace: &Workspace, na
     // This file is what keeps the worker from being started again, so it must outlast a power cut.
     let proof = attempt.dir.process();
     if let Err(error) = proof.ancestors().take(3).try_for_each(|path| std::fs::File::open(path)?.sync_all()) {
-        return Ending::Broken { reason: format!("cannot sync {}: {error}", proof.display()) };
+        return Ending::broken(format!("cannot sync {}: {error}", proof.display()));
     }
     if attempt.is_stopping() {
         return Ending::Stopped;
@@ -121,7 +121,7 @@ pub(crate) async fn run_once(attempt: &AttemptContext, workspace: &Workspace, na
         Err(CommandFault::Failed(output) | CommandFault::Denied(_, output)) => {
             Ending::CheckFailed { command: command.to_owned(), output, is_verify: false }
         }
-        Err(CommandFault::Other(Ending::Broken { reason })) => Ending::Interrupted { reason },
+        Err(CommandFault::Other(Ending::Broken { reason, .. })) => Ending::Interrupted { reason },
         Err(CommandFault::Other(_)) => Ending::Interrupted { reason: "the worker was stopped".into() },
     }
 }
@@ -168,7 +168,7 @@ async fn run(
     let end = supervise(attempt, guarded, &mut output).await;
     attempt.heartbeat.touch();
 
-    let broken = |reason| Err(CommandFault::Other(Ending::Broken { reason }));
+    let broken = |reason| Err(CommandFault::Other(Ending::broken(reason)));
     let remark = match end {
         CommandEnd::ByItself(ProcessExit::Code(0)) => return Ok(output.excerpt),
         CommandEnd::ByItself(ProcessExit::Code(code)) => format!("It exited with code {code}."),
@@ -196,9 +196,7 @@ async fn run(
     };
     attempt.note(&format!("It seems that {denial}."));
     Err(match denial {
-        Denial::Replaced(_) => {
-            CommandFault::Other(Ending::Broken { reason: format!("`{command}` failed, since {denial}") })
-        }
+        Denial::Replaced(_) => CommandFault::Other(Ending::broken(format!("`{command}` failed, since {denial}"))),
         _ if denial.is_certain() => CommandFault::Denied(denial, output),
         _ => CommandFault::Failed(format!("{output}\nIt seems that {denial}.")),
     })

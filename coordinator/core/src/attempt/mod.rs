@@ -12,8 +12,8 @@ mod tests;
 mod verdict;
 
 use woodward_proto::{
-    Counter, Ending, Event, FenceCause, Hold, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload, REPAIRED_VIOLATION,
-    Snapshot, Task, Violation, WORKER_FINISHED, WORKER_STOPPED, WorkerId, tail,
+    Cause, Counter, Ending, Event, FenceCause, Hold, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload,
+    REPAIRED_VIOLATION, Snapshot, Task, Violation, WorkerId, tail,
 };
 
 use self::{
@@ -55,13 +55,20 @@ pub(crate) fn on_ended(core: &mut Core, id: &WorkerId, outcome: Option<Outcome>)
     let strayed = snapshot.as_ref().map(|snapshot| save_work(core, id, &worker, snapshot)).unwrap_or_default();
     let judged = if worker.is_moot { Ok(()) } else { judge(core, id, &worker, &ending, snapshot.as_ref(), &strayed) };
     let reason = worker.fence.as_ref().map_or_else(|| describe(&ending), |(_, reason)| reason.clone());
-    pool::retire(core, id, &reason, worker.job.writes() && snapshot.is_none(), conversation);
+    let cause = match worker.fence {
+        None => ending.cause(),
+        Some((FenceCause::Unresponsive, _)) => Cause::Timeout,
+        Some((FenceCause::Withdrawn | FenceCause::Violation, _)) => Cause::Failed,
+    };
+    pool::retire(core, id, &reason, cause, worker.job.writes() && snapshot.is_none(), conversation);
     match judged {
         Ok(()) => {}
         Err(Setback::Rework(counter, feedback)) => lifecycle::rework(core, &worker.ticket, counter, feedback),
-        Err(Setback::Retry(reason)) => lifecycle::retry(core, &worker.ticket, &format!("{id}: {reason}"), None),
+        Err(Setback::Retry(reason)) => lifecycle::retry(core, &worker.ticket, &format!("{id}: {reason}"), cause, None),
         Err(Setback::Denied(reason)) => lifecycle::hold(core, &worker.ticket, Hold::Denied, &reason),
-        Err(Setback::Redo(reason)) => lifecycle::retry(core, &worker.ticket, &format!("{id}: {reason}"), Some(reason)),
+        Err(Setback::Redo(reason)) => {
+            lifecycle::retry(core, &worker.ticket, &format!("{id}: {reason}"), Cause::Failed, Some(reason))
+        }
     }
     if matches!(worker.job, Job::Checks { .. }) {
         recorder::wake_watching(core);
@@ -204,14 +211,14 @@ fn failure_reported(worker: &Worker) -> Option<String> {
 
 fn describe(ending: &Ending) -> String {
     match ending {
-        Ending::Finished => WORKER_FINISHED.into(),
+        Ending::Finished => "finished".into(),
         Ending::Exited { code, .. } => format!("the agent exited with code {code}"),
         Ending::CheckFailed { command, .. } => format!("`{command}` failed"),
-        Ending::Stopped => WORKER_STOPPED.into(),
+        Ending::Stopped => "the worker was stopped".into(),
         Ending::BudgetSpent => "the agent reached its budget".into(),
         Ending::RateLimited { .. } => "the agent reached a usage limit".into(),
         Ending::Unauthorized { .. } => "the agent's key was refused".into(),
-        Ending::Broken { reason }
+        Ending::Broken { reason, .. }
         | Ending::Denied { reason }
         | Ending::Lost { reason }
         | Ending::Interrupted { reason } => reason.clone(),

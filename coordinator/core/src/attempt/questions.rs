@@ -28,7 +28,7 @@ pub(super) fn route_question(core: &mut Core, id: &WorkerId, worker: &Worker, re
         None => wait_for_ticket(core, ticket, &question),
     };
     match routed {
-        Ok(Event::TicketHeld { hold, reason }) => lifecycle::hold(core, &worker.ticket, hold, &reason),
+        Ok(Event::TicketHeld { hold, reason, .. }) => lifecycle::hold(core, &worker.ticket, hold, &reason),
         Ok(event) => recorder::log_worker(core, id, event),
         Err(why) => {
             lifecycle::hold(core, &worker.ticket, Hold::Question, &format!("{} asks: {question} ({why})", worker.role))
@@ -68,7 +68,7 @@ fn wait_for_ticket(core: &Core, ticket: &TicketState, blocker: &str) -> Result<E
         return Err(format!("{} itself waits for {}", other.id(), ticket.id()));
     }
     let reason = format!("its agent is blocked by {}: {}", other.id(), short_reason(blocker));
-    Ok(Event::TicketHeld { hold: Hold::BlockedBy { ticket: other.id().clone() }, reason })
+    Ok(Event::TicketHeld { hold: Hold::BlockedBy { ticket: other.id().clone() }, reason, cause: None })
 }
 
 /// Logs a helper's answer. A designer's `snapshot` may hold a mockup, which answers by itself.

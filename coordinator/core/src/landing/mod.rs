@@ -6,7 +6,7 @@ mod found;
 mod tests;
 mod undone;
 
-use woodward_proto::{Advanced, Built, Candidate, Counter, Event, Hold, Oid, TicketId, state};
+use woodward_proto::{Advanced, Built, Candidate, Cause, Counter, Event, Hold, Oid, TicketId, state};
 
 use self::deploy::finish_revert;
 pub(crate) use self::{
@@ -114,5 +114,5 @@ pub(crate) fn land(core: &mut Core, id: &TicketId, commit: &Oid) {
 
 pub(crate) fn retry(core: &mut Core, id: &TicketId, reason: &str) {
     merge_queue::remove(core, id, reason);
-    lifecycle::retry(core, id, reason, None);
+    lifecycle::retry(core, id, reason, Cause::Failed, None);
 }

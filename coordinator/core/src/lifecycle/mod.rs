@@ -8,7 +8,7 @@ mod tests;
 use std::collections::HashMap;
 
 use woodward_proto::{
-    Counter, Event, FenceCause, Hold, Oid, Payload, REPAIRED_VIOLATION, StateName, TicketId, clip, state,
+    Cause, Counter, Event, FenceCause, Hold, Oid, Payload, REPAIRED_VIOLATION, StateName, TicketId, clip, state,
 };
 
 use self::notes::{issue_output, note_hold, note_rejection, set_label};
@@ -72,6 +72,11 @@ pub(crate) fn enter(core: &mut Core, id: &TicketId, to: StateName) {
 }
 
 pub(crate) fn hold(core: &mut Core, id: &TicketId, hold: Hold, reason: &str) {
+    let cause = (hold == Hold::Stuck).then_some(Cause::Failed);
+    hold_for(core, id, hold, reason, cause);
+}
+
+fn hold_for(core: &mut Core, id: &TicketId, hold: Hold, reason: &str, cause: Option<Cause>) {
     let ticket = core.ticket(id);
     if ticket.repair.is_open && !matches!(hold, Hold::Approval | Hold::Checkout { .. }) {
         return abandon_repair(core, id, reason);
@@ -82,7 +87,7 @@ pub(crate) fn hold(core: &mut Core, id: &TicketId, hold: Hold, reason: &str) {
     }
     merge_queue::remove(core, id, reason);
     let is_news = hold.needs_person() && !core.ticket(id).is_finished();
-    recorder::log(core, id, Event::TicketHeld { hold, reason: clip(reason, MAX_FEEDBACK_BYTES) });
+    recorder::log(core, id, Event::TicketHeld { hold, reason: clip(reason, MAX_FEEDBACK_BYTES), cause });
     if is_news {
         note_hold(core, id);
         issue_output(core, id);
@@ -90,16 +95,20 @@ pub(crate) fn hold(core: &mut Core, id: &TicketId, hold: Hold, reason: &str) {
 }
 
 /// Tries the same stage again, after a back-off. `feedback` tells the next agent what to do better.
-pub(crate) fn retry(core: &mut Core, id: &TicketId, reason: &str, feedback: Option<String>) {
+pub(crate) fn retry(core: &mut Core, id: &TicketId, reason: &str, cause: Cause, feedback: Option<String>) {
     let ticket = core.ticket(id);
     let retries = ticket.counters.retries;
     if retries >= core.state().workflow(ticket).limits.retries {
         let reason = format!("its {retries} retries are spent; the last failure: {}", short_reason(reason));
-        return hold(core, id, Hold::Stuck, &reason);
+        return hold_for(core, id, Hold::Stuck, &reason, Some(cause));
     }
     let not_before = core.after(core.policy().retry_backoff.saturating_mul(1 << retries.min(10)));
     let feedback = feedback.map(|text| clip(&text, MAX_FEEDBACK_BYTES));
-    recorder::log(core, id, Event::RetryScheduled { reason: clip(reason, MAX_FEEDBACK_BYTES), not_before, feedback });
+    recorder::log(
+        core,
+        id,
+        Event::RetryScheduled { reason: clip(reason, MAX_FEEDBACK_BYTES), cause: Some(cause), not_before, feedback },
+    );
 }
 
 /// Sends the work back to the implementer or, when the counter is spent, to a person.

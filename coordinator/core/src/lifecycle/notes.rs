@@ -1,6 +1,6 @@
 //! Labels, and what people are told besides hand-offs: requests, errors and the end.
 
-use woodward_proto::{Action, Event, Hold, Note, OUT_OF_TIME, StateName, TicketId, clip};
+use woodward_proto::{Action, Cause, Event, Hold, Note, StateName, TicketId, clip};
 
 use super::enter;
 use crate::{
@@ -70,11 +70,23 @@ pub(super) fn note_hold(core: &mut Core, id: &TicketId) {
     let kind = match held.hold {
         Hold::Approval | Hold::Judgement { .. } | Hold::Question => None,
         Hold::Command { .. } | Hold::RolledBack => Some("Deployment Failure"),
-        _ if ticket.is_past_landing() => Some("Deployment Failure"),
-        Hold::ReworksSpent => Some("Test Failure"),
-        Hold::Stuck if held.reason.contains(OUT_OF_TIME) || ticket.workers.has_stalled => Some("Timeout"),
-        Hold::Stuck if held.reason.to_lowercase().contains("api error") => Some("API Error"),
-        _ => Some("Unknown"),
+        Hold::ReworksSpent
+        | Hold::Stuck
+        | Hold::Denied
+        | Hold::CancelledDependency { .. }
+        | Hold::Budget
+        | Hold::Audit
+        | Hold::Undone
+        | Hold::Deleted
+        | Hold::BlockedBy { .. }
+        | Hold::BrokenTarget { .. }
+        | Hold::Checkout { .. } => Some(match ticket.stuck_for() {
+            _ if ticket.is_past_landing() => "Deployment Failure",
+            _ if held.hold == Hold::ReworksSpent => "Test Failure",
+            Cause::Timeout => "Timeout",
+            Cause::Provider => "API Error",
+            Cause::Finished | Cause::Stopped | Cause::Failed => "Unknown",
+        }),
     };
     let runner = core.state().workflow(ticket).stages.iter().rev().find_map(|stage| stage.run.as_ref());
     let actor = match runner.filter(|_| held.hold == Hold::RolledBack) {

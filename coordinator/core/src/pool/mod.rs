@@ -5,7 +5,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use woodward_proto::{Event, FenceCause, Job, Role, Slot, TicketId, WorkerId};
+use woodward_proto::{Cause, Event, FenceCause, Job, Role, Slot, TicketId, WorkerId};
 
 use crate::{budget, engine::Core, recorder, text::short_reason};
 
@@ -74,6 +74,7 @@ pub(crate) fn retire(
     core: &mut Core,
     worker: &WorkerId,
     reason: &str,
+    cause: Cause,
     left_unsaved: bool,
     conversation: Option<String>,
 ) {
@@ -83,6 +84,7 @@ pub(crate) fn retire(
     let ended = Event::WorkerTerminated {
         pool_role: pool_role.clone(),
         reason: short_reason(reason),
+        cause: Some(cause),
         left_unsaved,
         conversation,
     };

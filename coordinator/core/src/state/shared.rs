@@ -1,6 +1,6 @@
 //! Folds a record into its ticket, and into what tickets share: workers, slots, locks, lanes and the merge queue.
 
-use woodward_proto::{Event, Hold, Record, WORKER_FINISHED};
+use woodward_proto::{Cause, Event, Hold, Record};
 
 use super::{State, Worker};
 
@@ -18,7 +18,7 @@ impl State {
                 self.workers.extend(Worker::spawned(record, ticket).map(|worker| (worker_id.clone(), worker)));
                 self.slots.insert(*slot);
             }
-            (Event::WorkerTerminated { reason, .. }, Some(worker_id)) => {
+            (Event::WorkerTerminated { reason, cause, .. }, Some(worker_id)) => {
                 let Some(worker) = self.workers.remove(worker_id) else { return };
                 if worker.heard.offered.is_some() && (worker.fence.is_some() || worker.heard.report.is_none()) {
                     self.abandoned_slots.insert(worker.slot);
@@ -26,7 +26,7 @@ impl State {
                 if !worker.job.writes() {
                     self.slots.remove(&worker.slot);
                 }
-                self.spending.close(&worker, reason == WORKER_FINISHED);
+                self.spending.close(&worker, Cause::of_record(*cause, reason) == Cause::Finished);
             }
             (Event::LocksAcquired { .. }, _) => drop(self.lock_holders.insert(id.clone())),
             (Event::LocksReleased, _) => drop(self.lock_holders.remove(id)),

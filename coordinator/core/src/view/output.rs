@@ -1,8 +1,8 @@
 //! The answer to the request that a ticket was made from.
 
 use woodward_proto::{
-    AgentEvent, AgentInput, AgentOutput, AgentType, ErrorType, Guidance, Hold, OUT_OF_TIME, OutputLinks,
-    OutputMetadata, OutputStatus, Payload, QualityIssue, ReviewResult, TicketId, Timestamp, Verdict,
+    AgentEvent, AgentInput, AgentOutput, AgentType, Cause, ErrorType, Guidance, Hold, OutputLinks, OutputMetadata,
+    OutputStatus, Payload, QualityIssue, ReviewResult, TicketId, Timestamp, Verdict,
 };
 
 use super::standing;
@@ -64,11 +64,22 @@ fn add_status(core: &Core, output: &mut AgentOutput, ticket: &TicketState, now: 
     let is_review_spent = ticket.team.past_reviews.last().is_some_and(|last| Some(&last.work.tree) == ticket.tree());
     let has_no_document = !ticket.work.changes.iter().any(|change| change.path == output.output.metadata.path);
     let kind = match held.hold {
-        Hold::Stuck if held.reason.contains(OUT_OF_TIME) || ticket.workers.has_stalled => ErrorType::Timeout,
+        Hold::Stuck if ticket.stuck_for() == Cause::Timeout => ErrorType::Timeout,
         Hold::Stuck | Hold::Budget => ErrorType::Processing,
         Hold::ReworksSpent if has_no_document && !is_review_spent => ErrorType::Processing,
         Hold::CancelledDependency { .. } | Hold::Question => ErrorType::Coordination,
-        _ => {
+        Hold::ReworksSpent
+        | Hold::Approval
+        | Hold::Judgement { .. }
+        | Hold::Denied
+        | Hold::Command { .. }
+        | Hold::RolledBack
+        | Hold::Audit
+        | Hold::Undone
+        | Hold::Deleted
+        | Hold::BlockedBy { .. }
+        | Hold::BrokenTarget { .. }
+        | Hold::Checkout { .. } => {
             output.status = OutputStatus::NeedsReview;
             output.output.warnings.push(held.reason.clone());
             if held.hold == Hold::ReworksSpent {

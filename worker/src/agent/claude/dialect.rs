@@ -127,7 +127,7 @@ fn ending(result: &Value) -> Ending {
             Ending::Unauthorized { details: details.to_owned() }
         }
         "success" => failure(result["api_error_status"].as_u64(), details),
-        subtype => Ending::Broken { reason: format!("Claude Code ended with {subtype}: {details}") },
+        subtype => Ending::broken(format!("Claude Code ended with {subtype}: {details}")),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the dialects share: what they are given, what they give, and helpers for JSON that may have any shape.
 
 use serde_json::Value;
-use woodward_proto::{AgentSpec, Ending, Usage};
+use woodward_proto::{AgentSpec, Cause, Ending, Usage};
 
 /// The MCP server's name, by which the prompts call it.
 pub(crate) const SERVER: &str = "woodward";
@@ -66,7 +66,7 @@ pub(crate) fn failure(status: Option<u64>, details: &str) -> Ending {
     match status {
         Some(401..=403) => Ending::Unauthorized { details },
         Some(429) => Ending::RateLimited { until: None, details },
-        _ => Ending::Broken { reason: format!("the agent's provider failed: {details}") },
+        _ => Ending::Broken { reason: format!("the agent's provider failed: {details}"), cause: Cause::Provider },
     }
 }
 

@@ -17,7 +17,6 @@ use crate::{
         lines::LineSplitter,
     },
     environment,
-    step::broken,
     supervise::{CommandEnd, CommandLaunch, Listener, Stream, excerpt::OutputExcerpt, guard::ProcessExit, supervise},
 };
 
@@ -244,7 +243,7 @@ impl<'t, 'a> CliTurn<'t, 'a> {
             Ending::RateLimited { details, .. } => {
                 (details, earlier.map_or(Some(Instant::now() + RATE_LIMIT_PATIENCE), |earlier| earlier.give_up_at))
             }
-            Ending::Broken { reason } => (reason, None),
+            Ending::Broken { reason, .. } => (reason, None),
             _ => return,
         };
         let attempt = &self.session.launch.inbox.attempt;
@@ -269,7 +268,7 @@ impl<'t, 'a> CliTurn<'t, 'a> {
                 Err(ending) => ending,
                 Ok(code) => said.unwrap_or_else(|| {
                     let output = self.other_output.text(&launch.inbox.attempt, "");
-                    broken(format!("the agent exited with code {code} before it had finished:\n{output}"))
+                    Ending::broken(format!("the agent exited with code {code} before it had finished:\n{output}"))
                 }),
             },
         };

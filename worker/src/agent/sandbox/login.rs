@@ -91,7 +91,7 @@ impl Logins {
         if self.expiries() == before {
             return (ending, rest);
         }
-        (Ending::Broken { reason: format!("the login was renewed too late for the agent: {details}") }, rest)
+        (Ending::broken(format!("the login was renewed too late for the agent: {details}")), rest)
     }
 
     fn expiries(&self) -> Vec<Option<Timestamp>> {

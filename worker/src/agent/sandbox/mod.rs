@@ -80,8 +80,9 @@ pub(super) struct AgentPaths<'a> {
 /// Adds to a failure what the sandbox seems to have denied. An agent may work around a denial, so its failure is judged
 /// as any other.
 pub(super) fn name_denial(mut ending: Ending, sandbox: Option<&Sandbox>) -> Ending {
-    if let Ending::Exited { output, .. } | Ending::Broken { reason: output } | Ending::Unauthorized { details: output } =
-        &mut ending
+    if let Ending::Exited { output, .. }
+    | Ending::Broken { reason: output, .. }
+    | Ending::Unauthorized { details: output } = &mut ending
         && let Some(denial) = sandbox.and_then(|sandbox| sandbox.denial_in(output))
     {
         *output += &format!("\nIt seems that {denial}.");

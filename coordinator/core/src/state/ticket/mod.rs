@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    Brief, Candidate, Event, Hold, Oid, Record, Seq, StateName, Ticket, TicketId, Timestamp, Workflow, state,
+    Brief, Candidate, Cause, Event, Hold, Oid, Record, Seq, StateName, Ticket, TicketId, Timestamp, Workflow, state,
 };
 
 pub(crate) use self::{
@@ -245,6 +245,12 @@ impl TicketState {
 
     pub fn held_for(&self) -> Option<&Hold> {
         self.waiting.hold.as_ref().map(|held| &held.hold)
+    }
+
+    /// Says why the ticket is stuck. Any other hold has no particular cause.
+    pub fn stuck_for(&self) -> Cause {
+        let stuck = self.waiting.hold.as_ref().filter(|held| held.hold == Hold::Stuck);
+        stuck.map_or(Cause::Failed, |held| if self.workers.has_stalled { Cause::Timeout } else { held.cause })
     }
 
     /// Gives the ticket that this one's agent says it is blocked by.

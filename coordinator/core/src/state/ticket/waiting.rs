@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use woodward_proto::{Event, Hold, PathPattern, Seq, TicketId, Timestamp};
+use woodward_proto::{Cause, Event, Hold, PathPattern, Seq, TicketId, Timestamp};
 
 use super::{Context, is_final};
 use crate::state::sparse::sparse;
@@ -28,6 +28,7 @@ sparse! {
 pub(crate) struct Held {
     pub hold: Hold,
     pub reason: String,
+    pub cause: Cause,
 }
 
 impl Waiting {
@@ -42,8 +43,9 @@ impl Waiting {
             Event::StateChanged { .. } | Event::CountersReset | Event::RevertStarted { .. } => self.not_before = None,
             Event::RetryScheduled { not_before, .. } => self.not_before = Some(*not_before),
             Event::RepairClosed { .. } => (self.hold, self.untold, self.not_before) = Default::default(),
-            Event::TicketHeld { hold, reason } => {
-                self.hold = Some(Held { hold: hold.clone(), reason: reason.clone() });
+            Event::TicketHeld { hold, reason, cause } => {
+                let cause = if *hold == Hold::Stuck { Cause::of_record(*cause, reason) } else { Cause::Failed };
+                self.hold = Some(Held { hold: hold.clone(), reason: reason.clone(), cause });
                 if hold.needs_person() {
                     self.untold = Some(record.seq);
                 }

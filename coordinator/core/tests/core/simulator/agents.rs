@@ -88,7 +88,7 @@ impl Process {
             Job::Author { .. } | Job::Reader { .. } => actor.act(order.packet.as_ref().unwrap(), git.tree(&base)),
         }
         if actor.errs(25) {
-            (actor.ending, passed) = (Ending::Broken { reason: "setup failed".into() }, None);
+            (actor.ending, passed) = (Ending::broken("setup failed".into()), None);
         }
         let hang =
             actor.errs(20).then(|| if actor.rng.bool() && order.packet.is_some() { Hang::Agent } else { Hang::Worker });

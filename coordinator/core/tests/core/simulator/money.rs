@@ -199,7 +199,7 @@ impl Night {
     fn kill(&mut self, worker: &WorkerId) {
         self.spenders.remove(worker);
         self.world.processes.remove(worker);
-        let ending = Ending::Broken { reason: "it was killed".into() };
+        let ending = Ending::broken("it was killed".into());
         let silent = Outcome { signals: Vec::new(), ending, snapshot: None, conversation: None };
         let outcome = (self.without == Some(Without::Presuming)).then(|| Box::new(silent));
         self.ended.push(Input::WorkerEnded { worker: worker.clone(), outcome });
