@@ -9,6 +9,8 @@ mod reload;
 mod retry;
 mod stop;
 mod subject;
+#[cfg(test)]
+mod tests;
 
 use woodward_proto::{Command, Event, Refusal};
 

@@ -1,7 +1,7 @@
 //! The ways back: a hold, a retry and a rework.
 
 use serde_json::json;
-use woodward_proto::{Command, Status};
+use woodward_proto::{Cause, Command, Ending, Event, Status};
 
 use crate::scene::*;
 
@@ -17,4 +17,23 @@ fn task_failed_is_reworked_three_times_and_then_needs_a_person() {
     let packet = scene.packet("A-1", "Backend");
     assert_eq!(packet.attempt, 1);
     assert_mentions(packet.feedback, "No database.");
+}
+
+#[test]
+fn a_timeout_is_known_by_its_cause_and_by_its_words_only_in_an_old_record() {
+    let reason = "the setup command `make` failed: the download ran out of time";
+    for cause in [Cause::Failed, Cause::Timeout] {
+        let mut scene = Scene::new("quick", policy(), [ticket("A-1")]);
+        let ending = Ending::Broken { reason: reason.into(), cause };
+        (0..4).for_each(|_| scene.end(&scene.worker("A-1", "Backend"), ending.clone(), &[], |_| {}));
+        assert_eq!(scene.engine.state().tickets["A-1"].stuck_for(), cause);
+
+        for record in &mut scene.log {
+            if let Event::TicketHeld { cause, .. } = &mut record.event {
+                *cause = None;
+            }
+        }
+        scene.restart();
+        assert_eq!(scene.engine.state().tickets["A-1"].stuck_for(), Cause::Timeout);
+    }
 }
