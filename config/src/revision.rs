@@ -119,6 +119,7 @@ impl Revision {
         let Policy {
             checks,
             parallel_checks,
+            tests: _,
             protected,
             always_in_scope,
             risk_paths,

@@ -50,6 +50,9 @@ pub enum Payload {
         error_details: String,
         #[serde(default)]
         suggested_action: String,
+        /// Why no further attempt would help. With this, a person is called at once.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        objection: Option<Objection>,
     },
     ProgressUpdate {
         #[serde(default)]
@@ -141,6 +144,16 @@ pub enum Payload {
         #[serde(default)]
         failure_reason: String,
     },
+}
+
+/// An agent's honest reason for not doing its ticket.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Objection {
+    WrongTest,
+    Impossible,
+    AlreadyDone,
 }
 
 impl Payload {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Address, AgentInput, AgentKind, Expectation, Gate, HandOffField, JOURNAL_FILES, Oid, PathPattern, ReportFile, Role,
-    Slot, StateName, Task, Teamwork, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
+    Slot, StateName, Task, Teamwork, TestOrder, Ticket, TicketId, Work, WorkerId, any_covers, is_default,
 };
 
 /// What a worker is for. The job is logged before the worker starts.
@@ -31,6 +31,8 @@ pub enum Job {
         expects: Vec<Expectation>,
         #[serde(default, skip_serializing_if = "is_default")]
         probes: Vec<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        tests: TestOrder,
     },
     /// The built-in ComplianceWorker, which writes the memory entry.
     WriteMemory { summary: String, decisions: String, artifacts: Vec<String> },
@@ -160,6 +162,9 @@ pub struct PacketTicket {
     pub review_notes: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub request: Option<Box<AgentInput>>,
+    /// The ticket is meant to change what existing tests expect.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes_tests: bool,
 }
 
 impl PacketTicket {
@@ -186,6 +191,7 @@ impl From<&Ticket> for PacketTicket {
             checkpoints: ticket.checkpoints.clone(),
             review_notes: ticket.review_notes.clone(),
             request: ticket.request.clone(),
+            changes_tests: ticket.changes_tests,
         }
     }
 }

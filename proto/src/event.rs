@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentEvent, AgentOutput, Brief, Candidate, Cause, CheckPurpose, CommandOutcome, Counter, FenceCause, HealthCheck,
-    Hold, Job, Note, Oid, PathPattern, PullRequest, Role, Seq, Service, Slot, Snapshot, StateName, Ticket, TicketId,
-    Timestamp, Usage, Verdict, Violation, WorkerId, Workflow, is_default,
+    Hold, Job, Note, Oid, PathPattern, PullRequest, Role, Seq, Service, Slot, Snapshot, StateName, TestCase,
+    TestFindings, Ticket, TicketId, Timestamp, Usage, Verdict, Violation, WorkerId, Workflow, is_default,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -201,6 +201,8 @@ pub enum Event {
         purpose: CheckPurpose,
         commit: Oid,
         tree: Option<Oid>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        findings: Option<Box<TestFindings>>,
     },
     ChecksFailed {
         purpose: CheckPurpose,
@@ -208,6 +210,16 @@ pub enum Event {
         command: String,
         output: String,
         is_verify: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        failures: Vec<TestCase>,
+    },
+    /// These tests failed while other checks ran, so the checks run again alone before anybody is blamed.
+    ChecksCrowded {
+        tests: Vec<String>,
+    },
+    /// The work goes back to its implementer, once, for what it does to these tests.
+    TestsQuestioned {
+        tests: Vec<String>,
     },
     VerdictRecorded {
         role: Role,
@@ -301,6 +313,7 @@ pub enum Event {
         commit: Oid,
         command: String,
     },
+    BrokenTargetNotified,
 
     // Briefs, labels and hand-offs.
     BriefAmended {

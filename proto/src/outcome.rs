@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Claim, Oid, Snapshot, Timestamp, Usage};
+use crate::{Cause, Claim, Oid, Snapshot, TestFindings, Timestamp, Usage};
 
 /// The most text from a command's output that goes into the log.
 pub const MAX_OUTPUT_BYTES: usize = 8 * 1024;
@@ -69,6 +69,15 @@ pub struct Outcome {
     pub snapshot: Option<Snapshot>,
     /// The id under which the agent's conversation can be resumed.
     pub conversation: Option<String>,
+    /// What a job of checks found out about the tests, whether the checks passed or failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Box<TestFindings>>,
+}
+
+impl From<Ending> for Outcome {
+    fn from(ending: Ending) -> Self {
+        Self { signals: Vec::new(), ending, snapshot: None, conversation: None, findings: None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -7,13 +7,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentKind, DeliveryPolicy, Mode, PathPattern, Price, Role, ScopeMode};
+use crate::{AgentKind, DeliveryPolicy, Mode, PathPattern, Price, Role, ScopeMode, TestPolicy};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
     pub checks: Vec<String>,
     /// How many sets of checks may run at once. 1 suits checks that share a port or a database.
     pub parallel_checks: usize,
+    pub tests: TestPolicy,
     pub protected: Vec<PathPattern>,
     pub always_in_scope: Vec<PathPattern>,
     pub risk_paths: Vec<PathPattern>,
@@ -74,6 +75,7 @@ impl Default for Policy {
         Self {
             checks: Vec::new(),
             parallel_checks: 8,
+            tests: TestPolicy::default(),
             protected: Vec::new(),
             always_in_scope: Vec::new(),
             risk_paths: Vec::new(),

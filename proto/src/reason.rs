@@ -36,6 +36,10 @@ pub enum Hold {
     },
     /// A counter is spent, and the work waits to be sent back.
     ReworksSpent,
+    /// The work changes what these tests expect, or makes them flaky, and its implementer has been asked once.
+    Tests {
+        names: Vec<String>,
+    },
     /// Retries are spent, or an input is missing.
     Stuck,
     /// The sandbox denied `setup` or a check. The command is tried again when a person has had the chance to allow
@@ -79,6 +83,7 @@ impl Hold {
             Self::Approval
             | Self::Judgement { .. }
             | Self::ReworksSpent
+            | Self::Tests { .. }
             | Self::Stuck
             | Self::Denied
             | Self::CancelledDependency { .. }

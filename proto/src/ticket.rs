@@ -39,6 +39,9 @@ pub struct Ticket {
     /// Shell commands that must pass, besides the project's checks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub verify: Vec<String>,
+    /// The ticket is meant to change what existing tests expect.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes_tests: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub criteria: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -102,6 +105,7 @@ impl Ticket {
             resources: Vec::new(),
             inputs: Vec::new(),
             verify: Vec::new(),
+            changes_tests: false,
             criteria: Vec::new(),
             tags: Vec::new(),
             effort_minutes: None,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentEvent, AgentOutput, Change, Oid, PathPattern, Priority, Role, Seq, StateName, Task, Ticket, TicketId,
-    Timestamp, Usage, Work, WorkerId,
+    AgentEvent, AgentOutput, Change, Flag, FlakyTest, Oid, PathPattern, Priority, Proof, Role, Seq, StateName, Task,
+    Ticket, TicketId, Timestamp, Usage, Work, WorkerId,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,6 +67,8 @@ pub struct TicketRow {
     /// The decisions that are worth offering to a person, the likeliest first.
     #[serde(default)]
     pub actions: Vec<Action>,
+    #[serde(default)]
+    pub flags: Vec<Flag>,
     /// The tickets that this ticket waits for: unfinished dependencies, or the holder of a lock.
     pub waits_for: Vec<TicketId>,
     pub reworks: u32,
@@ -105,6 +107,9 @@ pub struct TicketDetail {
     pub feedback: Vec<String>,
     pub answers: Vec<String>,
     pub notes: Vec<String>,
+    /// How the work was last checked. This is none until a check has passed.
+    #[serde(default)]
+    pub proof: Option<Proof>,
     pub usage: Usage,
     /// Every worker that the ticket has had, oldest first.
     pub workers: Vec<WorkerId>,
@@ -131,6 +136,12 @@ pub struct Report {
     /// The tickets that were done before `since`, or before they were added.
     pub done_earlier: usize,
     pub notices: Vec<String>,
+    /// The proof of each landed ticket that has flags.
+    #[serde(default)]
+    pub proofs: BTreeMap<TicketId, Proof>,
+    /// The tests that were flaky since `since`, the flakiest first.
+    #[serde(default)]
+    pub flaky_tests: Vec<FlakyTest>,
     pub reworks: u32,
     pub usage: Usage,
     pub budget: BudgetView,

@@ -15,6 +15,7 @@ use crate::{
 /// |---|---|
 /// | 1 | States no version |
 /// | 2 | States one, checks its repository, has the sandbox, holds agents to their shares, and refuses what it cannot read |
+/// | 3 | Finds out which tests ran and what a change does to them, and runs a failed check again |
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Protocol(pub u32);
 
@@ -22,8 +23,9 @@ impl Protocol {
     pub const FIRST: Self = Self(1);
     pub const SANDBOX: Self = Self(2);
     pub const SHARES: Self = Self(2);
+    pub const FINDINGS: Self = Self(3);
     /// What this program speaks. Raise it with each job or setting that an older host would misread or leave out.
-    pub const CURRENT: Self = Self(2);
+    pub const CURRENT: Self = Self(3);
 }
 
 impl Default for Protocol {

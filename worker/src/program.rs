@@ -53,7 +53,7 @@ fn run_attempt(dir: &AttemptDir) -> io::Result<()> {
                 dir.assignment().display()
             );
             let ending = Ending::broken(reason);
-            return save(dir, &Outcome { signals: Vec::new(), ending, snapshot: None, conversation: None });
+            return save(dir, &ending.into());
         }
     };
     let credentials = environment::take_credentials(&assignment.secret_env);

@@ -33,6 +33,8 @@ pub enum Effect {
     Pull { ticket: TicketId, action: PullAction, head: Oid },
     /// Tell the user of [`crate::Engine::outage`]. Answer: [`crate::Input::Alerted`].
     Alert(Service),
+    /// Tell the user of [`crate::Engine::broken_target`]. Answer: [`crate::Input::TargetAlerted`].
+    AlertTarget,
 }
 
 /// Make the commit that would land.

@@ -88,6 +88,7 @@ pub enum Input {
         result: Result<PullNews, String>,
     },
     Alerted(Service),
+    TargetAlerted,
     Surveyed(Box<Survey>),
     /// All of [`crate::Engine::filed_tickets`] that have been deleted from their files.
     Deleted(std::collections::BTreeSet<TicketId>),

@@ -128,6 +128,13 @@ impl Executor {
                     Ok(Some(Input::Alerted(service)))
                 })
             }
+            Effect::AlertTarget => {
+                let message = engine.broken_target().unwrap_or_default();
+                Box::pin(async move {
+                    notify::broken_target(&self.live, message).await;
+                    Ok(Some(Input::TargetAlerted))
+                })
+            }
             Effect::Notify { ticket, about } => {
                 let detail = engine.ticket(ticket.as_str(), Timestamp::now());
                 Box::pin(async move {

@@ -26,6 +26,10 @@ pub(crate) async fn outage(live: &LiveProject, service: Service, message: String
     send(live, json!({"event": "SERVICE_FAILED", "message": message, "service": service})).await;
 }
 
+pub(crate) async fn broken_target(live: &LiveProject, message: String) {
+    send(live, json!({"event": "TARGET_BROKEN", "message": message})).await;
+}
+
 pub(crate) async fn run_ended(live: &LiveProject, ending: &Result<Finished>) {
     let news = match ending {
         Ok(Finished { report, .. }) => {

@@ -226,7 +226,7 @@ fn port(worktree_dir: &Path, slot: Slot) -> u16 {
 }
 
 pub(crate) fn without_work(ending: Ending) -> Outcome {
-    Outcome { signals: Vec::new(), ending, snapshot: None, conversation: None }
+    ending.into()
 }
 
 #[cfg(test)]

@@ -130,5 +130,5 @@ fn conclude(attempt: &AttemptContext, done: JobResult) -> Outcome {
     if let Ending::Broken { reason, .. } = &ending {
         attempt.note(reason.lines().next().unwrap_or_default());
     }
-    Outcome { signals: attempt.outbox.borrow_mut().drain(), ending, snapshot: None, conversation: done.conversation }
+    Outcome { signals: attempt.outbox.borrow_mut().drain(), conversation: done.conversation, ..ending.into() }
 }

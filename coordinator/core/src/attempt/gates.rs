@@ -17,7 +17,7 @@ use crate::{
         leaks::leak_feedback,
         roles, scope,
         stage::{
-            judgement::{confidence_word, conflict_feedback},
+            judgement::{self, confidence_word, conflict_feedback},
             review::HIGHEST_SCORE,
         },
         violation::violation,
@@ -45,9 +45,13 @@ pub(super) fn preview_gates(core: &Core, worker: &Worker) -> Answer {
 }
 
 pub(super) fn apply_gates(core: &mut Core, id: &WorkerId, worker: &Worker, snapshot: &Snapshot) -> Judged {
-    let gates = roles::author_of(core, worker).map(|(_, author)| author.gates.clone()).unwrap_or_default();
     let is_implementer = roles::is_implementer(core, worker);
     let report = worker.completion();
+    // An agent that explains why it changed nothing has no evidence to give, and a person reads its reason.
+    let is_explained = report.is_some_and(|(event, _)| !event.details.trim().is_empty());
+    let declines = is_implementer && is_explained && judgement::is_empty(core, core.ticket(&worker.ticket));
+    let author = roles::author_of(core, worker).filter(|_| !declines);
+    let gates = author.map(|(_, author)| author.gates.clone()).unwrap_or_default();
     // Every fault is named at once: each rework costs an agent's run.
     let mut faults = Vec::new();
 

@@ -2,6 +2,7 @@
 
 mod checks;
 mod gates;
+mod objection;
 mod questions;
 mod scope;
 mod setback;
@@ -13,7 +14,7 @@ mod verdict;
 
 use woodward_proto::{
     Cause, Counter, Ending, Event, FenceCause, Hold, Job, MAX_OUTPUT_BYTES, MEMORY_BANK, Outcome, Payload,
-    REPAIRED_VIOLATION, Snapshot, Task, Violation, WorkerId, tail,
+    REPAIRED_VIOLATION, Snapshot, Task, TestFindings, Violation, WorkerId, tail,
 };
 
 use self::{
@@ -36,13 +37,20 @@ use crate::{
     state::Worker,
 };
 
+/// What a worker left, besides how it ended.
+struct Results<'a> {
+    snapshot: Option<&'a Snapshot>,
+    /// The files that this attempt changed without leave.
+    strayed: &'a [String],
+    findings: Option<Box<TestFindings>>,
+}
+
 pub(crate) fn on_ended(core: &mut Core, id: &WorkerId, outcome: Option<Outcome>) {
     if !core.state().workers.contains_key(id) {
         return;
     }
     let killed = core.state().workers[id].job.cut_short("the worker was killed");
-    let Outcome { signals, ending, snapshot, conversation } =
-        outcome.unwrap_or(Outcome { signals: Vec::new(), ending: killed, snapshot: None, conversation: None });
+    let Outcome { signals, ending, snapshot, conversation, findings } = outcome.unwrap_or_else(|| killed.into());
     for signal in signals {
         // A refusal is in the log, and nobody is left to hear it.
         let _ = on_signal(core, id, signal);
@@ -53,7 +61,11 @@ pub(crate) fn on_ended(core: &mut Core, id: &WorkerId, outcome: Option<Outcome>)
     let worker = core.state().workers[id].clone();
     let snapshot = snapshot.filter(|_| worker.job.writes());
     let strayed = snapshot.as_ref().map(|snapshot| save_work(core, id, &worker, snapshot)).unwrap_or_default();
-    let judged = if worker.is_moot { Ok(()) } else { judge(core, id, &worker, &ending, snapshot.as_ref(), &strayed) };
+    let judged = if worker.is_moot {
+        Ok(())
+    } else {
+        judge(core, id, &worker, &ending, Results { snapshot: snapshot.as_ref(), strayed: &strayed, findings })
+    };
     let reason = worker.fence.as_ref().map_or_else(|| describe(&ending), |(_, reason)| reason.clone());
     let cause = match worker.fence {
         None => ending.cause(),
@@ -75,14 +87,7 @@ pub(crate) fn on_ended(core: &mut Core, id: &WorkerId, outcome: Option<Outcome>)
     }
 }
 
-fn judge(
-    core: &mut Core,
-    id: &WorkerId,
-    worker: &Worker,
-    ending: &Ending,
-    snapshot: Option<&Snapshot>,
-    strayed: &[String],
-) -> Judged {
+fn judge(core: &mut Core, id: &WorkerId, worker: &Worker, ending: &Ending, results: Results) -> Judged {
     if let Job::Command { name, .. } = &worker.job {
         return on_command(core, id, worker, name, ending);
     }
@@ -90,7 +95,8 @@ fn judge(
     // A report stands if the agent got it out before it was stopped; a reader's even if the worker then died.
     let is_reported = worker.heard.report.is_some()
         && match ending {
-            Ending::Exited { .. } => false,
+            // A program may well exit with an error after it has said why it cannot go on.
+            Ending::Exited { .. } => objection::of(worker).is_some(),
             Ending::Broken { .. } | Ending::Lost { .. } => !worker.job.writes(),
             _ => true,
         };
@@ -111,13 +117,13 @@ fn judge(
             return Err(fault(core, worker, advice));
         }
         Some((FenceCause::Unresponsive, reason)) => return Err(Setback::Retry(reason.clone())),
-        Some((FenceCause::Withdrawn, _)) if !is_whole || (worker.job.writes() && snapshot.is_none()) => {
+        Some((FenceCause::Withdrawn, _)) if !is_whole || (worker.job.writes() && results.snapshot.is_none()) => {
             return Ok(());
         }
         _ => {}
     }
     match ending {
-        _ if is_whole => judge_result(core, id, worker, ending, snapshot, strayed),
+        _ if is_whole => judge_result(core, id, worker, ending, results),
         Ending::RateLimited { .. } | Ending::Unauthorized { .. } => Ok(()),
         Ending::BudgetSpent
             if budget::total_overspent(core, core.now()).is_some()
@@ -136,20 +142,17 @@ fn judge(
     }
 }
 
-fn judge_result(
-    core: &mut Core,
-    id: &WorkerId,
-    worker: &Worker,
-    ending: &Ending,
-    snapshot: Option<&Snapshot>,
-    strayed: &[String],
-) -> Judged {
+fn judge_result(core: &mut Core, id: &WorkerId, worker: &Worker, ending: &Ending, results: Results) -> Judged {
+    let Results { snapshot, strayed, findings } = results;
     if let Job::Checks { .. } = worker.job {
-        on_checks(core, id, worker, ending);
+        on_checks(core, id, worker, ending, *findings.unwrap_or_default());
         return Ok(());
     }
     if worker.job.task().is_some() && !worker.heard.has_started {
         recorder::log_worker(core, id, Event::Agent(Box::new(Payload::TaskStarted.into())));
+    }
+    if objection::hear(core, id, worker) {
+        return Ok(());
     }
     if let Some(feedback) = failure_reported(worker) {
         return Err(fault(core, worker, feedback));
@@ -199,7 +202,7 @@ fn on_repair(core: &mut Core, id: &WorkerId, worker: &Worker, snapshot: &Snapsho
 fn failure_reported(worker: &Worker) -> Option<String> {
     let report = worker.heard.report.as_ref()?;
     let parts = match &report.payload {
-        Payload::TaskFailed { error_details, suggested_action } => {
+        Payload::TaskFailed { error_details, suggested_action, .. } => {
             vec![&report.details, error_details, suggested_action]
         }
         Payload::RepairFailed { failure_reason, .. } => vec![failure_reason],

@@ -93,7 +93,7 @@ fn grantable(core: &Core, worker: &Worker, asked: &[String]) -> Result<Vec<PathP
     }
     let scope = scope::of_worker(core, worker);
     paths.retain(|path| !scope.allows(path.as_str()));
-    if let Some(path) = paths.iter().find(|path| scope::is_confined(core, ticket, author) && !is_prose(path)) {
+    if let Some(path) = paths.iter().find(|path| scope::is_confined(core, ticket, author) && !is_prose(path.as_str())) {
         let endings = PROSE_ENDINGS.join(", ");
         return Err(format!("{path} is no document; {} can be given only files that end in {endings}", worker.role));
     }

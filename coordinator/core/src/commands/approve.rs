@@ -27,7 +27,7 @@ pub(super) fn approve(core: &mut Core, id: &str) -> Answer {
         files: files.to_vec(),
     };
     let approval = match hold {
-        Hold::Approval => Some(approved(&ticket.state, &[])),
+        Hold::Approval | Hold::Tests { .. } => Some(approved(&ticket.state, &[])),
         Hold::Judgement { files, .. } => Some(approved(&ticket.state, files)),
         Hold::ReworksSpent => overrulable(ticket).map(|stage| approved(stage, &[])),
         Hold::Command { name } => {

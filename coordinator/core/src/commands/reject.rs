@@ -29,8 +29,14 @@ pub(super) fn reject(core: &mut Core, id: &str, message: &str) -> Answer {
     if let (Some(Hold::BrokenTarget { .. }), Some(failure)) = (ticket.held_for(), &ticket.stage.failure) {
         feedback.push(format!("`{}` fails, on the target alone too:\n{}", failure.command, failure.output));
     }
-    feedback
-        .extend(ticket.waiting.hold.iter().filter(|held| held.hold == Hold::Denied).map(|held| held.reason.clone()));
+    feedback.extend(
+        ticket
+            .waiting
+            .hold
+            .iter()
+            .filter(|held| matches!(held.hold, Hold::Denied | Hold::Tests { .. }))
+            .map(|held| held.reason.clone()),
+    );
     feedback.insert(0, format!("A person rejected the work: {message}"));
     // The person is here already, so a spent counter need not call one.
     let has_room = ticket.counters.reworks < core.state().workflow(ticket).limits.reworks;

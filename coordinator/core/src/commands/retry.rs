@@ -12,7 +12,7 @@ pub(super) fn retry(core: &mut Core, id: &str) -> Answer {
         return redo(core, &id);
     }
     recorder::log(core, &id, Event::CountersReset);
-    if let Some(held) = hold.as_ref().filter(|held| matches!(held.hold, Hold::Judgement { .. })) {
+    if let Some(held) = hold.as_ref().filter(|held| matches!(held.hold, Hold::Judgement { .. } | Hold::Tests { .. })) {
         let feedback = format!("A person asked for another try, since {}.", held.reason);
         lifecycle::send_back(core, &id, None, vec![feedback]);
     } else if hold.is_some() {

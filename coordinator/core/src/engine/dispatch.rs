@@ -39,6 +39,7 @@ pub(super) fn dispatch(core: &mut Core, input: Input) -> Reply {
         Input::Mirrored { ticket, number, result } => trackers::on_mirrored(core, &ticket, number, result),
         Input::Pulled { ticket, action, head, result } => trackers::on_pull_news(core, &ticket, action, &head, result),
         Input::Alerted(service) => trackers::on_alerted(core, service),
+        Input::TargetAlerted => lifecycle::on_target_alerted(core),
         Input::Surveyed(survey) => health::on_surveyed(core, *survey),
         Input::Deleted(tickets) => intake::on_deleted(core, tickets),
         Input::FoundLanded { ticket, commit } => landing::on_found(core, &ticket, commit),

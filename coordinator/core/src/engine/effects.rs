@@ -3,7 +3,13 @@
 use woodward_proto::Timestamp;
 
 use super::parts::Core;
-use crate::{Effect, budget, merge_queue, rules::obstacles, scheduler, state::ProviderPause, trackers};
+use crate::{
+    Effect, budget, merge_queue,
+    rules::{obstacles, target},
+    scheduler,
+    state::ProviderPause,
+    trackers,
+};
 
 /// Lists all that should be under way.
 pub(super) fn due_effects(core: &Core) -> Vec<Effect> {
@@ -27,6 +33,7 @@ pub(super) fn due_effects(core: &Core) -> Vec<Effect> {
     effects.extend(scheduler::pending_effects(core).cloned());
     effects.extend(merge_queue::effects(core));
     effects.extend(trackers::effects(core));
+    effects.extend(target::is_untold(core).then_some(Effect::AlertTarget));
     effects
 }
 
@@ -44,6 +51,7 @@ pub(super) fn is_idle(core: &Core) -> bool {
     let awaits_time = scheduler::next_timer(core).is_some()
         || (awaits_provider && budget::total_overspent(core, core.now()).is_none());
     core.state().workers.is_empty()
+        && !target::is_untold(core)
         && scheduler::pending_effects(core).next().is_none()
         && merge_queue::effects(core).next().is_none()
         && !trackers::awaits_services(core)

@@ -19,7 +19,7 @@ use self::{
 use crate::{
     Effect, Input, MirrorOrder, PollOrder, PullOrder, State, SurveyOrder, WorkOrder, budget, commands, health, intake,
     landing, pool, recorder,
-    rules::{leaks, packet},
+    rules::{leaks, packet, target},
     scheduler, trackers, view,
 };
 
@@ -151,6 +151,11 @@ impl Engine {
     /// Gives what a person is told while the service fails.
     pub fn outage(&self, service: Service) -> Option<String> {
         trackers::outage(&self.core, service)
+    }
+
+    /// Says what is wrong with the target, while it fails the checks by itself.
+    pub fn broken_target(&self) -> Option<String> {
+        target::breakage(&self.core)
     }
 
     /// Gives every ticket's row. Each worker's `pid` and `activity` are left to the shell.

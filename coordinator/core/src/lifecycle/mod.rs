@@ -14,7 +14,7 @@ use woodward_proto::{
 use self::notes::{issue_output, note_hold, note_rejection, set_label};
 pub(crate) use self::{
     notes::{note, note_landing},
-    results::{on_inspected, on_notified, on_tidied},
+    results::{on_inspected, on_notified, on_target_alerted, on_tidied},
 };
 use crate::{
     engine::Core,
@@ -43,6 +43,10 @@ pub(crate) fn step(core: &mut Core, id: &TicketId, step: Step) {
         Step::Enter(state) => enter(core, id, state),
         Step::Hold(kind, reason) => hold(core, id, kind, &reason),
         Step::Rework(counter, feedback) => rework(core, id, counter, feedback),
+        Step::QuestionTests { names, feedback } => {
+            recorder::log(core, id, Event::TestsQuestioned { tests: names });
+            rework(core, id, Counter::Reworks, vec![feedback]);
+        }
         Step::Free(reason) => {
             match core.ticket(id).held_for() {
                 Some(Hold::BlockedBy { .. }) => {

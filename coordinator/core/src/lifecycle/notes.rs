@@ -68,7 +68,7 @@ pub(super) fn note_hold(core: &mut Core, id: &TicketId) {
         remedy += &format!("\n\nOr, on this issue: {}", remedy_on_tracker(core, ticket));
     }
     let kind = match held.hold {
-        Hold::Approval | Hold::Judgement { .. } | Hold::Question => None,
+        Hold::Approval | Hold::Judgement { .. } | Hold::Tests { .. } | Hold::Question => None,
         Hold::Command { .. } | Hold::RolledBack => Some("Deployment Failure"),
         Hold::ReworksSpent
         | Hold::Stuck

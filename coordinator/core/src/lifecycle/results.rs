@@ -5,7 +5,10 @@ use woodward_proto::{Event, PathPattern, Seq, TicketId};
 use crate::{
     engine::Core,
     recorder,
-    rules::need::{self, Need},
+    rules::{
+        need::{self, Need},
+        target,
+    },
 };
 
 pub(crate) fn on_inspected(core: &mut Core, id: &TicketId, missing: Vec<PathPattern>) {
@@ -23,5 +26,11 @@ pub(crate) fn on_tidied(core: &mut Core, id: &TicketId) {
 pub(crate) fn on_notified(core: &mut Core, id: &TicketId, about: Seq) {
     if core.state().tickets.get(id).is_some_and(|ticket| ticket.waiting.untold == Some(about)) {
         recorder::log(core, id, Event::PersonNotified { about });
+    }
+}
+
+pub(crate) fn on_target_alerted(core: &mut Core) {
+    if target::is_untold(core) {
+        recorder::log_project(core, Event::BrokenTargetNotified);
     }
 }

@@ -13,6 +13,7 @@ use crate::{
         commit::commit_message,
         obstacles,
         stage::{checks, publish},
+        testing,
     },
     state::TicketState,
     text::short_reason,
@@ -34,7 +35,8 @@ pub(crate) fn tend(core: &mut Core) {
     if head.stage.failure.is_some() {
         return remove_failed(core, &id);
     }
-    let passed = head.candidate().filter(|candidate| checks::has_passed(core, head, &candidate.tree));
+    let passed = head.candidate().filter(|candidate| checks::has_passed(core, head, &candidate.tree, &candidate.base));
+    let passed = passed.filter(|_| testing::need(core, head).is_none());
     if let Some(candidate) =
         passed.filter(|_| obstacles::may_land(core) && !head.is_advancing() && head.workers.live.is_empty())
     {

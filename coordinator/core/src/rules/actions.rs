@@ -22,7 +22,7 @@ fn ways(ticket: &TicketState, hold: &Hold) -> Ways {
     const JUDGE: &str = "woodward diff {id}, then woodward approve {id} or woodward reject {id} -m REASON";
     let (offered, tolerated, remedy): (&[Action], &[Action], _) = match hold {
         Hold::Approval => (&[Approve, Reject, Cancel], &[], JUDGE),
-        Hold::Judgement { .. } => (&[Approve, Reject, Retry, Cancel], &[], JUDGE),
+        Hold::Judgement { .. } | Hold::Tests { .. } => (&[Approve, Reject, Retry, Cancel], &[], JUDGE),
         Hold::ReworksSpent if overrulable(ticket).is_some() => (
             &[Retry, Approve, Reject, Cancel],
             &[],
@@ -71,6 +71,11 @@ fn ways(ticket: &TicketState, hold: &Hold) -> Ways {
         Hold::BlockedBy { .. } => {
             (&[Answer, Cancel], &[Retry], "it goes on when {blocker} lands, or on woodward answer {id} -m ANSWER")
         }
+        Hold::BrokenTarget { .. } if !ticket.has_started() => (
+            &[Retry, Cancel],
+            &[],
+            "mend the target or add a ticket that does; if this one does, woodward retry {id} starts it",
+        ),
         Hold::BrokenTarget { .. } => (
             &[Retry, Reject, Cancel],
             &[],

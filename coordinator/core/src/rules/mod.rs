@@ -3,6 +3,7 @@
 pub(crate) mod actions;
 pub(crate) mod commit;
 pub(crate) mod dependencies;
+pub(crate) mod flakes;
 pub(crate) mod hand_offs;
 pub(crate) mod leaks;
 mod left_out;
@@ -18,7 +19,9 @@ pub(crate) mod route;
 pub(crate) mod scope;
 mod scripts;
 pub(crate) mod stage;
+pub(crate) mod target;
 pub(crate) mod team;
+pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 pub(crate) mod violation;

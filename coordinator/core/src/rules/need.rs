@@ -7,6 +7,7 @@ use super::{
     dependencies,
     roles::helper_job,
     stage::{self, approval, land, lane, memory, review},
+    target,
 };
 use crate::{PullAction, Tidying, budget, engine::Core, intake, lifecycle, recorder, state::TicketState};
 
@@ -44,6 +45,11 @@ pub(crate) enum Step {
     /// The reason for its hold is gone.
     Free(String),
     Rework(Counter, Vec<String>),
+    /// The work goes back for what it does to these tests.
+    QuestionTests {
+        names: Vec<String>,
+        feedback: String,
+    },
 }
 
 impl Need {
@@ -115,7 +121,9 @@ fn unmetered(core: &Core, ticket: &TicketState) -> Need {
     match core.state().stage_index(ticket) {
         Some(index) => stage::need(core, ticket, index).unwrap_or_else(|| stage::next(core, ticket, index)),
         None if ticket.is_in(state::READY) => Need::Step(Step::Enter(state::LOCKED.into())),
-        None if ticket.is_in(state::LOCKED) => input_need(core, ticket).unwrap_or_else(|| enter(stages.first())),
+        None if ticket.is_in(state::LOCKED) => {
+            input_need(core, ticket).or_else(|| target::need(core, ticket)).unwrap_or_else(|| enter(stages.first()))
+        }
         None => match &ticket.round.overruled {
             Some(stage) => Need::Step(Step::Enter(stage.clone())),
             None => enter(stages.first()),
@@ -186,13 +194,14 @@ fn end_of_hold(core: &Core, ticket: &TicketState, hold: &Hold) -> Option<Step> {
         Hold::BrokenTarget { commit } => {
             let tip = recorder::tip(core);
             let has_moved = tip.is_some_and(|tip| tip != commit && !lifecycle::has_chased(core, ticket.id(), tip));
-            let is_void = !core.state().red.contains_key(commit);
+            let is_void = !core.state().target_health.red.contains_key(commit);
             (has_moved || is_void).then(|| Step::Free("the target or its checks have changed".into()))
         }
         Hold::Budget
         | Hold::Approval
         | Hold::Judgement { .. }
         | Hold::ReworksSpent
+        | Hold::Tests { .. }
         | Hold::Stuck
         | Hold::Denied
         | Hold::CancelledDependency { .. }

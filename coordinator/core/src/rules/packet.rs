@@ -12,7 +12,7 @@ use super::{
     stage::review::consultation_question,
     team,
 };
-use crate::{engine::Core, state::TicketState};
+use crate::{engine::Core, state::TicketState, view::proof};
 
 /// The core's part of an assignment.
 #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -102,6 +102,7 @@ fn packet_for(
         .map(|(path, reason)| format!("The scope was widened to {path}, on request: {reason}"));
     let received = Some(&ticket.delivery.hand_off).filter(|text| task == Task::Review && !text.is_empty());
     let granted = granted.chain(received.map(|text| format!("The hand-off to you:\n{text}")));
+    let proof = (task == Task::Review).then(|| proof::of(core, ticket)).flatten();
     let keeps_memory = workflow.stages.iter().any(|stage| stage.memory);
     let mut given = team::shared_ticket(core, ticket);
     given.depends_on.retain(|id| !ticket.waiting.waived.contains(id));
@@ -124,6 +125,7 @@ fn packet_for(
             .iter()
             .cloned()
             .chain(granted)
+            .chain(proof.into_iter().flat_map(|proof| proof.summary).map(|line| format!("Woodward found: {line}")))
             .chain(team::review_notes(core, ticket, role, stage, job))
             .collect(),
         changed_files: ticket.work.changes.iter().map(|change| change.path.clone()).collect(),

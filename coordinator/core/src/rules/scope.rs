@@ -24,8 +24,12 @@ pub(super) fn of_job(core: &Core, ticket: &TicketState, job: &Job, author: Optio
                 return Scope::Anything;
             }
             let is_confined = is_confined(core, ticket, author);
-            let granted =
-                ticket.locks.granted.iter().map(|(path, _)| path).filter(|path| !is_confined || is_prose(path));
+            let granted = ticket
+                .locks
+                .granted
+                .iter()
+                .map(|(path, _)| path)
+                .filter(|path| !is_confined || is_prose(path.as_str()));
             let open = if is_confined { &[] } else { core.policy().always_in_scope.as_slice() };
             let paths = own.iter().chain(granted).chain(open).cloned();
             // The implementer could not meet a requirement on a file that it may not touch.
@@ -70,6 +74,6 @@ pub(crate) fn refused_changes(core: &Core, ticket: &TicketState) -> Vec<String> 
     ticket.work.changes.iter().filter(is_refused).map(|change| change.path.clone()).collect()
 }
 
-pub(crate) fn is_prose(path: &PathPattern) -> bool {
-    PROSE_ENDINGS.iter().any(|ending| path.as_str().ends_with(ending))
+pub(crate) fn is_prose(path: &str) -> bool {
+    PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending))
 }

@@ -29,8 +29,9 @@ use crate::{
     health, lifecycle, pool,
     recorder::{self, Awaited, Rank},
     rules::{
+        flakes,
         need::{self, Need},
-        obstacles, roles,
+        obstacles, roles, target,
     },
 };
 
@@ -69,6 +70,9 @@ pub(crate) fn schedule(core: &mut Core, random: &mut dyn FnMut() -> u32) {
     if core.state().workers.len() + about_to_need_workers(core) + awaiting_checks >= capacity(core) {
         return;
     }
+    if target::is_awaited(core) {
+        return;
+    }
     while let Some((_, id)) = core.scheduler.ready.first().cloned() {
         let is_agentless = obstacles::of_agent(core, roles::first(core, core.ticket(&id))).is_some();
         if !is_agentless && budget::admission_obstacle(core, core.ticket(&id), core.now()).is_some() {
@@ -103,7 +107,7 @@ fn feed_started(core: &mut Core, random: &mut dyn FnMut() -> u32) -> usize {
             if core.state().workers.len() >= capacity(core) {
                 return awaiting_checks;
             }
-            if matches!(job, Job::Checks { .. }) && running_checks(core) >= core.policy().parallel_checks.max(1) {
+            if matches!(job, Job::Checks { .. }) && running_checks(core) >= flakes::parallel_checks(core) {
                 awaiting_checks += usize::from(core.ticket(&id).landing.is_none());
             } else if obstacles::of_job(core, &role, &job, core.now()).is_none()
                 && budget::share_obstacle(core, core.ticket(&id), &role, &job, core.now()).is_none()

@@ -37,11 +37,11 @@ pub(super) struct Hosts {
 /// ignores a field that it does not know, so whatever must not be ignored needs the version that brought it.
 pub(crate) fn protocol_for(core: &Core, job: &Job) -> Protocol {
     match job {
+        Job::Checks { .. } => Protocol::FINDINGS,
         _ if core.policy().has_sandbox => Protocol::SANDBOX,
         _ if job.task().is_some() && core.policy().budget != Default::default() => Protocol::SHARES,
         Job::Author { .. }
         | Job::Reader { .. }
-        | Job::Checks { .. }
         | Job::Command { .. }
         | Job::WriteMemory { .. }
         | Job::WriteReports { .. }

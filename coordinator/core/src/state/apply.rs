@@ -23,6 +23,7 @@ impl State {
             | Event::WorkflowPinned { .. }
             | Event::TicketAdded { .. }
             | Event::TargetBroken { .. }
+            | Event::BrokenTargetNotified
             | Event::ServiceFailed { .. }
             | Event::OutageNotified { .. }
             | Event::ServiceRecovered { .. }
@@ -46,6 +47,8 @@ impl State {
             | Event::WorkSaved { .. }
             | Event::WorkAccepted { .. }
             | Event::MockupAccepted
+            | Event::ChecksCrowded { .. }
+            | Event::TestsQuestioned { .. }
             | Event::VerdictRecorded { .. }
             | Event::ProbeRecorded { .. }
             | Event::AdviceGiven { .. }

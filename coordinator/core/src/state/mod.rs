@@ -10,6 +10,7 @@ mod shared;
 mod sparse;
 mod spending;
 mod strategy;
+mod target;
 mod ticket;
 mod worker;
 
@@ -26,6 +27,7 @@ pub(crate) use self::{
     recent::Recent,
     spending::Spending,
     strategy::{AUTOMATIC_APPROVER, StrategyDecision, affected, cited_ids},
+    target::RedCommit,
     ticket::{CheckFailure, Locks, PastReview, Pull, ReviewerReport, TicketState},
     worker::Worker,
 };
@@ -54,11 +56,7 @@ pub struct State {
     /// Who is in each lane.
     pub(crate) lanes: BTreeMap<String, TicketId>,
     pub(crate) outages: BTreeMap<Service, Outage>,
-    /// Commits of the target that pass the checks.
-    pub(crate) green: Recent<Oid, 256>,
-    /// Commits of the target that fail, with the first check that does.
-    pub(crate) red: BTreeMap<Oid, String>,
-    pub(crate) is_target_known_broken: bool,
+    pub(crate) target_health: target::TargetHealth,
     /// The last tickets that landed with a memory entry.
     pub(crate) remembered: Recent<TicketId, 3>,
     /// Outlasts the broker's own window for duplicates.
@@ -87,7 +85,7 @@ pub(crate) struct Outage {
 
 impl State {
     /// Names the shape of this type. A snapshot of another version is ignored, and the log is replayed.
-    pub const VERSION: u32 = 13;
+    pub const VERSION: u32 = 14;
 
     /// Gives the last record that was applied.
     pub fn seq(&self) -> Seq {

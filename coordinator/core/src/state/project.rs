@@ -1,12 +1,13 @@
 //! Folds a record into what belongs to no one ticket: switches, providers, spending and what is known of the target.
 
-use woodward_proto::{CheckPurpose, Event, Record};
+use woodward_proto::{Event, Record};
 
 use super::{Outage, ProviderPause, State, TicketState};
 
 impl State {
     pub(super) fn apply_to_project(&mut self, record: &Record) {
         self.rules.apply(record);
+        self.target_health.apply(record, record.worker_id.as_ref().and_then(|id| self.workers.get(id)));
         self.backlog_files.apply(&record.event);
         self.apply_to_strategy(record);
         match &record.event {
@@ -38,16 +39,6 @@ impl State {
                 added.history.is_redone = self.tickets.contains_key(&ticket.id);
                 self.tickets.insert(ticket.id.clone(), Box::new(added));
             }
-            Event::ChecksPassed { purpose: CheckPurpose::Baseline, commit, .. }
-            | Event::TicketLanded { commit }
-            | Event::RepairClosed { commit: Some(commit) } => {
-                self.green.insert(commit);
-                self.is_target_known_broken = false;
-            }
-            Event::ChecksFailed { purpose: CheckPurpose::Baseline, commit, command, .. } => {
-                self.red.insert(commit.clone(), command.clone());
-            }
-            Event::TargetBroken { .. } => self.is_target_known_broken = true,
             Event::InstructionMisalignment { .. } | Event::GovernanceDrift { .. } => {
                 self.governance_findings.extend(governance_finding(&record.event));
             }
@@ -67,9 +58,10 @@ impl State {
             return;
         }
         self.checks = checks.to_vec();
-        (self.green, self.red, self.is_target_known_broken) = Default::default();
+        self.target_health = Default::default();
         for ticket in self.tickets.values_mut() {
             ticket.work.passed.clear();
+            ticket.tests.audit = None;
             ticket.stage.failure = None;
         }
     }

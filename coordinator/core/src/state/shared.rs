@@ -1,6 +1,6 @@
 //! Folds a record into its ticket, and into what tickets share: workers, slots, locks, lanes and the merge queue.
 
-use woodward_proto::{Cause, Event, Hold, Record};
+use woodward_proto::{Cause, Event, Hold, Job, Record, state};
 
 use super::{State, Worker};
 
@@ -15,7 +15,14 @@ impl State {
         }
         match (&record.event, &record.worker_id) {
             (Event::WorkerSpawned { slot, .. }, Some(worker_id)) => {
-                self.workers.extend(Worker::spawned(record, ticket).map(|worker| (worker_id.clone(), worker)));
+                let Some(mut worker) = Worker::spawned(record, ticket) else { return };
+                let runs_checks = |worker: &Worker| matches!(worker.job, Job::Checks { .. });
+                for other in self.workers.values_mut() {
+                    if runs_checks(&worker) && runs_checks(other) && other.host == worker.host {
+                        (worker.had_company, other.had_company) = (true, true);
+                    }
+                }
+                self.workers.insert(worker_id.clone(), worker);
                 self.slots.insert(*slot);
             }
             (Event::WorkerTerminated { reason, cause, .. }, Some(worker_id)) => {
@@ -47,9 +54,13 @@ impl State {
                 }
             }
             (Event::CountersReset, _) => {
-                if let Some(Hold::BrokenTarget { commit }) = ticket.held_for() {
-                    self.red.remove(commit);
+                if let Some(Hold::BrokenTarget { commit }) = ticket.held_for().filter(|_| ticket.has_started()) {
+                    self.target_health.red.remove(commit);
                 }
+            }
+            (Event::StateChanged { from, .. }, _) if from.as_str() == state::LOCKED && !ticket.is_finished() => {
+                let is_blind = ticket.ticket.paths.is_empty();
+                self.target_health.breakage.iter_mut().for_each(|breakage| breakage.was_tried |= is_blind);
             }
             _ => {}
         }

@@ -27,6 +27,8 @@ pub(crate) struct Worker {
     pub fence: Option<(FenceCause, String)>,
     /// The ticket has moved on, so the result decides nothing.
     pub is_moot: bool,
+    /// This worker runs checks, and another on its host did at the same time.
+    pub had_company: bool,
     pub heard: Heard,
 }
 
@@ -80,6 +82,7 @@ impl Worker {
             work: ticket.work.saved.clone(),
             fence: None,
             is_moot: false,
+            had_company: false,
             heard: Heard::default(),
         })
     }

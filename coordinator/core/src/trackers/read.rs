@@ -9,6 +9,7 @@ use crate::{
     rules::{commit::commit_message, need::Need, obstacles},
     state::TicketState,
     text::{bullets, code_block},
+    view::proof,
 };
 
 fn services(core: &Core) -> impl Iterator<Item = Service> {
@@ -141,6 +142,7 @@ pub(crate) fn pull_order(core: &Core, id: &TicketId) -> Option<PullOrder> {
             ("Acceptance criteria", bullets("", &brief.criteria)),
             ("CUJs", bullets("", &brief.journeys)),
             ("The author's claims", bullets("", &ticket.round.notes)),
+            ("Proof", bullets("", proof::of(core, ticket).into_iter().flat_map(|proof| proof.summary))),
             ("Reviews", bullets("", verdicts)),
         ],
     };

@@ -1,17 +1,16 @@
 //! What the reading commands show.
 
 pub(crate) mod output;
+pub(crate) mod proof;
 pub(crate) mod standing;
 
-use woodward_proto::{
-    Board, Hold, Refusal, Report, Status, Ticket, TicketDetail, TicketRow, Timestamp, WorkerRow, state,
-};
+use woodward_proto::{Board, Refusal, Report, Status, Ticket, TicketDetail, TicketRow, Timestamp, WorkerRow, state};
 
 use crate::{
     budget,
     engine::Core,
     health,
-    rules::{actions, lookup, obstacles, proposals::consequences, route},
+    rules::{actions, flakes, lookup, obstacles, proposals::consequences, route, target},
     state::TicketState,
     text::short_reason,
     trackers,
@@ -36,6 +35,7 @@ fn row(core: &Core, ticket: &TicketState, now: Timestamp) -> TicketRow {
         reason: standing.reason,
         remedy: standing.remedy,
         actions: actions::offered(core, ticket),
+        flags: proof::flags(core, ticket),
         waits_for: standing.waits_for,
         reworks: ticket.counters.reworks,
         commit: ticket.commit.clone(),
@@ -77,8 +77,11 @@ fn notices(core: &Core, now: Timestamp) -> Vec<String> {
     notices.extend(health::low_disk(core).map(str::to_owned));
     notices.extend(core.state().outages.keys().filter_map(|service| trackers::outage(core, *service)));
     notices.extend(trackers::unadmitted(core).cloned());
-    let mut holds = core.state().tickets.values().filter_map(|ticket| ticket.waiting.hold.as_ref());
-    notices.extend(holds.find(|held| matches!(held.hold, Hold::BrokenTarget { .. })).map(|held| held.reason.clone()));
+    notices.extend(target::breakage(core));
+    let crowded = flakes::crowded_test(core).filter(|_| core.policy().parallel_checks > 1);
+    notices.extend(crowded.map(|name| {
+        format!("checks run one at a time, since {} has failed only beside other checks", short_reason(name))
+    }));
     notices.extend(core.state().decisions.iter().filter(|(_, decision)| decision.is_open).map(|(id, decision)| {
         format!(
             "the decision {id} waits for `woodward approve {id}` or `reject`. It {}: {}",
@@ -106,6 +109,7 @@ pub(crate) fn ticket(core: &Core, id: &str, now: Timestamp) -> Result<TicketDeta
         feedback: ticket.rework.feedback.iter().chain(&ticket.stage.feedback).cloned().collect(),
         answers: ticket.team.answers.clone(),
         notes: ticket.round.notes.clone(),
+        proof: proof::of(core, ticket),
         usage: ticket.spending.total,
         workers: ticket.workers.all.clone(),
         agent_output: output::of(core, ticket, now),
@@ -122,6 +126,8 @@ pub(crate) fn report(core: &Core, since: Option<Timestamp>, now: Timestamp) -> R
         cancelled: Vec::new(),
         done_earlier: 0,
         notices: notices(core, now),
+        proofs: Default::default(),
+        flaky_tests: proof::flaky_tests(core, since),
         reworks: 0,
         usage: since.map_or(spending.total, |since| spending.spent_after(since)),
         budget: budget::view(core, now),
@@ -137,7 +143,11 @@ pub(crate) fn report(core: &Core, since: Option<Timestamp>, now: Timestamp) -> R
                 report.done_earlier += usize::from(ticket.is_done());
                 continue;
             }
-            Status::Done => report.landed.push(row),
+            Status::Done => {
+                let flagged = (!row.flags.is_empty()).then(|| proof::of(core, ticket)).flatten();
+                report.proofs.extend(flagged.map(|proof| (row.id.clone(), proof)));
+                report.landed.push(row);
+            }
             Status::Cancelled => report.cancelled.push(row),
             Status::NeedsHuman => report.needs_human.push(row),
             Status::Waiting | Status::Running | Status::Blocked => report.unfinished.push(row),

@@ -71,6 +71,7 @@ fn add_status(core: &Core, output: &mut AgentOutput, ticket: &TicketState, now: 
         Hold::ReworksSpent
         | Hold::Approval
         | Hold::Judgement { .. }
+        | Hold::Tests { .. }
         | Hold::Denied
         | Hold::Command { .. }
         | Hold::RolledBack

@@ -1,10 +1,15 @@
 //! The user's checks: when they run, and whose fault a failure is.
 
-use woodward_proto::{CheckPurpose, Counter, EXPECTATIONS_CHECK, Hold, Job, Oid, Role};
+use woodward_proto::{CheckPurpose, Counter, EXPECTATIONS_CHECK, Job, Oid, Role, TestCase, TestOrder};
 
 use crate::{
     engine::Core,
-    rules::need::{Need, Step},
+    rules::{
+        flakes,
+        need::{Need, Step},
+        target,
+        testing::{self, listed},
+    },
     state::{CheckFailure, TicketState},
 };
 
@@ -19,38 +24,55 @@ pub(super) fn need(core: &Core, ticket: &TicketState) -> Option<Need> {
     if ticket.stage.needs_rebase {
         return Some(Need::job(Role::check(), Job::Rebase));
     }
-    let is_unprobed = |tree| !ticket.ticket.probes.is_empty() && !ticket.work.passed.contains(tree);
-    let work =
-        ticket.work.saved.as_ref().filter(|work| !has_passed(core, ticket, &work.tree) || is_unprobed(&work.tree))?;
-    Some(Need::job(Role::check(), job(core, ticket, CheckPurpose::Stage, &work.commit)))
+    let work = ticket.work.saved.as_ref()?;
+    let is_unprobed = !ticket.ticket.probes.is_empty() && !ticket.work.passed.contains(&work.tree);
+    if is_unprobed || !has_passed(core, ticket, &work.tree, &work.base) {
+        return Some(Need::job(Role::check(), job(core, ticket, CheckPurpose::Stage, &work.commit, Some(&work.base))));
+    }
+    testing::need(core, ticket)
 }
 
-/// Whether the checks have passed on this very tree.
-pub(crate) fn has_passed(core: &Core, ticket: &TicketState, tree: &Oid) -> bool {
-    let names_any = !ticket.ticket.verify.is_empty() || !ticket.ticket.expects.is_empty();
-    let has_own = names_any && !ticket.lands_repair_or_revert();
-    ticket.work.passed.contains(tree) || (core.policy().checks.is_empty() && !core.policy().has_setup && !has_own)
+/// Whether the checks have passed on this very tree, and what its change does to the tests is known.
+pub(crate) fn has_passed(core: &Core, ticket: &TicketState, tree: &Oid, base: &Oid) -> bool {
+    let is_own_work = !ticket.lands_repair_or_revert();
+    let has_own = is_own_work && (!ticket.ticket.verify.is_empty() || !ticket.ticket.expects.is_empty());
+    if core.policy().checks.is_empty() && !core.policy().has_setup && !has_own {
+        return true;
+    }
+    ticket.work.passed.contains(tree) && (!is_own_work || testing::is_audited(core, ticket, base))
 }
 
-pub(super) fn job(core: &Core, ticket: &TicketState, purpose: CheckPurpose, commit: &Oid) -> Job {
-    let own = Some(&ticket.ticket).filter(|_| purpose != CheckPurpose::Baseline && !ticket.lands_repair_or_revert());
+/// Makes the job of checking a commit, which is compared with `base` if it is the ticket's own work.
+pub(crate) fn job(core: &Core, ticket: &TicketState, purpose: CheckPurpose, commit: &Oid, base: Option<&Oid>) -> Job {
+    let (policy, base) = (core.policy(), base.filter(|_| !ticket.lands_repair_or_revert()));
+    let own = base.map(|_| &ticket.ticket);
     Job::Checks {
         purpose,
         commit: commit.clone(),
-        checks: core.policy().checks.clone(),
+        checks: policy.checks.clone(),
         verify: own.map(|own| own.verify.clone()).unwrap_or_default(),
         expects: own.map(|own| own.expects.clone()).unwrap_or_default(),
         probes: own.filter(|_| purpose == CheckPurpose::Stage).map(|own| own.probes.clone()).unwrap_or_default(),
+        tests: TestOrder {
+            base: base.cloned(),
+            audits: base.is_some_and(|base| !testing::is_audited(core, ticket, base)),
+            files: policy.tests.files.clone(),
+            reruns: policy.tests.reruns,
+            known_flaky: flakes::known(core),
+            // Hidden tests may ask for what no ticket has built yet, so they say nothing of the target alone.
+            with_hidden: policy.tests.has_hidden && own.is_some(),
+        },
     }
 }
 
 /// Decides whose fault a failure is. The ticket is charged only when the same check passes on the target alone.
 pub(super) fn blame(core: &Core, ticket: &TicketState, failure: &CheckFailure) -> Need {
-    let CheckFailure { base, command, output, is_verify } = failure;
+    let CheckFailure { base, command, output, is_verify, failures } = failure;
     // Checks run in order and stop at the first failure, so those before it passed.
     let position = |command: &String| core.policy().checks.iter().position(|check| check == command);
-    let red = core.state().red.get(base);
-    if *is_verify || core.state().green.contains(base) || red.is_some_and(|red| position(red) > position(command)) {
+    let health = &core.state().target_health;
+    let red = health.red.get(base);
+    if *is_verify || health.green.contains(base) || red.is_some_and(|red| position(&red.command) > position(command)) {
         let place = if core.state().stage(ticket).is_some_and(|stage| stage.land) {
             " on the commit that would land, which holds the target's latest changes too"
         } else {
@@ -58,18 +80,19 @@ pub(super) fn blame(core: &Core, ticket: &TicketState, failure: &CheckFailure) -
         };
         let feedback = match command.as_str() {
             EXPECTATIONS_CHECK => format!("Woodward looked for what the ticket requires{place}:\n{output}"),
-            _ => format!("Woodward ran `{command}`{place}, and it failed:\n{output}"),
+            _ if failures.is_empty() => format!("Woodward ran `{command}`{place}, and it failed:\n{output}"),
+            _ => format!("{}\nWoodward ran `{command}`{place}, and it failed:\n{output}", failing(failures)),
         };
         return Need::Step(Step::Rework(Counter::Reworks, vec![feedback]));
     }
-    if let Some(red) = red {
-        let reason = format!("the target fails `{red}` by itself, at {}", base.short());
-        return Need::hold(Hold::BrokenTarget { commit: base.clone() }, reason);
-    }
-    let job = job(core, ticket, CheckPurpose::Baseline, base);
-    if core.state().workers.values().any(|worker| worker.job == job) {
-        Need::Baseline
-    } else {
-        Need::job(Role::check(), job)
-    }
+    red.map_or_else(|| target::baseline_need(core, ticket, base), |red| target::hold(base, red))
+}
+
+/// Names the tests that failed, each with its message.
+pub(crate) fn failing(failures: &[TestCase]) -> String {
+    let describe = |test: &TestCase| match test.message.as_str() {
+        "" => format!("{} fails", test.name),
+        message => format!("{} fails: {message}", test.name),
+    };
+    listed(failures.iter().map(describe), "; ")
 }

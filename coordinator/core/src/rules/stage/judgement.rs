@@ -13,7 +13,7 @@ use crate::{
         protected,
     },
     state::TicketState,
-    text::file_size,
+    text::{file_size, short_reason},
 };
 
 pub(super) fn need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -> Option<Need> {
@@ -45,18 +45,14 @@ fn person_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -
         reasons.push(format!("{} has {size}, and `max_file_size` is {limit}", change.path));
         files.push(change.path.clone());
     }
-    let mockup = ticket.work.has_mockup.then(|| ticket.ticket.mockup_path());
-    let reports = report::files(core, ticket);
-    let is_by_product = |path: &str| {
-        let is_report = reports.iter().any(|report| report.is_exactly(path));
-        let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
-        (JOURNAL_FILES.contains(&path) || is_report || mockup.as_deref() == Some(path)) && !is_asked_for
-    };
-    let is_empty = index == 0
-        && ticket.work.left_out.is_empty()
-        && ticket.work.changes.iter().all(|change| is_by_product(&change.path));
+    let is_empty = index == 0 && is_empty(core, ticket);
     if is_empty && !ticket.round.may_be_empty {
-        reasons.push("its agent changed nothing".to_owned());
+        let said =
+            ticket.round.claim.as_ref().map(|claim| short_reason(&claim.details)).filter(|said| !said.is_empty());
+        reasons.push(format!(
+            "its agent changed nothing{}",
+            said.map(|said| format!(", and says: {said}")).unwrap_or_default()
+        ));
     }
     let has_evidence_gate = stage.author.as_ref().is_some_and(|author| author.gates.contains(&Gate::Evidence));
     if let Some(Payload::TaskCompleted(completion)) = ticket.round.claim.as_ref().map(|claim| &claim.payload)
@@ -67,6 +63,18 @@ fn person_need(core: &Core, ticket: &TicketState, stage: &Stage, index: usize) -
         reasons.push(format!("its agent's confidence is {}", confidence_word(confidence)));
     }
     (!reasons.is_empty()).then(|| Need::hold(Hold::Judgement { files, is_empty }, reasons.join("; ")))
+}
+
+/// Whether the work holds nothing but what every ticket leaves behind.
+pub(crate) fn is_empty(core: &Core, ticket: &TicketState) -> bool {
+    let mockup = ticket.work.has_mockup.then(|| ticket.ticket.mockup_path());
+    let reports = report::files(core, ticket);
+    let is_by_product = |path: &str| {
+        let is_report = reports.iter().any(|report| report.is_exactly(path));
+        let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
+        (JOURNAL_FILES.contains(&path) || is_report || mockup.as_deref() == Some(path)) && !is_asked_for
+    };
+    ticket.work.left_out.is_empty() && ticket.work.changes.iter().all(|change| is_by_product(&change.path))
 }
 
 /// Gives the files that the author owes. They are asked for before the work is shown to anybody.

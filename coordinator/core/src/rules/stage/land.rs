@@ -1,9 +1,13 @@
 //! The ticket's commit goes through the merge queue.
 
-use woodward_proto::{CheckPurpose, Event, Role};
+use woodward_proto::{Candidate, CheckPurpose, Event, Role};
 
 use super::{checks, lane, publish};
-use crate::{engine::Core, rules::need::Need, state::TicketState};
+use crate::{
+    engine::Core,
+    rules::{need::Need, testing},
+    state::TicketState,
+};
 
 pub(crate) fn need(core: &Core, ticket: &TicketState) -> Need {
     let stage = core.state().stage(ticket);
@@ -20,9 +24,10 @@ pub(super) fn queue_need(core: &Core, ticket: &TicketState) -> Need {
             Some(time) => Need::Backoff(time),
             None => Need::log(Event::LandingQueued),
         },
-        (Some(_), Some(candidate), None) if !checks::has_passed(core, ticket, &candidate.tree) => {
-            Need::job(Role::check(), checks::job(core, ticket, CheckPurpose::Candidate, &candidate.commit))
-        }
+        (Some(_), Some(Candidate { base, commit, tree }), None) => match checks::has_passed(core, ticket, tree, base) {
+            true => testing::need(core, ticket).unwrap_or(Need::Queue),
+            false => Need::job(Role::check(), checks::job(core, ticket, CheckPurpose::Candidate, commit, Some(base))),
+        },
         (Some(_), ..) => Need::Queue,
     }
 }

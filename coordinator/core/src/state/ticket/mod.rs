@@ -10,6 +10,7 @@ mod round;
 mod spending;
 mod stage;
 mod team;
+mod testing;
 mod waiting;
 mod work;
 mod workers;
@@ -55,6 +56,8 @@ pub(crate) struct TicketState {
     #[serde(default, skip_serializing_if = "is_default")]
     pub work: work::WorkState,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub tests: testing::Testing,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub counters: rework::Counters,
     #[serde(default, skip_serializing_if = "is_default")]
     pub rework: rework::Rework,
@@ -95,7 +98,7 @@ fn is_final(state: &StateName) -> bool {
 impl TicketState {
     pub(super) fn new(ticket: Arc<Ticket>, workflow: String, record: &Record) -> Self {
         let (history, waiting, locks, workers, work, counters, rework) = Default::default();
-        let (round, stage, team, delivery, repair, spending) = Default::default();
+        let (tests, round, stage, team, delivery, repair, spending) = Default::default();
         Self {
             ticket,
             workflow,
@@ -110,6 +113,7 @@ impl TicketState {
             locks,
             workers,
             work,
+            tests,
             counters,
             rework,
             round,
@@ -139,6 +143,7 @@ impl TicketState {
         self.locks.apply(record);
         self.workers.apply(context);
         self.work.apply(context);
+        self.tests.apply(context, &self.work.changes);
         self.counters.apply(&record.event);
         self.rework.apply(record);
         self.round.apply(context);
@@ -209,7 +214,7 @@ impl TicketState {
     }
 
     pub fn has_started(&self) -> bool {
-        !self.workers.all.is_empty()
+        self.workers.has_started
     }
 
     pub fn is_advancing(&self) -> bool {

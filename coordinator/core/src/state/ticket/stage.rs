@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use woodward_proto::{
-    Attachment, Candidate, CheckPurpose, CommandOutcome, Completion, Event, Hold, Job, Oid, Role, Violation, Work,
+    Attachment, Candidate, CheckPurpose, CommandOutcome, Completion, Event, Hold, Job, Oid, Role, TestCase, Violation,
+    Work,
 };
 
 use super::{Context, round::Round};
@@ -39,6 +40,7 @@ pub(crate) struct CheckFailure {
     pub command: String,
     pub output: String,
     pub is_verify: bool,
+    pub failures: Vec<TestCase>,
 }
 
 /// A reviewer's report, as a hand-off shows it.
@@ -72,15 +74,16 @@ impl StageState {
             Event::WorkAccepted { .. } => (self.is_authored, self.feedback) = (true, None),
             Event::MockupAccepted => self.feedback = None,
             Event::RetryScheduled { feedback: Some(feedback), .. } => self.feedback = Some(feedback.clone()),
-            Event::ChecksFailed { purpose, command, output, is_verify, .. } => {
+            Event::ChecksFailed { purpose, command, output, is_verify, failures, .. } => {
                 let base = match purpose {
                     CheckPurpose::Stage => work.map(|work| &work.base),
                     CheckPurpose::Candidate => candidate.map(|candidate| &candidate.base),
                     CheckPurpose::Baseline => None,
                 };
                 if let Some(base) = base.cloned() {
-                    let (command, output) = (command.clone(), output.clone());
-                    self.failure = Some(Box::new(CheckFailure { base, command, output, is_verify: *is_verify }));
+                    let (command, output, failures) = (command.clone(), output.clone(), failures.clone());
+                    self.failure =
+                        Some(Box::new(CheckFailure { base, command, output, is_verify: *is_verify, failures }));
                 }
             }
             Event::LandingQueued | Event::CandidateDropped { .. } => self.failure = None,
@@ -90,7 +93,8 @@ impl StageState {
                     Some(ReviewerReport { report: worker.completion()?.1.clone(), attachments })
                 }));
             }
-            Event::Approved { .. } => self.is_approved = true,
+            // To allow a change to the tests is not yet to approve the stage.
+            Event::Approved { .. } => self.is_approved |= !matches!(context.hold, Some(Hold::Tests { .. })),
             Event::AdviceGiven { .. } => self.is_advised = true,
             Event::ReportsWritten => self.has_reports = true,
             Event::HandedOff { .. } => self.is_handed_off = true,

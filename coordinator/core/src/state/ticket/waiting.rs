@@ -21,6 +21,8 @@ sparse! {
         missing: Option<Vec<PathPattern>>,
         /// The end of a back-off.
         not_before: Option<Timestamp>,
+        /// A person had the ticket tried again while the target was broken.
+        defies_broken_target: bool,
     }
 }
 
@@ -40,7 +42,11 @@ impl Waiting {
             Event::StateChanged { to, .. } if is_final(to) => {
                 (self.hold, self.pauses, self.untold, self.not_before) = Default::default();
             }
-            Event::StateChanged { .. } | Event::CountersReset | Event::RevertStarted { .. } => self.not_before = None,
+            Event::StateChanged { .. } | Event::RevertStarted { .. } => self.not_before = None,
+            Event::CountersReset => {
+                self.not_before = None;
+                self.defies_broken_target |= matches!(context.hold, Some(Hold::BrokenTarget { .. }));
+            }
             Event::RetryScheduled { not_before, .. } => self.not_before = Some(*not_before),
             Event::RepairClosed { .. } => (self.hold, self.untold, self.not_before) = Default::default(),
             Event::TicketHeld { hold, reason, cause } => {

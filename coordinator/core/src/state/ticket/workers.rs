@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use woodward_proto::{Event, FenceCause, Role, Slot, WorkerId};
+use woodward_proto::{CheckPurpose, Event, FenceCause, Job, Role, Slot, WorkerId};
 
 use super::{Context, is_final};
 use crate::state::sparse::sparse;
@@ -11,6 +11,8 @@ sparse! {
     struct TicketWorkers {
         live: Vec<WorkerId>,
         all: Vec<WorkerId>,
+        /// A worker has been spawned for the ticket itself, and not only to check the target.
+        has_started: bool,
         conversations: BTreeMap<Role, String>,
         slot: Option<Slot>,
         /// The worktree holds changes that no snapshot has.
@@ -29,6 +31,7 @@ impl TicketWorkers {
                 self.live.extend(id.cloned());
                 self.all.extend(id.cloned());
                 self.has_stalled = false;
+                self.has_started |= !matches!(job, Job::Checks { purpose: CheckPurpose::Baseline, .. });
                 if job.writes() {
                     self.slot = Some(*slot);
                 }

@@ -9,7 +9,7 @@ use woodward_proto::*;
 use super::{
     backlog::{FILES, one_in, pattern, ticket_id},
     delivery::BRIEF,
-    git::{Content, Git, Tree, memory_entry, passes},
+    git::{Content, Git, Tree, memory_entry, passes, weakened},
     team,
 };
 
@@ -22,6 +22,7 @@ pub struct Process {
     pub sent: Vec<Numbered>,
     pub ending: Ending,
     pub snapshot: Option<Snapshot>,
+    pub findings: Option<Box<TestFindings>>,
     /// The tree that its checks pass on.
     pub passed: Option<Tree>,
     pub hang: Option<Hang>,
@@ -62,13 +63,14 @@ impl Process {
         conflicts.extend(with_markers(&start));
         let signals = vec![Signal::Ready { base: base.clone() }];
         let mut actor = Actor { rng, order, is_hostile, tree: start.clone(), signals, ending: Ending::Finished };
-        let mut passed = None;
+        let (mut passed, mut findings) = (None, None);
         match &order.job {
             Job::Checks { commit, expects, .. } if !team::meets(git.tree(commit), expects) => {
                 let command = EXPECTATIONS_CHECK.to_owned();
                 actor.ending = Ending::CheckFailed { command, output: "A file is missing.".into(), is_verify: true };
             }
-            Job::Checks { commit, probes, .. } if passes(git.tree(commit)) => {
+            Job::Checks { commit, probes, tests, .. } if passes(git.tree(commit)) => {
+                findings = Some(Box::new(actor.find(git, commit, tests)));
                 passed = Some(git.tree(commit).clone());
                 let probed = |command: &String| Signal::Probed { command: command.clone(), output: "3".into() };
                 actor.signals.extend(probes.iter().map(probed));
@@ -107,7 +109,7 @@ impl Process {
         });
         let unsent = signals.into_iter().zip(1..).map(|(signal, number)| Numbered { number, signal }).collect();
         let changes_world = matches!(order.job, Job::Command { .. }) && !matches!(ending, Ending::Broken { .. });
-        Self { is_external, changes_world, unsent, sent: Vec::new(), ending, snapshot, passed, hang, started: now }
+        Self { is_external, changes_world, unsent, sent: Vec::new(), ending, snapshot, findings, passed, hang, started: now }
     }
 }
 
@@ -135,9 +137,19 @@ impl Actor<'_> {
         let content = match () {
             () if self.errs(8) => Content::Broken,
             () if self.errs(4) => Content::Greedy,
+            () if self.errs(6) => Content::Weakened(self.rng.u32(..)),
             () => Content::Fine(self.rng.u32(..)),
         };
         self.tree.insert(path.to_owned(), content);
+    }
+
+    /// Each file stands for a test of its own name, which is gone once the file is weakened.
+    fn find(&mut self, git: &Git, commit: &Oid, order: &TestOrder) -> TestFindings {
+        let gone = order.base.iter().flat_map(|base| weakened(git.tree(base), git.tree(commit)));
+        let missing = gone.map(|path| TestCase { name: path.clone(), ..TestCase::default() }).collect();
+        let origin = *self.rng.choice(&[FlakeOrigin::Target, FlakeOrigin::Change, FlakeOrigin::Unknown]).unwrap();
+        let flakes = self.errs(8).then(|| Flake { name: "flaky".into(), origin }).into_iter().collect();
+        TestFindings { missing, flakes, ..TestFindings::default() }
     }
 
     fn remember(&mut self) {
@@ -296,7 +308,11 @@ impl Actor<'_> {
                 self.ending =
                     self.rng.choice([Ending::Unauthorized { details: "401".into() }, Ending::BudgetSpent]).unwrap()
             }
-            4 => self.send(Payload::TaskFailed { error_details: "No luck.".into(), suggested_action: String::new() }),
+            4 => self.send(Payload::TaskFailed {
+                error_details: "No luck.".into(),
+                suggested_action: String::new(),
+                objection: None,
+            }),
             5 | 6 => {
                 let blocker_description = format!("It needs {}.", self.other_ticket());
                 self.send(Payload::BlockedBy { blocker_description, blocker_type: "dependency".into() });

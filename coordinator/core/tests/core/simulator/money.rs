@@ -192,7 +192,7 @@ impl Night {
         let signals = [Signal::Spent(spender.spent)].into_iter().chain(said).zip(spender.signals + 1..);
         let signals = signals.map(|(signal, number)| Numbered { number, signal }).collect();
         let ending = early.unwrap_or(process.ending);
-        let outcome = Outcome { signals, ending, snapshot: process.snapshot, conversation: None };
+        let outcome = Outcome { signals, snapshot: process.snapshot, ..ending.into() };
         self.ended.push(Input::WorkerEnded { worker: worker.clone(), outcome: Some(Box::new(outcome)) });
     }
 
@@ -200,7 +200,7 @@ impl Night {
         self.spenders.remove(worker);
         self.world.processes.remove(worker);
         let ending = Ending::broken("it was killed".into());
-        let silent = Outcome { signals: Vec::new(), ending, snapshot: None, conversation: None };
+        let silent = Outcome::from(ending);
         let outcome = (self.without == Some(Without::Presuming)).then(|| Box::new(silent));
         self.ended.push(Input::WorkerEnded { worker: worker.clone(), outcome });
     }

@@ -227,7 +227,7 @@ impl World {
         // Acknowledgements get lost, so what was sent may come again.
         let resent = process.sent.into_iter().filter(|_| !process.is_external);
         let signals = resent.chain(process.unsent).collect();
-        let outcome = Outcome { signals, ending: process.ending, snapshot: process.snapshot, conversation: None };
+        let outcome = Outcome { signals, snapshot: process.snapshot, findings: process.findings, ..process.ending.into() };
         Some(Input::WorkerEnded { worker, outcome: Some(Box::new(outcome)) })
     }
 
@@ -242,6 +242,7 @@ impl World {
             },
             snapshot: process.snapshot,
             conversation: None,
+            findings: None,
         };
         Input::WorkerEnded { worker, outcome: process.map(stopped).map(Box::new) }
     }
