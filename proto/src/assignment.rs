@@ -277,6 +277,9 @@ pub struct Site {
     pub max_file_size: u64,
     /// This is none where the user has turned the sandbox off.
     pub sandbox: Option<SandboxSettings>,
+    /// The folder of tests that the checks see, and that no agent may read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_tests: Option<PathBuf>,
 }
 
 /// What a project adds to the sandbox's standard lists.

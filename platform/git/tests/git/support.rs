@@ -40,6 +40,7 @@ impl Project {
         sh(&checkout, INIT);
         let site = Site {
             sandbox: None,
+            hidden_tests: None,
             worktree_dir: outside.join("mes créneaux"),
             target: "main".to_owned(),
             setup: Vec::new(),
