@@ -17,6 +17,7 @@ mod services;
 mod settings;
 mod stage;
 mod team;
+mod testing;
 #[cfg(test)]
 mod tests;
 mod workflow;

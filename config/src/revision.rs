@@ -9,7 +9,9 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
-use woodward_proto::{Budget, DeliveryPolicy, Health, Policy, Role, SandboxSettings, ScopeMode};
+use woodward_proto::{
+    Budget, ChangedTests, DeliveryPolicy, Health, PathPattern, Policy, Role, SandboxSettings, ScopeMode, TestPolicy,
+};
 
 use crate::{
     Settings,
@@ -62,6 +64,7 @@ impl Revision {
             copy,
             check_timeout,
             sandbox,
+            hidden_tests,
             notify,
             // The command line and the environment may have given these two.
             nats_url: _,
@@ -94,6 +97,9 @@ impl Revision {
         self.rule("copy", &mut old.copy, copy, never, |patterns| list(patterns));
         self.rule("check_timeout", &mut old.check_timeout, check_timeout, |old, new| new < old, span);
         self.rule("sandbox", &mut old.sandbox, sandbox, confines_more, |sandbox| show_sandbox(sandbox.as_ref(), &root));
+        self.rule("tests.hidden", &mut old.hidden_tests, hidden_tests, is_first, |folder| {
+            Some(as_written(folder.as_ref()?, &root))
+        });
         self.rule("notify", &mut old.notify, notify, is_first, |command| digest(command.as_ref()?));
         self.rule("governance_version", &mut old.governance_version, governance_version, is_first, optional);
         self.rule("min_free_disk", &mut old.min_free_disk, min_free_disk, |old, new| new > old, plain);
@@ -119,7 +125,7 @@ impl Revision {
         let Policy {
             checks,
             parallel_checks,
-            tests: _,
+            tests,
             protected,
             always_in_scope,
             risk_paths,
@@ -179,7 +185,32 @@ impl Revision {
         self.rule("health.orphan_after", &mut health.orphan_after, orphan_after, always, span);
         self.rule("health.orphan_grace", &mut health.orphan_grace, orphan_grace, always, span);
         self.rule("retry_backoff", &mut old.retry_backoff, retry_backoff, always, span);
+        self.tests(&mut old.tests, tests);
         self.delivery(&mut old.delivery, delivery);
+    }
+
+    /// Revises `[tests]`. A default is not shown, or an older log would report a change that nobody made.
+    fn tests(&mut self, old: &mut TestPolicy, new: TestPolicy) {
+        // `has_hidden` follows from `tests.hidden`.
+        let TestPolicy { changed, files, has_hidden: _, reruns } = new;
+        let default = TestPolicy::default();
+        self.rule(
+            "tests.changed",
+            &mut old.changed,
+            changed,
+            |_, new| *new == ChangedTests::Ask,
+            |changed| choice(&Some(changed).filter(|changed| **changed != default.changed)),
+        );
+        // A first list takes the place of the conventions, and may cover less.
+        let covers_more = |old: &Vec<PathPattern>, new: &Vec<PathPattern>| !old.is_empty() && more(old, new);
+        self.rule("tests.files", &mut old.files, files, covers_more, |patterns| list(patterns));
+        self.rule(
+            "tests.reruns",
+            &mut old.reruns,
+            reruns,
+            |old, new| new < old,
+            |reruns| optional(&Some(reruns).filter(|reruns| **reruns != default.reruns)),
+        );
     }
 
     fn delivery(&mut self, old: &mut DeliveryPolicy, new: DeliveryPolicy) {
@@ -255,16 +286,18 @@ fn confines_more(old: &Option<SandboxSettings>, new: &Option<SandboxSettings>) -
     }
 }
 
-/// Shows the sandbox's settings for the log. Each member of a cluster has a root and a home of its own.
-fn show_sandbox(sandbox: Option<&SandboxSettings>, root: &Path) -> Option<String> {
-    let Some(SandboxSettings { write, read, env, hide: _ }) = sandbox else { return Some("off".to_owned()) };
-    let home = std::env::home_dir().unwrap_or_default();
-    let as_written = |path: &PathBuf| match (path.strip_prefix(root), path.strip_prefix(&home)) {
+/// Shows a location for the log. Each member of a cluster has a root and a home of its own.
+fn as_written(path: &Path, root: &Path) -> String {
+    match (path.strip_prefix(root), path.strip_prefix(std::env::home_dir().unwrap_or_default())) {
         (Ok(inside), _) => inside.display().to_string(),
         (_, Ok(inside)) => Path::new("~").join(inside).display().to_string(),
         _ => path.display().to_string(),
-    };
-    let places = |paths: &[PathBuf]| list(&Vec::from_iter(paths.iter().map(as_written)));
+    }
+}
+
+fn show_sandbox(sandbox: Option<&SandboxSettings>, root: &Path) -> Option<String> {
+    let Some(SandboxSettings { write, read, env, hide: _ }) = sandbox else { return Some("off".to_owned()) };
+    let places = |paths: &[PathBuf]| list(&Vec::from_iter(paths.iter().map(|path| as_written(path, root))));
     let lists = [("write", places(write)), ("read", places(read)), ("env", list(env))];
     let shown: Vec<_> = lists.into_iter().filter_map(|(key, items)| Some(format!("{key} {}", items?))).collect();
     (!shown.is_empty()).then(|| shown.join(", "))

@@ -22,7 +22,7 @@ use crate::{
     revision::Occasion,
     sandbox,
     services::{self, Services},
-    team, workflow,
+    team, testing, workflow,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -47,6 +47,8 @@ pub struct Settings {
     pub check_timeout: Duration,
     /// This is none where the sandbox is turned off.
     pub sandbox: Option<SandboxSettings>,
+    /// The folder whose files are laid over the tree for the checks.
+    pub hidden_tests: Option<PathBuf>,
     pub notify: Option<String>,
     pub nats_url: Option<String>,
     pub cluster: Option<ClusterSettings>,
@@ -154,6 +156,7 @@ impl Settings {
         self.policy.notify.clone_from(&self.notify);
         self.policy.has_setup = !self.setup.is_empty();
         self.policy.has_sandbox = self.sandbox.is_some();
+        self.policy.tests.has_hidden = self.hidden_tests.is_some();
         self.policy.default_agent = self.agents.default.as_ref().map(|agent| agent.profile.clone());
         self.policy.agents =
             self.agents.by_role.iter().map(|(role, agent)| (role.clone(), agent.profile.clone())).collect();
@@ -195,6 +198,7 @@ fn read_settings(source: &TomlSource, mut top: TomlTable, folder: &Path, root: &
         check_timeout: top.read("check_timeout", TomlField::duration).unwrap_or(Duration::from_mins(30)),
         notify: top.read("notify", TomlField::text),
         sandbox: Some(SandboxSettings::default()),
+        hidden_tests: None,
         nats_url: None,
         cluster: None,
         http_listen: None,
@@ -260,6 +264,7 @@ fn read_sections(mut top: TomlTable, settings: &mut Settings) {
         ("at the top of the file, above the first [section]", &top_keys[..]),
         ("under [agents.default]", agents::KEYS),
         ("under [budget]", &["ticket_usd", "ticket_tokens", "total_usd", "total_tokens", "window"]),
+        ("under [tests]", &["changed", "hidden", "reruns"]),
         ("under [health]", &["sweep_every", "lock_ttl", "orphan_after", "orphan_grace"]),
     ];
     let policy = &mut settings.policy;
@@ -288,6 +293,11 @@ fn read_sections(mut top: TomlTable, settings: &mut Settings) {
     }
     if let Some(mut table) = top.read("sandbox", TomlField::table) {
         settings.sandbox = sandbox::read(&mut table, &settings.root);
+        table.finish(&homes);
+    }
+    if let Some(mut table) = top.read("tests", TomlField::table) {
+        (settings.policy.tests, settings.hidden_tests) =
+            testing::read(&mut table, &settings.root, settings.sandbox.is_some());
         table.finish(&homes);
     }
     if let Some(mut table) = top.read("nats", TomlField::table) {

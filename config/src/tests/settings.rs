@@ -1,7 +1,7 @@
 use std::{fs, path::Path, time::Duration};
 
 use proptest::prelude::*;
-use woodward_proto::{AgentKind, Autonomy, Role};
+use woodward_proto::{AgentKind, Autonomy, ChangedTests, Role, TestPolicy};
 
 use super::{assert_problems, manual_examples, repository, seeded};
 use crate::{Loaded, Settings, parse_duration, parse_size};
@@ -36,6 +36,22 @@ fn the_manuals_examples_mean_what_it_says() {
     assert_eq!((agent("QA").kind, agent("QA").model.as_deref()), (AgentKind::Codex, None));
     assert_eq!(agent("Documentation").command, ["/no/such/shop/tools/write-docs", "--quiet"]);
     assert_eq!(settings.policy.agent(&Role::named("QA")).unwrap().price.unwrap().output_usd_per_mtok, 10.0);
+}
+
+#[test]
+fn the_section_on_tests_is_read_and_its_faults_are_named() {
+    let read = |text: &str| parse(&format!("{CHECKS}{text}"));
+    let text = "[tests]\nchanged = 'review'\nfiles = 'spec/'\nhidden = '../acceptance'\nreruns = 0\n";
+    let Loaded { settings, warnings } = read(text).unwrap();
+    let files = vec![woodward_proto::PathPattern::parse("spec/").unwrap()];
+    assert_eq!(settings.policy.tests, TestPolicy { changed: ChangedTests::Review, files, has_hidden: true, reruns: 0 });
+    assert_eq!(settings.hidden_tests.unwrap(), Path::new("/no/such/shop/../acceptance"));
+    assert_eq!(warnings, []);
+    assert_problems(&read(&format!("{text}[sandbox]\nmode = 'off'")).unwrap().warnings, &[(5, "nothing hides")]);
+
+    let faulty = "reruns = 1\n[tests]\nchanged = 'allow'\nfiles = ['../a']\nhidden = '$HOME/a'\nreruns = 99";
+    let expected = [(2, "under [tests]"), (4, "\"review\""), (5, "tests.files"), (6, "expanded"), (7, "0 to 10")];
+    assert_problems(&read(faulty).unwrap_err(), &expected);
 }
 
 #[test]
@@ -192,6 +208,10 @@ fn an_edit_applies_only_if_it_tightens_and_a_reload_applies_either() {
         ("scope", "scope = 'advisory'", "scope = 'hard'"),
         ("release", "release.auto_promote = true", ""),
         ("max_workers", "max_workers = 20", "max_workers = 10"),
+        ("tests.changed", "tests.changed = 'review'", ""),
+        ("tests.files", "tests.files = ['a']", "tests.files = ['b', 'a']"),
+        ("tests.hidden", "", "tests.hidden = '../acceptance'"),
+        ("tests.reruns", "", "tests.reruns = 0"),
     ] {
         let mut in_force = settings(loose);
         assert_eq!(in_force.revise(settings(tight), crate::Occasion::Edit), crate::Deferred::default());
@@ -199,6 +219,9 @@ fn an_edit_applies_only_if_it_tightens_and_a_reload_applies_either() {
         assert_eq!(in_force, settings(tight));
         in_force.revise(settings(loose), crate::Occasion::Reload);
         assert_eq!(in_force, settings(loose));
+    }
+    for edit in ["tests.files = ['a']", "tests.reruns = 3"] {
+        assert_eq!(settings("").revise(settings(edit), crate::Occasion::Edit).until_reload.len(), 1, "{edit}");
     }
     let deferred = settings("").revise(settings("target = 'next'"), crate::Occasion::Reload);
     assert_eq!(deferred.until_restart, ["target"]);

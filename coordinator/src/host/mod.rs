@@ -104,6 +104,7 @@ impl Host {
     pub async fn join(project: Project, options: HostOptions) -> Result<Self> {
         project.cluster_settings()?;
         check_agents(&project.settings)?;
+        project.check_hidden_tests(&project.settings)?;
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let offer = offer(&project, &options)?;
         let taken = || Error::new("a host runs in this clone already").with_hint("give each host a clone of its own");

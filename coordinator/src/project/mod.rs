@@ -1,6 +1,7 @@
 //! A repository, its settings, and where Woodward keeps its files for it.
 
 pub(crate) mod backlog;
+mod hidden_tests;
 pub(crate) mod intake;
 pub(crate) mod live;
 pub(crate) mod locks;
@@ -107,7 +108,7 @@ impl Project {
 
     pub fn site(&self, settings: &Settings, branch: &str) -> Site {
         let logins = settings.agents().flat_map(|(_, spec)| sandbox::agent_logins(&spec.env));
-        let hide = logins.chain([self.state_dir.clone()]).collect();
+        let hide = logins.chain([self.state_dir.clone()]).chain(settings.hidden_tests.clone()).collect();
         Site {
             checkout: self.root.clone(),
             worktree_dir: self.worktree_dir.clone(),

@@ -118,6 +118,7 @@ fn read(project: &Project, target: &str) -> Result<Settings> {
     };
     // The NATS address stays, and may have come from the command line.
     settings.nats_url.clone_from(&project.settings.nats_url);
+    project.check_hidden_tests(&settings)?;
     check_agents(&settings).map(|()| settings)
 }
 

@@ -65,6 +65,7 @@ impl Coordinator {
             return Err(Error::usage("this project is a cluster, whose coordinators are nodes"));
         }
         check_agents(&project.settings)?;
+        project.check_hidden_tests(&project.settings)?;
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let lock = Arc::new(CoordinatorLock::take(&project).await?);
         // From here on commands queue at the socket, so only those that are under way can still hold the log.

@@ -59,6 +59,7 @@ impl ClusterNode {
     /// Waits for NATS, and creates the streams.
     pub async fn join(project: Project, mode: RunMode) -> Result<Self> {
         check_agents(&project.settings)?;
+        project.check_hidden_tests(&project.settings)?;
         origin::refuse_under_worker(&project.state_dir, std::process::id())?;
         let lock = Arc::new(CoordinatorLock::take(&project).await?);
         let http = HttpServer::bind(&project).await?;

@@ -2,6 +2,7 @@
 
 mod agents;
 mod delivery;
+mod hidden_tests;
 mod line;
 mod sandbox;
 mod trial;
@@ -70,6 +71,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         findings.add("notify", line::examine("notify", notify, &Default::default(), &project.root, remedy));
     }
     let can_confine = sandbox::examine(&project, &mut findings);
+    if let Some(finding) = hidden_tests::examine(&project) {
+        findings.add("tests", finding);
+    }
     machine(&project, &mut findings);
     if project.settings.nats_url.is_some() {
         let reached = |version| Diagnosis::Fine(format!("version {version} answers, with JetStream"));

@@ -109,7 +109,18 @@ impl Process {
         });
         let unsent = signals.into_iter().zip(1..).map(|(signal, number)| Numbered { number, signal }).collect();
         let changes_world = matches!(order.job, Job::Command { .. }) && !matches!(ending, Ending::Broken { .. });
-        Self { is_external, changes_world, unsent, sent: Vec::new(), ending, snapshot, findings, passed, hang, started: now }
+        Self {
+            is_external,
+            changes_world,
+            unsent,
+            sent: Vec::new(),
+            ending,
+            snapshot,
+            findings,
+            passed,
+            hang,
+            started: now,
+        }
     }
 }
 

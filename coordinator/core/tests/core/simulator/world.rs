@@ -227,7 +227,8 @@ impl World {
         // Acknowledgements get lost, so what was sent may come again.
         let resent = process.sent.into_iter().filter(|_| !process.is_external);
         let signals = resent.chain(process.unsent).collect();
-        let outcome = Outcome { signals, snapshot: process.snapshot, findings: process.findings, ..process.ending.into() };
+        let outcome =
+            Outcome { signals, snapshot: process.snapshot, findings: process.findings, ..process.ending.into() };
         Some(Input::WorkerEnded { worker, outcome: Some(Box::new(outcome)) })
     }
 
