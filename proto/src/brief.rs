@@ -124,6 +124,16 @@ impl Brief {
         brief.summary = if summary.is_empty() { lead } else { summary }.join("\n").trim().to_owned();
         brief
     }
+
+    /// Returns whether a description says `**Changes Tests:** yes`, outside its blocks of code.
+    pub fn says_changes_tests(text: &str) -> bool {
+        let is_yes = |word: &str| ["yes", "true"].iter().any(|yes| word.eq_ignore_ascii_case(yes));
+        let mut fence = None;
+        text.lines().any(|line| {
+            fence = Fence::after(fence.take(), line);
+            fence.is_none() && field(line, "changes tests").is_some_and(is_yes)
+        })
+    }
 }
 
 fn epic_name(label: &str) -> Option<&str> {
@@ -170,6 +180,14 @@ mod tests {
             Brief::parse("## Test Plan\n**Epic:** epic:<name>\n**Size:** <XS|S>\n```\n<command>\n```"),
             Brief::default()
         );
+    }
+
+    #[test]
+    fn only_a_plain_yes_changes_tests() {
+        assert!(Brief::says_changes_tests("Round up.\n\n**Changes Tests:** Yes\n"));
+        for text in ["**Changes Tests:** no", "**Changes Tests:** <yes>", "```\n**Changes Tests:** yes\n```", ISSUE] {
+            assert!(!Brief::says_changes_tests(text), "{text}");
+        }
     }
 
     #[test]

@@ -46,6 +46,9 @@ struct OneTicket {
     /// A shell command that must pass, besides the checks
     #[arg(long, value_name = "COMMAND", requires = "title")]
     verify: Vec<String>,
+    /// It is meant to change what existing tests expect
+    #[arg(long, requires = "title")]
+    changes_tests: bool,
     /// Its id [default: the next free TASK-<number>]
     #[arg(long, requires = "title")]
     id: Option<String>,

@@ -17,15 +17,28 @@ pub struct CheckedTicket<'a> {
     depends_on: &'a [TicketId],
     paths: &'a [PathPattern],
     criteria: &'a [String],
+    changes_tests: bool,
     workflow: &'a str,
     done: bool,
 }
 
 impl<'a> CheckedTicket<'a> {
     pub fn new(ticket: &'a Ticket, default_workflow: &'a str) -> Self {
-        let Ticket { id, title, role, priority, depends_on, paths, criteria, workflow, done, .. } = ticket;
+        let Ticket { id, title, role, priority, depends_on, paths, criteria, changes_tests, workflow, done, .. } =
+            ticket;
         let workflow = workflow.as_deref().unwrap_or(default_workflow);
-        Self { id, title, role, priority: *priority, depends_on, paths, criteria, workflow, done: *done }
+        Self {
+            id,
+            title,
+            role,
+            priority: *priority,
+            depends_on,
+            paths,
+            criteria,
+            changes_tests: *changes_tests,
+            workflow,
+            done: *done,
+        }
     }
 }
 

@@ -22,6 +22,7 @@ pub fn detail(detail: &TicketDetail, history: &[Record]) -> String {
         ("Resources", text::list(&ticket.resources)),
         ("Inputs", text::list(&ticket.inputs)),
         ("Verify", text::list(&ticket.verify)),
+        ("Changes tests", text::list(ticket.changes_tests.then_some("yes"))),
         ("Tags", text::list(&ticket.tags)),
         ("Commit", text::list(&row.commit)),
         ("Branch", text::list(&detail.branch)),

@@ -233,6 +233,10 @@ impl PartialTicket {
                 Some(flag) => ticket.touches_ui = flag,
                 None => unknown("it counts as no", "write yes or no"),
             },
+            Field::ChangesTests => match value::flag(text) {
+                Some(flag) => ticket.changes_tests = flag,
+                None => unknown("it counts as no", "write yes or no; to allow one test file, list it under File Paths"),
+            },
             Field::Workflow => ticket.workflow = Some(one_line(value::unwrapped(text))),
             Field::DependsOn => {
                 self.dependencies.extend(value::ids(text, form, doubts).into_iter().map(|id| (id, value.line)))

@@ -14,6 +14,7 @@ pub(crate) enum Field {
     /// The stage overrules the status.
     Stage,
     TouchesUi,
+    ChangesTests,
     Workflow,
     DependsOn,
     Blocks,
@@ -37,6 +38,7 @@ const NAMES: &[(Field, &str, &[&str])] = &[
     (Field::Status, "Status", &["state"]),
     (Field::Stage, "Stage", &[]),
     (Field::TouchesUi, "UI Touching", &["touchesui"]),
+    (Field::ChangesTests, "Changes Tests", &[]),
     (Field::Workflow, "Workflow", &[]),
     (
         Field::DependsOn,
@@ -88,8 +90,20 @@ const NAMES: &[(Field, &str, &[&str])] = &[
 ];
 
 /// Real words that lie as close to a field's name as a slip of the finger does.
-const NOT_SLIPS: &[&str] =
-    &["fixes", "filed", "fails", "stats", "states", "stages", "input", "types", "blocked", "dependents", "estimated"];
+const NOT_SLIPS: &[&str] = &[
+    "fixes",
+    "filed",
+    "fails",
+    "stats",
+    "states",
+    "stages",
+    "input",
+    "types",
+    "blocked",
+    "dependents",
+    "estimated",
+    "changedtests",
+];
 
 /// Returns a name without case, spacing or punctuation.
 pub(crate) fn squash(text: &str) -> String {
@@ -137,6 +151,11 @@ impl Field {
     /// Returns whether JSON may give the field as an array.
     pub fn takes_many(self) -> bool {
         self.is_list() || matches!(self, Self::Owner | Self::Description)
+    }
+
+    /// Returns whether the field holds yes or no.
+    pub fn is_flag(self) -> bool {
+        matches!(self, Self::TouchesUi | Self::ChangesTests)
     }
 
     pub fn is_list(self) -> bool {

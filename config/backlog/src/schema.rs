@@ -9,7 +9,7 @@ const OTHER_KEYS: [&str; 4] = ["ticket_id", "dependencies", "labels", "estimate"
 
 fn describe(field: Field) -> Value {
     let one = match field {
-        Field::TouchesUi => json!({"type": ["boolean", "string"]}),
+        _ if field.is_flag() => json!({"type": ["boolean", "string"]}),
         Field::Id | Field::DependsOn | Field::Blocks | Field::Priority => json!({"type": ["string", "integer"]}),
         Field::Effort => json!({"type": ["string", "number"]}),
         _ => json!({"type": "string"}),

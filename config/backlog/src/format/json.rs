@@ -280,7 +280,7 @@ fn text_of(value: &Value, field: Field) -> Option<String> {
         Value::Null => Some(String::new()),
         Value::String(text) => Some(text.clone()),
         Value::Number(number) => Some(number.to_string()),
-        Value::Bool(flag) if field == Field::TouchesUi => Some(flag.to_string()),
+        Value::Bool(flag) if field.is_flag() => Some(flag.to_string()),
         _ => None,
     }
 }

@@ -149,3 +149,18 @@ fn a_plain_path_after_one_in_backticks_is_read_or_named() {
         assert_problem(&read("a.md", files(value)), Warning, 2, "is read as a note");
     }
 }
+
+#[test]
+fn every_format_with_fields_can_say_that_a_ticket_changes_tests() {
+    for (file, text) in [
+        ("a.md", "## A-1: Round\n**Changes Tests:** ANSWER\n"),
+        ("a.json", r#"{"id": "A-1", "title": "Round", "changes_tests": ANSWER}"#),
+        ("a.csv", "ID,Title,Changes Tests\nA-1,Round,ANSWER\n"),
+        ("/repo/.planning/phases/01-a/01-01-PLAN.md", "---\nphase: 01-a\nplan: 1\nchanges_tests: ANSWER\n---\n"),
+    ] {
+        for answer in [true, false] {
+            assert_eq!(clean(file, &text.replace("ANSWER", &answer.to_string()))[0].changes_tests, answer, "{file}");
+        }
+    }
+    assert!(!clean("a.md", "## A-1: Round\n**Changed Tests:** 1 in cart.py\n")[0].changes_tests);
+}

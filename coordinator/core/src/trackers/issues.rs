@@ -77,6 +77,7 @@ fn ticket_of(core: &Core, id: TicketId, issue: &TrackedIssue, workflow: &Workflo
     let may_run = issue.is_by_member && core.policy().delivery.services.get(&issue.source.service) == Some(&true);
     let is_state = |name: &&String| workflow.labels.order.iter().any(|label| label.as_str().eq_ignore_ascii_case(name));
     Ok(Ticket {
+        changes_tests: may_run && Brief::says_changes_tests(&description),
         description,
         depends_on,
         priority: issue.priority,

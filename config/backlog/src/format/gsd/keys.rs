@@ -16,6 +16,7 @@ const PLAN: &[&str] = &[
     "title",
     "workflow",
     "autonomous",
+    "changes_tests",
     "requirements",
     "depends_on",
     "files_modified",

@@ -146,6 +146,7 @@ fn ticket(id: TicketId, front: &YamlNode, text: &str, body: &str, collector: &mu
     }
     front.all("must_haves").for_each(|must_haves| take_must_haves(must_haves, &mut ticket, collector));
     body::take_tasks(body, &mut ticket);
+    ticket.changes_tests = front.get("changes_tests").text().and_then(value::flag) == Some(true);
     let is_attended = front.get("autonomous").text().and_then(value::flag) == Some(false);
     if is_attended && ticket.checkpoints.is_empty() {
         ticket.checkpoints.push("The plan is not autonomous".to_owned());

@@ -234,6 +234,7 @@ impl<'a> Body<'a, '_> {
             Field::Priority => value::priority(text).is_some(),
             Field::Effort => value::minutes(text).is_some(),
             Field::Status | Field::Stage => value::standing(text).is_some(),
+            Field::ChangesTests => value::flag(text).is_some(),
             Field::TouchesUi | Field::Criteria | Field::Description => true,
             Field::Id | Field::Title | Field::Type => false,
         }
