@@ -150,6 +150,9 @@ impl Prompt {
         let ticket = &packet.ticket;
         let description = if ticket.description.is_empty() { "The title says it all." } else { &ticket.description };
         self.section(&format!("The ticket: {}", one_line(&ticket.title)), description);
+        if ticket.changes_tests {
+            self.section("Existing tests", "This ticket is meant to change what some existing tests expect.");
+        }
         self.list("Acceptance criteria", "Each of these must hold:", &ticket.criteria);
         self.list("Inputs", "Read these files first:", &ticket.inputs);
         self.list("Dependencies", "These tickets have landed, and their work is in your files:", &ticket.depends_on);
@@ -172,7 +175,7 @@ impl Prompt {
         self.list("Answers", "Earlier questions were answered so. Do not ask them again:", &answers);
         self.messages(packet, &mut room);
         let notes = within(&mut room, packet.notes.iter());
-        self.list("Notes", "The author's claims, which you must not take on trust, and things to look at:", &notes);
+        self.list("Notes", "Things to look at, and the author's claims, which you must not take on trust:", &notes);
         let files = within(&mut room, packet.changed_files.iter());
         self.list("The change so far", "The ticket's work has changed these files:", &files);
     }

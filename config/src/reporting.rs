@@ -143,7 +143,14 @@ fn fields(packet: &Packet) -> Vec<ReportField> {
 }
 
 fn other_events(packet: &Packet, has_tools: bool) -> Vec<(&'static str, &'static str)> {
-    let mut events = vec![("TASK_FAILED", "(`error_details`, `suggested_action`): you cannot do the task. Then stop.")];
+    let failure = match packet.task {
+        Task::Implement => {
+            "(`error_details`, `suggested_action`): you cannot do the task. Add `objection` as `wrong_test`, \
+             `impossible` or `already_done` if that is why, and a person decides. Then stop."
+        }
+        _ => "(`error_details`, `suggested_action`): you cannot do the task. Then stop.",
+    };
+    let mut events = vec![("TASK_FAILED", failure)];
     if matches!(packet.scope, Scope::Paths(_)) {
         let meaning = if has_tools {
             "(`paths`, `reason`): you need more paths. Change them only if the reply does not refuse them."

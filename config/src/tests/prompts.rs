@@ -40,6 +40,20 @@ fn every_prompt_is_short_and_its_echo_reports_nothing() {
 }
 
 #[test]
+fn every_kind_of_implementer_learns_of_the_honest_way_out() {
+    for kind in [AgentKind::Claude, AgentKind::Codex, AgentKind::Command, AgentKind::External] {
+        let mut packet = packet();
+        let prompt = render(&packet, kind, Some("The user's own role."));
+        for words in ["`wrong_test`", "keep their meaning", "fails without your change"] {
+            assert!(prompt.contains(words), "{prompt}");
+        }
+        assert!(!prompt.contains("is meant to change"));
+        packet.ticket.changes_tests = true;
+        assert!(render(&packet, kind, None).contains("is meant to change"));
+    }
+}
+
+#[test]
 fn the_example_once_filled_in_meets_the_gates() {
     let prompt = render(&packet(), AgentKind::Command, None);
     let filled = prompt[prompt.find("```\n**Event:**").unwrap()..]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{finding, name, output, oversized, score, value};
+use super::{finding, name, objection, output, oversized, score, value};
 use crate::{AgentEvent, Claim, Completion, Evidence, MAX_EVENT_BYTES, Payload, Usage, clip};
 
 /// An event's known fields by their proper names, without those that still hold a placeholder.
@@ -145,6 +145,10 @@ fn payload(event: &str, own: &[&'static str], fields: &Fields) -> Result<Payload
             "paths" | "affected_tickets" | "affected_components" | "cancel" => value::names(given).into(),
             "percent_complete" => value::number(&fields.text(field)).map(|(n, _)| n.clamp(0.0, 100.0) as u8).into(),
             "target_agent" | "suggested_reviewer" | "recipient" => fields.word(field).into(),
+            "objection" => {
+                let words = ["error_details", "details", "suggested_action"].map(|field| fields.text(field));
+                serde_json::json!(objection::read(&fields.text(field), &words))
+            }
             "add" | "edit" => patches(field, given)?,
             _ => fields.text(field).into(),
         };

@@ -7,6 +7,7 @@ mod finding;
 mod line;
 mod name;
 mod object;
+mod objection;
 mod output;
 mod review;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use rmcp::model::Tool;
 use serde_json::{Map, Value, json};
-use woodward_proto::{Gate, Packet, Reflection, Scope, TASK_STATUSES, Task};
+use woodward_proto::{Gate, Objection, Packet, Reflection, Scope, TASK_STATUSES, Task};
 
 pub(super) fn offered(packet: &Packet) -> Vec<Tool> {
     let mut tools = vec![completion(packet)];
@@ -92,11 +92,20 @@ fn completion(packet: &Packet) -> Tool {
 
 fn for_everyone() -> [Tool; 4] {
     let reviewer = || ("suggested_reviewer?", text("The role that should answer; by default Architect."));
+    let objection = json!({
+        "type": "string",
+        "enum": [Objection::WrongTest, Objection::Impossible, Objection::AlreadyDone],
+        "description": "Give this only if another attempt could do no better. A person then decides.",
+    });
     [
         tool(
             "task_failed",
             "Report that you cannot do the task. Then stop.",
-            [("error_details", text("What went wrong.")), ("suggested_action?", text("What might help."))],
+            [
+                ("error_details", text("What went wrong.")),
+                ("suggested_action?", text("What might help.")),
+                ("objection?", objection),
+            ],
         ),
         tool(
             "progress_update",
