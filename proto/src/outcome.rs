@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Claim, Oid, Snapshot, TestFindings, Timestamp, Usage};
+use crate::{Cause, Claim, Oid, Snapshot, TestFindings, Timestamp, Usage, is_default};
 
 /// The most text from a command's output that goes into the log.
 pub const MAX_OUTPUT_BYTES: usize = 8 * 1024;
@@ -27,6 +27,9 @@ pub enum Signal {
     /// Something that was meant as an event, and could not be read.
     Unreadable {
         reason: String,
+        /// The agent named an event that only Woodward may write.
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_reserved: bool,
     },
     /// The running total of this attempt, for agents whose own program reports it.
     Spent(Usage),

@@ -39,6 +39,8 @@ pub enum Input {
     Unacceptable {
         worker: Option<WorkerId>,
         reason: String,
+        /// The message names an event that only Woodward may write.
+        is_reserved: bool,
         message_id: Option<String>,
     },
     /// No try can get the packet to an `external` agent.

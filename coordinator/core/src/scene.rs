@@ -144,7 +144,7 @@ impl Scene {
     pub fn say(&mut self, worker: &WorkerId, event: Value) -> Reply {
         let signal = match parse::parse_event(&event.to_string()) {
             Ok(claim) => Signal::Event(Box::new(claim)),
-            Err(reason) => Signal::Unreadable { reason },
+            Err(error) => Signal::Unreadable { reason: error.reason, is_reserved: error.is_reserved },
         };
         self.signal(worker, signal)
     }

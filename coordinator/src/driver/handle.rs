@@ -138,7 +138,7 @@ impl Handle {
         };
         let claim = match read_claim(body) {
             Ok(claim) => Box::new(claim),
-            Err(reason) => return self.reject(Some(worker), &reason, message_id).await.map(at_once),
+            Err(error) => return self.reject_event(Some(worker), error, message_id).await.map(at_once),
         };
         let input = Input::ExternalEvent { worker: worker.clone(), claim, message_id: message_id.map(loggable_id) };
         let reply = self.queue(RequestKind::Decide(input)).await?;
@@ -165,8 +165,18 @@ impl Handle {
 
     /// Logs that something malformed, oversized or unauthorised came in.
     pub(crate) async fn reject(&self, worker: Option<WorkerId>, reason: &str, id: Option<&str>) -> Result<Reply> {
-        let reason = clip(&token::redact(reason), MAX_REASON_BYTES);
-        self.decide(Input::Unacceptable { worker, reason: reason.clone(), message_id: id.map(loggable_id) }).await?;
+        self.reject_event(worker, reason.into(), id).await
+    }
+
+    async fn reject_event(
+        &self,
+        worker: Option<WorkerId>,
+        error: parse::EventError,
+        id: Option<&str>,
+    ) -> Result<Reply> {
+        let (reason, is_reserved) = (clip(&token::redact(&error.reason), MAX_REASON_BYTES), error.is_reserved);
+        let message_id = id.map(loggable_id);
+        self.decide(Input::Unacceptable { worker, reason: reason.clone(), is_reserved, message_id }).await?;
         Ok(Reply::Refused(Refusal::usage(reason)))
     }
 
@@ -186,9 +196,9 @@ impl Handle {
     }
 }
 
-fn read_claim(body: &[u8]) -> Result<Claim, String> {
+fn read_claim(body: &[u8]) -> Result<Claim, parse::EventError> {
     if body.len() > MAX_EVENT_BYTES {
-        return Err(format!("the event has {} bytes, and the limit is {MAX_EVENT_BYTES}", body.len()));
+        return Err(format!("the event has {} bytes, and the limit is {MAX_EVENT_BYTES}", body.len()).into());
     }
     let text = str::from_utf8(body).map_err(|_| "the event is not UTF-8 text".to_owned())?;
     parse::parse_event(&token::redact(text))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{finding, name, objection, output, oversized, score, value};
+use super::{EventError, finding, name, objection, output, oversized, score, value};
 use crate::{AgentEvent, Claim, Completion, Evidence, MAX_EVENT_BYTES, Payload, Usage, clip};
 
 /// An event's known fields by their proper names, without those that still hold a placeholder.
@@ -42,10 +42,10 @@ impl<'a> Fields<'a> {
 }
 
 /// Reads an event from a JSON object, such as a tool call's arguments with the key `event` added.
-pub fn claim_from_json(json: &Value) -> Result<Claim, String> {
+pub fn claim_from_json(json: &Value) -> Result<Claim, EventError> {
     let object = json.as_object().ok_or("the event is not a JSON object; send one object with the key \"event\"")?;
     if json.to_string().len() > MAX_EVENT_BYTES {
-        return Err(oversized());
+        return Err(oversized().into());
     }
     if let Some(status) = output::status(object).filter(|_| event_name(object).is_none()) {
         return output::claim(json, status);

@@ -3,6 +3,7 @@
 
 mod block;
 mod claim;
+mod error;
 mod finding;
 mod line;
 mod name;
@@ -20,19 +21,17 @@ mod tests;
 mod value;
 
 pub use claim::claim_from_json;
+pub use error::EventError;
 pub(crate) use name::agent_event_names;
 pub use scanner::{Found, Scanner};
 pub(crate) use tally::shows_failures;
 
 use crate::{Claim, MAX_EVENT_BYTES};
 
-/// These words start the reason for refusing an event that only Woodward may write.
-pub const RESERVED_EVENT: &str = "reserved event";
-
-/// Reads a message that should hold exactly one event. The error is the reason, with what to do instead.
-pub fn parse_event(text: &str) -> Result<Claim, String> {
+/// Reads a message that should hold exactly one event.
+pub fn parse_event(text: &str) -> Result<Claim, EventError> {
     if text.len() > MAX_EVENT_BYTES {
-        return Err(oversized());
+        return Err(oversized().into());
     }
     if let Ok(value) = serde_json::from_str(text) {
         return claim_from_json(&value);
@@ -42,8 +41,8 @@ pub fn parse_event(text: &str) -> Result<Claim, String> {
     found.extend(scanner.flush());
     match (found.pop(), found.len()) {
         (Some(Found::Event(claim)), 0) => Ok(*claim),
-        (Some(Found::Unreadable(reason)), 0) => Err(reason),
-        (Some(_), others) => Err(format!("the message holds {} events; send each one by itself", others + 1)),
+        (Some(Found::Unreadable(error)), 0) => Err(error),
+        (Some(_), others) => Err(format!("the message holds {} events; send each one by itself", others + 1).into()),
         (None, _) => {
             Err("the message holds no event; send a JSON object with the key \"event\", or a filled-in block \
                           that starts like **Event:** TASK_COMPLETED"

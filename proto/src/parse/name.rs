@@ -1,6 +1,6 @@
 //! The names of events and of their fields.
 
-use super::RESERVED_EVENT;
+use super::EventError;
 use crate::{clip, nearest};
 
 /// Each event that an agent may send, with its own fields.
@@ -150,14 +150,15 @@ pub(super) fn is_meant_for_us(written: &str, names_ticket: bool) -> bool {
 }
 
 /// Returns the event's proper name and its own fields.
-pub(super) fn event(written: &str) -> Result<(&'static str, &'static [&'static str]), String> {
+pub(super) fn event(written: &str) -> Result<(&'static str, &'static [&'static str]), EventError> {
     let name = tidy(written);
     EVENTS.iter().find(|(known, _)| *known == name).copied().ok_or_else(|| {
         if is_reserved(&name) {
-            return format!("{RESERVED_EVENT}: only Woodward writes {name}; report your work with TASK_COMPLETED");
+            let reason = format!("reserved event: only Woodward writes {name}; report your work with TASK_COMPLETED");
+            return EventError { reason, is_reserved: true };
         }
         let nearest = nearest(&name, agent_event_names()).unwrap_or_default();
-        format!("{:?} is not a known event; the nearest is {nearest}", clip(written.trim(), 80))
+        format!("{:?} is not a known event; the nearest is {nearest}", clip(written.trim(), 80)).into()
     })
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{claim::claim_from_json, value};
+use super::{EventError, claim::claim_from_json, value};
 use crate::{Claim, OutputStatus, Payload};
 
 /// Returns the object's status, if it is an `AgentOutput`.
@@ -12,7 +12,7 @@ pub(super) fn status(object: &Map<String, Value>) -> Option<OutputStatus> {
 }
 
 /// Returns the event that says the same.
-pub(super) fn claim(answer: &Value, status: OutputStatus) -> Result<Claim, String> {
+pub(super) fn claim(answer: &Value, status: OutputStatus) -> Result<Claim, EventError> {
     let (output, quality) = (&answer["output"], &answer["quality"]);
     let (review, guidance) = (&output["review"], &output["guidance"]);
     let is_whole = matches!(status, OutputStatus::Success | OutputStatus::NeedsReview);

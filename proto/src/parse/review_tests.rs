@@ -93,7 +93,7 @@ fn a_failure_is_not_taken_for_minor_while_text_is_left() {
     assert_eq!(review("**Verdict:** PASS\n\nWait.\n\n## Verdict\n\n**FAIL**").verdict, Some(Verdict::Fail));
     let endless = format!("**Event:** TASK_COMPLETED\n**Verdict:** PASS\n\n{}", "More words.\n".repeat(30_000));
     let mut scanner = Scanner::new();
-    assert_eq!([scanner.push(endless), scanner.flush()].concat(), [Found::Unreadable(oversized())]);
+    assert_eq!([scanner.push(endless), scanner.flush()].concat(), [Found::Unreadable(oversized().into())]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::mem::take;
 use serde_json::{Map, Value};
 
 use super::{
+    EventError,
     block::EventBlock,
     claim::{self, claim_from_json},
     line, name,
@@ -21,7 +22,7 @@ const MAX_LINE_BYTES: usize = 2 * MAX_EVENT_BYTES;
 pub enum Found {
     Event(Box<Claim>),
     /// Something that was meant as an event, and why it cannot be read.
-    Unreadable(String),
+    Unreadable(EventError),
 }
 
 /// Takes output in pieces of any size, and never holds more than one line and three events of bounded size.
@@ -154,7 +155,7 @@ impl Scanner {
 
     fn read(&mut self, fields: Result<Map<String, Value>, String>) {
         self.release();
-        match fields.and_then(|fields| claim_from_json(&fields.into())) {
+        match fields.map_err(EventError::from).and_then(|fields| claim_from_json(&fields.into())) {
             Ok(claim) => {
                 let mut claim = Box::new(claim);
                 if self.awaits_scores(&mut claim) {
@@ -163,7 +164,7 @@ impl Scanner {
                     self.give(claim);
                 }
             }
-            Err(reason) => self.found.push(Found::Unreadable(reason)),
+            Err(error) => self.found.push(Found::Unreadable(error)),
         }
     }
 

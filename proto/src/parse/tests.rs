@@ -208,12 +208,12 @@ fn what_is_unreadable_has_its_reason() {
         (format!(r#"{{"event": "TASK_FAILED", "details": "{long}{long}{long}"}}"#), "larger than 256 KiB"),
         (format!(r#"{{"details": "{long}", "event": "TASK_FAILED"}}"#), "larger than 256 KiB"),
     ] {
-        let reason = parse_event(&text).unwrap_err();
-        assert!(reason.contains(words), "{reason}");
+        let error = parse_event(&text).unwrap_err();
+        assert!(error.reason.contains(words) && !error.is_reserved, "{error}");
         for next in [report_json().to_string(), format!("{HEAD}{BODY}{SCORES}")] {
             let found = scan(format!("{text}\n{next}"));
             assert!(
-                matches!(&found[..], [Found::Unreadable(why), last] if why.contains(words) && *last == report()),
+                matches!(&found[..], [Found::Unreadable(why), last] if why.reason.contains(words) && *last == report()),
                 "{words}: {found:?}"
             );
         }
@@ -221,7 +221,7 @@ fn what_is_unreadable_has_its_reason() {
     for (text, words) in
         [("", "no event"), ("[]", "not a JSON object"), ("{}", "no name"), (&HEAD.repeat(2), "2 events")]
     {
-        assert!(parse_event(text).unwrap_err().contains(words), "{text}");
+        assert!(parse_event(text).unwrap_err().reason.contains(words), "{text}");
     }
 }
 
@@ -229,10 +229,7 @@ fn what_is_unreadable_has_its_reason() {
 fn only_woodward_may_use_its_own_events() {
     for name in ["STATE_CHANGED", "TICKET_LANDED", "SDR_APPROVED", "WORKER_SPAWNED", "CHECKS_PASSED"] {
         for text in [format!("**Event:** {name}"), format!(r#"{{"event": "{name}"}}"#)] {
-            assert!(
-                matches!(&scan(&text)[..], [Found::Unreadable(reason)] if reason.starts_with(RESERVED_EVENT)),
-                "{text}"
-            );
+            assert!(matches!(&scan(&text)[..], [Found::Unreadable(error)] if error.is_reserved), "{text}");
         }
     }
 }
@@ -344,7 +341,7 @@ proptest! {
         for found in scan(bytes) {
             match found {
                 Found::Event(claim) => prop_assert_eq!(&serde_json::from_value::<Claim>(json!(claim)).unwrap(), &*claim),
-                Found::Unreadable(reason) => prop_assert!((1..1024).contains(&reason.len())),
+                Found::Unreadable(error) => prop_assert!((1..1024).contains(&error.reason.len())),
             }
         }
     }

@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             Found::Event(claim) => {
                 assert_eq!(serde_json::from_slice::<Claim>(&serde_json::to_vec(&claim).unwrap()).unwrap(), *claim);
             }
-            Found::Unreadable(reason) => assert!(!reason.is_empty()),
+            Found::Unreadable(error) => assert!(!error.reason.is_empty()),
         }
     }
 });

@@ -49,7 +49,9 @@ fn hear(core: &mut Core, id: &WorkerId, signal: Signal) -> Answer {
         }
         Signal::Ready { .. } => {}
         Signal::Attached(files) => on_attachments(core, id, files),
-        Signal::Unreadable { reason } => return recorder::reject(core, Some(id), &reason),
+        Signal::Unreadable { reason, is_reserved } => {
+            return recorder::reject_event(core, Some(id), &reason, is_reserved);
+        }
         Signal::Mentioned(words) => return judge_words(core, id, words.iter().map(String::as_str)),
         Signal::Probed { command, output } => {
             if matches!(&worker.job, Job::Checks { probes, .. } if probes.contains(&command)) {

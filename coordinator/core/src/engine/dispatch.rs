@@ -23,8 +23,8 @@ pub(super) fn dispatch(core: &mut Core, input: Input) -> Reply {
         Input::ExternalEvent { worker, claim, message_id } => {
             return reply(attempt::on_external_event(core, &worker, *claim, message_id));
         }
-        Input::Unacceptable { worker, reason, message_id } => {
-            return reply(recorder::on_unacceptable(core, worker.as_ref(), &reason, message_id));
+        Input::Unacceptable { worker, reason, is_reserved, message_id } => {
+            return reply(recorder::on_unacceptable(core, worker.as_ref(), &reason, is_reserved, message_id));
         }
         Input::Started { host, target } => start(core, host, target),
         Input::PolicyChanged(policy) => change_policy(core, *policy),

@@ -1,6 +1,6 @@
 //! Logs the messages that are refused, at a rate that cannot fill the disk.
 
-use woodward_proto::{Event, Refusal, Timestamp, Violation, WorkerId, clip, parse::RESERVED_EVENT};
+use woodward_proto::{Event, Refusal, Timestamp, Violation, WorkerId, clip};
 
 use super::{emit, is_new_message};
 use crate::{answer::Answer, engine::Core, rules::violation::violation};
@@ -37,6 +37,11 @@ impl RejectionLimiter {
 }
 
 pub(crate) fn reject(core: &mut Core, id: Option<&WorkerId>, reason: &str) -> Answer {
+    reject_event(core, id, reason, false)
+}
+
+/// Refuses a message. To name an event that only Woodward may write is also a violation.
+pub(crate) fn reject_event(core: &mut Core, id: Option<&WorkerId>, reason: &str, is_reserved: bool) -> Answer {
     let reason = clip(reason, MAX_REJECTION_BYTES);
     let worker = id.and_then(|id| core.state().workers.get(id));
     let (ticket, now) = (worker.map(|worker| worker.ticket.clone()), core.now());
@@ -45,7 +50,7 @@ pub(crate) fn reject(core: &mut Core, id: Option<&WorkerId>, reason: &str) -> An
         None => core.recorder.limiter.admit(now, &reason),
     };
     if let Some(logged) = logged {
-        if reason.starts_with(RESERVED_EVENT) {
+        if is_reserved {
             emit(core, ticket.as_ref(), id, violation(Violation::SkippedStage, &reason));
         }
         emit(core, ticket.as_ref(), id, Event::EventRejected { reason: logged });
@@ -57,10 +62,11 @@ pub(crate) fn on_unacceptable(
     core: &mut Core,
     id: Option<&WorkerId>,
     reason: &str,
+    is_reserved: bool,
     message_id: Option<String>,
 ) -> Answer {
     if !is_new_message(core, message_id) {
         return Err(Refusal::new(reason));
     }
-    reject(core, id, reason)
+    reject_event(core, id, reason, is_reserved)
 }

@@ -7,7 +7,7 @@ use tokio::{
     task::spawn_local,
     time::{Instant, timeout},
 };
-use woodward_proto::{AgentEvent, Claim, Packet, Payload, Refusal, Reply, Scope, Signal, Task};
+use woodward_proto::{AgentEvent, Claim, Packet, Payload, Refusal, Reply, Scope, Signal, Task, parse::EventError};
 
 use super::meter::Meter;
 use crate::{agent::briefing::widen, attempt::AttemptContext, client::CallResult};
@@ -92,9 +92,9 @@ impl EventInbox {
     }
 
     /// Logs that something was meant as an event and is none.
-    pub fn refuse(&self, reason: String) -> Refusal {
+    pub fn refuse(&self, EventError { reason, is_reserved }: EventError) -> Refusal {
         self.attempt.note(&format!("The event was refused: {reason}"));
-        self.attempt.send(Signal::Unreadable { reason: reason.clone() });
+        self.attempt.send(Signal::Unreadable { reason: reason.clone(), is_reserved });
         Refusal::new(reason)
     }
 

@@ -114,7 +114,7 @@ impl LineReader {
             self.send_mentions();
             match found {
                 Found::Event(claim) => self.inbox.take(*claim),
-                Found::Unreadable(reason) => drop(self.inbox.refuse(reason)),
+                Found::Unreadable(error) => drop(self.inbox.refuse(error)),
             }
         }
     }

@@ -66,7 +66,7 @@ async fn serve_caller(inbox: Rc<EventInbox>, mut stream: UnixStream) {
 
 async fn answer(inbox: &Rc<EventInbox>, call: AgentCall) -> CallResult {
     match call {
-        AgentCall::Event(text) => inbox.answer(parse_event(&text).map_err(|reason| inbox.refuse(reason))?).await,
+        AgentCall::Event(text) => inbox.answer(parse_event(&text).map_err(|error| inbox.refuse(error))?).await,
         AgentCall::Write(path) => permit::write(inbox, &path).map(|()| String::new()),
         AgentCall::Shell(command) => permit::shell(inbox, &command).map(|()| String::new()),
     }

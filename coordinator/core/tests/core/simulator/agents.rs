@@ -283,7 +283,7 @@ impl Actor<'_> {
             acceptance_criteria: None,
         };
         match self.rng.u32(..9) {
-            0 => self.signals.push(Signal::Unreadable { reason: "no event name".into() }),
+            0 => self.signals.push(Signal::Unreadable { reason: "no event name".into(), is_reserved: false }),
             1 => self.signals.push(Signal::Mentioned(vec![other.to_string()])),
             2 => self.signals.push(Signal::UnscopedAdd { command: "git add .".into(), denied: false }),
             3 => self.signals.push(Signal::Spent(Usage { cost_usd: self.rng.f64() * 3.0, ..Usage::default() })),
