@@ -13,6 +13,15 @@ export const STATUS_NAMES = {
   cancelled: "Cancelled",
 };
 
+const FLAG_NAMES = {
+  tests_changed: "Changes tests",
+  untested: "Untested",
+  only_comments: "Only comments",
+  stub: "Adds a stub",
+  flaky: "Flaky",
+  verify_passed_before: "Verify passed before",
+};
+
 const ICONS = {
   inbox: "M2 9l2-6h8l2 6v4H2zM2 9h3.5l1 2h3l1-2H14",
   board: "M2 2.5h12v11H2zM6 2.5v11M10 2.5v11",
@@ -40,6 +49,14 @@ export const mark = (status) =>
   h("span.mark", { class: status, role: "img", "aria-label": STATUS_NAMES[status] ?? status }, icon(status));
 
 export const badge = (status, text = STATUS_NAMES[status]) => h("span.badge", { class: status }, icon(status), text);
+
+/** Draws what a person should look at in a ticket's work. */
+export const flagList = ({ flags }) =>
+  flags?.length > 0 &&
+  h(
+    "span.flags",
+    flags.map((flag) => h("span.flag", FLAG_NAMES[flag] ?? flag)),
+  );
 
 export const ticketLink = (id) => h("a.id", { href: ticketHref(id) }, plain(id));
 
@@ -88,6 +105,7 @@ export const ticketRow = (row, detail, ...aside) =>
       ".what",
       h(".line", h("span.id", plain(row.id)), h("span.title", plain(row.title))),
       detail && h(".detail", detail),
+      flagList(row),
     ),
     h(".aside", aside),
   );

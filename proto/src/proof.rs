@@ -12,8 +12,16 @@ pub struct Proof {
     pub tree: Oid,
     pub checks: Vec<CheckResult>,
     pub tests: TestProof,
-    /// The same in plain sentences, with what is not known.
+    /// The same in plain sentences, with what is not known. The first are one for each check, and the last are one for
+    /// each of the ticket's flags.
     pub summary: Vec<String>,
+}
+
+impl Proof {
+    /// Returns the sentences that explain the ticket's flags.
+    pub fn reasons_for(&self, flags: &[Flag]) -> &[String] {
+        &self.summary[self.summary.len().saturating_sub(flags.len())..]
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

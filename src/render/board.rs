@@ -8,7 +8,9 @@ pub fn board(board: &Board, now: Option<Timestamp>) -> String {
     if board.tickets.is_empty() {
         return notices(&board.notices) + super::NO_TICKETS;
     }
-    let titles = ["ID", "STATE", "STATUS", "TITLE", "NOTE"].map(|title| Tone::Strong.paint(title)).to_vec();
+    // A column that has no text at all is left out.
+    let flags = if board.tickets.iter().any(|row| !row.flags.is_empty()) { "FLAGS" } else { "" };
+    let titles = ["ID", "STATE", "STATUS", "TITLE", flags, "NOTE"].map(|title| Tone::Strong.paint(title)).to_vec();
     let rows: Vec<_> = std::iter::once(titles).chain(board.tickets.iter().map(ticket)).collect();
     let mut shown = text::table(&rows, 0);
     if !board.workers.is_empty() {
@@ -23,7 +25,14 @@ fn ticket(row: &TicketRow) -> Vec<String> {
         Some(commit) if row.status == Status::Done => commit.short().to_owned(),
         _ => text::short(row.reason.as_deref().unwrap_or_default(), 80),
     };
-    vec![text::line(&row.id), text::line(&row.state), super::status(row.status), text::short(&row.title, 40), note]
+    vec![
+        text::line(&row.id),
+        text::line(&row.state),
+        super::status(row.status),
+        text::short(&row.title, 40),
+        super::proof::flag_codes(&row.flags),
+        note,
+    ]
 }
 
 fn worker(row: &WorkerRow, now: Option<Timestamp>) -> Vec<String> {

@@ -6,6 +6,7 @@ pub mod doctor;
 pub mod live;
 pub mod plan;
 pub mod problems;
+mod proof;
 pub mod record;
 pub mod report;
 pub mod story;

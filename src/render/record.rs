@@ -1,9 +1,12 @@
 //! A record on one line. The line is read from the record's JSON, so an event needs no code here to be shown.
 
 use serde_json::Value;
-use woodward_proto::{Completion, Event, Job, Oid, Payload, Record};
+use woodward_proto::{CheckPurpose, Completion, Event, Job, Oid, Payload, Record};
 
-use super::text::{self, Tone};
+use super::{
+    proof,
+    text::{self, Tone},
+};
 
 const MAX_FIELD_WIDTH: usize = 120;
 
@@ -44,7 +47,21 @@ fn describe(event: &Event) -> (String, String) {
         Event::ProtocolViolation { details, .. } => {
             format!("{}: {}", fields.get("violation_id").map(value).unwrap_or_default(), text::line(details))
         }
-        Event::ChecksFailed { command, output, .. } => text::line(format!("`{command}`: {output}")),
+        Event::ChecksPassed { purpose, commit, findings, .. } => {
+            let flakes = findings.as_ref().map(|findings| proof::flakes(&findings.flakes)).unwrap_or_default();
+            let but = if flakes.is_empty() { "" } else { ", but " };
+            format!("on {}, {}{but}{flakes}", proof::checked(*purpose), commit.short())
+        }
+        Event::ChecksFailed { purpose, command, output, failures, .. } => {
+            let place = if *purpose == CheckPurpose::Baseline { " on the target alone" } else { "" };
+            let cause = if failures.is_empty() { output.clone() } else { proof::failures(failures) };
+            text::line(format!("`{command}`{place}: {cause}"))
+        }
+        Event::ChecksCrowded { tests } => proof::crowded(tests),
+        Event::TestsQuestioned { tests } => proof::questioned(tests),
+        Event::TargetBroken { commit, command } => {
+            text::line(format!("the target fails `{command}` by itself, at {}", commit.short()))
+        }
         Event::ReworkRequested { feedback, .. } => text::list(feedback),
         Event::VerdictRecorded { role, verdict, findings, .. } => {
             text::line(format!("{role}: {} {}", format!("{verdict:?}").to_uppercase(), findings.join("; ")))
@@ -63,6 +80,9 @@ fn describe(event: &Event) -> (String, String) {
 fn job_words(job: &Job) -> String {
     match job {
         Job::Author { task, .. } | Job::Reader { task } => format!("{task:?}").to_lowercase(),
+        Job::Checks { purpose: CheckPurpose::Baseline, commit, .. } => {
+            format!("check the target at {}", commit.short())
+        }
         Job::Checks { commit, .. } => format!("check {}", commit.short()),
         Job::WriteMemory { .. } => "write the memory entry".to_owned(),
         Job::WriteReports { .. } => "write the reports".to_owned(),

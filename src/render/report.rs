@@ -1,6 +1,6 @@
 //! The report, and the budget.
 
-use woodward_proto::{BudgetView, Report, TicketRow, Timestamp, Usage};
+use woodward_proto::{BudgetView, FlakyTest, Report, TicketRow, Timestamp, Usage};
 
 use super::text::{self, Tone};
 
@@ -16,6 +16,12 @@ pub fn report(report: &Report, now: Timestamp) -> String {
         shown += &text::heading("Landed");
         shown += &text::table(&report.landed.iter().map(landed).collect::<Vec<_>>(), 2);
     }
+    let flagged: String =
+        report.landed.iter().filter(|row| !row.flags.is_empty()).map(|row| flagged(row, report)).collect();
+    if !flagged.is_empty() {
+        shown += &text::heading("Landed, and worth a look");
+        shown += &flagged;
+    }
     for (title, rows) in [("Needs a person", &report.needs_human), ("Unfinished", &report.unfinished)] {
         if !rows.is_empty() {
             shown += &text::heading(title);
@@ -27,6 +33,11 @@ pub fn report(report: &Report, now: Timestamp) -> String {
         let rows: Vec<_> =
             report.cancelled.iter().map(|row| vec![text::line(&row.id), text::line(&row.title)]).collect();
         shown += &text::table(&rows, 2);
+    }
+    if !report.flaky_tests.is_empty() {
+        shown += &text::heading("Flaky tests");
+        let cells = |test: &FlakyTest| vec![text::count(test.times as usize, "time"), text::line(&test.name)];
+        shown += &text::table(&report.flaky_tests.iter().map(cells).collect::<Vec<_>>(), 2);
     }
     shown.push('\n');
     shown += &text::table(&totals(report), 0);
@@ -41,13 +52,28 @@ fn landed(row: &TicketRow) -> Vec<String> {
         text::short(&row.title, 60),
         if row.cost_usd > 0.0 { text::dollars(row.cost_usd) } else { String::new() },
         if row.reworks > 0 { text::count(row.reworks as usize, "rework") } else { String::new() },
+        super::proof::flag_codes(&row.flags),
     ]
+}
+
+/// Shows why a landed ticket has its flags. A ticket that met no check has flags but no proof.
+fn flagged(row: &TicketRow, report: &Report) -> String {
+    let reasons = match report.proofs.get(&row.id) {
+        Some(proof) => proof.reasons_for(&row.flags).join("\n"),
+        None => text::list(&row.flags),
+    };
+    format!("  {}  {}\n{}", text::line(&row.id), text::short(&row.title, 60), text::block(&reasons, 4))
 }
 
 /// Shows the tickets that stand still for the same reason, which is given once.
 fn unfinished(rows: &[TicketRow]) -> String {
     let cells = |row: &TicketRow| {
-        vec![text::line(&row.id), text::short(&row.title, 60), Tone::Faint.paint(text::line(&row.state))]
+        vec![
+            text::line(&row.id),
+            text::short(&row.title, 60),
+            Tone::Faint.paint(text::line(&row.state)),
+            super::proof::flag_codes(&row.flags),
+        ]
     };
     let reason = rows.first().map(|row| super::ticket::reason_and_remedy(row, 4));
     text::table(&rows.iter().map(cells).collect::<Vec<_>>(), 2) + &reason.unwrap_or_default()

@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 
 use woodward_proto::{
-    Board, CommandOutcome, Completion, Event, Job, Payload, Record, Task, TicketId, Violation, state,
+    Board, CheckPurpose, CommandOutcome, Completion, Event, Hold, Job, Payload, Record, Task, TicketId, Violation,
+    state,
 };
 
-use super::text::{self, Tone};
+use super::{
+    proof,
+    text::{self, Tone},
+};
 
 const MAX_WIDTH: usize = 200;
 /// The lines shown of a rejection's cause. `woodward show` has all of it.
@@ -18,11 +22,13 @@ type Sentence = (&'static str, Tone, String);
 pub struct Story {
     titles: BTreeMap<TicketId, String>,
     id_width: usize,
+    /// The tests that last failed on the target alone. The record of a broken target follows, and does not name them.
+    target_failures: String,
 }
 
 impl Story {
     pub fn new(board: &Board) -> Self {
-        let mut story = Self { titles: BTreeMap::new(), id_width: 0 };
+        let mut story = Self { titles: BTreeMap::new(), id_width: 0, target_failures: String::new() };
         board.tickets.iter().for_each(|row| story.learn(&row.id, &row.title));
         story
     }
@@ -36,8 +42,12 @@ impl Story {
         if let Event::TicketAdded { ticket, .. } | Event::TicketUpdated { ticket, .. } = &record.event {
             self.learn(&ticket.id, &ticket.title);
         }
+        if let Event::ChecksFailed { purpose: CheckPurpose::Baseline, failures, .. } = &record.event {
+            self.target_failures = proof::failures(failures);
+        }
         let title = record.ticket_id.as_ref().and_then(|id| self.titles.get(id)).map_or("", String::as_str);
-        let (verb, tone, rest) = ticket_news(&record.event, title).or_else(|| project_news(&record.event))?;
+        let (verb, tone, rest) =
+            ticket_news(&record.event, title).or_else(|| project_news(&record.event, &self.target_failures))?;
         let rest = text::plain(&rest);
         let lines: Vec<_> = rest.lines().filter(|line| !line.trim().is_empty()).collect();
         let mut shown = format!(
@@ -71,6 +81,14 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
         },
         Event::ScopeGranted { paths, .. } => ("granted", Tone::Active, text::list(paths)),
         Event::WorkOffered { .. } => ("offered", Tone::Active, "its packet waits for an external agent".into()),
+        Event::WorkerSpawned { job: Job::Checks { purpose: CheckPurpose::Baseline, commit, .. }, .. } => {
+            ("checks", Tone::Faint, format!("the target alone, at {}", commit.short()))
+        }
+        Event::ChecksPassed { findings: Some(findings), .. } if !findings.flakes.is_empty() => {
+            ("flaky", Tone::Warning, proof::flakes(&findings.flakes))
+        }
+        Event::ChecksCrowded { tests } => ("reruns", Tone::Warning, proof::crowded(tests)),
+        Event::TestsQuestioned { tests } => ("caught", Tone::Bad, proof::questioned(tests)),
         Event::ReworkRequested { feedback, .. } => ("rejected", Tone::Bad, feedback.join("\n")),
         Event::UsageRecorded { usage, is_presumed: true } => {
             let amount = super::report::usage(usage);
@@ -85,6 +103,10 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
             ("asks", Tone::Active, format!("{to}: {}", question.lines().next().unwrap_or_default()))
         }
         Event::TicketHeld { hold, reason, .. } if hold.needs_person() => ("needs you", Tone::Bad, reason.clone()),
+        // What is wrong with the target is said once, and not for each ticket.
+        Event::TicketHeld { hold: Hold::BrokenTarget { .. }, .. } => {
+            ("waits", Tone::Warning, "for the broken target to be mended".into())
+        }
         Event::TicketHeld { reason, .. } | Event::TicketPaused { reason, .. } => {
             ("waits", Tone::Warning, reason.clone())
         }
@@ -116,7 +138,7 @@ fn ticket_news(event: &Event, title: &str) -> Option<Sentence> {
     })
 }
 
-fn project_news(event: &Event) -> Option<Sentence> {
+fn project_news(event: &Event, target_failures: &str) -> Option<Sentence> {
     Some(match event {
         Event::CoordinatorStarted { target, checks, .. } if checks.is_empty() => {
             ("warning", Tone::Warning, format!("work lands on {target} untested: set `checks` in woodward.toml"))
@@ -141,9 +163,11 @@ fn project_news(event: &Event) -> Option<Sentence> {
         Event::ServiceRecovered { service } => ("online", Tone::Active, service.to_string()),
         Event::BudgetExhausted { reason } => ("budget", Tone::Bad, reason.clone()),
         Event::EventRejected { reason } => ("refused", Tone::Warning, reason.clone()),
-        Event::TargetBroken { commit, command } => {
-            ("broken", Tone::Bad, format!("the target fails `{command}` by itself, at {}", commit.short()))
-        }
+        Event::TargetBroken { commit, command } => (
+            "broken",
+            Tone::Bad,
+            format!("the target fails `{command}` by itself, at {}\n{target_failures}", commit.short()),
+        ),
         Event::InstructionMisalignment { file_path, expected_version, actual_version } => {
             ("drift", Tone::Warning, format!("{file_path} is for governance {actual_version}, not {expected_version}"))
         }
@@ -175,6 +199,25 @@ mod tests {
         let shown = told(Event::ReworkRequested { counter: None, feedback }).unwrap();
         assert!(shown.contains("`make test` failed") && shown.contains("line 50"), "{shown}");
         assert!(!shown.contains("line 20") && !shown.contains("title"), "{shown}");
+    }
+
+    #[test]
+    fn a_pass_is_told_only_if_it_was_flaky() {
+        let pass = |flakes: serde_json::Value| {
+            let record = serde_json::json!({"event": "CHECKS_PASSED", "purpose": "stage", "commit": "a".repeat(40),
+                "tree": null, "findings": {"flakes": flakes}});
+            told(serde_json::from_value(record).unwrap())
+        };
+        assert_eq!(pass(serde_json::json!([])), None);
+        let shown = pass(serde_json::json!([{"name": "test_port", "origin": "neighbours"}])).unwrap();
+        assert!(shown.contains("test_port failed beside other checks, and passed alone"), "{shown}");
+    }
+
+    #[test]
+    fn many_tests_are_counted_and_their_names_stay_text() {
+        let tests = (1..=100).map(|number| format!("test\x1b]0;title\x07\n{number}")).collect();
+        let shown = told(Event::ChecksCrowded { tests }).unwrap();
+        assert!(shown.contains("test 5, and 95 more failed") && !shown.contains("title"), "{shown}");
     }
 
     #[test]

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, dayAndClock, dollars, number, plain, words } from "../format.js";
-import { empty, mark, more, noTickets, sentence } from "../parts.js";
+import { empty, flagList, mark, more, noTickets, sentence } from "../parts.js";
 import { adjust, ticketHref } from "../route.js";
 
 export const load = ({ at, search, limit }) => get("board", { at, search, limit });
@@ -75,6 +75,7 @@ function card(row) {
     h(".line", mark(row.status), h("span.id", plain(row.id)), row.priority < "P2" && h("span.priority", row.priority)),
     h(".title", plain(row.title)),
     row.reason && h(".reason", sentence(row.reason)),
+    flagList(row),
     h(".detail", facts.filter(Boolean).join(" · ")),
   );
 }

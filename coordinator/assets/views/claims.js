@@ -3,12 +3,14 @@
 import { h } from "../dom.js";
 import { plain, words } from "../format.js";
 import { age, badge, empty, explanation, mark } from "../parts.js";
-import { describe, roleOf } from "./history.js";
+import { OBJECTIONS, describe, roleOf } from "./history.js";
 
 const FINDINGS = new Set([
   "WORK_SAVED",
   "CHECKS_PASSED",
   "CHECKS_FAILED",
+  "CHECKS_CROWDED",
+  "TESTS_QUESTIONED",
   "VERDICT_RECORDED",
   "PROTOCOL_VIOLATION",
   "REWORK_REQUESTED",
@@ -84,7 +86,7 @@ function attempt({ worker, role, number, time, claim, found, hasEnded }) {
   );
 }
 
-function claimed({ event, details, error_details, answer, evidence = {}, reflection = {} }) {
+function claimed({ event, objection, details, error_details, answer, evidence = {}, reflection = {} }) {
   const scores = Object.entries(reflection).filter(([, score]) => score != null);
   const facts = [
     ["Tests", plain(evidence.test_results)],
@@ -93,7 +95,7 @@ function claimed({ event, details, error_details, answer, evidence = {}, reflect
     ["Reflection", scores.map(([name, score]) => `${name} ${score}`).join(", ")],
   ];
   return [
-    event === "TASK_FAILED" && h("p", h("strong", "It could not do the work.")),
+    event === "TASK_FAILED" && h("p", h("strong", `It ${OBJECTIONS[objection] ?? "could not do the work"}.`)),
     [details, error_details, answer].filter(Boolean).map(explanation),
     h(
       "dl.facts",

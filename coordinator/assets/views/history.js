@@ -4,8 +4,19 @@ import { h } from "../dom.js";
 import { clock, count, dayAndClock, dayAndMinute, dollars, duration, plain, shortCommit, words } from "../format.js";
 import { choice, explanation, mark, output, prose } from "../parts.js";
 import { href } from "../route.js";
+import { testList } from "./proof.js";
 
 const CHECKED = { stage: "the work", candidate: "the commit that would land", baseline: "the target alone" };
+export const OBJECTIONS = {
+  wrong_test: "says that a test is wrong",
+  impossible: "says that this cannot be done",
+  already_done: "says that the work is already done",
+};
+const FLAKE_ORIGINS = {
+  target: "is flaky on the target too",
+  change: "is flaky only with this change",
+  neighbours: "failed only beside other checks",
+};
 const VIOLATIONS = {
   "DRIFT-001": "A stage would be skipped",
   "DRIFT-002": "Out of scope",
@@ -37,6 +48,7 @@ const ENVELOPE = new Set(["seq", "time", "event", "ticket_id", "worker_id", "rec
 
 export const roleOf = (worker) => worker?.replace(/Worker-\w+$/, "") ?? "An agent";
 const each = (texts) => texts?.map(explanation);
+const named = (names) => testList(names.map((name) => ({ name })));
 const files = (paths) =>
   h(
     "p",
@@ -51,7 +63,7 @@ const PHRASES = {
   CONFLICT_DETECTED: ({ holder, lock }) => ["waiting", `Waits for \`${lock}\`, which ${holder} holds`],
   WORKER_SPAWNED: ({ job, pool_role }) => [
     "running",
-    job.kind === "checks" ? "The checks start" : `${pool_role} starts`,
+    job.kind === "checks" ? `The checks start on ${CHECKED[job.purpose]}` : `${pool_role} starts`,
   ],
   USAGE_RECORDED: ({ usage }) => ["note", `Spent ${dollars(usage.cost_usd)}`],
   TASK_COMPLETED: (r) => [
@@ -61,7 +73,7 @@ const PHRASES = {
   ],
   TASK_FAILED: (r) => [
     "failed",
-    `${roleOf(r.worker_id)} gives up`,
+    `${roleOf(r.worker_id)} ${OBJECTIONS[r.objection] ?? "gives up"}`,
     each([r.details, r.error_details, r.suggested_action].filter(Boolean)),
   ],
   WORK_SAVED: ({ snapshot: { changes, missing_artifacts = [] }, out_of_scope }) => [
@@ -73,8 +85,18 @@ const PHRASES = {
       missing_artifacts.length > 0 && [h("p", "Claimed, but not there:"), files(missing_artifacts)],
     ],
   ],
-  CHECKS_PASSED: ({ purpose }) => ["done", `The checks pass on ${CHECKED[purpose]}`],
-  CHECKS_FAILED: (r) => ["failed", `\`${r.command}\` fails on ${CHECKED[r.purpose]}`, r.output && output(r.output)],
+  CHECKS_PASSED: ({ purpose, findings }) => {
+    const flakes = (findings?.flakes ?? []).map(({ name, origin }) => ({ name, message: FLAKE_ORIGINS[origin] }));
+    const title = `The checks pass on ${CHECKED[purpose]}`;
+    return flakes.length > 0 ? ["needs_human", `${title}, after a failure`, testList(flakes)] : ["done", title];
+  },
+  CHECKS_FAILED: (r) => [
+    "failed",
+    `\`${r.command}\` fails on ${CHECKED[r.purpose]}`,
+    [testList(r.failures ?? []), r.output && output(r.output)],
+  ],
+  CHECKS_CROWDED: ({ tests }) => ["blocked", "These failed beside other checks, and run again alone", named(tests)],
+  TESTS_QUESTIONED: ({ tests }) => ["failed", "The change weakens or alters the tests", named(tests)],
   VERDICT_RECORDED: ({ role, verdict, findings }) =>
     verdict === "PASS" ? ["done", `${role} passes it`, each(findings)] : ["failed", `${role} fails it`, each(findings)],
   REWORK_REQUESTED: ({ feedback }) => ["failed", "Sent back", each(feedback)],

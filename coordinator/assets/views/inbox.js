@@ -10,6 +10,7 @@ import {
   badge,
   empty,
   explanation,
+  flagList,
   legend,
   more,
   noTickets,
@@ -21,10 +22,12 @@ import {
 } from "../parts.js";
 import { href, ticketHref } from "../route.js";
 import { costTile } from "./cost.js";
+import { holdReason } from "./proof.js";
 
 const HOLD_NAMES = {
   approval: "Approval",
   judgement: "Your judgement",
+  tests: "Changed tests",
   reworks_spent: "Out of reworks",
   stuck: "Stuck",
   cancelled_dependency: "Cancelled dependency",
@@ -126,7 +129,7 @@ function progress({ by_status }) {
 }
 
 function ticketCase(row, summary) {
-  const isAboutWork = ["approval", "judgement"].includes(row.hold?.kind);
+  const isAboutWork = ["approval", "judgement", "tests"].includes(row.hold?.kind);
   const look = h(
     "a.button.look",
     { href: ticketHref(row.id, isAboutWork ? "diff" : null) },
@@ -140,12 +143,13 @@ function ticketCase(row, summary) {
       badge("needs_human", holdName(row.hold)),
       h("span", words(row.state)),
       row.held_since && age(row.held_since),
+      flagList(row),
     ),
     h(
       "h3",
       h("a", { href: ticketHref(row.id), "data-item": true }, h("span.id", plain(row.id)), " ", plain(row.title)),
     ),
-    h(".reason", explanation(row.reason)),
+    h(".reason", holdReason(row)),
     actions(row, summary, look),
   );
 }

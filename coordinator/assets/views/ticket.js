@@ -4,12 +4,13 @@ import { get } from "../api.js";
 import { actions } from "../decide.js";
 import { h } from "../dom.js";
 import { compact, dollars, plain, shortCommit, tokens, words } from "../format.js";
-import { age, badge, empty, explanation, mark, meter, panel, prose, ticketLink, ticketRow } from "../parts.js";
+import { age, badge, empty, flagList, mark, meter, panel, prose, ticketLink, ticketRow } from "../parts.js";
 import { href, ticketHref } from "../route.js";
 import { claims } from "./claims.js";
 import { diff } from "./diff.js";
 import { describe, history } from "./history.js";
 import { holdName } from "./inbox.js";
+import { holdReason, proofPanel } from "./proof.js";
 import { loadTranscript, transcript } from "./transcript.js";
 
 const LOG_PAGE = 1000;
@@ -56,6 +57,7 @@ export function render(data, parameters, summary) {
         h("span.id", plain(detail.id)),
         badge(detail.status),
         detail.state.toLowerCase() !== detail.status && h("span", words(detail.state)),
+        flagList(detail),
       ),
       h("h1", plain(detail.title)),
     ),
@@ -64,6 +66,7 @@ export function render(data, parameters, summary) {
       h(
         ".stack",
         standing(detail, records, summary),
+        proofPanel(detail),
         h(
           "section.panel",
           h("nav.tabs", { "aria-label": "About this ticket" }, Object.entries(TABS).map(tab)),
@@ -104,7 +107,7 @@ function standing(detail, records, summary) {
     h("h2", mark(status), titles[status]),
     h(
       ".reason",
-      reason ? explanation(reason) : h("p", endings[status]),
+      reason ? holdReason(detail) : h("p", endings[status]),
       waits_for.length > 0 &&
         h(
           "p",
@@ -138,6 +141,7 @@ function facts({ id, role, priority, workflow, reworks, usage, branch, ticket, g
     ["Granted", codes(granted_paths)],
     ["Resources", codes(ticket.resources)],
     ["Verify", codes(ticket.verify)],
+    ["Changes tests", ticket.changes_tests && "yes"],
     ["Tags", plain(ticket.tags?.join(", "))],
   ];
   const lines = rows.filter(([, value]) => value?.length).map(([name, value]) => [h("dt", name), h("dd", value)]);

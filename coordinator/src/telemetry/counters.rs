@@ -34,6 +34,9 @@ struct Instruments {
     violations: Counter<u64>,
     health_findings: Counter<u64>,
     rejections: Counter<u64>,
+    flaky_checks: Counter<u64>,
+    crowded_checks: Counter<u64>,
+    questioned_tests: Counter<u64>,
     cost: Counter<f64>,
     tokens: Histogram<f64>,
     ticket_time: Histogram<f64>,
@@ -78,6 +81,15 @@ impl Instruments {
             violations: counter("woodward.violations", "Protocol violations"),
             health_findings: counter("woodward.health.findings", "Findings of the health sweep"),
             rejections: counter("woodward.events.rejected", "Events that were refused"),
+            flaky_checks: counter(
+                "woodward.checks.flaky",
+                "Sets of checks that passed after a failure on the same tree",
+            ),
+            crowded_checks: counter(
+                "woodward.checks.crowded",
+                "Sets of checks that failed beside others, and ran again alone",
+            ),
+            questioned_tests: counter("woodward.tests.questioned", "Times that work went back for changing the tests"),
             cost: meter.f64_counter("woodward.cost.usd").with_description("Dollars that ended agents cost").build(),
             tokens: tokens.with_description("Tokens that an agent used").build(),
             ticket_time: timer("woodward.ticket.duration", "From a ticket's adding to its end"),
@@ -95,7 +107,14 @@ impl Instruments {
         use Violation::*;
         use woodward_proto::Counter::{Conflicts, Reworks};
 
-        for counter in [&self.landings, &self.retries, &self.rejections] {
+        for counter in [
+            &self.landings,
+            &self.retries,
+            &self.rejections,
+            &self.flaky_checks,
+            &self.crowded_checks,
+            &self.questioned_tests,
+        ] {
             counter.add(0, &self.labels([]));
         }
         for cause in [name_of(&Reworks), name_of(&Conflicts), OTHER_CAUSE.into()] {
@@ -131,6 +150,11 @@ impl Instruments {
             Event::TicketLanded { .. } => (&self.landings, None),
             Event::RetryScheduled { .. } => (&self.retries, None),
             Event::EventRejected { .. } => (&self.rejections, None),
+            Event::ChecksPassed { findings: Some(findings), .. } if !findings.flakes.is_empty() => {
+                (&self.flaky_checks, None)
+            }
+            Event::ChecksCrowded { .. } => (&self.crowded_checks, None),
+            Event::TestsQuestioned { .. } => (&self.questioned_tests, None),
             Event::ReworkRequested { counter, .. } => {
                 let cause = counter.map_or(OTHER_CAUSE.into(), |cause| name_of(&cause));
                 (&self.reworks, Some(KeyValue::new("cause", cause)))

@@ -31,6 +31,12 @@ pub(super) fn note(record: &Record) -> Option<Note> {
         Event::HealthCheckFailed { check, .. } => Some(KeyValue::new("woodward.check", name_of(check))),
         Event::QuestionRouted { to, .. } => Some(KeyValue::new("woodward.role", to.to_string())),
         Event::CandidateBuilt(candidate) => Some(KeyValue::new("woodward.commit", candidate.commit.to_string())),
+        Event::ChecksCrowded { tests } | Event::TestsQuestioned { tests } => {
+            Some(number("woodward.tests", tests.len()))
+        }
+        Event::ChecksPassed { findings: Some(findings), .. } if !findings.flakes.is_empty() => {
+            Some(number("woodward.tests.flaky", findings.flakes.len()))
+        }
         Event::Agent(_)
         | Event::Approved { .. }
         | Event::CandidateDropped { .. }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, hash_map::Entry};
 
 use woodward_proto::{
-    Cause, Counter, Event, FenceCause, Job, Payload, Record, StateName, Ticket, TicketId, Usage, state,
+    Cause, CheckPurpose, Counter, Event, FenceCause, Job, Payload, Record, StateName, Ticket, TicketId, Usage, state,
 };
 
 use super::{
@@ -94,7 +94,11 @@ impl Trace {
                 _ => {}
             }
         }
-        if let (Event::ChecksFailed { .. }, Some(landing)) = (&record.event, self.innermost(is_landing)) {
+        if let (
+            Event::ChecksFailed { purpose: CheckPurpose::Candidate, .. } | Event::TestsQuestioned { .. },
+            Some(landing),
+        ) = (&record.event, self.innermost(is_landing))
+        {
             landing.outcome = Some(SpanOutcome::Failed);
         }
         if let (Event::CandidateDropped { .. }, Some(landing)) = (&record.event, self.innermost(is_landing)) {

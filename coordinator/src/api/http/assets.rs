@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = embed!(
     "views/history.js",
     "views/inbox.js",
     "views/layout.js",
+    "views/proof.js",
     "views/ticket.js",
     "views/timeline.js",
     "views/transcript.js",

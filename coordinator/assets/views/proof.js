@@ -1,0 +1,36 @@
+// How a ticket's work was checked. A test's name is its author's text, so no mark in it counts.
+
+import { h } from "../dom.js";
+import { capital, plain, shortCommit } from "../format.js";
+import { explanation, panel, prose } from "../parts.js";
+
+export const testList = (tests) =>
+  tests.length > 0 &&
+  h(
+    "ul.tests",
+    tests.map(({ name, message }) => h("li", h("code", plain(name)), message && ` ${plain(message)}`)),
+  );
+
+/** The summary begins with a sentence for each check, and ends with one for each flag. */
+export function proofPanel({ proof, flags }) {
+  if (!proof) return null;
+  const { summary, checks, tree } = proof;
+  const line = (text, index) =>
+    h("li", { class: index >= summary.length - flags.length && "flagged" }, index < checks.length ? prose(text) : plain(text));
+  return panel("Proof", `tree ${shortCommit(tree)}`, h("ul.proof", summary.map(line)));
+}
+
+/** The reason for a hold on tests is a heading, a line for each test, and last what the agent said. */
+export function holdReason({ hold, reason }) {
+  if (hold?.kind !== "tests") return explanation(reason);
+  const [heading, ...tests] = plain(reason).trim().split("\n");
+  const said = tests.pop();
+  return [
+    h("p", capital(heading)),
+    h(
+      "ul.tests",
+      tests.map((text) => h("li", text.replace(/^- /, ""))),
+    ),
+    h("p.said", said),
+  ];
+}
