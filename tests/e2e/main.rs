@@ -44,6 +44,7 @@ mod scheduling;
 mod schemas;
 mod secrets;
 mod telemetry;
+mod test_settings;
 mod truth;
 mod unattended;
 mod undone;

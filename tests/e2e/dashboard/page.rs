@@ -130,3 +130,32 @@ fn every_decision_and_every_view_works_at_a_phones_width() {
     browser.press("t");
     assert_ne!(browser.evaluate(background), before);
 }
+
+#[test]
+fn changed_tests_wait_with_the_agents_reason_and_land_with_a_flag_and_a_proof() {
+    let test = "tests/<img src=x onerror=window.hacked=1>.sh";
+    let weaken = format!("put price.txt 2; put '{test}' true; send TASK_COMPLETED '\"details\": \"Prices `rose`.\"'");
+    let project = quick()
+        .check("sh tests/*.sh")
+        .file("price.txt", "1\n")
+        .file(test, "grep -qx 1 price.txt\n")
+        .tickets(&["A-1"])
+        .implementer("A-1", &weaken)
+        .create();
+    let Some(mut browser) = Browser::start(&project.scratch) else { return };
+    let site = Site::serve(&project);
+    browser.resize(390);
+    browser.open(&site.url());
+
+    browser.see(".case .badge", "Changed tests");
+    browser.see(".case .tests", test);
+    browser.see(".case .said", "Prices `rose`.");
+    browser.click(".case [data-action=approve]");
+    browser.see("[data-key=Landed] .flag", "Changes tests");
+    browser.click("[data-key=Landed] [data-key=A-1]");
+    browser.see(".proof .flagged", "a person allowed that");
+    browser.see(".proof", test);
+    browser.see(".attempt:last-child .found", "weakens or alters the tests");
+    assert_eq!(browser.evaluate("!window.hacked && !document.querySelector('main img')"), true);
+    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true);
+}
