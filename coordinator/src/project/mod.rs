@@ -118,7 +118,7 @@ impl Project {
             command_timeout: settings.check_timeout,
             max_file_size: settings.policy.max_file_size,
             sandbox: settings.sandbox.clone().map(|own| SandboxSettings { hide, ..own }),
-            hidden_tests: None,
+            hidden_tests: settings.hidden_tests.clone(),
         }
     }
 
