@@ -7,7 +7,10 @@ mod client;
 mod edit;
 mod environment;
 mod files;
+#[allow(dead_code)]
+mod inventory;
 mod job;
+mod lines;
 mod program;
 mod runtime;
 mod step;

@@ -11,7 +11,6 @@ mod document;
 mod events;
 mod external;
 mod launch;
-mod lines;
 mod sandbox;
 #[cfg(test)]
 mod tests;

@@ -14,9 +14,9 @@ use crate::{
     agent::{
         events::{permit, reader::EventReader},
         launch::{AgentLaunch, exit_code},
-        lines::LineSplitter,
     },
     environment,
+    lines::LineSplitter,
     supervise::{CommandEnd, CommandLaunch, Listener, Stream, excerpt::OutputExcerpt, guard::ProcessExit, supervise},
 };
 

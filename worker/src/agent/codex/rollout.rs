@@ -14,8 +14,8 @@ use serde_json::Value;
 use woodward_proto::{AgentSpec, Timestamp, Usage};
 
 use super::dialect::tokens;
-use crate::agent::{
-    cli::adapter::{RecordedUsage, UsageRecords},
+use crate::{
+    agent::cli::adapter::{RecordedUsage, UsageRecords},
     lines::LineSplitter,
 };
 

@@ -8,7 +8,7 @@ use woodward_proto::{
 };
 
 use super::{echo::Echo, inbox::EventInbox};
-use crate::agent::lines::LineSplitter;
+use crate::lines::LineSplitter;
 
 /// Ordinary talk holds far fewer words that look like ids. An agent that prints data can hold any number.
 const MAX_MENTIONS: usize = 4000;

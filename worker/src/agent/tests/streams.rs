@@ -4,7 +4,10 @@ use proptest::{collection::vec, prelude::*, sample::Index};
 use serde_json::{Value, json};
 use woodward_proto::{Ending, Usage};
 
-use crate::agent::{cli::dialect::StreamEvent, dispatch::known_programs, lines::LineSplitter};
+use crate::{
+    agent::{cli::dialect::StreamEvent, dispatch::known_programs},
+    lines::LineSplitter,
+};
 use woodward_test_support::seeded;
 
 const STREAM: &str = concat!(

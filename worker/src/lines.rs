@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 
-pub(super) struct LineSplitter {
+pub(crate) struct LineSplitter {
     line: Vec<u8>,
     limit: usize,
 }

@@ -1,0 +1,124 @@
+"""Gives pytest a plugin that notes each result. A test is named by its node id, from the worktree's root."""
+
+import os
+from contextlib import suppress
+
+NO_TESTS_COLLECTED = 5
+
+
+def install(module, run_class):
+    get_config = module.get_config
+
+    def get_observed_config(*args, **kwargs):
+        config = get_config(*args, **kwargs)
+        words = (args[0] if args else kwargs.get("args")) or []
+        with suppress(Exception):
+            only_prints = {"-h", "--help", "-V", "--version", "--markers"}.intersection(words)
+            # This comes before any conftest.py, which could end the process.
+            run = None if only_prints else run_class.begin("pytest")
+            if run:
+                config.pluginmanager.register(Observer(run, config), "woodward-observer")
+                if run.is_narrowed:
+                    config.pluginmanager.register(selector(run), "woodward-selector")
+        return config
+
+    module.get_config = get_observed_config
+
+
+def reason(report):
+    """Returns the line that says why a test, or the import of a file, failed."""
+    crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", None)
+    lines = str(report.longrepr).splitlines()
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
+    if report.when == "collect" and errors:
+        return errors[-1]
+    return crash or "\n".join(errors or lines)
+
+
+class Observer:
+    def __init__(self, run, config):
+        self.run, self.config = run, config
+        self.files = {}
+        # A test counts as skipped from its collection until it has a result.
+        self.pending = {}
+        self.was_cut_short = False
+
+    def locate(self, node_id):
+        path, separator, rest = node_id.partition("::")
+        if path not in self.files:
+            root = getattr(self.config, "rootpath", None) or self.config.rootdir
+            self.files[path] = self.run.relative(os.path.join(str(root), path))
+        return self.files[path] + separator + rest, self.files[path]
+
+    def pytest_itemcollected(self, item):
+        with suppress(Exception):
+            self.locate(item.nodeid)
+            self.pending[item.nodeid] = ("skipped", "")
+
+    def pytest_collectreport(self, report):
+        with suppress(Exception):
+            if report.failed:
+                self.run.add(*self.locate(report.nodeid), "failed", reason(report))
+
+    def pytest_runtest_logreport(self, report):
+        with suppress(Exception):
+            verdict, _ = self.pending.setdefault(report.nodeid, ("skipped", ""))
+            is_subtest = hasattr(report, "context")
+            if verdict != "failed" and report.failed:
+                self.pending[report.nodeid] = ("failed", reason(report))
+            elif verdict != "failed" and report.when == "call" and not is_subtest:
+                has_passed = report.passed and not hasattr(report, "wasxfail")
+                self.pending[report.nodeid] = ("passed" if has_passed else "skipped", "")
+            # Plugins that run a test again report no teardown for the tries before the last.
+            if report.when == "teardown":
+                self.run.add(*self.locate(report.nodeid), *self.pending.pop(report.nodeid))
+
+    def pytest_keyboard_interrupt(self, excinfo):
+        # An error in collection also comes here, as `Interrupted`.
+        self.was_cut_short = excinfo.typename != "Interrupted"
+
+    def pytest_sessionfinish(self):
+        with suppress(Exception):
+            for node_id, (verdict, message) in self.pending.items():
+                is_failure = verdict == "failed"
+                if is_failure or not self.run.is_narrowed:
+                    self.run.add(*self.locate(node_id), verdict if is_failure else "skipped", message)
+            self.run.end(not self.was_cut_short)
+
+
+def selector(run):
+    import pytest
+
+    # A `<` stands for a part of the parameters that differs from run to run.
+    functions = {name.partition("[")[0] for name in run.names if "<" in name or "/" in name.partition("[")[2]}
+
+    def is_other_file(path):
+        is_other = os.path.isfile(str(path)) and run.relative(path) not in run.files
+        return True if is_other and os.path.basename(str(path)) != "__init__.py" else None
+
+    class Selector:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_configure(self, config):
+            config.option.continue_on_collection_errors = True
+            config.option.maxfail = 0
+            # The workers of pytest-xdist would not know the selection, and a few tests reach no floor of coverage.
+            config.option.dist, config.option.tx = "no", []
+            config.option.cov_fail_under = config.known_args_namespace.cov_fail_under = 0
+
+        if hasattr(pytest, "version_tuple"):
+
+            def pytest_ignore_collect(self, collection_path):
+                return is_other_file(collection_path)
+
+        def pytest_collection_modifyitems(self, config, items):
+            observer = config.pluginmanager.get_plugin("woodward-observer")
+            names = [observer.locate(item.nodeid)[0] for item in items]
+            is_wanted = [name in run.names or name.partition("[")[0] in functions for name in names]
+            items[:] = [item for index, item in enumerate(items) if is_wanted[index]]
+
+        def pytest_sessionfinish(self, session):
+            # The selected tests may belong to a later run in the same command.
+            if session.exitstatus == NO_TESTS_COLLECTED:
+                session.exitstatus = 0
+
+    return Selector()
