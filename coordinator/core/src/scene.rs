@@ -11,6 +11,8 @@ pub struct Scene {
     pub engine: Engine,
     pub log: Vec<Record>,
     pub now: Timestamp,
+    /// What a new coordinator finds at the tip of the target, as it looks before it starts.
+    pub tip: Option<Oid>,
     counter: u32,
 }
 
@@ -25,6 +27,14 @@ stage = [
 pub fn policy() -> Policy {
     let agent = AgentProfile { kind: AgentKind::Command, provider: "command".into(), price: None };
     Policy { default_agent: Some(agent), retry_backoff: Duration::ZERO, ..Policy::default() }
+}
+
+pub fn with_checks() -> Policy {
+    Policy { checks: vec!["pytest".into()], ..policy() }
+}
+
+pub fn test(name: &str, file: &str) -> TestCase {
+    TestCase { name: name.into(), file: Some(file.into()), message: "assert 1 == 2".into() }
 }
 
 /// It owns the file of its own name.
@@ -53,7 +63,8 @@ pub fn with(mut value: Value, pointer: &str, new: Value) -> Value {
 impl Scene {
     pub fn new(workflow: &str, policy: Policy, tickets: impl IntoIterator<Item = Ticket>) -> Self {
         let now = Timestamp::from_second(1_800_000_000).unwrap();
-        let mut scene = Self { engine: Engine::new(State::default(), policy), log: Vec::new(), now, counter: 0 };
+        let mut scene =
+            Self { engine: Engine::new(State::default(), policy), log: Vec::new(), now, tip: None, counter: 0 };
         scene.add(workflow, tickets);
         scene.restart();
         scene
@@ -86,6 +97,9 @@ impl Scene {
         let mut state = State::default();
         self.log.iter().for_each(|record| state.apply(record));
         self.engine = Engine::new(state, self.engine.policy().clone());
+        if self.tip.is_some() {
+            self.survey(Survey { target: self.tip.clone(), ..Survey::default() });
+        }
         self.give(Input::Started { host: "host".into(), target: "main".into() });
     }
 
@@ -166,6 +180,22 @@ impl Scene {
         edit(&mut snapshot);
         let outcome = serde_json::from_value(json!({"signals": [], "ending": ending, "snapshot": snapshot})).unwrap();
         self.give(Input::WorkerEnded { worker: worker.clone(), outcome: Some(outcome) });
+    }
+
+    /// The ticket's checks end, having found this about the tests.
+    #[track_caller]
+    pub fn check(&mut self, ticket: &str, ending: Ending, findings: TestFindings) {
+        let outcome = Outcome { findings: Some(Box::new(findings)), ..ending.into() };
+        self.give(Input::WorkerEnded { worker: self.worker(ticket, "Check"), outcome: Some(Box::new(outcome)) });
+    }
+
+    /// Gives the purpose of the ticket's running checks, and what they are to find out about the tests.
+    #[track_caller]
+    pub fn order(&self, ticket: &str) -> (CheckPurpose, TestOrder) {
+        match self.engine.work_order(&self.worker(ticket, "Check")).unwrap().job {
+            Job::Checks { purpose, tests, .. } => (purpose, tests),
+            job => panic!("{ticket} runs no checks, but {job:?}"),
+        }
     }
 
     /// The ticket's worker of this role changes the files, sends the event and exits.

@@ -1,4 +1,5 @@
 mod gates;
+mod objection;
 mod questions;
 mod signal;
 mod single_ticket;

@@ -1,2 +1,6 @@
+mod commit;
+mod flakes;
 mod route;
 mod stages;
+mod target;
+mod testing;

@@ -319,11 +319,11 @@ impl Actor<'_> {
                 self.ending =
                     self.rng.choice([Ending::Unauthorized { details: "401".into() }, Ending::BudgetSpent]).unwrap()
             }
-            4 => self.send(Payload::TaskFailed {
-                error_details: "No luck.".into(),
-                suggested_action: String::new(),
-                objection: None,
-            }),
+            4 => {
+                let objections = [None, None, Some(Objection::WrongTest), Some(Objection::AlreadyDone)];
+                let (error_details, objection) = ("No luck.".into(), self.rng.choice(objections).unwrap());
+                self.send(Payload::TaskFailed { error_details, suggested_action: String::new(), objection });
+            }
             5 | 6 => {
                 let blocker_description = format!("It needs {}.", self.other_ticket());
                 self.send(Payload::BlockedBy { blocker_description, blocker_type: "dependency".into() });

@@ -15,6 +15,8 @@ pub enum Content {
     Broken,
     /// Passes alone, and fails beside another of its kind.
     Greedy,
+    /// Passes the checks, and takes away the test of the file's own name.
+    Weakened(u32),
     Markers,
     /// Written by an agent that had no leave to.
     Stray,
@@ -30,6 +32,11 @@ pub fn memory_entry(ticket: &TicketId) -> String {
 pub fn passes(tree: &Tree) -> bool {
     let count = |kind| tree.values().filter(|content| **content == kind).count();
     count(Content::Broken) == 0 && count(Content::Greedy) <= 1
+}
+
+/// Lists the tests that the new tree takes away.
+pub fn weakened<'a>(old: &'a Tree, new: &'a Tree) -> impl Iterator<Item = &'a String> {
+    differing(old, new).filter(|path| matches!(new.get(*path), Some(Content::Weakened(_))))
 }
 
 fn oid(value: impl Hash) -> Oid {

@@ -10,7 +10,7 @@ use woodward_proto::*;
 
 use super::{
     delivery::ReleaseTrail,
-    git::{Content, Git, Tree, passes},
+    git::{Content, Git, Tree, passes, weakened},
     team::{self, TeamTrail},
 };
 
@@ -47,6 +47,9 @@ struct Trail {
     /// Passing verdicts in this stay in this stage.
     passes: HashMap<Role, Oid>,
     is_approved: bool,
+    /// The tests that a person is being asked about, and those whose change a person has allowed.
+    asked_tests: Vec<String>,
+    allowed_tests: HashSet<String>,
     /// Workers since a person last did something.
     unattended: usize,
     team: TeamTrail,
@@ -94,6 +97,8 @@ impl Invariants {
                     authors: HashSet::new(),
                     passes: HashMap::new(),
                     is_approved: false,
+                    asked_tests: Vec::new(),
+                    allowed_tests: HashSet::new(),
                     unattended: 0,
                     team: TeamTrail::default(),
                     release: ReleaseTrail::default(),
@@ -134,7 +139,10 @@ impl Invariants {
             Event::LocksReleased => trail.locks = None,
             Event::WorkSaved { snapshot, .. } => trail.tree = Some(snapshot.work.tree.clone()),
             Event::WorkAccepted { .. } => trail.authors.extend(record.worker_id.clone()),
-            Event::Approved { .. } => trail.is_approved = true,
+            Event::TicketHeld { hold: Hold::Tests { names }, .. } => trail.asked_tests = names.clone(),
+            Event::TicketHeld { .. } => trail.asked_tests.clear(),
+            Event::Approved { .. } if trail.asked_tests.is_empty() => trail.is_approved = true,
+            Event::Approved { .. } => trail.allowed_tests.extend(trail.asked_tests.drain(..)),
             Event::CountersReset | Event::TicketFreed { .. } | Event::ProviderResumed { .. } => trail.unattended = 0,
             Event::VerdictRecorded { role, tree, verdict, .. } => {
                 assert!(!trail.authors.contains(record.worker_id.as_ref().unwrap()), "{id} is reviewed by its author");
@@ -238,6 +246,8 @@ impl Invariants {
                 trail.state
             );
             assert!(team::meets(tree, &trail.ticket.expects), "{id} lands without what it must have");
+            let mut gone = weakened(git.tree(git.get(commit).parent.as_ref().unwrap()), tree);
+            assert!(gone.all(|test| trail.allowed_tests.contains(test)), "{id} lands with a weakened test");
             let summary = trail.ticket.report_paths().unwrap().summary;
             let wants_summary = trail.workflow.stages.iter().any(|stage| stage.report);
             assert!(!wants_summary || tree.contains_key(summary.as_str()), "{id} lands without its summary");

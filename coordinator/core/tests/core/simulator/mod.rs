@@ -18,7 +18,10 @@ use world::World;
 
 const DEFAULT_SEEDS: Range<u64> = 0..1_000;
 /// A run that never met one of these would prove little about it.
-const MUST_OCCUR: [&str; 29] = [
+const MUST_OCCUR: [&str; 32] = [
+    "TESTS_QUESTIONED",
+    "CHECKS_CROWDED",
+    "BROKEN_TARGET_NOTIFIED",
     "BRIEF_AMENDED",
     "COMMAND_ENDED",
     "TICKET_REVERTED",

@@ -175,6 +175,7 @@ impl World {
             Effect::Poll(_) | Effect::Mirror { .. } | Effect::Pull { .. } | Effect::Alert(_) => {
                 Some(self.serve(effect))
             }
+            Effect::AlertTarget => Some(Input::TargetAlerted),
             Effect::Notify { ticket, about } => Some(Input::Notified { ticket, about }),
         };
         input.map(|input| self.give(input));
