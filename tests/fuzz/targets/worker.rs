@@ -5,6 +5,7 @@
 
 #[path = "../../../worker/src/agent/claude/dialect.rs"]
 mod claude;
+#[allow(dead_code, reason = "only the reader and the command are fuzzed")]
 #[path = "../../../worker/src/agent/codex/dialect.rs"]
 mod codex;
 #[path = "../../../worker/src/agent/cli/dialect.rs"]
