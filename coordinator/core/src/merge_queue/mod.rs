@@ -1,6 +1,9 @@
 //! The merge queue. Each candidate is built on the one ahead of it and all are checked side by side, but only the
 //! first may land or fail: for any other, what lies under it may still change.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 
 use woodward_proto::{Event, FenceCause, Oid, TicketId, Timestamp};

@@ -3,6 +3,8 @@
 mod issues;
 mod pull;
 mod read;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
