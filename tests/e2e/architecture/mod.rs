@@ -1,5 +1,6 @@
 //! The code keeps to `docs/architecture.md`.
 
+mod core;
 mod folders;
 mod imports;
 
@@ -72,7 +73,8 @@ fn the_core_reaches_for_no_file_process_network_clock_or_chance() {
         if path.is_dir() {
             waiting.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
         } else {
-            let code = fs::read_to_string(&path).unwrap();
+            // The module `hand_offs` is no use of `fs`.
+            let code = fs::read_to_string(&path).unwrap().replace("hand_offs::", "");
             assert_eq!(OUTSIDE.iter().find(|word| code.contains(**word)), None, "in {}", path.display());
         }
     }
