@@ -26,17 +26,25 @@ class Fault(NamedTuple):
     faulty: str
 
 
+class Programs(NamedTuple):
+    parts: str
+    simulator: str
+
+
 FAULTS = [
-    Fault("locks are ignored", "locks.rs", "self.holders(id, &wanted).collect()", "Vec::new()"),
-    Fault("a pass counts for another tree", "checks.rs", "ticket.passed.contains(tree)", "!ticket.passed.is_empty()"),
-    Fault("a fenced worker counts as gone", "need.rs", "self.further_reviewers(ticket).unwrap_or(Need::Workers)",
-          "match self.state.workers_of(ticket).find(|w| w.fence.is_some() && w.job.writes()) {"
-          " Some(w) if ticket.live_workers.len() == 1 => Need::job(w.role.clone(), w.job.clone()),"
-          " _ => self.further_reviewers(ticket).unwrap_or(Need::Workers) }"),
-    Fault("reviews are skipped", "need.rs", "self.review_need(ticket, stage)", "None"),
-    Fault("a landing can be interrupted", "commands.rs", "ticket.is_advancing()", "false"),
-    Fault("dependents are not woken", "agenda.rs", "self.wake(state, &dependents)", "()"),
-    Fault("an interrupted deploy is run again", "run.rs", "!only_looks", "false"),
+    Fault("locks are ignored", "scheduler/reservations.rs",
+          "locks::holders(core, id, &wanted).collect()", "Vec::new()"),
+    Fault("a pass counts for another tree", "rules/stage/checks.rs",
+          "ticket.work.passed.contains(tree)", "!ticket.work.passed.is_empty()"),
+    Fault("a fenced worker counts as gone", "rules/need.rs",
+          "review::further_reviewers(core, ticket).unwrap_or(Need::Workers)",
+          "match core.state().workers_of(ticket).find(|w| w.fence.is_some() && w.job.writes()) {"
+          " Some(w) if ticket.workers.live.len() == 1 => Need::job(w.role.clone(), w.job.clone()),"
+          " _ => review::further_reviewers(core, ticket).unwrap_or(Need::Workers) }"),
+    Fault("reviews are skipped", "rules/stage/mod.rs", "review::need(core, ticket, stage)", "None"),
+    Fault("a landing can be interrupted", "rules/obstacles.rs", "ticket.is_advancing()", "false"),
+    Fault("dependents are not woken", "recorder/wake.rs", "self.wake(state, &dependents)", "()"),
+    Fault("an interrupted deploy is run again", "attempt/checks.rs", "!only_looks", "false"),
 ]  # fmt: skip
 
 SWITCH = """
@@ -57,12 +65,12 @@ fn is_dropped(event: &woodward_proto::Event) -> bool {
 def replace(path: Path, old: str, new: str) -> None:
     text = path.read_text()
     if old not in text:
-        sys.exit(f"{path.name} lacks `{old}`: bring this script in line with it")
+        sys.exit(f"{path} lacks `{old}`: bring this script in line with it")
     path.write_text(text.replace(old, new))
 
 
-def build() -> str:
-    """Returns the test program of a copy that holds every fault, each behind a switch."""
+def build() -> Programs:
+    """Builds the test programs of a copy that holds every fault, each behind a switch."""
     copy = WORK / "source"
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("target", ".git"))
@@ -70,20 +78,20 @@ def build() -> str:
     for fault in FAULTS:
         switched = f'(if crate::planted("{fault.name}") {{ {fault.faulty} }} else {{ {fault.sound} }})'
         replace(source / fault.file, fault.sound, switched)
-    opening = "        let record = Record {"
-    replace(source / "engine.rs", opening, f"if crate::is_dropped(&event) {{ return; }}\n{opening}")
+    opening = "    let record = Record {"
+    replace(source / "recorder/mod.rs", opening, f"if crate::is_dropped(&event) {{ return; }}\n{opening}")
     with (source / "lib.rs").open("a") as lib:
         lib.write(SWITCH)
-    replace(copy / CORE / "Cargo.toml", "[dependencies]", "[dependencies]\nserde_json.workspace = true")
-    command = ["cargo", "test", "-p", "woodward-core", "--test", "core", "--no-run", "--message-format=json"]
+    command = ["cargo", "test", "-p", "woodward-core", "--tests", "--no-run", "--message-format=json-render-diagnostics"]
     environment = {**os.environ, "CARGO_TARGET_DIR": str(WORK / "target")}
     built = subprocess.run(command, cwd=copy, env=environment, stdout=subprocess.PIPE, text=True, check=True)
     messages = [json.loads(line) for line in built.stdout.splitlines()]
-    return str(next(message["executable"] for message in messages if message.get("executable")))
+    programs = {message["target"]["name"]: message["executable"] for message in messages if message.get("executable")}
+    return Programs(parts=programs["woodward_core"], simulator=programs["core"])
 
 
 def failure(program: str, test: str, patience: int, **switches: str) -> str | None:
-    """The first complaint of the test, or None if it passes."""
+    """Gives the first complaint of the test, or None if it passes."""
     try:
         environment = {**os.environ, "RUST_BACKTRACE": "0", **switches}
         run = subprocess.run([program, test], env=environment, capture_output=True, text=True, timeout=patience)
@@ -96,12 +104,12 @@ def failure(program: str, test: str, patience: int, **switches: str) -> str | No
 
 
 def main() -> int:
-    program = build()
-    if complaint := failure(program, "protocol::", 600) or failure(program, "a_seed_gives", 600):
+    parts, simulator = build()
+    if complaint := failure(parts, "tests::", 600) or failure(simulator, "a_seed_gives", 600):
         sys.exit(f"the tests fail with no fault switched on: {complaint}")
-    results = {fault.name: failure(program, "no_fault_breaks", 900, FAULT=fault.name) for fault in FAULTS}
+    results = {fault.name: failure(simulator, "no_fault_breaks", 900, FAULT=fault.name) for fault in FAULTS}
     for rule, test in re.findall(r"^\| `(.+?)`.*`(\w+)` \|$", (ROOT / "docs/protocol.md").read_text(), re.MULTILINE):
-        results[rule] = failure(program, test, 5, DROP=rule)
+        results[rule] = failure(parts, test, 5, DROP=rule)
     for name, complaint in results.items():
         print(f"{'caught' if complaint else 'MISSED'}  {name}: {complaint or ''}")
     return 0 if all(results.values()) else 1
