@@ -1,14 +1,14 @@
 //! Small files that another process reads.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    fs::{self, DirBuilder},
+    io,
+    os::unix::fs::DirBuilderExt,
     path::Path,
 };
 
 use serde::{Serialize, de::DeserializeOwned};
-use woodward_process::free_disk;
+use woodward_process::{FileAccess, Survives, free_disk, replace_file};
 
 use crate::error::{IoContext, Result};
 
@@ -18,24 +18,16 @@ pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
 
 /// Replaces the file. A reader sees all of the old content or all of the new.
 pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    replace_with(path, |file| file.write_all(content))
+    replace_file(path, content, FileAccess::OwnerOnly, Survives::Crash).cannot("write", path)
 }
 
 pub(crate) fn replace_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    replace_with(path, |file| file.write_all(&serde_json::to_vec(value)?))
+    replace(path, &serde_json::to_vec(value).map_err(io::Error::from).cannot("write", path)?)
 }
 
 /// Does as [`replace`], and the new content survives a power cut.
 pub(crate) fn replace_durably(path: &Path, content: &[u8]) -> Result<()> {
-    replace_with(path, |file| file.write_all(content).and_then(|()| file.sync_all()))?;
-    let folder = path.parent().unwrap_or(path);
-    File::open(folder).and_then(|folder| folder.sync_all()).cannot("sync", folder)
-}
-
-fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let draft = path.with_extension("draft");
-    let created = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft);
-    created.and_then(|mut file| fill(&mut file)).and_then(|()| fs::rename(&draft, path)).cannot("write", path)
+    replace_file(path, content, FileAccess::OwnerOnly, Survives::PowerCut).cannot("write", path)
 }
 
 /// Reads a JSON file. Gives None if the file is missing or not whole.
