@@ -43,6 +43,11 @@ fn no_circle_spans_the_folders_of_the_shell() {
 }
 
 #[test]
+fn no_circle_spans_the_folders_of_the_backlog() {
+    assert_no_circle("config/backlog/src");
+}
+
+#[test]
 fn a_circle_is_found_behind_a_re_export() {
     let files = [
         ("lib.rs", "crate::a::one::Item"),
