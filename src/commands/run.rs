@@ -45,7 +45,7 @@ pub async fn run(args: Args, mode: RunMode) -> Result<Exit> {
     project.settings.nats_url = args.nats.or(project.settings.nats_url);
     let default_http = (mode == RunMode::Serve).then(|| DEFAULT_HTTP_ADDRESS.to_owned());
     project.settings.http_listen = args.http.or(project.settings.http_listen).or(default_http);
-    let backlog = Intake { backlog: intake::read_to_run(&args.paths, &project)?, keep_going: args.keep_going };
+    let backlog = PendingBacklog { backlog: intake::read_to_run(&args.paths, &project)?, keep_going: args.keep_going };
 
     let interrupts;
     let finished = if project.settings.cluster.is_some() {
@@ -89,12 +89,12 @@ pub async fn run(args: Args, mode: RunMode) -> Result<Exit> {
 }
 
 /// The backlog as it was read, before the log has been asked about it.
-struct Intake {
+struct PendingBacklog {
     backlog: Option<Backlog>,
     keep_going: bool,
 }
 
-impl Intake {
+impl PendingBacklog {
     async fn admit(self, project: &Project, known: &[Ticket]) -> Result<Vec<Submission>> {
         match self.backlog {
             Some(backlog) => intake::admit(project, backlog, known, self.keep_going).await,
@@ -108,7 +108,7 @@ impl Intake {
 async fn work_in_cluster(
     project: Project,
     mode: RunMode,
-    backlog: Intake,
+    backlog: PendingBacklog,
     interrupts: &Interrupts,
 ) -> Result<Option<Finished>> {
     let mut node = tokio::select! {

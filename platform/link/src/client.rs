@@ -12,9 +12,9 @@ use woodward_proto::{Address, Json, Reply, Request, Subjects};
 use crate::{LinkError, connect_nats, read_frame, write_frame};
 
 /// A connection to a coordinator.
-pub struct Link(Transport);
+pub struct Link(LinkTransport);
 
-enum Transport {
+enum LinkTransport {
     Socket { path: PathBuf, idle: Option<UnixStream> },
     Nats { client: async_nats::Client, subject: String },
 }
@@ -24,7 +24,9 @@ impl Link {
     /// [`Address::NATS_URL_VARIABLE`].
     pub async fn connect(address: &Address) -> Result<Self, LinkError> {
         match address {
-            Address::Socket(path) => Ok(Self(Transport::Socket { path: path.clone(), idle: Some(dial(path).await?) })),
+            Address::Socket(path) => {
+                Ok(Self(LinkTransport::Socket { path: path.clone(), idle: Some(dial(path).await?) }))
+            }
             Address::Nats(subjects) => {
                 let url = std::env::var(Address::NATS_URL_VARIABLE).map_err(|_| LinkError::MissingNatsUrl)?;
                 Ok(Self::over_nats(connect_nats(&url).await?, subjects))
@@ -33,7 +35,7 @@ impl Link {
     }
 
     pub fn over_nats(client: async_nats::Client, subjects: &Subjects) -> Self {
-        Self(Transport::Nats { client, subject: subjects.worker_calls() })
+        Self(LinkTransport::Nats { client, subject: subjects.worker_calls() })
     }
 
     /// Sends the request once. On a socket it waits for as long as the coordinator takes; on NATS, ten seconds.
@@ -42,7 +44,7 @@ impl Link {
     /// the reply to an earlier request.
     pub async fn call(&mut self, request: &Request) -> Result<Reply, LinkError> {
         match &mut self.0 {
-            Transport::Socket { path, idle } => {
+            LinkTransport::Socket { path, idle } => {
                 let mut stream = match idle.take() {
                     Some(stream) => stream,
                     None => dial(path).await?,
@@ -58,7 +60,7 @@ impl Link {
                 *idle = Some(stream);
                 Ok(reply)
             }
-            Transport::Nats { client, subject } => request_over_nats(client, subject, request).await,
+            LinkTransport::Nats { client, subject } => request_over_nats(client, subject, request).await,
         }
     }
 }
