@@ -80,8 +80,8 @@ def build() -> Programs:
         replace(source / fault.file, fault.sound, switched)
     opening = "    let record = Record {"
     replace(source / "recorder/mod.rs", opening, f"if crate::is_dropped(&event) {{ return; }}\n{opening}")
-    with (source / "lib.rs").open("a") as lib:
-        lib.write(SWITCH)
+    lib = source / "lib.rs"
+    lib.write_text(f"#![allow(unused_parens)]\n{lib.read_text()}{SWITCH}")
     command = ["cargo", "test", "-p", "woodward-core", "--tests", "--no-run", "--message-format=json-render-diagnostics"]
     environment = {**os.environ, "CARGO_TARGET_DIR": str(WORK / "target")}
     built = subprocess.run(command, cwd=copy, env=environment, stdout=subprocess.PIPE, text=True, check=True)
