@@ -167,3 +167,14 @@ fn a_parts_state_is_private_to_its_folder() {
         assert_eq!(Vec::from_iter(outsiders.map(|(file, _)| file)), [""; 0], "these files name `core.{part}`");
     }
 }
+
+#[test]
+fn every_file_that_the_page_points_to_exists() {
+    let page = read("docs/architecture.md");
+    let paths: Vec<_> = page.split('`').filter(|word| word.contains('/') && word.ends_with(".rs")).collect();
+    assert!(paths.contains(&"rules/need.rs"));
+    for path in paths {
+        let places = [path.to_owned(), format!("{SOURCE}/{}", path.trim_start_matches("core/"))];
+        assert!(places.iter().any(|place| source_root().join(place).is_file()), "there is no {path}");
+    }
+}
