@@ -82,7 +82,8 @@ def build() -> Programs:
     replace(source / "recorder/mod.rs", opening, f"if crate::is_dropped(&event) {{ return; }}\n{opening}")
     lib = source / "lib.rs"
     lib.write_text(f"#![allow(unused_parens)]\n{lib.read_text()}{SWITCH}")
-    command = ["cargo", "test", "-p", "woodward-core", "--tests", "--no-run", "--message-format=json-render-diagnostics"]
+    output = "--message-format=json-render-diagnostics"
+    command = ["cargo", "test", "-p", "woodward-core", "--tests", "--no-run", output]
     environment = {**os.environ, "CARGO_TARGET_DIR": str(WORK / "target")}
     built = subprocess.run(command, cwd=copy, env=environment, stdout=subprocess.PIPE, text=True, check=True)
     messages = [json.loads(line) for line in built.stdout.splitlines()]
