@@ -44,7 +44,8 @@ FAULTS = [
     Fault("reviews are skipped", "rules/stage/mod.rs", "review::need(core, ticket, stage)", "None"),
     Fault("a landing can be interrupted", "rules/obstacles.rs", "ticket.is_advancing()", "false"),
     Fault("dependents are not woken", "recorder/wake.rs", "self.wake(state, &dependents)", "()"),
-    Fault("an interrupted deploy is run again", "attempt/checks.rs", "!only_looks", "false"),
+    Fault("an interrupted deploy is run again", "attempt/command.rs", "!only_looks", "false"),
+    Fault("a weakened test is allowed", "rules/testing.rs", "ticket.tests.approved.contains(name)", "true"),
 ]  # fmt: skip
 
 SWITCH = """

@@ -2,19 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AgentKind {
-    Claude,
-    Codex,
-    Command,
-    External,
+/// Declares the enum together with its list, so that no kind can be missing from the list.
+macro_rules! agent_kinds {
+    ($($kind:ident),+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum AgentKind {
+            $($kind),+
+        }
+
+        impl AgentKind {
+            /// The kinds that the settings accept.
+            pub const ALL: [Self; [$(AgentKind::$kind),+].len()] = [$(Self::$kind),+];
+        }
+    };
 }
 
-impl AgentKind {
-    /// The kinds that the settings accept.
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Command, Self::External];
+agent_kinds!(Claude, Codex, Command, External);
 
+impl AgentKind {
     pub const fn profile(self) -> KindProfile {
         match self {
             Self::Claude => KindProfile {

@@ -31,18 +31,24 @@ pub enum Part<'a> {
 /// What a part means for its stage.
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
-    /// The part only goes along with others.
+    /// The part only goes along with others, before the landing.
     Accompanies,
+    /// The part only makes tickets take turns, before or after the landing.
+    Orders,
     /// The part works on the change or judges it, and so cannot follow the landing.
     Prepares,
     Delivers,
 }
 
 impl Part<'_> {
+    /// Whether the part runs in a stage that follows the landing.
+    pub fn may_follow_landing(self) -> bool {
+        matches!(self.purpose(), Purpose::Delivers | Purpose::Orders)
+    }
+
     fn purpose(self) -> Purpose {
         match self {
             Self::Intake(_)
-            | Self::Lane(_)
             | Self::Mockup
             | Self::Judgement
             | Self::Preflight
@@ -55,6 +61,7 @@ impl Part<'_> {
             | Self::Report
             | Self::Publish
             | Self::Approval { is_demanded: true } => Purpose::Prepares,
+            Self::Lane(_) => Purpose::Orders,
             Self::Run(_) | Self::HandOff(_) | Self::Land => Purpose::Delivers,
         }
     }
@@ -118,6 +125,6 @@ impl Stage {
 
     /// Whether the stage does more than give the ticket its label.
     pub fn has_parts(&self) -> bool {
-        self.parts().any(|part| part.purpose() != Purpose::Accompanies)
+        self.parts().any(|part| matches!(part.purpose(), Purpose::Prepares | Purpose::Delivers))
     }
 }

@@ -3,7 +3,6 @@
 //! [`State`] is a fold over the log and holds no policy. [`Engine`] holds all of it: an [`Input`] goes in, records come
 //! out, and [`Engine::effects`] says what the world should be doing. `docs/architecture.md` maps the parts.
 
-mod answer;
 mod attempt;
 mod budget;
 mod commands;
@@ -16,25 +15,26 @@ mod intake;
 mod landing;
 mod lifecycle;
 mod merge_queue;
-mod outside;
 mod pool;
 mod recorder;
+mod reply;
 mod rules;
 #[cfg(test)]
 mod scene;
 mod scheduler;
 mod state;
 mod text;
+mod tracker_orders;
 mod trackers;
 mod view;
 
 pub use effect::*;
 pub use engine::{Decision, Engine};
 pub use input::*;
-pub use outside::*;
 pub use rules::{
     packet::WorkOrder,
     route::{Actor, Route},
 };
 pub use scheduler::HostOffer;
 pub use state::State;
+pub use tracker_orders::*;

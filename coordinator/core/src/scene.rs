@@ -16,6 +16,8 @@ pub struct Scene {
     counter: u32,
 }
 
+/// No test needs this many records, so a rule that loops fails its test and does not hang it.
+const MAX_RECORDS: usize = 50_000;
 const LANDS_THEN_DEPLOYS: &str = r#"
 name = "own"
 stage = [
@@ -218,6 +220,7 @@ impl Scene {
     }
 
     fn step(&mut self, id: &str) -> bool {
+        assert!(self.log.len() < MAX_RECORDS, "the work never ends: {:?}", self.row(id));
         let Some(worker) = self.workers(id).into_iter().next() else { return self.oblige() };
         self.play_well(&worker);
         true

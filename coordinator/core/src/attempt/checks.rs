@@ -1,15 +1,13 @@
-//! The results of the user's checks and named commands.
+//! The result of the user's checks.
 
 use woodward_proto::{
-    CheckPurpose, CommandOutcome, EXPECTATIONS_CHECK, Ending, Event, Flake, FlakeOrigin, Job, MAX_OUTPUT_BYTES,
-    TestCase, TestFindings, WorkerId, tail,
+    CheckPurpose, EXPECTATIONS_CHECK, Ending, Event, Flake, FlakeOrigin, Job, MAX_OUTPUT_BYTES, TestCase, TestFindings,
+    WorkerId, tail,
 };
 
-use super::setback::{Judged, Setback};
 use crate::{
     engine::Core,
     recorder,
-    rules::stage::run,
     state::{TicketState, Worker},
 };
 
@@ -72,24 +70,4 @@ fn suspects_crowding(
         }
     };
     (worker.had_company && ticket.tests.crowded.is_none() && !suspects.is_empty()).then_some(suspects)
-}
-
-/// Logs what a named command did, which stands whether or not its worker was told to stop.
-pub(super) fn on_command(core: &mut Core, id: &WorkerId, worker: &Worker, name: &str, ending: &Ending) -> Judged {
-    let only_looks =
-        run::run_of(core, core.ticket(&worker.ticket)).is_some_and(|run| run.verify.iter().any(|own| own == name));
-    let (outcome, output) = match ending {
-        Ending::Finished => (CommandOutcome::Passed, ""),
-        Ending::CheckFailed { output, .. } => (CommandOutcome::Failed, output.as_str()),
-        Ending::Interrupted { reason } if !only_looks => (CommandOutcome::Interrupted, reason.as_str()),
-        _ if worker.fence.is_some() && worker.is_believed() => return Ok(()),
-        Ending::Interrupted { reason } | Ending::Broken { reason, .. } => return Err(Setback::Retry(reason.clone())),
-        _ => return Err(Setback::Retry("the worker was stopped".into())),
-    };
-    recorder::log_worker(
-        core,
-        id,
-        Event::CommandEnded { name: name.to_owned(), outcome, output: tail(output, MAX_OUTPUT_BYTES) },
-    );
-    Ok(())
 }

@@ -10,9 +10,9 @@ use super::{
     verdict::lacking_in_review,
 };
 use crate::{
-    answer::Answer,
     engine::Core,
     recorder,
+    reply::Answer,
     rules::{
         leaks::leak_feedback,
         roles, scope,

@@ -1,6 +1,7 @@
 //! One worker's attempt at one job: what its agent says on the way, and what its end means for its ticket.
 
 mod checks;
+mod command;
 mod gates;
 mod objection;
 mod questions;
@@ -18,7 +19,8 @@ use woodward_proto::{
 };
 
 use self::{
-    checks::{on_checks, on_command},
+    checks::on_checks,
+    command::on_command,
     gates::apply_gates,
     questions::{on_answer, route_question},
     scope::save_work,

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use woodward_proto::{Change, Event, Job, PathPattern, Refusal, SETTINGS_FILE, ScopeMode, Snapshot, WorkerId};
 
 use crate::{
-    answer::Answer,
     engine::Core,
     recorder,
+    reply::Answer,
     rules::{
         locks, protected, roles,
         scope::{self, PROSE_ENDINGS, is_prose},

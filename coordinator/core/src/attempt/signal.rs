@@ -11,11 +11,11 @@ use super::{
     single_ticket::{judge_subject, judge_words, own_words},
 };
 use crate::{
-    answer::Answer,
     budget,
     engine::Core,
     intake, pool,
     recorder::{self, MAX_RECORDS_PER_WORKER},
+    reply::Answer,
     rules::{proposals, team, violation::violation},
     state::Worker,
 };

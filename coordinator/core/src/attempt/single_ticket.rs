@@ -3,9 +3,9 @@
 use woodward_proto::{AgentEvent, FenceCause, Payload, Refusal, TicketId, Violation, WorkerId, clip, id_like_words};
 
 use crate::{
-    answer::Answer,
     engine::Core,
     pool, recorder,
+    reply::Answer,
     rules::{packet, violation::violation},
     state::TicketState,
 };

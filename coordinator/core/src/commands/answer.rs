@@ -4,10 +4,10 @@ use woodward_proto::{Action, Event, clip};
 
 use super::subject::allowed;
 use crate::{
-    answer::Answer,
     attempt,
     engine::Core,
     recorder,
+    reply::Answer,
     text::{MAX_FEEDBACK_BYTES, short_reason},
 };
 

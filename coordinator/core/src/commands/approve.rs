@@ -4,9 +4,9 @@ use woodward_proto::{Action, CommandOutcome, Event, Hold, StateName, TicketId};
 
 use super::subject::{allowed, settle_strategy};
 use crate::{
-    answer::Answer,
     engine::Core,
     intake, landing, recorder,
+    reply::Answer,
     rules::{actions, stage::review::overrulable},
 };
 

@@ -3,7 +3,7 @@
 use woodward_proto::{Action, Event, TicketId, state};
 
 use super::subject::allowed;
-use crate::{answer::Answer, engine::Core, lifecycle, recorder};
+use crate::{engine::Core, lifecycle, recorder, reply::Answer};
 
 pub(super) fn cancel(core: &mut Core, id: &str) -> Answer {
     let ticket = allowed(core, id, Action::Cancel)?;

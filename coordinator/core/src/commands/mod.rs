@@ -28,7 +28,7 @@ pub(crate) use self::{
     reload::log_rules,
     stop::{Stopping, stopping},
 };
-use crate::{answer::Answer, engine::Core, intake, recorder};
+use crate::{engine::Core, intake, recorder, reply::Answer};
 
 #[derive(Debug, Default)]
 pub(crate) struct Commands {

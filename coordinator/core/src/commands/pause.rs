@@ -2,7 +2,7 @@
 
 use woodward_proto::Event;
 
-use crate::{answer::Answer, budget, engine::Core, recorder, rules::obstacles};
+use crate::{budget, engine::Core, recorder, reply::Answer, rules::obstacles};
 
 pub(super) fn pause(core: &mut Core) -> Answer {
     if !core.state().is_paused {

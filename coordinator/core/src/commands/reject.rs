@@ -4,9 +4,9 @@ use woodward_proto::{Action, CommandOutcome, Counter, Hold, Refusal, TicketId};
 
 use super::subject::{allowed, settle_strategy};
 use crate::{
-    answer::Answer,
     engine::Core,
     intake, landing, lifecycle,
+    reply::Answer,
     rules::stage::run::{self, open_step},
     view::standing,
 };

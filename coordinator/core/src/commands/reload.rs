@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use woodward_proto::{Event, RuleChange};
 
-use crate::{answer::Answer, engine::Core, recorder};
+use crate::{engine::Core, recorder, reply::Answer};
 
 /// Logs the new settings. The answer also names the edits that applied at once, which the person may not know of.
 pub(super) fn reload(core: &mut Core) -> Answer {

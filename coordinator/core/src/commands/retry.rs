@@ -3,7 +3,7 @@
 use woodward_proto::{Action, Event, Hold, Refusal, Ticket, TicketId};
 
 use super::subject::allowed;
-use crate::{answer::Answer, engine::Core, lifecycle, recorder, rules::dependencies};
+use crate::{engine::Core, lifecycle, recorder, reply::Answer, rules::dependencies};
 
 pub(super) fn retry(core: &mut Core, id: &str) -> Answer {
     let ticket = allowed(core, id, Action::Retry)?;

@@ -2,7 +2,7 @@
 
 use woodward_proto::FenceCause;
 
-use crate::{answer::Answer, engine::Core, pool};
+use crate::{engine::Core, pool, reply::Answer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stopping {

@@ -3,9 +3,9 @@
 use woodward_proto::{Action, Refusal};
 
 use crate::{
-    answer::Answer,
     engine::Core,
     intake,
+    reply::Answer,
     rules::{actions, lookup, obstacles::not_landing},
     state::TicketState,
     view::standing,

@@ -4,7 +4,7 @@ use woodward_proto::{Event, FenceCause, Policy, Reply};
 
 use super::parts::Core;
 use crate::{
-    Input, answer::Answer, attempt, budget, commands, health, intake, landing, lifecycle, pool, recorder, scheduler,
+    Input, attempt, budget, commands, health, intake, landing, lifecycle, pool, recorder, reply::Answer, scheduler,
     trackers,
 };
 

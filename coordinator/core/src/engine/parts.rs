@@ -5,7 +5,7 @@ use std::time::Duration;
 use woodward_proto::{Policy, TicketId, Timestamp};
 
 use crate::{
-    State, budget::RateLimits, commands::Commands, health::Health, intake::Intake, lifecycle::Lifecycle,
+    State, budget::RateLimits, commands::Commands, health::MachineHealth, intake::Intake, lifecycle::Lifecycle,
     merge_queue::MergeQueue, pool::Pool, recorder::Recorder, scheduler::Scheduler, state::TicketState,
     trackers::TrackerCache,
 };
@@ -27,7 +27,7 @@ pub(crate) struct Core {
     pub intake: Intake,
     pub commands: Commands,
     pub trackers: TrackerCache,
-    pub health: Health,
+    pub health: MachineHealth,
 }
 
 impl Core {
@@ -46,7 +46,7 @@ impl Core {
             intake: Intake::default(),
             commands: Commands::default(),
             trackers: TrackerCache::default(),
-            health: Health::default(),
+            health: MachineHealth::default(),
         }
     }
 

@@ -15,7 +15,7 @@ use crate::engine::Core;
 
 /// What the last survey found of the machine.
 #[derive(Debug, Default)]
-pub(crate) struct Health {
+pub(crate) struct MachineHealth {
     low_disk: Option<String>,
     unreadable_stop: Option<Problem>,
 }

@@ -14,9 +14,9 @@ pub(crate) use self::{
     strategy::{act_on_strategy, approve_decision, reject_decision, unpause},
 };
 use crate::{
-    answer::Answer,
     engine::Core,
     lifecycle, recorder,
+    reply::Answer,
     rules::dependencies::{self, MAX_NAMED},
 };
 

@@ -6,9 +6,9 @@ use woodward_proto::{AgentEvent, Event, PathPattern, Payload, Refusal, WorkerId}
 
 use super::update_ticket;
 use crate::{
-    answer::Answer,
     engine::Core,
     lifecycle, merge_queue, recorder,
+    reply::Answer,
     rules::{obstacles::not_landing, proposals},
     state::{AUTOMATIC_APPROVER, TicketState, affected, cited_ids},
     text::short_reason,

@@ -3,7 +3,7 @@
 use woodward_proto::{Event, Refusal, Timestamp, Violation, WorkerId, clip};
 
 use super::{emit, is_new_message};
-use crate::{answer::Answer, engine::Core, rules::violation::violation};
+use crate::{engine::Core, reply::Answer, rules::violation::violation};
 
 /// An attempt that has caused this many records is ended, so that a loop in an agent cannot fill the disk.
 pub(crate) const MAX_RECORDS_PER_WORKER: u32 = 5_000;

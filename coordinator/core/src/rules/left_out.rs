@@ -3,30 +3,30 @@
 use woodward_proto::LeftOut;
 
 use crate::{state::TicketState, text::file_size};
-use woodward_proto::Obstacle;
+use woodward_proto::LeftOutCause;
 
 /// Says why a person must look at the work that the ticket's commit lacks.
 pub(super) fn left_out_reason(left_out: &LeftOut) -> String {
     let LeftOut { path, obstacle, kept_on } = left_out;
     let kept = kept_on.as_ref().map(|name| format!(", and is kept on {name}")).unwrap_or_default();
     match obstacle {
-        Obstacle::Ignored { rule } => format!(
+        LeftOutCause::Ignored { rule } => format!(
             "{path} cannot land, since it is ignored by {rule}{kept} (change that rule and retry, or approve to land \
              the rest without it)"
         ),
-        Obstacle::Copied => format!(
+        LeftOutCause::Copied => format!(
             "the edit of {path} cannot land, since that is a copy of your own untracked file (make the edit yourself, \
              and approve to land the rest)"
         ),
-        Obstacle::Submodule => format!(
+        LeftOutCause::Submodule => format!(
             "the work inside the submodule {path} cannot land, since it belongs to another repository{kept} (push it \
              there and retry, or approve to land the rest without it)"
         ),
-        Obstacle::SetAside => format!(
+        LeftOutCause::SetAside => format!(
             "the change to {path} cannot land, since its agent left it in a stash or on a branch{kept} (retry to have \
              it done again, or approve to land the rest without it)"
         ),
-        Obstacle::TooLarge { size, host } => format!(
+        LeftOutCause::TooLarge { size, host } => format!(
             "{path} was not pushed, since its {} are more than `max_file_size`{kept} on {host} (raise the limit or \
              track the file with Git LFS, and retry; or approve to land the rest without it)",
             file_size(*size)

@@ -36,17 +36,23 @@ pub(super) struct Hosts {
 /// Gives the oldest protocol whose hosts launch this job as it is meant. This is the one place that says so: a host
 /// ignores a field that it does not know, so whatever must not be ignored needs the version that brought it.
 pub(crate) fn protocol_for(core: &Core, job: &Job) -> Protocol {
-    match job {
+    let of_job = match job {
         Job::Checks { .. } => Protocol::FINDINGS,
-        _ if core.policy().has_sandbox => Protocol::SANDBOX,
-        _ if job.task().is_some() && core.policy().budget != Default::default() => Protocol::SHARES,
         Job::Author { .. }
         | Job::Reader { .. }
         | Job::Command { .. }
         | Job::WriteMemory { .. }
         | Job::WriteReports { .. }
         | Job::Rebase => Protocol::FIRST,
-    }
+    };
+    let (policy, has_agent) = (core.policy(), job.task().is_some());
+    let of_settings = [
+        policy.has_sandbox.then_some(Protocol::SANDBOX),
+        (has_agent && policy.budget != Default::default()).then_some(Protocol::SHARES),
+        // An older host would not hide them from its agents.
+        policy.tests.has_hidden.then_some(Protocol::FINDINGS),
+    ];
+    of_settings.into_iter().flatten().fold(of_job, Ord::max)
 }
 
 pub(crate) fn on_hosts(core: &mut Core, offers: BTreeMap<String, HostOffer>) {

@@ -28,7 +28,12 @@ use crate::{engine::Core, state::TicketState};
 /// Gives the need of the first part that is not passed, or `None` once all of them are.
 pub(crate) fn need(core: &Core, ticket: &TicketState, index: usize) -> Option<Need> {
     let stage = Some(&core.state().workflow(ticket).stages[index]).filter(|stage| stage.has_parts())?;
-    stage.parts().find_map(|part| match part {
+    stage.parts().find_map(|part| part_need(core, ticket, index, part))
+}
+
+fn part_need(core: &Core, ticket: &TicketState, index: usize, part: Part) -> Option<Need> {
+    let stage = &core.state().workflow(ticket).stages[index];
+    match part {
         Part::Intake(hand_off) => intake::need(core, ticket, stage, hand_off),
         // A stage that lands takes its lane last, so that no approval is awaited inside it.
         Part::Lane(_) if stage.land => None,
@@ -48,7 +53,7 @@ pub(crate) fn need(core: &Core, ticket: &TicketState, index: usize) -> Option<Ne
         Part::Preflight => preflight::need(core, ticket, index),
         Part::Approval { is_demanded } => approval::need(core, ticket, is_demanded, stage.land),
         Part::Land => Some(land::need(core, ticket)),
-    })
+    }
 }
 
 /// Past its landing a ticket needs no locks and heeds no agent's pause: what is on the target must be seen through.
@@ -58,12 +63,8 @@ pub(crate) fn need_after_landing(core: &Core, ticket: &TicketState) -> Need {
     if ticket.delivery.reverting.is_some() {
         return land::need(core, ticket);
     }
-    let parts = || {
-        lane::need(core, ticket, stage)
-            .or_else(|| run::need(core, ticket, stage))
-            .or_else(|| hand_off::need(core, ticket, stage, index))
-    };
-    (!stage.land).then(parts).flatten().unwrap_or_else(|| next(core, ticket, index))
+    let mut parts = stage.parts().filter(|part| !stage.land && part.may_follow_landing());
+    parts.find_map(|part| part_need(core, ticket, index, part)).unwrap_or_else(|| next(core, ticket, index))
 }
 
 pub(crate) fn next(core: &Core, ticket: &TicketState, index: usize) -> Need {

@@ -7,7 +7,7 @@ use woodward_proto::{
     Brief, Candidate, Event, Hold, Oid, Progress, PullRequest, Record, StateName, Timestamp, Work, Write, state,
 };
 
-use super::Context;
+use super::RecordContext;
 use crate::state::sparse::sparse;
 
 sparse! {
@@ -61,7 +61,7 @@ impl Pull {
 }
 
 impl DeliveryState {
-    pub(super) fn apply(&mut self, context: &Context, work: Option<&Work>) {
+    pub(super) fn apply(&mut self, context: &RecordContext, work: Option<&Work>) {
         let record = context.record;
         if context.ticket.source.is_some() {
             for write in writes(context, &self.label) {
@@ -120,8 +120,8 @@ fn apply_to_pull(slot: &mut Option<Box<Pull>>, record: &Record, work: Option<&Wo
 
 /// Says what the record means for the ticket's issue. `MIRRORED` counts these, so for the events that exist the result
 /// must never change: old tickets' writes would be sent again. A new kind of write needs a new event.
-fn writes(context: &Context, label: &Option<StateName>) -> Vec<Write> {
-    let &Context { record, ticket, workflow, .. } = context;
+fn writes(context: &RecordContext, label: &Option<StateName>) -> Vec<Write> {
+    let &RecordContext { record, ticket, workflow, .. } = context;
     let only = |label: &Option<StateName>| {
         let others = workflow.labels.order.iter().filter(|other| Some(*other) != label.as_ref());
         let names = |labels: Vec<&StateName>| labels.into_iter().map(ToString::to_string).collect();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use woodward_proto::{Event, Hold, StateName, Ticket, Timestamp, Violation};
 
-use super::Context;
+use super::RecordContext;
 use crate::state::sparse::sparse;
 
 sparse! {
@@ -24,7 +24,7 @@ sparse! {
 }
 
 impl History {
-    pub(super) fn apply(&mut self, context: &Context, entered: Timestamp) {
+    pub(super) fn apply(&mut self, context: &RecordContext, entered: Timestamp) {
         match &context.record.event {
             Event::StateChanged { .. } => {
                 let stayed = context.record.time.duration_since(entered).as_secs_f64().max(0.0);

@@ -78,7 +78,7 @@ pub(crate) struct TicketState {
 }
 
 /// A record, and what a subject's `apply` may know of the rest of the ticket as it was before that record.
-struct Context<'a> {
+struct RecordContext<'a> {
     record: &'a Record,
     ticket: &'a Ticket,
     state: &'a StateName,
@@ -127,7 +127,7 @@ impl TicketState {
     }
 
     pub(super) fn apply(&mut self, record: &Record, workflow: &Workflow, worker: Option<&Worker>) {
-        let context = &Context {
+        let context = &RecordContext {
             record,
             ticket: &self.ticket,
             state: &self.state,

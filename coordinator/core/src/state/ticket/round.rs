@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use woodward_proto::{AgentEvent, Event, Hold, Oid, Role, StateName, Verdict, WorkerId, state};
 
-use super::{Context, is_final};
+use super::{RecordContext, is_final};
 use crate::state::sparse::sparse;
 
 sparse! {
@@ -53,7 +53,7 @@ impl Round {
         self.rejections().next()
     }
 
-    pub(super) fn apply(&mut self, context: &Context) {
+    pub(super) fn apply(&mut self, context: &RecordContext) {
         let record = context.record;
         match &record.event {
             Event::StateChanged { to, .. } if to.as_str() == state::REWORK => {

@@ -8,7 +8,7 @@ use woodward_proto::{
     Work,
 };
 
-use super::{Context, round::Round};
+use super::{RecordContext, round::Round};
 use crate::state::sparse::sparse;
 
 sparse! {
@@ -53,7 +53,7 @@ pub(crate) struct ReviewerReport {
 impl StageState {
     pub(super) fn apply(
         &mut self,
-        context: &Context,
+        context: &RecordContext,
         round: &Round,
         work: Option<&Work>,
         candidate: Option<&Candidate>,

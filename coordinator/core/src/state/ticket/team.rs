@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use woodward_proto::{AgentEvent, Completion, Event, Message, Payload, Role, StateName, Verdict, Work, WorkerId};
 
-use super::{Context, is_final};
+use super::{RecordContext, is_final};
 use crate::state::sparse::sparse;
 
 /// A person's `retry` can add rounds without end.
@@ -74,8 +74,8 @@ impl Team {
         found
     }
 
-    pub(super) fn apply(&mut self, context: &Context) {
-        let &Context { record, ticket, workflow, worker, .. } = context;
+    pub(super) fn apply(&mut self, context: &RecordContext) {
+        let &RecordContext { record, ticket, workflow, worker, .. } = context;
         match (&record.event, worker) {
             (Event::WorkerSpawned { pool_role, job, .. }, _) if job.task().is_some() => {
                 let waiting = self.mail.iter_mut().filter(|queued| !queued.is_read && queued.message.to == *pool_role);

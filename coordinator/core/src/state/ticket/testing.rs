@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use woodward_proto::{Audit, Change, Counter, Event, Hold, Job, Oid, TestFindings};
 
-use super::{Context, is_final};
+use super::{RecordContext, is_final};
 use crate::state::sparse::sparse;
 
 sparse! {
@@ -33,7 +33,7 @@ pub(crate) struct AuditedWork {
 }
 
 impl Testing {
-    pub(super) fn apply(&mut self, context: &Context, changes: &[Change]) {
+    pub(super) fn apply(&mut self, context: &RecordContext, changes: &[Change]) {
         match &context.record.event {
             Event::ChecksPassed { tree, findings, .. } => {
                 self.crowded = None;

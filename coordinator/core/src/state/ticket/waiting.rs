@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use woodward_proto::{Cause, Event, Hold, PathPattern, Seq, TicketId, Timestamp};
 
-use super::{Context, is_final};
+use super::{RecordContext, is_final};
 use crate::state::sparse::sparse;
 
 sparse! {
@@ -34,7 +34,7 @@ pub(crate) struct Held {
 }
 
 impl Waiting {
-    pub(super) fn apply(&mut self, context: &Context) {
+    pub(super) fn apply(&mut self, context: &RecordContext) {
         let record = context.record;
         match &record.event {
             Event::TicketInspected { missing } => self.missing = Some(missing.clone()),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use woodward_proto::{Change, Event, Hold, Leak, LeftOut, Oid, Snapshot, Work};
 
-use super::{Context, is_final};
+use super::{RecordContext, is_final};
 use crate::state::sparse::sparse;
 
 /// The work's own tree is remembered, and a candidate's on each of a few bases.
@@ -34,7 +34,7 @@ sparse! {
 }
 
 impl WorkState {
-    pub(super) fn apply(&mut self, context: &Context) {
+    pub(super) fn apply(&mut self, context: &RecordContext) {
         match &context.record.event {
             Event::WorkSaved { snapshot, out_of_scope } => {
                 self.save(snapshot);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use woodward_proto::{CheckPurpose, Event, FenceCause, Job, Role, Slot, WorkerId};
 
-use super::{Context, is_final};
+use super::{RecordContext, is_final};
 use crate::state::sparse::sparse;
 
 sparse! {
@@ -24,7 +24,7 @@ sparse! {
 }
 
 impl TicketWorkers {
-    pub(super) fn apply(&mut self, context: &Context) {
+    pub(super) fn apply(&mut self, context: &RecordContext) {
         let id = context.record.worker_id.as_ref();
         match &context.record.event {
             Event::WorkerSpawned { job, slot, .. } => {
