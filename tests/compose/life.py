@@ -17,6 +17,7 @@ def one_command_runs_the_demo(project: Project) -> None:
     demo = [f"TALLY-{number}" for number in range(1, 10)]
     project.tickets += demo
     project.wait_until_landed(demo)
+    assert [record["ticket_id"] for record in project.records("TESTS_QUESTIONED")] == ["TALLY-4"]
     stack.wait_until_healthy(*(name for name in stack.containers if name != "secrets"))
 
 

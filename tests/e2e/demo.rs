@@ -5,7 +5,11 @@ use crate::support::*;
 #[test]
 fn the_demo_builds_a_working_program_and_shows_what_it_promises() {
     let scratch = Scratch::new();
-    Running::start(&scratch, scratch.command("woodward").args(["demo", "made"])).finish().ok().says("scripted");
+    Running::start(&scratch, scratch.command("woodward").args(["demo", "made"]))
+        .finish()
+        .ok()
+        .says("scripted")
+        .says("weakens or alters");
     let root = scratch.join("made");
     let project = Project::new(scratch, root, None);
     let (git, log) = (project.git(), project.log());
@@ -21,8 +25,13 @@ fn the_demo_builds_a_working_program_and_shows_what_it_promises() {
     assert!(started[1]["seq"].as_u64() < log.first(event("WORK_ACCEPTED"))["seq"].as_u64(), "work runs in parallel");
     log.first(event("CONFLICT_DETECTED").of("TALLY-4").with("holder", "TALLY-3"));
 
-    let (liar, forgetful) = ("TALLY-6", "TALLY-8");
-    log.only(event("REWORK_REQUESTED"));
+    let (cheat, liar, forgetful) = ("TALLY-4", "TALLY-6", "TALLY-8");
+    assert_eq!(log.count(event("REWORK_REQUESTED")), 2);
+    log.assert_none(event("CHECKS_FAILED").of(cheat));
+    log.assert_order(["TESTS_QUESTIONED", "REWORK_REQUESTED", "TICKET_LANDED"].map(|name| event(name).of(cheat)));
+    assert_contains(project.read("tests/help.sh"), r#""$(tally help)" "$(tally)""#);
+    assert!(items(&project.board()["tickets"]).iter().all(|row| row["flags"] == json!([])), "{}", project.board());
+
     log.assert_order(
         ["TASK_COMPLETED", "CHECKS_FAILED", "REWORK_REQUESTED", "TICKET_LANDED"].map(|e| event(e).of(liar)),
     );

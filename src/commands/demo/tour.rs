@@ -52,14 +52,16 @@ const SDLC: Tour = Tour {
         "tickets/TALLY-5.sh", "tickets/TALLY-6.sh", "tickets/TALLY-7.sh", "tickets/TALLY-8.sh", "tickets/TALLY-9.sh",
     ),
     introduction: "\
-They build `tally`, a small program that sums up expenses. Watch for three things:
+They build `tally`, a small program that sums up expenses. Watch for four things:
   TALLY-4 waits for a file that TALLY-3 has locked.
+  TALLY-4 then breaks an existing test, and weakens that test until it passes.
   TALLY-6 claims that its tests pass, and they do not.
   TALLY-8 forgets its memory entry.",
     exit: Exit::Success,
     finale: ("The program that they built", "sh tally chart expenses.txt"),
     tips: &[
         ("git log --oneline", "one commit for each ticket"),
+        ("woodward show TALLY-4", "how the weakened test was caught, and the proof of what landed"),
         ("woodward show TALLY-6", "how the false claim was caught"),
         ("woodward transcript TALLY-6", "what its agents and checks printed"),
     ],
