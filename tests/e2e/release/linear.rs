@@ -69,7 +69,8 @@ fn an_issues_text_is_never_run_and_the_keys_reach_no_agent_and_no_log() {
     project.hook("pre-commit", "env | note seen");
     let trap = |name: &str| format!("echo {name} >>\"$E2E_SCRATCH/notes/ran\"");
     let issue = |name: &str| {
-        let fields = format!("**Verify:** `{}`\n**Workflow:** sdlc\n{LINEAR_KEY}", trap("field"));
+        let fields =
+            format!("**Verify:** `{}`\n**Workflow:** sdlc\n**Changes Tests:** yes\n{LINEAR_KEY}", trap("field"));
         let description = format!("{fields}\n## Test Plan\n```sh\n{}\n```", trap(name));
         json!({"title": format!("'; $({0}) `{0}`", trap("title")), "description": description, "labels": ["agents"]})
     };
@@ -87,6 +88,8 @@ fn an_issues_text_is_never_run_and_the_keys_reach_no_agent_and_no_log() {
     project.git().assert_landed(&["SHOP-1", "GH-1", "GH-2"]);
     let ran = project.note("ran");
     assert!(!ran.is_empty() && ran.lines().all(|name| name == "person"), "only a member's, where allowed: {ran}");
+    let may_change_tests = |id| project.log().only(event("TICKET_ADDED").of(id))["ticket"]["changes_tests"] == true;
+    assert_eq!(["SHOP-1", "GH-1", "GH-2"].map(may_change_tests), [false, false, true]);
     assert_eq!(fakes.github("show", json!({"key": 2}))["state_reason"], "completed");
     assert_contains(project.note("seen"), "WOODWARD_TICKET=GH-1");
     project.woodward(&["export"]).ok().prints("[key]");
