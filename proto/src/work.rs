@@ -68,7 +68,7 @@ pub enum Leaked {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
     pub path: String,
-    pub obstacle: Obstacle,
+    pub obstacle: LeftOutCause,
     /// The ref that holds its files.
     #[serde(default, skip_serializing_if = "is_default")]
     pub kept_on: Option<String>,
@@ -76,7 +76,7 @@ pub struct LeftOut {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Obstacle {
+pub enum LeftOutCause {
     /// The ticket or the agent's report names the file, and git ignores it.
     Ignored { rule: String },
     /// The file is named and ignored, and a copy of the user's own file.

@@ -23,7 +23,12 @@ fn a_flood_that_no_attempt_answers_for_is_logged_only_at_a_limited_rate() {
 fn a_message_that_comes_again_leaves_no_record_even_under_another_coordinator() {
     let mut scene = Scene::sdlc([]);
     for id in ["first", "first", "second"] {
-        scene.give(Input::Unacceptable { worker: None, reason: id.into(), message_id: Some(id.into()) });
+        scene.give(Input::Unacceptable {
+            worker: None,
+            reason: id.into(),
+            message_id: Some(id.into()),
+            is_reserved: false,
+        });
         scene.restart();
     }
     let reasons: Vec<_> = scene.events("EVENT_REJECTED").iter().map(|record| record["reason"].clone()).collect();

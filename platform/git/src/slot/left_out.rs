@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use woodward_proto::{LeftOut, Obstacle, Oid, PathPattern, any_covers};
+use woodward_proto::{LeftOut, LeftOutCause, Oid, PathPattern, any_covers};
 
 use super::{SlotAttempt, Worktree};
 use crate::{
@@ -26,7 +26,7 @@ const SUBMODULE_MODE: [u8; 4] = 0o160000_u32.to_be_bytes();
 
 struct LeftOutPath {
     path: String,
-    obstacle: Obstacle,
+    obstacle: LeftOutCause,
     files: Vec<PathBuf>,
 }
 
@@ -56,7 +56,7 @@ impl Worktree {
             }
             let is_moved_in_index_only = start == Some(&commit) && staged.moved.contains(&path);
             if !is_shared || !files.is_empty() || is_moved_in_index_only {
-                findings.push(LeftOutPath { path: path_text(&path), obstacle: Obstacle::Submodule, files });
+                findings.push(LeftOutPath { path: path_text(&path), obstacle: LeftOutCause::Submodule, files });
             }
         }
         let kept_on = self.keep(attempt, &findings)?;
@@ -72,7 +72,11 @@ impl Worktree {
         if !set_aside.is_empty() {
             let kept_on = Some(self.keep_tree(attempt, &repo.edit_tree(&tree, &set_aside)?)?);
             let paths = set_aside.iter().map(|(path, _)| path_text(path));
-            left_out.extend(paths.map(|path| LeftOut { path, obstacle: Obstacle::SetAside, kept_on: kept_on.clone() }));
+            left_out.extend(paths.map(|path| LeftOut {
+                path,
+                obstacle: LeftOutCause::SetAside,
+                kept_on: kept_on.clone(),
+            }));
         }
         Ok((tree, left_out))
     }
@@ -102,10 +106,10 @@ impl Worktree {
             let mut find = |obstacle, files| findings.push(LeftOutPath { path: pattern.to_string(), obstacle, files });
             match rule {
                 // A copy may hold the user's secrets, so it is on no ref either.
-                _ if own_files.is_copy(file) && self.differs_from_users(file) => find(Obstacle::Copied, Vec::new()),
+                _ if own_files.is_copy(file) && self.differs_from_users(file) => find(LeftOutCause::Copied, Vec::new()),
                 _ if own_files.is_copy(file) => {}
                 Some((_, rule)) if own_files.is_edited_product(file) => {
-                    find(Obstacle::Ignored { rule }, vec![file.to_owned()])
+                    find(LeftOutCause::Ignored { rule }, vec![file.to_owned()])
                 }
                 Some(_) => {}
                 None => self.git().args(["update-index", "--add", "--"]).arg(file).run()?,
@@ -131,13 +135,17 @@ impl Worktree {
                 own_files.is_copy(file) && self.differs_from_users(file) && !pattern.is_exactly(&path_text(file))
             };
             if found.iter().any(is_edited_copy) {
-                findings.push(LeftOutPath { path: pattern.to_string(), obstacle: Obstacle::Copied, files: Vec::new() });
+                findings.push(LeftOutPath {
+                    path: pattern.to_string(),
+                    obstacle: LeftOutCause::Copied,
+                    files: Vec::new(),
+                });
             }
             found.retain(|file| !own_files.includes(file));
             if !found.is_empty() {
                 findings.push(LeftOutPath {
                     path: pattern.to_string(),
-                    obstacle: Obstacle::Ignored { rule },
+                    obstacle: LeftOutCause::Ignored { rule },
                     files: found,
                 });
             }

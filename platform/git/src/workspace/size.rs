@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf};
 
-use woodward_proto::{Change, LeftOut, Obstacle, Oid, Snapshot, TicketId};
+use woodward_proto::{Change, LeftOut, LeftOutCause, Oid, Snapshot, TicketId};
 
 use crate::{
     Repo, Result,
@@ -66,7 +66,7 @@ impl Repo {
         snapshot.work = self.commit_work(&work.base, &tree, &format!("Work on {ticket}"))?;
         snapshot.left_out.extend(large.into_iter().map(|Change { path, size, .. }| LeftOut {
             path,
-            obstacle: Obstacle::TooLarge { size, host: woodward_process::host_name() },
+            obstacle: LeftOutCause::TooLarge { size, host: woodward_process::host_name() },
             kept_on: Some(name.clone()),
         }));
         Ok(snapshot)
