@@ -365,6 +365,11 @@ impl AttemptDir {
         self.0.join("outcome.json")
     }
 
+    /// Returns the folder in which all attempts on this machine note which tests ran on which tree.
+    pub fn inventories(&self) -> PathBuf {
+        self.0.ancestors().nth(2).unwrap_or(&self.0).join("inventories")
+    }
+
     pub fn packet(&self) -> PathBuf {
         self.0.join("packet.json")
     }

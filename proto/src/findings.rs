@@ -68,7 +68,8 @@ pub struct TestFindings {
     pub failures: Vec<TestCase>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub flakes: Vec<Flake>,
-    /// The tests that passed on the base, and are now skipped or gone. A test that only moved is not among them.
+    /// The tests that ran on the base and are now skipped or gone, and those that fail while their check exits with 0.
+    /// A test that only moved is not among them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub missing: Vec<TestCase>,
     /// A check exited with 0 before its runner had finished, which it did not on the base.

@@ -7,7 +7,6 @@ mod client;
 mod edit;
 mod environment;
 mod files;
-#[allow(dead_code)]
 mod inventory;
 mod job;
 mod lines;

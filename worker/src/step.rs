@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use woodward_git::{GitError, Workspace};
-use woodward_proto::{CheckPurpose, Ending, Job, Signal};
+use woodward_proto::{CheckPurpose, Ending, Job, Signal, TestFindings};
 
 use crate::attempt::AttemptContext;
 
@@ -12,11 +12,12 @@ pub(crate) struct JobResult {
     /// The files that the agent's report names.
     pub artifacts: Vec<String>,
     pub conversation: Option<String>,
+    pub findings: Option<Box<TestFindings>>,
 }
 
 impl From<Ending> for JobResult {
     fn from(ending: Ending) -> Self {
-        Self { ending, artifacts: Vec::new(), conversation: None }
+        Self { ending, artifacts: Vec::new(), conversation: None, findings: None }
     }
 }
 

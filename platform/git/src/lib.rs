@@ -30,5 +30,7 @@ pub use remote::{MIRROR, Remote};
 pub use repo::Repo;
 pub use repo::branch_ref;
 pub use secrets::KnownSecrets;
-pub use slot::SetUp;
-pub use workspace::{Start, Workspace, claim_worktree_dir, remove_worktrees, salvage};
+pub use slot::{SetUp, Untracked};
+pub use workspace::{
+    ChangedFile, FileVersion, Start, TreeEdit, Version, Workspace, claim_worktree_dir, remove_worktrees, salvage,
+};

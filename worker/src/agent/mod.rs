@@ -100,6 +100,7 @@ pub(crate) async fn run(
     };
     document.zip(inbox.report()).map_or(Ok(()), |(document, report)| document.take_from(&report))?;
     Ok(JobResult {
+        findings: None,
         ending: sandbox::name_denial(ending, launch.sandbox.as_ref()),
         conversation,
         artifacts: inbox.report().map(|report| artifacts(report.payload)).unwrap_or_default(),

@@ -1,6 +1,7 @@
 //! The steps that every job shares: prepare the worktree, set it up, do the work, keep the result.
 
 mod attachments;
+mod checks;
 mod expectations;
 mod memory;
 mod reports;
@@ -15,6 +16,7 @@ use woodward_git::{
 };
 use woodward_proto::{Assignment, Ending, Job, Outcome};
 
+use self::checks::CheckJob;
 use crate::{
     agent,
     attempt::AttemptContext,
@@ -80,21 +82,13 @@ async fn work(attempt: &Rc<AttemptContext>, workspace: &Workspace) -> Result<Job
             let files = attempt.secrets.borrow().known().redact_all(files.clone());
             reports::write(attempt, worktree, &files)
         }
-        Job::Checks { checks, verify, expects, probes, .. } => {
+        Job::Checks { commit, checks, verify, expects, probes, tests, .. } => {
             let broken_setup = setup::run(attempt, workspace).await?;
             announce(attempt, workspace);
             if let Some(CommandFailure { command, output }) = broken_setup {
                 return Ok(Ending::CheckFailed { command, output, is_verify: false }.into());
             }
-            // A command may build what is expected, so the commands come first.
-            let mut ending = shell::check(attempt, workspace, checks, verify).await;
-            if ending == Ending::Finished {
-                ending = expectations::check(attempt, worktree, expects);
-            }
-            if ending == Ending::Finished {
-                shell::probe(attempt, workspace, probes).await?;
-            }
-            ending
+            return checks::run(attempt, workspace, CheckJob { commit, checks, verify, expects, probes, tests }).await;
         }
         Job::Command { name, command, .. } => {
             setup::run(attempt, workspace).await?;
@@ -130,5 +124,6 @@ fn conclude(attempt: &AttemptContext, done: JobResult) -> Outcome {
     if let Ending::Broken { reason, .. } = &ending {
         attempt.note(reason.lines().next().unwrap_or_default());
     }
-    Outcome { signals: attempt.outbox.borrow_mut().drain(), conversation: done.conversation, ..ending.into() }
+    let findings = attempt.secrets.borrow().redact_all(done.findings);
+    Outcome { signals: attempt.outbox.borrow_mut().drain(), findings, conversation: done.conversation, ..ending.into() }
 }

@@ -25,10 +25,18 @@ pub(crate) async fn run(attempt: &AttemptContext, workspace: &Workspace) -> Resu
     result.and_then(|failure| recorded.map(|()| failure))
 }
 
-async fn run_until_understood(
-    attempt: &AttemptContext,
-    workspace: &Workspace,
-) -> Result<Option<CommandFailure>, Ending> {
+/// Runs setup on a tree that is tried only for comparison, and returns whether it passed.
+pub(crate) async fn passes(attempt: &AttemptContext, workspace: &Workspace) -> Result<bool, Ending> {
+    if !workspace.needs_setup() {
+        return Ok(true);
+    }
+    let result = run_commands(attempt, workspace).await;
+    let how = if matches!(result, Ok(None)) { SetUp::Whole } else { SetUp::Failed };
+    with_workspace("record the setup", workspace, move |workspace| workspace.record_setup(how)).await?;
+    result.map(|failure| failure.is_none())
+}
+
+async fn run_commands(attempt: &AttemptContext, workspace: &Workspace) -> Result<Option<CommandFailure>, Ending> {
     let mut failure = shell::set_up(attempt, workspace).await?;
     // Setup is written for a new worktree. Beside installed packages it may refuse to run, or skip its build.
     if workspace.has_kept_packages() && (failure.is_some() || !workspace.has_rebuilt_products()) {
@@ -36,7 +44,14 @@ async fn run_until_understood(
         with_workspace("clear the worktree", workspace, Workspace::clear).await?;
         failure = shell::set_up(attempt, workspace).await?;
     }
-    let Some(failure) = failure else { return Ok(None) };
+    Ok(failure)
+}
+
+async fn run_until_understood(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+) -> Result<Option<CommandFailure>, Ending> {
+    let Some(failure) = run_commands(attempt, workspace).await? else { return Ok(None) };
     if holds_work(attempt) {
         attempt.note("Trying the setup without the ticket's work.");
         with_workspace("clear the worktree", workspace, Workspace::clear_to_base).await?;

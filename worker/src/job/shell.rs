@@ -1,5 +1,7 @@
 //! The user's own commands: `setup`, the checks and a ticket's Verify commands.
 
+use std::path::Path;
+
 use rustix::process::Signal;
 use woodward_git::Workspace;
 use woodward_process::sandbox::Denial;
@@ -8,6 +10,7 @@ use woodward_proto::Ending;
 use crate::{
     attempt::AttemptContext,
     environment,
+    inventory::Observer,
     step::{CommandFailure, format_duration, holds_work, with_workspace},
     supervise::{
         CommandEnd, CommandLaunch, Listener, Stream, deadline_after, excerpt::OutputExcerpt, guard::ProcessExit,
@@ -22,12 +25,18 @@ const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, S
 /// What a command is called in the transcript.
 enum CommandKind<'a> {
     Confined(&'a str),
+    /// A confined command whose tests are watched. The observer's hooks write to `scratch`.
+    Observed {
+        name: &'a str,
+        observer: &'a mut Observer,
+        scratch: &'a Path,
+    },
     /// One of the settings' named commands, such as a deploy. Such a command is there to change the world, with the
     /// user's keys.
     Named(&'a str),
 }
 
-enum CommandFault {
+pub(super) enum CommandFault {
     /// The command failed by itself. This is the end of its output.
     Failed(String),
     /// The command failed, and its output shows this denial.
@@ -48,41 +57,24 @@ pub(crate) async fn set_up(attempt: &AttemptContext, workspace: &Workspace) -> R
     Ok(None)
 }
 
-/// Runs the checks and then the Verify commands, up to the first failure.
-pub(crate) async fn check(
+/// Runs a check or a Verify command as the observer has it, and shows its output to the observer.
+pub(super) async fn observe(
     attempt: &AttemptContext,
     workspace: &Workspace,
-    checks: &[String],
-    verify: &[String],
-) -> Ending {
-    for (commands, kind, is_verify) in [(checks, "check", false), (verify, "verify", true)] {
-        for command in commands {
-            match run(attempt, workspace, CommandKind::Confined(kind), command).await {
-                Ok(_) => {}
-                Err(CommandFault::Failed(output)) => {
-                    return Ending::CheckFailed { command: command.clone(), output, is_verify };
-                }
-                Err(CommandFault::Denied(denial, output)) => {
-                    return match passes_on_base_despite(attempt, workspace, command, &denial).await {
-                        Ok(true) => Ending::CheckFailed { command: command.clone(), output, is_verify },
-                        Ok(false) => denied(command, &denial),
-                        Err(ending) => ending,
-                    };
-                }
-                Err(CommandFault::Other(ending)) => return ending,
-            }
-        }
-    }
-    Ending::Finished
+    (kind, command): (&str, &str),
+    observer: &mut Observer,
+    scratch: &Path,
+) -> Result<(), CommandFault> {
+    run(attempt, workspace, CommandKind::Observed { name: kind, observer, scratch }, command).await.map(drop)
 }
 
-fn denied(command: &str, denial: &Denial) -> Ending {
+pub(super) fn denied(command: &str, denial: &Denial) -> Ending {
     Ending::Denied { reason: format!("`{command}` failed, since {denial}") }
 }
 
 /// Returns whether the command passes on the base while it shows the same denial. Many tools only warn of a cache that
 /// they cannot write. Their denial says nothing of why a check failed.
-async fn passes_on_base_despite(
+pub(super) async fn passes_on_base_despite(
     attempt: &AttemptContext,
     workspace: &Workspace,
     command: &str,
@@ -145,25 +137,35 @@ async fn run(
     kind: CommandKind<'_>,
     command: &str,
 ) -> Result<OutputExcerpt, CommandFault> {
-    let (kind, sandbox) = match kind {
-        CommandKind::Confined(name) => (name, workspace.sandbox()),
-        CommandKind::Named(name) => (name, None),
-    };
     let worktree = workspace.path();
+    let (mut sandbox, mut variables) = (workspace.sandbox(), environment::activation(worktree));
+    let (kind, observer) = match kind {
+        CommandKind::Confined(name) => (name, None),
+        CommandKind::Observed { name, observer, scratch } => {
+            sandbox.iter_mut().for_each(|sandbox| sandbox.write.push(scratch.to_owned()));
+            variables.extend(observer.variables());
+            (name, Some(observer))
+        }
+        CommandKind::Named(name) => {
+            sandbox = None;
+            (name, None)
+        }
+    };
+    let line = observer.as_ref().map_or(command, |observer| observer.command());
     let limit = attempt.assignment.site.command_timeout;
     attempt.set_activity(&format!("{kind}: {command}"));
     attempt.show_line(&format!("$ {command}"));
     let guarded = CommandLaunch {
-        command: &[woodward_process::shell(), "-c", "--", command].map(str::to_owned),
+        command: &[woodward_process::shell(), "-c", "--", line].map(str::to_owned),
         folder: worktree,
-        variables: &environment::activation(worktree),
+        variables: &variables,
         sandbox: sandbox.as_ref(),
         input: "",
         merges_output: true,
         interrupts_first: false,
         deadline: deadline_after(limit),
     };
-    let mut output = OutputRecorder { attempt, excerpt: OutputExcerpt::new() };
+    let mut output = OutputRecorder { attempt, excerpt: OutputExcerpt::new(), observer };
     attempt.heartbeat.excuse_silence();
     let end = supervise(attempt, guarded, &mut output).await;
     attempt.heartbeat.touch();
@@ -205,10 +207,12 @@ async fn run(
 struct OutputRecorder<'a> {
     attempt: &'a AttemptContext,
     excerpt: OutputExcerpt,
+    observer: Option<&'a mut Observer>,
 }
 
 impl Listener for OutputRecorder<'_> {
     fn on_output(&mut self, _: Stream, bytes: &[u8]) {
         self.excerpt.record(self.attempt, bytes);
+        self.observer.iter_mut().for_each(|observer| observer.on_output(bytes));
     }
 }

@@ -70,7 +70,7 @@ pub(crate) fn changed(core: &Core, ticket: &TicketState) -> Vec<ChangedTest> {
     }
     let is_new = |test: &&TestCase| audit.old_failures.iter().all(|failed| failed.name != test.name);
     let missing = findings.missing.iter().filter(is_new);
-    changed.extend(missing.map(|test| of_test(test, "passes on the target, and no longer runs")));
+    changed.extend(missing.map(|test| of_test(test, "no longer counts")));
     changed
 }
 

@@ -38,6 +38,10 @@ impl Listing {
         self.0.contains_key(path)
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

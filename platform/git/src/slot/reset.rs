@@ -99,7 +99,7 @@ impl Worktree {
         self.write_files(tree, lock).and_then(|()| self.show_index())
     }
 
-    fn write_files(&self, tree: &Oid, lock: &FileLock) -> Result<()> {
+    pub(super) fn write_files(&self, tree: &Oid, lock: &FileLock) -> Result<()> {
         self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).holding(lock)?.run()
     }
 

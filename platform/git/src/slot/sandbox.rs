@@ -1,8 +1,9 @@
 //! What a command in a worktree may touch.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use woodward_process::sandbox::{Sandbox, variables::mentions_login};
+use woodward_proto::Slot;
 
 use super::SlotLocation;
 use crate::{
@@ -13,6 +14,8 @@ use crate::{
 
 /// These filters are installed programs that run nothing from the tree, and need the user's logins and stores.
 const TRUSTED_FILTERS: [&str; 2] = ["git-crypt", "git-lfs"];
+/// No machine runs more checks at once.
+const MAX_HIDDEN_SLOTS: u32 = 256;
 
 impl SlotLocation {
     /// Returns the slot's sandbox, or none where the user has turned the sandbox off.
@@ -22,8 +25,24 @@ impl SlotLocation {
         let config = self.repo.common_dir().join("config");
         let holds_login = fs::read(&config).is_ok_and(|bytes| mentions_login(&lossy(&bytes)));
         sandbox.hide.extend(holds_login.then_some(config));
+        if let Some(hidden_tests) = &self.site.hidden_tests {
+            sandbox.hide.push(hidden_tests.clone());
+            sandbox.hide.extend(self.places_of_checks());
+        }
         sandbox.write.extend([self.path.clone(), self.private_git_dir()]);
         Some(sandbox)
+    }
+
+    /// Returns what to hide so that no slot of checks can be read, since each may hold hidden tests or what was built
+    /// from them. A command can always read its own slot.
+    fn places_of_checks(&self) -> Vec<PathBuf> {
+        let folder = self.path.with_file_name("");
+        if !self.repo.common_dir().canonicalize().is_ok_and(|git_dir| git_dir.starts_with(&folder)) {
+            return vec![folder];
+        }
+        // The repository must stay readable. Landlock hides whatever is later made beside a hidden file, such as the lock.
+        let slots = (0..MAX_HIDDEN_SLOTS).map(|number| folder.join(Slot::Check(number).to_string()));
+        slots.flat_map(|slot| [slot.with_extension("git"), slot]).chain([self.lock_file()]).collect()
     }
 
     /// Returns the settings that have git start the user's filters in the sandbox. A filter may name a script in the

@@ -9,6 +9,7 @@ mod salvage;
 mod screen;
 mod setup;
 mod size;
+mod trees;
 
 use std::{
     path::{Path, PathBuf},
@@ -17,6 +18,7 @@ use std::{
 
 pub use owner::claim_worktree_dir;
 pub use salvage::{remove_worktrees, salvage};
+pub use trees::{ChangedFile, FileVersion, TreeEdit, Version};
 use woodward_process::sandbox::Sandbox;
 use woodward_proto::{Oid, PathPattern, Site, Slot, Snapshot, TicketId, Work};
 

@@ -1,0 +1,49 @@
+//! Takes a slot back to where it was before a command ran, so that the command can run again.
+
+use std::collections::BTreeSet;
+
+use woodward_proto::Oid;
+
+use super::{
+    Worktree,
+    leftovers::{Listing, is_cache},
+};
+use crate::{
+    Result,
+    files::{self, FileLock},
+};
+
+/// This calls itself a cache, but it decides which tests run, and tests may keep values in it.
+const PYTEST_STATE: &str = ".pytest_cache";
+
+/// The untracked files of a worktree at one time.
+pub struct Untracked {
+    listing: Listing,
+    /// How many of the files are in no cache.
+    products: usize,
+}
+
+impl Untracked {
+    /// Returns whether files have been made since the earlier listing, other than caches.
+    pub fn has_grown_since(&self, earlier: &Self) -> bool {
+        self.products > earlier.products
+    }
+}
+
+impl Worktree {
+    pub fn all_untracked(&self) -> Result<Untracked> {
+        let listing = self.list_untracked(&BTreeSet::new())?;
+        let caches = listing.outermost().filter(|path| is_cache(&self.path().join(path))).count();
+        Ok(Untracked { products: listing.len() - caches, listing })
+    }
+
+    pub fn rewind_to(&self, head: &Oid, tree: &Oid, before: &Untracked, lock: &FileLock) -> Result<()> {
+        files::remove(&self.path().join(PYTEST_STATE))?;
+        self.write_files(tree, lock)?;
+        self.make_private_git(head)?;
+        self.remove_leftovers(&before.listing, false)?;
+        let (set_up, copied) = (self.place.setup_leftovers()?, self.place.marker()?.copied);
+        self.fill_submodules(&set_up, lock)?;
+        self.hide_own_files(&set_up, &copied)
+    }
+}

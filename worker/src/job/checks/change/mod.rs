@@ -1,0 +1,164 @@
+//! What a change does to the tests and to the code, as far as its diff tells.
+
+mod blocks;
+mod layout;
+mod rust;
+mod sections;
+mod stubs;
+mod syntax;
+
+use woodward_git::{ChangedFile, FileVersion, GitError, TreeEdit, Workspace};
+use woodward_proto::{Audit, Edit, Oid, PathPattern, TestCase};
+
+use self::{
+    blocks::{blocks_of, mentions},
+    layout::{FileKind, kind_of},
+    rust::RustFile,
+    syntax::Language,
+};
+use super::names::defined_name;
+
+#[derive(Default)]
+pub(super) struct Change {
+    /// The part of the audit that needs no run.
+    pub audit: Audit,
+    /// These give the change's tree the base's tests and settings.
+    pub old_tests: Vec<TreeEdit>,
+    /// These give the base's tree the change's tests and settings.
+    pub new_tests: Vec<TreeEdit>,
+    /// The change alters something other than tests, their settings and prose.
+    pub alters_product: bool,
+    paths: Vec<String>,
+    test_texts: Vec<TestText>,
+}
+
+/// The tests in one changed file, before and after.
+struct TestText {
+    path: String,
+    old: String,
+    new: String,
+}
+
+impl Change {
+    pub fn read(workspace: &Workspace, base: &Oid, tree: &Oid, patterns: &[PathPattern]) -> Result<Self, GitError> {
+        let wants_text = |path: &str| match kind_of(path, patterns) {
+            FileKind::Source(_) | FileKind::Mixed(_) => true,
+            FileKind::Test => Language::of(path).is_some(),
+            FileKind::Settings | FileKind::Prose | FileKind::Other => false,
+        };
+        let mut change = Self::default();
+        for file in workspace.changed_files(base, tree, wants_text)? {
+            change.add(&file, kind_of(&file.path, patterns));
+            change.paths.push(file.path);
+        }
+        if change.audit.edit == Edit::Comments && change.alters_product {
+            change.audit.edit = Edit::Code;
+        }
+        Ok(change)
+    }
+
+    fn add(&mut self, file: &ChangedFile, kind: FileKind) {
+        match kind {
+            FileKind::Test => self.add_test(file),
+            FileKind::Settings => self.add_settings(file, FileVersion::Old),
+            FileKind::Mixed(mixed) => match mixed.with_old_section(&file.old_text, &file.new_text) {
+                Some(restored) if !file.is_deleted() => self.add_settings(file, FileVersion::Text(restored)),
+                _ => self.alters_product = true,
+            },
+            FileKind::Source(Language::Rust) => self.add_rust(file),
+            FileKind::Source(language) => self.add_code(file, language, &file.old_text, &file.new_text),
+            FileKind::Prose => {}
+            FileKind::Other => self.alters_product = true,
+        }
+    }
+
+    fn add_test(&mut self, file: &ChangedFile) {
+        // A Go package's `TestMain` runs all of its tests, so it is a setting.
+        if !file.is_added() || file.new_text.contains("func TestMain(") {
+            self.audit.changed_files.push(file.path.clone());
+        }
+        // The new code declares such a module, and would not compile without it.
+        let is_declared = file.path.ends_with(".rs") && file.path.split('/').any(|folder| folder == "src");
+        if !(file.is_added() && is_declared) {
+            self.old_tests.push(file.edit(FileVersion::Old));
+        }
+        if !(file.is_deleted() && is_declared) {
+            self.new_tests.push(file.edit(FileVersion::New));
+        }
+        self.audit.writes_tests |= !file.is_deleted();
+        self.test_texts.push(TestText {
+            path: file.path.clone(),
+            old: file.old_text.clone(),
+            new: file.new_text.clone(),
+        });
+    }
+
+    fn add_settings(&mut self, file: &ChangedFile, old: FileVersion) {
+        self.audit.changed_files.push(file.path.clone());
+        self.old_tests.push(file.edit(old));
+        self.new_tests.push(file.edit(FileVersion::New));
+    }
+
+    fn add_rust(&mut self, file: &ChangedFile) {
+        let (old, new) = (RustFile::parse(&file.old_text), RustFile::parse(&file.new_text));
+        if new.has_same_tests(&old) {
+            return self.add_code(file, Language::Rust, &old.code(), &new.code());
+        }
+        if Language::Rust.tokens(&old.code()) != Language::Rust.tokens(&new.code()) {
+            self.add_code(file, Language::Rust, &old.code(), &new.code());
+        }
+        // The tests of a deleted file have no code to go back into. The inventory misses them, unless they moved.
+        if !file.is_deleted() {
+            self.audit.writes_tests |= !new.tests().is_empty();
+            self.old_tests.push(file.edit(FileVersion::Text(new.with_tests_of(&old))));
+            if !new.keeps_tests_of(&old) {
+                self.audit.changed_files.push(file.path.clone());
+                self.audit.source_files.push(file.path.clone());
+            }
+            if !file.is_added() {
+                self.new_tests.push(file.edit(FileVersion::Text(old.with_tests_of(&new))));
+            }
+        }
+        self.test_texts.push(TestText { path: file.path.clone(), old: old.tests(), new: new.tests() });
+    }
+
+    fn add_code(&mut self, file: &ChangedFile, language: Language, old: &str, new: &str) {
+        // With equal texts, the change is to something else, such as the file's mode or its being there.
+        if file.old_text == file.new_text || language.tokens(old) != language.tokens(new) {
+            (self.audit.edit, self.alters_product) = (Edit::Code, true);
+        } else if self.audit.edit == Edit::Nothing {
+            self.audit.edit = Edit::Comments;
+        }
+        let stubs = stubs::added(language, old, new).into_iter();
+        self.audit.stubs.extend(stubs.map(|(line, text)| format!("{}:{line}: {text}", file.path)));
+    }
+
+    /// Returns whether the change touches the test's file or, where that is not known, a file that names the test.
+    pub fn touches(&self, test: &TestCase) -> bool {
+        match &test.file {
+            Some(file) => self.paths.contains(file),
+            None => self.texts_of(test).any(|text| mentions(&text.old, defined_name(test))),
+        }
+    }
+
+    /// Returns whether the change adds or edits the test's own lines.
+    pub fn writes(&self, test: &TestCase) -> bool {
+        let name = defined_name(test);
+        self.texts_of(test)
+            .any(|text| mentions(&text.new, name) && blocks_of(&text.old, name) != blocks_of(&text.new, name))
+    }
+
+    /// Returns whether the new test has the very lines of the old one, under another name.
+    pub fn renames(&self, old: &TestCase, new: &TestCase) -> bool {
+        let body = |text: &str, name: &str| blocks_of(text, name).concat().replace(name, "");
+        let old_bodies: Vec<_> = self.texts_of(old).map(|text| body(&text.old, defined_name(old))).collect();
+        let mut new_bodies = self.texts_of(new).map(|text| body(&text.new, defined_name(new)));
+        new_bodies.any(|body| !body.is_empty() && old_bodies.contains(&body))
+    }
+
+    /// Returns the changed files in which the test may be. A Rust runner may tell only the root file of a crate.
+    fn texts_of(&self, test: &TestCase) -> impl Iterator<Item = &TestText> {
+        let may_hold = |path: &str| test.file.as_ref().is_none_or(|file| file == path || file.ends_with(".rs"));
+        self.test_texts.iter().filter(move |text| may_hold(&text.path))
+    }
+}

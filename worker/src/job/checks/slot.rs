@@ -1,0 +1,148 @@
+//! The worktree of a job of checks. It holds one tree after another, and runs commands on it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use woodward_git::{Repo, Start, Untracked, Version, Workspace};
+use woodward_process::sandbox::Denial;
+use woodward_proto::{Ending, TestCase, TestOrder};
+
+use super::cache::KnownRun;
+use crate::{
+    attempt::AttemptContext,
+    inventory::{Inventory, Observer, Verdict},
+    job::{
+        setup,
+        shell::{self, CommandFault},
+    },
+    step::{git, with_workspace},
+};
+
+/// One run of one command.
+pub(super) struct Run {
+    pub failure: Option<Failure>,
+    pub inventory: Option<Inventory>,
+}
+
+pub(super) struct Failure {
+    pub output: String,
+    pub denial: Option<Denial>,
+}
+
+impl Run {
+    pub fn tests_with(&self, verdict: Verdict) -> impl Iterator<Item = &TestCase> {
+        let tests = self.inventory.iter().flat_map(|inventory| &inventory.tests);
+        tests.filter(move |test| test.verdict == verdict).map(|test| &test.case)
+    }
+
+    pub fn to_known(&self) -> KnownRun {
+        KnownRun { has_passed: self.failure.is_none(), inventory: self.inventory.clone() }
+    }
+}
+
+/// The runs of one command on one tree, up to the first pass.
+pub(super) struct Series {
+    pub last: Run,
+    pub runs: u32,
+    /// The tests that failed in the earlier runs.
+    pub failed_earlier: Vec<TestCase>,
+}
+
+/// The worktree's untracked files before a command, to which the worktree goes back when the command runs again.
+pub(super) type Checkpoint = Arc<Untracked>;
+
+pub(super) struct CheckSlot<'a> {
+    pub attempt: &'a AttemptContext,
+    pub workspace: Workspace,
+    order: &'a TestOrder,
+    /// A folder, and those of its files that lie over the tree.
+    overlay: Option<(PathBuf, Vec<PathBuf>)>,
+}
+
+impl<'a> CheckSlot<'a> {
+    pub fn new(attempt: &'a AttemptContext, workspace: &Workspace, order: &'a TestOrder) -> Self {
+        Self { attempt, workspace: workspace.clone(), order, overlay: None }
+    }
+
+    /// Gives the worktree exactly this version, and returns whether setup passes on it.
+    pub async fn hold(&mut self, version: &Version) -> Result<bool, Ending> {
+        let (site, slot) = (self.attempt.assignment.site.clone(), self.attempt.assignment.slot);
+        let commit = version.commit.clone();
+        let prepare =
+            move || Workspace::prepare(&Repo::reopen(&site.checkout)?, &site, slot, Start::Check { commit: &commit });
+        (self.workspace, self.overlay) = (git("prepare the worktree", prepare).await?, None);
+        setup::passes(self.attempt, &self.workspace).await
+    }
+
+    pub async fn lay_over(&mut self, folder: PathBuf, files: Vec<PathBuf>) -> Result<(), Ending> {
+        self.overlay = Some((folder, files));
+        self.restore_overlay().await
+    }
+
+    pub async fn remove_overlay(&mut self, before: &Checkpoint) -> Result<(), Ending> {
+        self.overlay = None;
+        self.rewind(before).await
+    }
+
+    async fn restore_overlay(&self) -> Result<(), Ending> {
+        let Some((folder, files)) = self.overlay.clone() else { return Ok(()) };
+        with_workspace("copy the hidden tests", &self.workspace, move |slot| slot.lay_over(&folder, &files)).await
+    }
+
+    pub async fn checkpoint(&self) -> Result<Checkpoint, Ending> {
+        with_workspace("list the worktree", &self.workspace, Workspace::untracked).await.map(Arc::new)
+    }
+
+    /// Removes what commands have left since the checkpoint. A test must not pass by what its own failure left behind.
+    pub async fn rewind(&self, checkpoint: &Checkpoint) -> Result<(), Ending> {
+        let checkpoint = checkpoint.clone();
+        with_workspace("clear the worktree", &self.workspace, move |slot| slot.rewind(&checkpoint)).await?;
+        self.restore_overlay().await
+    }
+
+    pub async fn run(&self, kind: &str, command: &str) -> Result<Run, Ending> {
+        let run = self.run_only(kind, command, None).await?;
+        run.ok_or_else(|| Ending::broken(format!("cannot watch `{command}`")))
+    }
+
+    /// Runs only these tests of a command's inventory. This returns none if the command cannot be narrowed.
+    pub async fn run_only(
+        &self,
+        kind: &str,
+        command: &str,
+        only: Option<(&Inventory, &[TestCase])>,
+    ) -> Result<Option<Run>, Ending> {
+        let broken = |error| Ending::broken(format!("cannot write a temporary folder for `{command}`: {error}"));
+        let scratch = tempfile::Builder::new().prefix("woodward.").tempdir().map_err(broken)?;
+        let observer = Observer::new(command, self.workspace.path(), scratch.path(), only).map_err(broken)?;
+        let Some(mut observer) = observer else { return Ok(None) };
+        let end = shell::observe(self.attempt, &self.workspace, (kind, command), &mut observer, scratch.path()).await;
+        let failure = match end {
+            Ok(()) => None,
+            Err(CommandFault::Failed(output)) => Some(Failure { output, denial: None }),
+            Err(CommandFault::Denied(denial, output)) => Some(Failure { output, denial: Some(denial) }),
+            Err(CommandFault::Other(ending)) => return Err(ending),
+        };
+        Ok(Some(Run { failure, inventory: observer.finish() }))
+    }
+
+    /// Runs a command until it passes, as often as the order allows.
+    pub async fn run_until_passed(&self, kind: &str, command: &str, start: &Checkpoint) -> Result<Series, Ending> {
+        let mut series = Series { last: self.run(kind, command).await?, runs: 1, failed_earlier: Vec::new() };
+        while series.last.failure.as_ref().is_some_and(|failure| failure.denial.is_none()) {
+            let failed: Vec<_> = series.last.tests_with(Verdict::Failed).cloned().collect();
+            let is_known = |name: &str| self.order.known_flaky.iter().any(|known| known == name);
+            let is_known_flake =
+                if failed.is_empty() { is_known(command) } else { failed.iter().all(|test| is_known(&test.name)) };
+            let usual_runs = self.order.reruns.saturating_add(1);
+            if self.order.reruns == 0 || series.runs >= usual_runs.saturating_mul(1 + u32::from(is_known_flake)) {
+                break;
+            }
+            self.attempt.note("Running it again on the same tree.");
+            series.failed_earlier.retain(|earlier| failed.iter().all(|test| test.name != earlier.name));
+            series.failed_earlier.extend(failed);
+            self.rewind(start).await?;
+            (series.last, series.runs) = (self.run(kind, command).await?, series.runs + 1);
+        }
+        Ok(series)
+    }
+}

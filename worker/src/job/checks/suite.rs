@@ -1,0 +1,110 @@
+//! The checks as they ran on the job's own commit, and the ways to run them, or some of their tests, on another tree.
+
+use woodward_git::Version;
+use woodward_proto::{CheckResult, Ending, TestCase};
+
+use super::{
+    cache::KnownRuns,
+    linters::without_linters,
+    slot::{CheckSlot, Checkpoint, Run, Series},
+};
+use crate::inventory::{Inventory, Verdict};
+
+/// A check or a Verify command that has run on the job's own commit.
+pub(super) struct Check {
+    pub command: String,
+    pub is_verify: bool,
+    pub series: Series,
+    pub start: Checkpoint,
+    /// The command left files, which a later one may need.
+    pub builds: bool,
+}
+
+impl Check {
+    pub fn inventory(&self) -> Option<&Inventory> {
+        self.series.last.inventory.as_ref()
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.series.last.failure.is_none()
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.has_passed() && self.series.runs > 1
+    }
+
+    /// Returns what to run on a tree other than the job's own, or none for a check that only lints.
+    pub fn test_command(&self) -> Option<String> {
+        without_linters(&self.command).or_else(|| self.inventory().map(|_| self.command.clone()))
+    }
+
+    pub fn result(&self) -> CheckResult {
+        CheckResult {
+            command: self.command.clone(),
+            runs: self.series.runs,
+            flaky: self.is_flaky(),
+            runner: self.inventory().map(|inventory| inventory.runner.clone()),
+            tests_passed: self.series.last.tests_with(Verdict::Passed).count().try_into().unwrap_or(u32::MAX),
+        }
+    }
+
+    /// Runs some of this check's tests, and returns none if the check cannot be narrowed to them.
+    pub async fn run_only(&self, slot: &CheckSlot<'_>, tests: &[TestCase]) -> Result<Option<Run>, Ending> {
+        let Some((inventory, command)) = self.inventory().zip(self.test_command()) else { return Ok(None) };
+        slot.run_only("some tests", &command, Some((inventory, tests))).await
+    }
+}
+
+/// The checks and then the Verify commands, up to the first that failed.
+pub(super) struct Suite(pub Vec<Check>);
+
+impl Suite {
+    pub async fn run(slot: &CheckSlot<'_>, checks: &[String], verify: &[String]) -> Result<Self, Ending> {
+        let mut done: Vec<Check> = Vec::new();
+        let commands = checks.iter().map(|check| (check, false)).chain(verify.iter().map(|verify| (verify, true)));
+        for (command, is_verify) in commands {
+            let start = slot.checkpoint().await?;
+            if let Some(previous) = done.last_mut() {
+                previous.builds = start.has_grown_since(&previous.start);
+            }
+            let series = slot.run_until_passed(if is_verify { "verify" } else { "check" }, command, &start).await?;
+            let has_failed = series.last.failure.is_some();
+            done.push(Check { command: command.clone(), is_verify, series, start, builds: false });
+            if has_failed {
+                break;
+            }
+        }
+        Ok(Self(done))
+    }
+
+    /// Returns the project's checks, without the ticket's Verify commands.
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        self.0.iter().filter(|check| !check.is_verify)
+    }
+
+    pub fn known_runs(&self) -> KnownRuns {
+        self.checks().map(|check| (check.command.clone(), check.series.last.to_known())).collect()
+    }
+
+    /// Runs the checks, but for linters, on what the slot holds. A failure stops none of them.
+    pub async fn repeat(&self, slot: &CheckSlot<'_>, kind: &str) -> Result<Vec<(&Check, Series)>, Ending> {
+        let mut repeated = Vec::new();
+        for (check, command) in self.checks().filter_map(|check| Some((check, check.test_command()?))) {
+            repeated.push((check, slot.run_until_passed(kind, &command, &slot.checkpoint().await?).await?));
+        }
+        Ok(repeated)
+    }
+
+    /// Makes the slot ready to run one command on a version, and returns whether that worked.
+    pub async fn prepare(&self, slot: &mut CheckSlot<'_>, version: &Version, check: &Check) -> Result<bool, Ending> {
+        if !slot.hold(version).await? {
+            return Ok(false);
+        }
+        let earlier = self.0.iter().take_while(|earlier| !std::ptr::eq(*earlier, check));
+        let builders = earlier.filter(|earlier| earlier.builds && earlier.inventory().is_none());
+        for command in builders.filter_map(Check::test_command) {
+            slot.run("build", &command).await?;
+        }
+        Ok(true)
+    }
+}
