@@ -26,6 +26,7 @@ static TEST: LazyLock<Regex> = LazyLock::new(|| {
 });
 static END: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured"));
+static PANIC: LazyLock<Regex> = LazyLock::new(|| pattern(r"^thread '(\S+)' (?:\(\d+\) )?panicked at "));
 static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r" \(line \d+\)"));
 
 #[derive(Default, Clone)]
@@ -45,6 +46,12 @@ struct Run {
     messages: BTreeMap<String, PanicMessage>,
     /// The tests that were printed during runs which this one's tests started. Some may be this run's own.
     strays: BTreeMap<String, Option<Verdict>>,
+    /// The test whose verdict other output has pushed off its line, as happens with `--nocapture`.
+    interrupted: Option<String>,
+    /// The interrupted tests after which the word for an ignored test came.
+    maybe_ignored: Vec<String>,
+    /// The test that is printing its panic without being quoted.
+    panicking: Option<String>,
     section: Section,
     is_finished: bool,
 }
@@ -81,7 +88,8 @@ impl Reader {
             return;
         }
         if let Some(counts) = END.captures(line) {
-            return self.end((1..=4).filter_map(|index| counts[index].parse::<u32>().ok()).map(|n| n as usize).sum());
+            let count = |index: usize| counts[index].parse::<u32>().unwrap_or(0) as usize;
+            return self.end((1..=4).map(count).sum(), count(3));
         }
         let is_quoting = self.is_quoting();
         if let Some(&index) = self.open.last() {
@@ -102,7 +110,7 @@ impl Reader {
     }
 
     /// Ends the run that announced this many tests. Whatever began since was started by its tests.
-    fn end(&mut self, total: usize) {
+    fn end(&mut self, total: usize, ignored: usize) {
         let is_its_end = |&index: &usize| {
             let run = &self.runs[index];
             run.announced == total && !matches!(run.section, Section::Quote(_))
@@ -117,6 +125,10 @@ impl Reader {
         run.strays.extend(nested.into_iter().flat_map(|run| run.tests));
         if let Section::FailedNames(names) = mem::take(&mut run.section) {
             run.tests.extend(names.into_iter().map(|name| (name, Some(Verdict::Failed))));
+        }
+        let known = run.tests.values().filter(|verdict| **verdict == Some(Verdict::Skipped)).count();
+        for name in mem::take(&mut run.maybe_ignored).into_iter().take(ignored.saturating_sub(known)) {
+            run.tests.entry(name).or_default().get_or_insert(Verdict::Skipped);
         }
         run.is_finished = true;
     }
@@ -171,6 +183,7 @@ impl Run {
                 names.extend(name.map(str::to_owned));
             }
             Section::Tests => {
+                self.read_uncaptured(line, allowance);
                 let Some(found) = TEST.captures(line).filter(|found| allowance.admits(found[1].len())) else { return };
                 let verdict = found.get(2).map(|word| match word.as_str() {
                     "ok" => Verdict::Passed,
@@ -178,8 +191,27 @@ impl Run {
                     _ => Verdict::Skipped,
                 });
                 self.tests.insert(found[1].to_owned(), verdict);
+                self.interrupted = verdict.is_none().then(|| found[1].to_owned());
+                self.note_if_ignored(&line[found.get(0).map_or(0, |whole| whole.end())..]);
             }
         }
+    }
+
+    /// Reads a line that may mix the harness's words with what the tests print.
+    fn read_uncaptured(&mut self, line: &str, allowance: &mut Allowance) {
+        if let Some(found) = PANIC.captures(line) {
+            let is_kept = allowance.admits(found[1].len() + PanicMessage::MAX_BYTES);
+            self.panicking = is_kept.then(|| found[1].to_owned());
+        }
+        let before = TEST.find(line).map_or(line, |found| &line[..found.start()]);
+        if let Some(name) = self.panicking.as_ref().filter(|_| !before.is_empty()) {
+            self.messages.entry(name.clone()).or_default().read(before);
+        }
+        self.note_if_ignored(before);
+    }
+
+    fn note_if_ignored(&mut self, text: &str) {
+        self.maybe_ignored.extend(self.interrupted.take_if(|_| text.contains("ignored")));
     }
 }
 

@@ -17,16 +17,17 @@ use super::{
 };
 
 const RUNNERS: [&str; 5] = ["pytest", "unittest", "jest", "vitest", "node --test"];
+/// Node leaves what lies in `node_modules` out of its measure of coverage.
 const FILES: [(&str, &str); 9] = [
     ("sitecustomize.py", include_str!("hooks/sitecustomize.py")),
     ("woodward_notes.py", include_str!("hooks/woodward_notes.py")),
     ("woodward_pytest.py", include_str!("hooks/woodward_pytest.py")),
     ("woodward_unittest.py", include_str!("hooks/woodward_unittest.py")),
-    ("preload.cjs", include_str!("hooks/preload.cjs")),
-    ("notes.cjs", include_str!("hooks/notes.cjs")),
-    ("jest.cjs", include_str!("hooks/jest.cjs")),
-    ("vitest.cjs", include_str!("hooks/vitest.cjs")),
-    ("node.cjs", include_str!("hooks/node.cjs")),
+    ("node_modules/preload.cjs", include_str!("hooks/preload.cjs")),
+    ("node_modules/notes.cjs", include_str!("hooks/notes.cjs")),
+    ("node_modules/jest.cjs", include_str!("hooks/jest.cjs")),
+    ("node_modules/vitest.cjs", include_str!("hooks/vitest.cjs")),
+    ("node_modules/node.cjs", include_str!("hooks/node.cjs")),
 ];
 
 /// What is put before the value that a variable already has.
@@ -35,16 +36,20 @@ pub(super) struct Addition {
     pub text: String,
     pub separator: &'static str,
     pub inherited: OsString,
+    /// What follows the text if the variable was empty.
+    pub if_empty: &'static str,
 }
 
 impl Addition {
     pub fn new(name: &'static str, text: String, separator: &'static str) -> Self {
-        Self { name, text, separator, inherited: env::var_os(name).unwrap_or_default() }
+        Self { name, text, separator, inherited: env::var_os(name).unwrap_or_default(), if_empty: "" }
     }
 
     pub fn variable(&self) -> (String, OsString) {
         let mut value = OsString::from(&self.text);
-        if !self.inherited.is_empty() {
+        if self.inherited.is_empty() {
+            value.push(self.if_empty);
+        } else {
             value.push(self.separator);
             value.push(&self.inherited);
         }
@@ -89,8 +94,9 @@ pub(super) fn install(scratch: &Scratch, worktree: &Path, only: Option<&[TestCas
     });
     scratch.write("order.json", &order.to_string())?;
     Ok(vec![
-        Addition::new("PYTHONPATH", folder.to_owned(), ":"),
-        Addition::new("NODE_OPTIONS", format!("--require \"{folder}/preload.cjs\""), " "),
+        // In `$PYTHONPATH:src`, an empty value means the current folder. The hook knows it by this spelling.
+        Addition { if_empty: "/.", ..Addition::new("PYTHONPATH", folder.to_owned(), ":") },
+        Addition::new("NODE_OPTIONS", format!("--require \"{folder}/node_modules/preload.cjs\""), " "),
     ])
 }
 

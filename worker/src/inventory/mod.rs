@@ -3,11 +3,14 @@
 
 mod cargo;
 mod cargo_command;
+mod defaults;
 mod go;
 mod hooks;
 mod nextest;
 mod rust;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod untrusted;
 
 use std::{
@@ -89,6 +92,8 @@ impl Observer {
         let scratch = Scratch::open(scratch)?;
         let mut additions = hooks::install(&scratch, worktree, selected)?;
         additions.extend(go::install(&scratch, selected)?);
+        let scripts = defaults::Scripts::of(command, worktree);
+        additions.retain(|addition| !scripts.depend_on(addition.name));
         Ok(Some(Self {
             command: additions.iter().fold(rewritten, |command, addition| addition.kept_in(&command)),
             variables: additions.iter().map(hooks::Addition::variable).chain(hooks::marker(&scratch)).collect(),

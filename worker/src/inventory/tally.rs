@@ -15,7 +15,7 @@ const ALLOWANCE_BYTES: usize = 64 << 20;
 /// What differs between two runs of one test, and what stands for it in a name.
 static UNSTABLE: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
     [
-        (r#"(/[\w.-]+)*/(tmp|var/folders)/[^\s\]'"),]+"#, "<temp>"),
+        (r#"\B(/[\w.-]+)*/(tmp|var/folders)/[^\s\]'"),]+"#, "<temp>"),
         (r"0x[0-9a-f]{9,16}\b", "<address>"),
         (r"[0-9a-f]{8}-[0-9a-f]{4}-[47][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}", "<uuid>"),
         (r"\d{4}-\d\d-\d\d[T _]\d\d:\d\d:\d\d(\.\d+)?", "<time>"),

@@ -37,6 +37,7 @@ impl Scratch {
     /// Writes a file, before the command runs.
     pub fn write(&self, name: &str, text: &str) -> io::Result<PathBuf> {
         let path = self.path.join(name);
+        path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(&path, text)?;
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
         Ok(path)

@@ -22,7 +22,7 @@ is_verbose=
 for argument; do
     case $argument in
     -test.v | -test.v=true | -test.v=test2json) is_verbose=yes ;;
-    -test.fuzz=*) exec "$@" ;;
+    -test.fuzz=* | -test.list=*) exec "$@" ;;
     esac
 done
 log=$(mktemp "$scratch/go-log.XXXXXXXX") || exec "$@"
@@ -39,7 +39,14 @@ code=$?
 if [ -n "$is_verbose" ]; then
     tail -n +2 "$log"
 else
-    tail -n +2 "$log" | grep -a -v -E '^=== (RUN|PAUSE|CONT|NAME) |^ *--- (PASS|SKIP): '
+    # The first reading finds the tests that did not fail, and the second leaves out what they logged.
+    LC_ALL=C awk '
+        /^ *--- (PASS|SKIP): / { quiet[$3] = 1; next }
+        NR == FNR || FNR == 1 { next }
+        /^=== (RUN|PAUSE|CONT|NAME) / { current = $3; next }
+        /^ *--- FAIL: / { current = "" }
+        !(/^    / && current in quiet)
+    ' "$log" "$log"
 fi
 printf '\nwoodward: exit %s\n' "$code" >>"$log"
 exit "$code"

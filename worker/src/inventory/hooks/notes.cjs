@@ -5,9 +5,9 @@
 const { openSync, realpathSync, writeSync } = require('fs');
 const { join, relative, resolve } = require('path');
 const { stringify } = JSON;
-const { root, only } = require('./order.json');
+const { root, only } = require('../order.json');
 
-const notes = openSync(join(__dirname, 'notes.jsonl'), 'a');
+const notes = openSync(join(__dirname, '../notes.jsonl'), 'a');
 
 function note(value) {
   try {
@@ -33,7 +33,7 @@ exports.begin = (runner) => {
   const { env } = process;
   const hidden = { WOODWARD_INVENTORY: env.WOODWARD_INVENTORY, NODE_OPTIONS: env.NODE_OPTIONS || '' };
   delete env.WOODWARD_INVENTORY;
-  env.NODE_OPTIONS = hidden.NODE_OPTIONS.replace(`--require "${hidden.WOODWARD_INVENTORY}/preload.cjs"`, '').trim();
+  env.NODE_OPTIONS = hidden.NODE_OPTIONS.replace(`--require "${hidden.WOODWARD_INVENTORY}/node_modules/preload.cjs"`, '').trim();
   if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
   note({ began: runner });
   return () => {
@@ -47,7 +47,8 @@ exports.add = (path, titles, verdict, message) => {
   const file = relative(root, exports.realPath(path));
   // A string that is cut within a surrogate pair would not be read.
   const cut = (text, length) => Buffer.from(text.slice(0, length)).toString();
-  const lines = String(message || '').split(/\n\s+at /)[0].split('\n').map((line) => line.trim());
+  // A stack or an excerpt of the source ends the message.
+  const lines = String(message || '').split(/\n\s+(?:at |(?:> )?\d+ \|)/)[0].split('\n').map((line) => line.trim());
   const reason = lines.filter((line) => line && !line.includes('Test suite failed to run')).slice(0, 3).join(' ');
   note({ test: { name: cut([file, ...titles].join(' > '), 900), file, verdict, message: cut(reason, 300) } });
 };

@@ -1,13 +1,18 @@
-"""Python loads this file as it starts. It hooks pytest and unittest if they are imported, and otherwise does nothing."""
+"""Python loads this file as it starts. It hooks pytest and unittest if they are imported, and does nothing else."""
 
 import os
 import sys
+
+# Every process loads this file, so it imports nothing that Python has not loaded already.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 HOOKS = {"_pytest.config": "woodward_pytest", "unittest": "woodward_unittest"}
 
 
-def load(name):
+def load(name: str) -> "Any":
     """Loads a file of this folder, which is no longer on the path."""
     module = type(sys)(name)
     module.__file__ = os.path.join(HERE, name + ".py")
@@ -21,17 +26,17 @@ class Finder:
 
     is_finding = False
 
-    def find_spec(self, name, path=None, target=None):
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         if name not in HOOKS or self.is_finding:
             return None
         from importlib.util import find_spec
 
         self.is_finding = True
         try:
-            spec = find_spec(name)
+            spec: Any = find_spec(name)
             run = spec.loader.exec_module
 
-            def exec_module(module):
+            def exec_module(module: "Any") -> None:
                 run(module)
                 if module.__name__ == name:
                     hook(module)
@@ -44,7 +49,7 @@ class Finder:
             self.is_finding = False
 
 
-def hook(module):
+def hook(module: "Any") -> None:
     try:
         load(HOOKS[module.__name__]).install(module, load("woodward_notes").Run)
     except Exception:
@@ -52,7 +57,7 @@ def hook(module):
         return
 
 
-def load_hidden_namesake():
+def load_hidden_namesake() -> None:
     """Loads the `sitecustomize` of the project or the system, which this one hides."""
     own = sys.modules.pop(__name__)
     try:
@@ -64,7 +69,17 @@ def load_hidden_namesake():
         sys.modules.setdefault(__name__, own)
 
 
-sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != HERE]
-if sys.version_info[:2] > (3, 5) and os.environ.get("WOODWARD_INVENTORY"):  # noqa: UP036
+def restore_path() -> None:
+    """Leaves the path as it would be without this folder."""
+    sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != HERE]
+    folders = [folder for folder in os.environ.get("PYTHONPATH", "").split(":") if folder != HERE]
+    # This spelling stands for an empty value, which beside others means the current folder.
+    if HERE + "/." in folders and len(folders) > 1 and os.getcwd() not in sys.path:
+        earlier = folders[: folders.index(HERE + "/.")]
+        sys.path.insert(len(set(map(os.path.abspath, earlier))), os.getcwd())
+
+
+restore_path()
+if sys.version_info[:2] > (3, 6) and os.environ.get("WOODWARD_INVENTORY"):
     sys.meta_path.insert(0, Finder())
 load_hidden_namesake()

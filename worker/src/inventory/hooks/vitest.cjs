@@ -20,7 +20,8 @@ function mayChooseReporters() {
   });
 }
 
-const runsNoTests = /^(bench|init|list|typecheck)$/.test(words[0] || '') || has(/^(--help|-h|--version|-v)$/);
+const runsNoTests = /^(bench|complete|doctor|init|list|typecheck)$/.test(words[0] || '')
+  || has(/^(--help|-h|--version|-v|--clear-?cache|--list-?tags(=.*)?)$/i);
 const isUnderstood = !has(/^(--$|--outputFile|--output-file|--root|-r$|(--reporter=)?json$)/);
 if (!runsNoTests && isUnderstood && !mayChooseReporters()) {
   const notes = require('./notes.cjs');
@@ -29,9 +30,10 @@ if (!runsNoTests && isUnderstood && !mayChooseReporters()) {
   if (!has(/^--reporter/)) process.argv.push('--reporter=default');
   process.argv.push('--reporter=json', `--outputFile.json=${report}`);
   // Vitest runs the files whose paths hold one of these words.
-  const files = (notes.selectedFiles || []).filter((file) => file.startsWith(process.cwd()) && existsSync(file));
-  const bare = words.length === 0 || (words[0] === 'run' && words.length === 1);
-  if (bare) process.argv.splice(2 + words.length, 0, ...files.map((file) => file.slice(process.cwd().length + 1)));
+  const folder = `${process.cwd()}/`;
+  const files = (notes.selectedFiles || []).filter((file) => file.startsWith(folder) && existsSync(file));
+  const bare = words.every((word) => word === 'run' || word === '--run');
+  if (bare) process.argv.splice(2 + words.length, 0, ...files.map((file) => file.slice(folder.length)));
   process.on('exit', () => {
     try {
       for (const file of JSON.parse(readFileSync(report, 'utf8')).testResults) {
