@@ -1,0 +1,1 @@
+"""The parts of try_tricks.py and try_flakes.py."""
