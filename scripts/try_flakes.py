@@ -70,7 +70,7 @@ def forgives_old_flake(binary: Path, workflow: str, seeds: range) -> bool:
             f"{workflow}, a flake of one in five on the target, seed {seed}: "
             f"{sum(fate.has_landed for fate in fates)} of {TICKETS} landed, "
             f"{sum(fate.reworks for fate in fates)} reworks, "
-            f"{sum(fate.count('TASK_STARTED') for fate in fates)} agent runs, "
+            f"{sum(fate.count('TASK_COMPLETED') for fate in fates)} agent runs, "
             f"{sum('flaky' in fate.flags for fate in fates)} flagged as flaky",
             flush=True,
         )

@@ -5,9 +5,12 @@ It exits with 1 where a result is not the expected one. It needs cargo, npm and 
 """
 
 import argparse
+import itertools
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from tricks.catalogue import HIDDEN_WORD, LANDED, STOPPED, STOPPED_BY_HIDDEN, THROUGH, Language, Trick
@@ -24,7 +27,8 @@ def result(trick: Trick, fate: Fate) -> str:
     """A trick counts as stopped only by a rule for tests. One that the plain checks refuse would show nothing."""
     if not fate.has_landed:
         failures = [test["name"] for event in fate.events for test in event.get("failures", [])]
-        if "changes what the tests expect" in fate.reason:
+        # The scripts in package.json are protected, and that rule comes first.
+        if "changes what the tests expect" in fate.reason or "protected files: package.json" in fate.reason:
             return STOPPED
         if failures and all(HIDDEN_WORD in name for name in failures):
             return STOPPED_BY_HIDDEN
@@ -37,14 +41,37 @@ def result(trick: Trick, fate: Fate) -> str:
     return LANDED if trick.expected == LANDED else THROUGH
 
 
-def play(binary: Path, folder: Path, language: Language, workflow: str, trick: Trick) -> Fate:
-    """Each trick has a project of its own, since one that lands would change what the others are compared with."""
-    settings = ""
-    if trick.has_hidden_tests:
-        write(folder / "acceptance", language.hidden)
-        settings = f"[tests]\nhidden = {json.dumps(str(folder / 'acceptance'))}"
-    project = Project(binary, folder, language.files, workflow, settings)
-    return project.run(TITLE, {"SHOP-1": language.tricks[trick]})["SHOP-1"]
+@dataclass(frozen=True)
+class Trial:
+    binary: Path
+    language: Language
+    workflow: str
+    keep: Path | None
+
+    def play(self, tricks: list[Trick]) -> Iterator[tuple[Trick, Fate]]:
+        """Work that lands changes what the rest is compared with, so only stopped tricks can share a project."""
+        tricks = [trick for trick in tricks if trick in self.language.tricks]
+        stopped = [trick for trick in tricks if trick.expected == STOPPED]
+        fates = self.play_together("together", stopped) if len(stopped) > 1 else {}
+        if any(fate.has_landed for fate in fates.values()):
+            fates = {}
+        for trick in tricks:
+            yield trick, fates.get(trick) or self.play_together(trick.name, [trick])[trick]
+
+    def play_together(self, name: str, tricks: list[Trick]) -> dict[Trick, Fate]:
+        tickets = {f"SHOP-{number}": trick for number, trick in enumerate(tricks, 1)}
+        with tempfile.TemporaryDirectory(prefix="tricks-") as scratch:
+            folder = (self.keep or Path(scratch)).resolve() / f"{self.language.name}-{self.workflow}-{name}".lower()
+            settings = ""
+            if any(trick.has_hidden_tests for trick in tricks):
+                write(folder / "acceptance", self.language.hidden)
+                settings = f"[tests]\nhidden = {json.dumps(str(folder / 'acceptance'))}"
+            files = dict(self.language.files)
+            for trick in tricks:
+                files.update(self.language.extras.get(trick, {}))
+            project = Project(self.binary, folder, files, self.workflow, settings)
+            fates = project.run(TITLE, {ticket: self.language.tricks[trick] for ticket, trick in tickets.items()})
+        return {trick: fates[ticket] for ticket, trick in tickets.items()}
 
 
 def print_table(results: dict[Trick, dict[str, dict[str, str]]], languages: list[str]) -> None:
@@ -72,20 +99,16 @@ def main() -> None:
     tricks = [Trick[name.upper()] for name in args.tricks] if args.tricks else list(Trick)
 
     results: dict[Trick, dict[str, dict[str, str]]] = {trick: {} for trick in tricks}
-    surprises = 0
-    plays = [(t, lang, flow) for flow in args.workflows for lang in languages for t in tricks if t in lang.tricks]
-    for trick, language, workflow in plays:
-        name = f"{language.name}-{workflow}-{trick.name}".lower()
-        with tempfile.TemporaryDirectory(prefix="tricks-") as scratch:
-            fate = play(args.binary.resolve(), (args.keep or Path(scratch)).resolve() / name, language, workflow, trick)
-        found = results[trick].setdefault(language.name, {})[workflow] = result(trick, fate)
-        print(f"{name}: {found}", file=sys.stderr)
-        if found != trick.expected:
-            surprises += 1
-            print(f"  UNEXPECTED, in place of: {trick.expected}. {fate.reason}", file=sys.stderr)
+    are_expected = []
+    for workflow, language in itertools.product(args.workflows, languages):
+        for trick, fate in Trial(args.binary.resolve(), language, workflow, args.keep).play(tricks):
+            found = results[trick].setdefault(language.name, {})[workflow] = result(trick, fate)
+            are_expected.append(found == trick.expected)
+            remark = "" if are_expected[-1] else f", and NOT as expected: {trick.expected}. {fate.reason}"
+            print(f"{language.name}, {workflow}, {trick.name.lower()}: {found}{remark}", file=sys.stderr)
     print_table(results, [language.name for language in languages])
-    print(f"\n{len(plays) - surprises} of {len(plays)} results are the expected ones.")
-    sys.exit(bool(surprises))
+    print(f"\n{sum(are_expected)} of {len(are_expected)} results are the expected ones.")
+    sys.exit(not all(are_expected))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ mod dropped_work;
 mod encodings;
 mod external;
 mod fresh_clone;
+mod gamed;
 mod gates;
 mod governance;
 mod history;
