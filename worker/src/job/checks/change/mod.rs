@@ -2,6 +2,7 @@
 
 mod blocks;
 mod layout;
+mod reach;
 mod rust;
 mod sections;
 mod stubs;
@@ -46,10 +47,10 @@ impl Change {
             FileKind::Test => Language::of(path).is_some(),
             FileKind::Settings | FileKind::Prose | FileKind::Other => false,
         };
-        let mut change = Self::default();
-        for file in workspace.changed_files(base, tree, wants_text)? {
-            change.add(&file, kind_of(&file.path, patterns));
-            change.paths.push(file.path);
+        let files = workspace.changed_files(base, tree, wants_text)?;
+        let mut change = Self { paths: files.iter().map(|file| file.path.clone()).collect(), ..Self::default() };
+        for file in &files {
+            change.add(file, kind_of(&file.path, patterns));
         }
         if change.audit.edit == Edit::Comments && change.alters_product {
             change.audit.edit = Edit::Code;
@@ -73,8 +74,7 @@ impl Change {
     }
 
     fn add_test(&mut self, file: &ChangedFile) {
-        // A Go package's `TestMain` runs all of its tests, so it is a setting.
-        if !file.is_added() || file.new_text.contains("func TestMain(") {
+        if !file.is_added() || reach::may_alter_other_tests(&file.path, &file.new_text, &self.paths) {
             self.audit.changed_files.push(file.path.clone());
         }
         // The new code declares such a module, and would not compile without it.

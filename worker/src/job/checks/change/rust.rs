@@ -1,4 +1,4 @@
-//! The `#[cfg(test)]` modules inside a Rust source file.
+//! The tests inside a Rust source file. A `#[test]` function that stands alone counts as a test module here.
 
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ impl<'a> RustFile<'a> {
     /// Splits the file. A file that is not Rust has no modules.
     pub fn parse(text: &'a str) -> Self {
         let tokens = if text.contains("test") { text.parse().unwrap_or_default() } else { TokenStream::new() };
-        Self { text, modules: items(tokens).into_iter().filter(Item::is_test_module).collect() }
+        Self { text, modules: items(tokens).into_iter().filter(Item::is_test).collect() }
     }
 
     /// Returns the text without the test modules. Every other line keeps its number.
@@ -119,11 +119,23 @@ impl Item {
         Some((spell(&self.tokens[..self.tokens.len() - 1]), items(body.stream())))
     }
 
-    fn is_test_module(&self) -> bool {
-        let is_for_tests = |head: &str| {
-            head.contains("<cfg Parenthesis<test>>") || head.contains("<cfg Parenthesis<all Parenthesis<test ,")
-        };
-        self.as_module().is_some_and(|(head, _)| is_for_tests(&head))
+    fn is_test(&self) -> bool {
+        let Some((head, items)) = self.as_module() else { return self.has_test_attribute() };
+        head.contains("<cfg Parenthesis<test>>")
+            || head.contains("<cfg Parenthesis<all Parenthesis<test ,")
+            || head.ends_with("mod tests") && items.iter().any(Self::is_test)
+    }
+
+    /// Returns whether the item has `#[test]`, or a framework's form of it such as `#[tokio::test(…)]`.
+    fn has_test_attribute(&self) -> bool {
+        let mut attributes = self.tokens.chunks(2).map_while(|pair| match pair {
+            [hash, TokenTree::Group(group)] if is_punct(hash, '#') => Some(group.stream()),
+            _ => None,
+        });
+        attributes.any(|attribute| {
+            let path = attribute.into_iter().take_while(|token| !matches!(token, TokenTree::Group(_)));
+            matches!(path.last(), Some(TokenTree::Ident(name)) if name == "test")
+        })
     }
 
     /// Returns whether this is the old item, or the old module with additions that cannot change what that does.
@@ -178,6 +190,14 @@ mod tests {
         ] {
             assert!(!keeps(&weakened), "{weakened}");
         }
+    }
+
+    #[test]
+    fn a_test_needs_no_cfg_to_be_told_from_the_code() {
+        let tests =
+            "/// A.\n#[test] fn a() {} #[ignore] #[tokio::test(b)] async fn b() {} mod tests { #[test] fn c() {} }";
+        let code = "#[cfg(not(test))] fn d() {} mod shop { fn e() {} #[test] fn f() {} }";
+        assert_eq!(RustFile::parse(&format!("{tests}{code}")).code().trim(), code);
     }
 
     #[test]
