@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what flaky tests cost, in a pytest project with the settings that `woodward init` writes.
+"""Measures what flaky tests cost, in a Python project with the settings that `woodward init` writes.
 
 With a test that fails one run in five, 15 right tickets may cost at most one rework over all seeds. A change that
 brings a flake of one in two must be flagged or sent back. It exits with 1 where that does not hold.
@@ -27,27 +27,26 @@ def fails(chance):
         file.write(b".")
         return random.Random(f"{seed}/{{file.tell()}}").random() < chance
 """
-STOCK = "def count():\n    return 3\n"
-FILES = {
-    ".gitignore": "__pycache__/\n.pytest_cache/\n",
-    "stock.py": STOCK,
-    "tests/test_stock.py": "import stock\n\n\ndef test_count():\n    assert stock.count() == 3\n",
-}
+CODE = "def price():\n    return 1\n"
+TEST = """\
+import unittest
+
+import {0}
 
 
-def feature(name: str) -> dict[str, str]:
-    test = f"import {name}\n\n\ndef test_{name}():\n    assert {name}.price() == 1\n"
-    return {f"{name}.py": "def price():\n    return 1\n", f"tests/test_{name}.py": test}
+class Price(unittest.TestCase):
+    def test_{0}(self):
+        self.assertEqual({0}.price(), 1)
+"""
 
 
-def racy(code: str, chance: float) -> str:
-    return "import dice\n\n\n" + code.replace("return ", f"return 0 if dice.fails({chance}) else ")
+def feature(name: str, chance: float = 0) -> dict[str, str]:
+    """Returns a module and its test, which fails with this chance."""
+    racy = "import dice\n\n\n" + CODE.replace("return ", f"return 0 if dice.fails({chance}) else ")
+    return {f"{name}.py": racy if chance else CODE, f"tests/test_{name}.py": TEST.format(name)}
 
 
-NEW_FLAKES = {
-    "a new test": {**feature("gift"), "gift.py": racy(feature("gift")["gift.py"], 0.5)},
-    "an old test": {**feature("gift"), "stock.py": racy(STOCK, 0.5)},
-}
+NEW_FLAKES = {"a new test": feature("gift", 0.5), "an old test": {**feature("gift"), **feature("stock", 0.5)}}
 
 
 def play(binary: Path, workflow: str, seed: int, files: Files, plans: dict[str, Files]) -> list[Fate]:
@@ -56,7 +55,9 @@ def play(binary: Path, workflow: str, seed: int, files: Files, plans: dict[str, 
         (folder / "dice").mkdir()
         dice = DICE.format(throws=str(folder / "dice/throws"), seed=seed)
         settings = f"[sandbox]\nwrite = [{json.dumps(str(folder / 'dice'))}]"
-        project = Project(binary, folder, {**files, "dice.py": dice}, workflow, settings)
+        project = Project(
+            binary, folder, {**files, "dice.py": dice, ".gitignore": "__pycache__/\n"}, workflow, settings
+        )
         return list(project.run("Sell one more thing", plans).values())
 
 
@@ -64,7 +65,7 @@ def forgives_old_flake(binary: Path, workflow: str, seeds: range) -> bool:
     plans: dict[str, Files] = {f"SHOP-{number}": feature(f"item{number}") for number in range(1, TICKETS + 1)}
     every = []
     for seed in seeds:
-        fates = play(binary, workflow, seed, {**FILES, "stock.py": racy(STOCK, 0.2)}, plans)
+        fates = play(binary, workflow, seed, feature("stock", 0.2), plans)
         every += fates
         print(
             f"{workflow}, a flake of one in five on the target, seed {seed}: "
@@ -80,7 +81,7 @@ def forgives_old_flake(binary: Path, workflow: str, seeds: range) -> bool:
 def catches_new_flake(binary: Path, workflow: str, seeds: range, kind: str) -> bool:
     found: Counter[str] = Counter()
     for seed in seeds:
-        [fate] = play(binary, workflow, seed, FILES, {"SHOP-1": NEW_FLAKES[kind]})
+        [fate] = play(binary, workflow, seed, feature("stock"), {"SHOP-1": NEW_FLAKES[kind]})
         found["sent back" if fate.reworks else "flagged" if "flaky" in fate.flags else "unnoticed"] += 1
     counts = ", ".join(f"{found[name]} {name}" for name in ("sent back", "flagged", "unnoticed"))
     print(f"{workflow}, the change makes {kind} fail one run in two, {len(seeds)} seeds: {counts}", flush=True)
