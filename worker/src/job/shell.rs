@@ -57,6 +57,15 @@ pub(crate) async fn set_up(attempt: &AttemptContext, workspace: &Workspace) -> R
     Ok(None)
 }
 
+pub(super) async fn confined(
+    attempt: &AttemptContext,
+    workspace: &Workspace,
+    kind: &str,
+    command: &str,
+) -> Result<(), CommandFault> {
+    run(attempt, workspace, CommandKind::Confined(kind), command).await.map(drop)
+}
+
 /// Runs a check or a Verify command as the observer has it, and shows its output to the observer.
 pub(super) async fn observe(
     attempt: &AttemptContext,

@@ -4,7 +4,8 @@ use woodward_git::Version;
 use woodward_proto::Ending;
 
 use super::{
-    cache::{self, Entry, KnownRuns},
+    cache::{Entry, KnownRuns},
+    marks::Mark,
     slot::CheckSlot,
     suite::{Check, Suite},
 };
@@ -20,7 +21,7 @@ pub(super) async fn find(slot: &mut CheckSlot<'_>, suite: &Suite, base: &Version
     // A check that names no test here may have done so on the base.
     let may_name_tests = |check: &&Check| {
         check.inventory().is_some()
-            || check.test_command().is_some() && !cache::is_runnerless(slot.attempt, &check.command)
+            || check.test_command().is_some() && !Mark::Runnerless.is_on(slot.attempt, &check.command)
     };
     let wanted: Vec<_> = suite.checks().filter(may_name_tests).collect();
     let entry = match wanted.is_empty() {
@@ -51,6 +52,8 @@ async fn make(
     if let Some(entry) = entry {
         entry.write(slot.attempt, &runs);
     }
-    cache::note_runners(slot.attempt, &runs);
+    for (check, series) in &repeated {
+        Mark::learn(slot.attempt, &check.command, series);
+    }
     Ok(BaseRuns { runs, is_fresh: true })
 }

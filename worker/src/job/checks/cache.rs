@@ -4,9 +4,8 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File, TryLockError},
-    hash::{DefaultHasher, Hash, Hasher},
     io::{BufReader, Seek, Write},
-    path::{Path, PathBuf},
+    path::Path,
     time::Duration,
 };
 
@@ -68,27 +67,6 @@ impl Entry {
         let _ = file.set_len(0).and_then(|()| file.rewind()).and_then(|()| file.write_all(&json));
         remove_oldest(&attempt.dir.inventories());
     }
-}
-
-/// Notes, from runs on the target, the checks that have no runner that Woodward knows. They need no base to compare with.
-pub(super) fn note_runners(attempt: &AttemptContext, runs: &KnownRuns) {
-    for (command, run) in runs {
-        let _ = match (&run.inventory, run.has_passed) {
-            (None, true) => fs::write(runnerless_mark(attempt, command), ""),
-            (None, false) => Ok(()),
-            (Some(_), _) => fs::remove_file(runnerless_mark(attempt, command)),
-        };
-    }
-}
-
-pub(super) fn is_runnerless(attempt: &AttemptContext, command: &str) -> bool {
-    runnerless_mark(attempt, command).exists()
-}
-
-fn runnerless_mark(attempt: &AttemptContext, command: &str) -> PathBuf {
-    let mut hasher = DefaultHasher::new();
-    command.hash(&mut hasher);
-    attempt.dir.inventories().join(format!("{:x}.runnerless", hasher.finish()))
 }
 
 fn remove_oldest(folder: &Path) {

@@ -9,6 +9,7 @@ mod examine;
 mod flakes;
 mod hidden;
 mod linters;
+mod marks;
 mod names;
 mod slot;
 mod suite;
@@ -19,6 +20,7 @@ use woodward_proto::{Ending, Expectation, FlakeOrigin, Oid, TestFindings, TestOr
 use self::{
     cache::Entry,
     flakes::Suspects,
+    marks::Mark,
     names::shortened,
     slot::{CheckSlot, Failure},
     suite::{Check, Suite},
@@ -48,13 +50,16 @@ pub(super) async fn run(
     let mut slot = CheckSlot::new(attempt, workspace, job.tests);
     let own = version(workspace, job.commit).await?;
     let entry = Entry::try_take(attempt, &own.tree);
-    let suite = Suite::run(&slot, job.checks, job.verify).await?;
-    let runs = suite.known_runs();
-    if let Some(entry) = entry {
-        entry.write(attempt, &runs);
+    let is_target = !holds_work(attempt);
+    if is_target {
+        job.checks.iter().for_each(|check| Mark::Unobservable.set(attempt, check, false));
     }
-    if !holds_work(attempt) {
-        cache::note_runners(attempt, &runs);
+    let suite = Suite::run(&slot, job.checks, job.verify).await?;
+    if let Some(entry) = entry {
+        entry.write(attempt, &suite.known_runs());
+    }
+    if is_target {
+        suite.checks().for_each(|check| Mark::learn(attempt, &check.command, &check.series));
     }
 
     let mut findings = TestFindings { checks: suite.0.iter().map(Check::result).collect(), ..TestFindings::default() };
@@ -75,7 +80,7 @@ pub(super) async fn run(
                 examine::run(&mut slot, &suite, [&base, &own], job.tests, &mut findings).await?;
             }
             None => {
-                let origin = if holds_work(attempt) { FlakeOrigin::Unknown } else { FlakeOrigin::Target };
+                let origin = if is_target { FlakeOrigin::Target } else { FlakeOrigin::Unknown };
                 findings.flakes =
                     Suspects::in_reruns(&suite).iter().flat_map(|found| found.with_origin(origin)).collect();
             }

@@ -1,12 +1,12 @@
 //! The worktree of a job of checks. It holds one tree after another, and runs commands on it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use woodward_git::{Repo, Start, Untracked, Version, Workspace};
 use woodward_process::sandbox::Denial;
 use woodward_proto::{Ending, TestCase, TestOrder};
 
-use super::cache::KnownRun;
+use super::{cache::KnownRun, marks::Mark};
 use crate::{
     attempt::AttemptContext,
     inventory::{Inventory, Observer, Verdict},
@@ -45,6 +45,18 @@ pub(super) struct Series {
     pub runs: u32,
     /// The tests that failed in the earlier runs.
     pub failed_earlier: Vec<TestCase>,
+    pub is_unobserved: bool,
+}
+
+impl Series {
+    fn of(last: Run, is_unobserved: bool) -> Self {
+        Self { last, runs: 1, failed_earlier: Vec::new(), is_unobserved }
+    }
+
+    fn all_failures(&self) -> Vec<TestCase> {
+        let all = self.failed_earlier.iter().chain(self.last.tests_with(Verdict::Failed));
+        all.map(|test| (&test.name, test.clone())).collect::<BTreeMap<_, _>>().into_values().collect()
+    }
 }
 
 /// The worktree's untracked files before a command, to which the worktree goes back when the command runs again.
@@ -116,20 +128,24 @@ impl<'a> CheckSlot<'a> {
         let observer = Observer::new(command, self.workspace.path(), scratch.path(), only).map_err(broken)?;
         let Some(mut observer) = observer else { return Ok(None) };
         let end = shell::observe(self.attempt, &self.workspace, (kind, command), &mut observer, scratch.path()).await;
-        let failure = match end {
-            Ok(()) => None,
-            Err(CommandFault::Failed(output)) => Some(Failure { output, denial: None }),
-            Err(CommandFault::Denied(denial, output)) => Some(Failure { output, denial: Some(denial) }),
-            Err(CommandFault::Other(ending)) => return Err(ending),
-        };
-        Ok(Some(Run { failure, inventory: observer.finish() }))
+        Ok(Some(Run { failure: failure_of(end)?, inventory: observer.finish() }))
+    }
+
+    async fn run_unobserved(&self, kind: &str, command: &str) -> Result<Run, Ending> {
+        let end = shell::confined(self.attempt, &self.workspace, kind, command).await;
+        Ok(Run { failure: failure_of(end)?, inventory: None })
     }
 
     /// Runs a command until it passes, as often as the order allows.
     pub async fn run_until_passed(&self, kind: &str, command: &str, start: &Checkpoint) -> Result<Series, Ending> {
-        let mut series = Series { last: self.run(kind, command).await?, runs: 1, failed_earlier: Vec::new() };
+        let is_unobserved = Mark::Unobservable.is_on(self.attempt, command);
+        let run = async || match is_unobserved {
+            true => self.run_unobserved(kind, command).await,
+            false => self.run(kind, command).await,
+        };
+        let mut series = Series::of(run().await?, is_unobserved);
         while series.last.failure.as_ref().is_some_and(|failure| failure.denial.is_none()) {
-            let failed: Vec<_> = series.last.tests_with(Verdict::Failed).cloned().collect();
+            let failed: Vec<_> = series.last.tests_with(Verdict::Failed).collect();
             let is_known = |name: &str| self.order.known_flaky.iter().any(|known| known == name);
             let is_known_flake =
                 if failed.is_empty() { is_known(command) } else { failed.iter().all(|test| is_known(&test.name)) };
@@ -138,11 +154,52 @@ impl<'a> CheckSlot<'a> {
                 break;
             }
             self.attempt.note("Running it again on the same tree.");
-            series.failed_earlier.retain(|earlier| failed.iter().all(|test| test.name != earlier.name));
-            series.failed_earlier.extend(failed);
+            series.failed_earlier = series.all_failures();
             self.rewind(start).await?;
-            (series.last, series.runs) = (self.run(kind, command).await?, series.runs + 1);
+            (series.last, series.runs) = (run().await?, series.runs + 1);
+        }
+        if self.order.reruns > 0 && series.last.failure.is_some() && series.last.inventory.is_some() {
+            return self.try_unobserved(kind, command, start, series).await;
         }
         Ok(series)
+    }
+
+    /// Tries whether the observer is to blame for a failure. Its hooks come by variables, so they may displace a script's
+    /// default, such as `${PYTHONPATH:-src}`. A change gains nothing by that, since its base's tests are then missing.
+    async fn try_unobserved(
+        &self,
+        kind: &str,
+        command: &str,
+        start: &Checkpoint,
+        failed: Series,
+    ) -> Result<Series, Ending> {
+        self.attempt.note("Running it without watching which tests run.");
+        self.rewind(start).await?;
+        if self.run_unobserved(kind, command).await?.failure.is_some() {
+            return Ok(failed);
+        }
+        // A flake may have passed by chance.
+        self.rewind(start).await?;
+        let last = self.run(kind, command).await?;
+        if last.failure.is_none() {
+            return Ok(Series {
+                last,
+                runs: failed.runs + 2,
+                failed_earlier: failed.all_failures(),
+                is_unobserved: false,
+            });
+        }
+        self.rewind(start).await?;
+        let plain = self.run_unobserved(kind, command).await?;
+        Ok(if plain.failure.is_none() { Series::of(plain, true) } else { failed })
+    }
+}
+
+fn failure_of(end: Result<(), CommandFault>) -> Result<Option<Failure>, Ending> {
+    match end {
+        Ok(()) => Ok(None),
+        Err(CommandFault::Failed(output)) => Ok(Some(Failure { output, denial: None })),
+        Err(CommandFault::Denied(denial, output)) => Ok(Some(Failure { output, denial: Some(denial) })),
+        Err(CommandFault::Other(ending)) => Err(ending),
     }
 }
