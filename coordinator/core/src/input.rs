@@ -137,7 +137,7 @@ pub struct Survey {
     pub stop_all: bool,
     /// Why the stop file cannot be read. It then counts as saying STOP.
     pub unreadable_stop: Option<woodward_proto::Problem>,
-    /// How many more workers free memory has room for. None: it cannot be measured.
+    /// How many more workers the machine has room for, if that can be measured.
     pub room_for_workers: Option<usize>,
     /// Says how little disk is left, when that is too little for new work.
     pub low_disk: Option<String>,

@@ -12,7 +12,7 @@ pub(crate) mod roster;
 use std::{sync::Arc, time::Duration};
 
 use woodward_core::{Effect, Engine, Input, WorkOrder};
-use woodward_process::free_memory;
+use woodward_process::{free_descriptors, free_memory};
 use woodward_proto::{AgentEvent, Event, Outcome, Receipt, Record, WorkerId};
 
 use self::{fleet::Fleet, liveness::Liveness, local::LocalWorkers};
@@ -20,6 +20,10 @@ use crate::{error::Result, log::engine::DurableEngine};
 
 /// An agent's program takes about 140 MB, and its tools need room too.
 const BYTES_PER_WORKER: u64 = 256 << 20;
+/// A worker takes its lock, its process handle and its connections.
+const DESCRIPTORS_PER_WORKER: u64 = 4;
+/// These are left for git's pipes, the log and people's commands.
+const SPARE_DESCRIPTORS: u64 = 32;
 
 /// Where a coordinator's workers run. The choice is made once, at the start.
 #[derive(Clone)]
@@ -77,10 +81,15 @@ impl Workers {
         }
     }
 
-    /// Gives the number of further workers that fit in memory. Hosts state their own capacity.
+    /// Gives the number of further workers that fit in memory and in the limit on open files. Hosts state their own capacity.
     pub fn room(&self) -> Option<usize> {
         match self {
-            Self::Local(_) => usize::try_from(free_memory()? / BYTES_PER_WORKER).ok(),
+            Self::Local(_) => {
+                let by_memory = free_memory().map(|bytes| bytes / BYTES_PER_WORKER);
+                let by_files =
+                    free_descriptors().map(|free| free.saturating_sub(SPARE_DESCRIPTORS) / DESCRIPTORS_PER_WORKER);
+                by_memory.into_iter().chain(by_files).min()?.try_into().ok()
+            }
             Self::Hosts(_) => None,
         }
     }

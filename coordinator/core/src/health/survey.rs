@@ -39,7 +39,7 @@ fn wants_history(core: &Core) -> bool {
 
 /// Whether something waits for a change that only a survey can show.
 pub(crate) fn wants_frequent_surveys(core: &Core) -> bool {
-    let is_full = scheduler::is_memory_full(core);
+    let is_full = scheduler::is_machine_full(core);
     let has_waiting = scheduler::has_waiting(core);
     core.state().stop_all
         || recorder::awaiting_target(core).next().is_some()

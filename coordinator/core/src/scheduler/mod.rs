@@ -48,7 +48,7 @@ pub(crate) struct Scheduler {
     overtakings: HashMap<TicketId, BTreeSet<Seq>>,
     /// Waiting tickets that were overtaken enough, and whose locks no later ticket may take.
     reservations: KeyedQueue<(Priority, Seq)>,
-    /// How many workers memory has room for, those that run included.
+    /// How many workers the machine has room for, those that run included.
     capacity: Option<usize>,
     /// The hosts of a cluster. One machine has none.
     hosts: Option<Hosts>,
@@ -122,12 +122,12 @@ fn feed_started(core: &mut Core, random: &mut dyn FnMut() -> u32) -> usize {
     awaiting_checks
 }
 
-/// Takes note of how many more workers free memory has room for.
+/// Takes note of how many more workers the machine has room for.
 pub(crate) fn set_room(core: &mut Core, room: Option<usize>) {
     core.scheduler.capacity = room.map(|room| room.saturating_add(core.state().workers.len()));
 }
 
-pub(crate) fn is_memory_full(core: &Core) -> bool {
+pub(crate) fn is_machine_full(core: &Core) -> bool {
     core.scheduler.capacity.is_some_and(|capacity| core.state().workers.len() >= capacity)
 }
 
