@@ -143,7 +143,7 @@ fn a_retry_goes_on_from_a_persons_commit_and_asks_about_files_out_of_scope() {
 #[test]
 fn a_persons_commit_lands_whenever_it_is_made() {
     let library = ". \"$E2E_SCRATCH/library.sh\"";
-    let during_the_checks = quick().check(&format!("{library}; gate here"));
+    let during_the_checks = quick().check(&format!("{library}; [ ! -e A-1.txt ] || gate here"));
     let during_a_later_stage = sdlc().role("Documentation", "gate here; behave");
     for setup in [during_the_checks, during_a_later_stage] {
         let project = setup.ticket(ticket("A-1")).create();

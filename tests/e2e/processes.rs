@@ -17,6 +17,10 @@ fn brood(project: &Project) -> Vec<String> {
     project.processes_like("sleep 9001")
 }
 
+fn implementers_end() -> Pattern {
+    event("WORKER_TERMINATED").with("pool_role", "Backend")
+}
+
 #[test]
 fn p1_no_child_outlives_a_finish_or_a_cancel() {
     let script = format!("{BROOD}; gate $WOODWARD_TICKET; behave");
@@ -27,10 +31,10 @@ fn p1_no_child_outlives_a_finish_or_a_cancel() {
     assert_eq!(brood(&project).len(), 6);
 
     project.release("FINISH-1");
-    project.wait_for(event("WORKER_TERMINATED").of("FINISH-1"));
+    project.wait_for(implementers_end().of("FINISH-1"));
     assert_eq!(brood(&project).len(), 3, "the other agent's children are left alone");
     project.woodward(&["cancel", "CANCEL-1"]).ok();
-    project.wait_for(event("WORKER_TERMINATED").of("CANCEL-1"));
+    project.wait_for(implementers_end().of("CANCEL-1"));
 
     assert_eq!(brood(&project), [""; 0]);
 }
@@ -69,7 +73,7 @@ fn p2_a_namesake_with_a_reused_pid_is_never_touched() {
     project.woodward(&["cancel", "A-1"]).ok();
     project.run().ok();
 
-    project.log().only(event("WORKER_TERMINATED"));
+    project.log().only(implementers_end());
     assert!(!bystanders.iter_mut().any(Running::has_ended));
 }
 

@@ -129,7 +129,7 @@ fn r6_line_ends_and_file_modes_are_kept() {
         .file("untouched.bat", "one\r\n")
         .file("raw.txt", "one\r\n")
         .file("tool.sh", "true\n")
-        .check("test -x tool.sh && ./alias.sh")
+        .check("! grep -q two raw.txt || { test -x tool.sh && ./alias.sh; }")
         .ticket(ticket("A-1").paths(&["converted.bat", "raw.txt", "tool.sh", "alias.sh"]))
         .implementer("A-1", script)
         .create();

@@ -29,7 +29,7 @@ fn a_run_appears_live_an_approval_lands_it_and_markup_stays_text() {
     browser.see("pre", MARKUP);
     assert_lacks(browser.evaluate("document.querySelector('pre').textContent"), "[31m");
     project.release("work");
-    browser.click(".speakers button");
+    browser.click(".speakers [title^=Backend]");
     browser.see("pre", "later");
     browser.click(".tabs [href$=diff]");
     browser.see(".patch .added", MARKUP);

@@ -42,7 +42,7 @@ fn m3_a_wrong_key_pauses_the_provider_after_one_attempt(agent: Agent) {
 
     let log = project.log();
     assert_contains(&log.only(event("PROVIDER_PAUSED"))["reason"], "401");
-    log.only(event("WORKER_SPAWNED"));
+    log.only(event("WORKER_SPAWNED").with("pool_role", "Backend"));
     assert_nothing_charged(&log);
     assert!(agent.model.request_count() < 10);
     project.woodward(&["why", "A-1"]).ok().prints("key").prints("woodward resume");

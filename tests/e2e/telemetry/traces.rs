@@ -61,6 +61,7 @@ fn a_rework_and_a_restart_make_one_trace(protocol: Protocol) {
 ticket T-1
   waiting
   LOCKED
+    checks
   IMPLEMENTING
     BackendWorker
   QA_REVIEW (rework)
@@ -150,13 +151,13 @@ fn a_trace_shows_waits_failed_checks_and_dependencies() {
 ticket T-1
   waiting
   LOCKED
+    checks
   IMPLEMENTING
     BackendWorker
   COMMIT (rework)
     waiting: approval
     landing (failed)
       checks (failed)
-    checks
   REWORK
   IMPLEMENTING
     BackendWorker
@@ -220,10 +221,10 @@ fn json_logs_name_the_span_of_each_record() {
     // `run` has exited, so this also shows that it sends its last spans first.
     let trace = Trace::so_far(&collector, "T-1");
     let line = |name| lines.0.iter().find(|line| line["message"] == name).unwrap();
-    let (spawned, landed) = (line("WORKER_SPAWNED"), line("TICKET_LANDED"));
+    let (started, landed) = (line("TASK_STARTED"), line("TICKET_LANDED"));
     assert_eq!(landed["trace_id"], hex(&trace.named("ticket T-1").trace_id));
     assert_eq!(landed["seq"], project.log().only(event("TICKET_LANDED"))["seq"]);
-    assert_eq!(spawned["span_id"], hex(&trace.named(text(&spawned["worker_id"])).span_id));
+    assert_eq!(started["span_id"], hex(&trace.named(text(&started["worker_id"])).span_id));
 
     let refusal = start(&project, &["show", "T-9"], &variables).finish().exits(2);
     assert_eq!(Log::parse(&refusal.stderr).0[0]["level"], "ERROR");
