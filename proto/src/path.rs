@@ -7,8 +7,9 @@ use crate::{
 
 /// Where each ticket leaves a note for the agents that come after it.
 pub const MEMORY_BANK: &str = ".github/memory-bank/activeContext.md";
+pub const CHANGELOG: &str = "CHANGELOG.md";
 /// Files that every ticket may add to. They are never locked, and concurrent entries are merged whole.
-pub const JOURNAL_FILES: [&str; 2] = ["CHANGELOG.md", MEMORY_BANK];
+pub const JOURNAL_FILES: [&str; 2] = [CHANGELOG, MEMORY_BANK];
 pub const SETTINGS_FILE: &str = "woodward.toml";
 /// While this file holds the word STOP, nothing starts and nothing lands.
 pub const STOP_FILE: &str = ".github/guardian/STOP_ALL";

@@ -1,7 +1,7 @@
 //! The gates on an author's work.
 
 use serde_json::json;
-use woodward_proto::{Ending, Leak, Leaked, MEMORY_BANK, Signal, Snapshot};
+use woodward_proto::{Ending, Leak, Leaked, MEMORY_BANK, Signal, Snapshot, Ticket};
 
 use crate::scene::*;
 
@@ -15,6 +15,15 @@ fn an_unscoped_add_is_recorded_and_a_stray_change_reworked() {
     // Leaving it there is as bad as making it.
     scene.play("A-1", "Backend", &["A-1"], completed());
     assert_eq!(scene.row("A-1").reworks, 2);
+}
+
+#[test]
+fn an_entry_in_the_changelog_is_work_only_for_a_ticket_about_it() {
+    for (title, is_work) in [("Release v1.4.0", true), ("Mend the changelog", true), ("Release the lock", false)] {
+        let mut scene = Scene::sdlc([Ticket { title: title.into(), ..ticket("A-1") }]);
+        scene.play("A-1", "Backend", &["CHANGELOG.md"], completed());
+        assert_eq!(scene.row("A-1").state.as_str(), if is_work { "QA_REVIEW" } else { "IMPLEMENTING" }, "{title}");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Work that has passed its author's gates may still go back, or need a person.
 
-use woodward_proto::{Confidence, Counter, Gate, Hold, JOURNAL_FILES, Payload, Stage};
+use woodward_proto::{CHANGELOG, Confidence, Counter, Gate, Hold, JOURNAL_FILES, Payload, Stage};
 
 use super::report;
 use crate::{
@@ -71,10 +71,19 @@ pub(crate) fn is_empty(core: &Core, ticket: &TicketState) -> bool {
     let reports = report::files(core, ticket);
     let is_by_product = |path: &str| {
         let is_report = reports.iter().any(|report| report.is_exactly(path));
-        let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path));
+        let is_asked_for = ticket.ticket.paths.iter().any(|own| own.is_exactly(path))
+            || path == CHANGELOG && is_about_the_changelog(&ticket.ticket.title);
         (JOURNAL_FILES.contains(&path) || is_report || mockup.as_deref() == Some(path)) && !is_asked_for
     };
     ticket.work.left_out.is_empty() && ticket.work.changes.iter().all(|change| is_by_product(&change.path))
+}
+
+/// Whether a title names the changelog, or a release by its number, as in "Release v1.4.0".
+fn is_about_the_changelog(title: &str) -> bool {
+    let title = title.to_lowercase();
+    let mut after_release = title.split("release ").skip(1).map(|rest| rest.trim_start_matches('v'));
+    title.contains("changelog")
+        || after_release.any(|rest| rest.starts_with("notes") || rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Gives the files that the author owes. They are asked for before the work is shown to anybody.
