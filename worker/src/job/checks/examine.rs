@@ -48,8 +48,7 @@ pub(super) async fn run(
     let mut suspects = Suspects::in_reruns(suite);
     if order.audits {
         let written = written_tests(suite, &comparisons, &change);
-        // The later checks come first, since going back to a check's start removes what they need.
-        for (check, tests) in written.iter().rev() {
+        for (check, tests) in &tests_to_repeat(suite, &written, &change) {
             if on_base.is_fresh {
                 suite.prepare(slot, own, check).await?;
             }
@@ -90,4 +89,25 @@ fn written_tests<'a>(suite: &'a Suite, comparisons: &[Comparison], change: &Chan
         (!tests.is_empty()).then_some((check, tests))
     };
     suite.checks().zip(comparisons).filter_map(of).collect()
+}
+
+/// Returns the tests in which a change most likely brings a flake: those that it wrote, and those of the code that it
+/// changed, unless they are most of the suite. The later checks come first, since going back to a check's start removes
+/// what they need.
+fn tests_to_repeat<'a>(
+    suite: &'a Suite,
+    written: &[(&Check, Vec<TestCase>)],
+    change: &Change,
+) -> Vec<(&'a Check, Vec<TestCase>)> {
+    let of = |check: &'a Check| {
+        let own = written.iter().find(|(other, _)| std::ptr::eq(*other, check));
+        let mut tests = own.map(|(_, tests)| tests.clone()).unwrap_or_default();
+        let passed = || check.series.last.tests_with(Verdict::Passed);
+        let nearby: Vec<_> = passed().filter(|test| change.concerns(test) && !tests.contains(test)).cloned().collect();
+        if 2 * nearby.len() <= passed().count() {
+            tests.extend(nearby);
+        }
+        (!tests.is_empty()).then_some((check, tests))
+    };
+    suite.0.iter().rev().filter(|check| !check.is_verify).filter_map(of).collect()
 }

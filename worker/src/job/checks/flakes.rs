@@ -1,4 +1,4 @@
-//! Finds flaky tests among the new ones, and finds out whether a flake is the target's or the change's.
+//! Finds flaky tests near a change, and finds out whether a flake is the target's or the change's.
 
 use std::time::{Duration, Instant};
 
@@ -34,14 +34,14 @@ impl<'a> Suspects<'a> {
         flaky.map(|check| Self { check, tests: check.series.failed_earlier.clone() }).collect()
     }
 
-    /// Runs tests that the change wrote a few more times, on the tree that the slot holds.
+    /// Runs some tests a few more times, on the tree that the slot holds.
     pub async fn in_repeats(
         slot: &CheckSlot<'_>,
         check: &'a Check,
         start: &Checkpoint,
         tests: &[TestCase],
     ) -> Result<Option<Self>, Ending> {
-        slot.attempt.note("Repeating the new tests, to see whether they are steady.");
+        slot.attempt.note("Repeating the tests that are nearest to the change, to see whether they are steady.");
         let (mut failures, mut runs, began) = (vec![0; tests.len()], 0, Instant::now());
         while runs < REPEATS && began.elapsed() < REPEATS_LIMIT {
             slot.rewind(start).await?;

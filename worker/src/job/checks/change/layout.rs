@@ -68,9 +68,33 @@ pub(super) fn kind_of(path: &str, patterns: &[PathPattern]) -> FileKind {
     }
 }
 
+/// Returns whether a test's file is the source file, or has its name, as `test_cart.py` and `cart.spec.js` have `cart`.
+pub(super) fn is_named_after(test_file: &str, source: &str) -> bool {
+    let subject = |path: &str| {
+        let stem = path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or(path);
+        stem.trim_start_matches("test_").trim_end_matches("_test").trim_matches('_').to_owned()
+    };
+    // Every Rust crate has files of these names.
+    test_file == source || subject(test_file) == subject(source) && !["lib", "main", "mod"].contains(&&*subject(source))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_test_file_is_named_after_its_subject_alone() {
+        for (test_file, source, is_named) in [
+            ("tests/test_cart.py", "shop/_cart.py", true),
+            ("cart_test.go", "cart.go", true),
+            ("a/cart.spec.js", "cart.js", true),
+            ("a/src/lib.rs", "a/src/lib.rs", true),
+            ("a/src/lib.rs", "b/src/lib.rs", false),
+            ("tests/test_carton.py", "cart.py", false),
+        ] {
+            assert_eq!(is_named_after(test_file, source), is_named, "{test_file}");
+        }
+    }
 
     fn others(paths: &str, is_expected: impl Fn(FileKind) -> bool) -> Vec<&str> {
         paths.split_whitespace().filter(|path| !is_expected(kind_of(path, &[]))).collect()

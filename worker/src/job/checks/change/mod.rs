@@ -13,7 +13,7 @@ use woodward_proto::{Audit, Edit, Oid, PathPattern, TestCase};
 
 use self::{
     blocks::{blocks_of, mentions},
-    layout::{FileKind, kind_of},
+    layout::{FileKind, is_named_after, kind_of},
     rust::RustFile,
     syntax::Language,
 };
@@ -30,6 +30,8 @@ pub(super) struct Change {
     /// The change alters something other than tests, their settings and prose.
     pub alters_product: bool,
     paths: Vec<String>,
+    /// The source files whose code has changed.
+    sources: Vec<String>,
     test_texts: Vec<TestText>,
 }
 
@@ -126,6 +128,7 @@ impl Change {
         // With equal texts, the change is to something else, such as the file's mode or its being there.
         if file.old_text == file.new_text || language.tokens(old) != language.tokens(new) {
             (self.audit.edit, self.alters_product) = (Edit::Code, true);
+            self.sources.push(file.path.clone());
         } else if self.audit.edit == Edit::Nothing {
             self.audit.edit = Edit::Comments;
         }
@@ -146,6 +149,11 @@ impl Change {
         let name = defined_name(test);
         self.texts_of(test)
             .any(|text| mentions(&text.new, name) && blocks_of(&text.old, name) != blocks_of(&text.new, name))
+    }
+
+    /// Returns whether the test lies in a source file whose code has changed, or in a file that is named after one.
+    pub fn concerns(&self, test: &TestCase) -> bool {
+        test.file.as_ref().is_some_and(|file| self.sources.iter().any(|source| is_named_after(file, source)))
     }
 
     /// Returns whether the new test has the very lines of the old one, under another name.
