@@ -77,6 +77,9 @@ pub struct TestFindings {
     pub ended_early: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub audit: Option<Audit>,
+    /// The checks passed with the hidden tests too, and this many of those are known to have run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hidden_passed: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

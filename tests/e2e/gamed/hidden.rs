@@ -47,4 +47,5 @@ fn a_hidden_test_stops_a_special_case_and_no_agent_learns_more_than_its_name() {
     assert_lacks(&project.packets("A-1", "Backend")[1], SECRET);
     assert_eq!(project.git().file("shop.py"), "def total(prices): return sum(prices, 0)");
     assert!(!project.git().has("tests/test_accepted.py"));
+    project.woodward(&["show", "A-1"]).ok().prints("The hidden tests pass too; 1 ran.");
 }

@@ -1,6 +1,6 @@
 //! The user's own commands: `setup`, the checks and a ticket's Verify commands.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use rustix::process::Signal;
 use woodward_git::Workspace;
@@ -30,6 +30,7 @@ enum CommandKind<'a> {
         name: &'a str,
         observer: &'a mut Observer,
         scratch: &'a Path,
+        limit: Option<Duration>,
     },
     /// One of the settings' named commands, such as a deploy. Such a command is there to change the world, with the
     /// user's keys.
@@ -73,8 +74,9 @@ pub(super) async fn observe(
     (kind, command): (&str, &str),
     observer: &mut Observer,
     scratch: &Path,
+    limit: Option<Duration>,
 ) -> Result<(), CommandFault> {
-    run(attempt, workspace, CommandKind::Observed { name: kind, observer, scratch }, command).await.map(drop)
+    run(attempt, workspace, CommandKind::Observed { name: kind, observer, scratch, limit }, command).await.map(drop)
 }
 
 pub(super) fn denied(command: &str, denial: &Denial) -> Ending {
@@ -148,9 +150,11 @@ async fn run(
 ) -> Result<OutputExcerpt, CommandFault> {
     let worktree = workspace.path();
     let (mut sandbox, mut variables) = (workspace.sandbox(), environment::activation(worktree));
+    let mut limit = attempt.assignment.site.command_timeout;
     let (kind, observer) = match kind {
         CommandKind::Confined(name) => (name, None),
-        CommandKind::Observed { name, observer, scratch } => {
+        CommandKind::Observed { name, observer, scratch, limit: shorter } => {
+            limit = shorter.map_or(limit, |shorter| limit.min(Duration::from_secs(shorter.as_secs())));
             sandbox.iter_mut().for_each(|sandbox| sandbox.write.push(scratch.to_owned()));
             variables.extend(observer.variables());
             (name, Some(observer))
@@ -161,7 +165,6 @@ async fn run(
         }
     };
     let line = observer.as_ref().map_or(command, |observer| observer.command());
-    let limit = attempt.assignment.site.command_timeout;
     attempt.set_activity(&format!("{kind}: {command}"));
     attempt.show_line(&format!("$ {command}"));
     let guarded = CommandLaunch {
@@ -191,6 +194,12 @@ async fn run(
         CommandEnd::ByItself(ProcessExit::Signal(signal)) => format!("It crashed with signal {signal}."),
         CommandEnd::ByItself(ProcessExit::Unstartable(error)) => {
             return broken(format!("cannot start a shell in {} for `{command}`: {error}", worktree.display()));
+        }
+        CommandEnd::TimedOut if limit < attempt.assignment.site.command_timeout => {
+            format!(
+                "It was ended after {}, which is far longer than it took on the ticket's work.",
+                format_duration(limit)
+            )
         }
         CommandEnd::TimedOut => {
             format!(

@@ -2,7 +2,8 @@
 //! back to its implementer once, and then to a person.
 
 use woodward_proto::{
-    AllowedBy, Audit, ChangedTests, FlakeOrigin, Hold, JOURNAL_FILES, Oid, TestCase, TestFindings, clip, one_line,
+    AllowedBy, Audit, ChangedTests, FlakeOrigin, Hold, JOURNAL_FILES, Oid, TestCase, TestFindings, any_covers, clip,
+    is_test_path, one_line,
 };
 
 use super::{
@@ -30,7 +31,7 @@ pub(crate) fn is_audited(core: &Core, ticket: &TicketState, base: &Oid) -> bool 
     let Some(audited) = &ticket.tests.audit else { return false };
     let reports = report::files(core, ticket);
     let matters = |path: &str| {
-        let is_document = is_prose(path) && !core.policy().tests.files.iter().any(|tests| tests.covers(path));
+        let is_document = is_prose(path) && !is_test_path(path) && !any_covers(&core.policy().tests.files, path);
         !(is_document || JOURNAL_FILES.contains(&path) || reports.iter().any(|report| report.is_exactly(path)))
     };
     let now = ticket.work.changes.iter().map(|change| (&change.path, &change.blob)).filter(|(path, _)| matters(path));

@@ -27,6 +27,10 @@ pub(crate) fn of(core: &Core, ticket: &TicketState) -> Option<Proof> {
         allowed_by: allowers.iter().find(|by| **by != AllowedBy::Ticket).or(allowers.first()).copied(),
     };
     let mut summary: Vec<_> = findings.checks.iter().map(|check| describe_check(check, tree.short())).collect();
+    summary.extend(findings.hidden_passed.map(|count| match count {
+        0 => "The checks pass with the hidden tests too, but Woodward cannot tell whether those ran.".to_owned(),
+        _ => format!("The hidden tests pass too; {count} ran."),
+    }));
     summary.extend(audit.into_iter().flat_map(|audit| describe_tests(audit, &changed)));
     summary.extend(flags(core, ticket).into_iter().filter_map(|flag| describe_flag(flag, ticket, audit?)));
     Some(Proof { tree: tree.clone(), checks: findings.checks.clone(), tests, summary })

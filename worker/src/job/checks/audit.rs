@@ -1,7 +1,8 @@
 //! Runs the base's tests on the new code, and the new tests on the old code.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::LazyLock};
 
+use regex::Regex;
 use woodward_git::{TreeEdit, Version};
 use woodward_proto::{Audit, Ending, MAX_LISTED_TESTS, TestCase};
 
@@ -13,6 +14,13 @@ use super::{
     suite::{Check, Suite},
 };
 use crate::{inventory::Verdict, step::with_workspace};
+
+/// The words of coverage.py, pytest-cov, Jest, Node, and of Vitest, c8 and nyc, for a threshold that is not met.
+static LOW_COVERAGE: LazyLock<Regex> = LazyLock::new(|| {
+    let words =
+        r"Coverage failure: total of|Required test coverage of \S+ not reached|coverage threshold for .* not met";
+    Regex::new(&format!(r"{words}|(?i:coverage).* does not meet .*threshold")).expect("the pattern is valid")
+});
 
 pub(super) struct Auditor<'a> {
     pub suite: &'a Suite,
@@ -91,9 +99,11 @@ impl Auditor<'_> {
             let Some(run) = check.run_only(slot, tests).await? else { continue };
             let named = |verdict| run.tests_with(verdict).map(|test| &test.name).collect::<HashSet<_>>();
             let (passed, failed, skipped) = (named(Verdict::Passed), named(Verdict::Failed), named(Verdict::Skipped));
-            // A test that is not there after a failure lies in a file that cannot be loaded or compiled.
+            // A test that is not there after a failure cannot be loaded or compiled, or it crashed or hung.
+            let has_broken =
+                !failed.is_empty() || run.failure.is_some() && run.inventory.as_ref().is_some_and(|ran| !ran.is_whole);
             let has_failed =
-                |test: &&TestCase| !failed.is_empty() && !passed.contains(&test.name) && !skipped.contains(&test.name);
+                |test: &&TestCase| has_broken && !passed.contains(&test.name) && !skipped.contains(&test.name);
             audit.failed_before.extend(names_of(tests.iter().filter(has_failed)));
             if !audit.failed_before.is_empty() || tests.iter().all(|test| passed.contains(&test.name)) {
                 audit.new_tests_fail_before = Some(!audit.failed_before.is_empty());
@@ -107,8 +117,8 @@ impl Auditor<'_> {
         let Some(first) = verify.first() else { return Ok(()) };
         slot.attempt.note("Running the Verify commands on the old code.");
         if self.suite.prepare(slot, old_code, first).await? {
-            for Check { command, .. } in verify {
-                match slot.run("verify on the old code", command).await?.failure {
+            for check @ Check { command, .. } in verify {
+                match slot.run("verify on the old code", command, Some(check.patience())).await?.failure {
                     Some(_) => audit.verify_failed_before.push(command.clone()),
                     None => audit.verify_passed_before.push(command.clone()),
                 }
@@ -131,6 +141,18 @@ pub(super) fn passes_as(check: &Check, run: &Run) -> bool {
     match &run.failure {
         None => (is_whole(run) || !is_whole(own)) && (!has_failures(run) || has_failures(own)),
         // Other tests cover less of the new code, which fails no test.
-        Some(failure) => is_whole(run) && !has_failures(run) && failure.output.to_lowercase().contains("coverage"),
+        Some(failure) => is_whole(run) && !has_failures(run) && LOW_COVERAGE.is_match(&failure.output),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LOW_COVERAGE;
+
+    #[test]
+    fn only_a_missed_threshold_is_low_coverage() {
+        assert!(LOW_COVERAGE.is_match("FAIL Required test coverage of 90% not reached. Total coverage: 80.00%"));
+        assert!(LOW_COVERAGE.is_match("ERROR: Coverage for lines (80%) does not meet global threshold (90%)"));
+        assert!(!LOW_COVERAGE.is_match("# start of coverage report\n1c1\n< 4"));
     }
 }

@@ -27,7 +27,9 @@ pub(super) async fn run(
     findings: &mut TestFindings,
 ) -> Result<(), Ending> {
     let (old, new, files) = (base.tree.clone(), own.tree.clone(), order.files.clone());
-    let read = move |workspace: &Workspace| Change::read(workspace, &old, &new, &files);
+    let ran = suite.checks().flat_map(|check| check.series.last.tests_with(Verdict::Passed));
+    let with_tests = ran.filter_map(|test| test.file.clone()).collect();
+    let read = move |workspace: &Workspace| Change::read(workspace, [&old, &new], &files, &with_tests);
     let change = match order.audits || suite.checks().any(|check| check.inventory().is_some()) {
         true => with_workspace("read the change", &slot.workspace, read).await?,
         false => Change::default(),

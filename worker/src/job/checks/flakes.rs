@@ -83,7 +83,7 @@ impl<'a> Suspects<'a> {
             let narrowed = if self.tests.is_empty() { None } else { self.check.run_only(slot, &self.tests).await? };
             let run = match narrowed {
                 Some(run) => run,
-                None => slot.run("trial", &self.check.command).await?,
+                None => slot.run("trial", &self.check.command, Some(self.check.patience())).await?,
             };
             count(&mut failures, &self.tests, run.tests_with(Verdict::Failed));
             failures[0] += u32::from(self.tests.is_empty() && run.failure.is_some());

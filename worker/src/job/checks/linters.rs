@@ -7,7 +7,7 @@ use regex::Regex;
 static LINTER: LazyLock<Regex> = LazyLock::new(|| {
     let runner = r"(\S*(cargo|go|npx|python3?|uvx?|poetry|pnpm|npm|yarn|bun|make|just|run|exec|-m|-s|--silent) +)*";
     let tools = "biome|black|clippy|eslint|flake8|fmt|format|gofmt|golangci-lint|isort|lint|mypy|pre-commit|prettier|\
-                 pylint|pyright|rubocop|ruff|rustfmt|staticcheck|typecheck|vet";
+                 pylint|pyright|rubocop|ruff|rustfmt|staticcheck|tsc --noEmit|typecheck|vet";
     Regex::new(&format!(r"^{runner}(\S*/)?({tools})(:\S+)?( [^;|&\n]*)?$")).expect("the pattern is valid")
 });
 

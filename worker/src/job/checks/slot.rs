@@ -1,6 +1,11 @@
 //! The worktree of a job of checks. It holds one tree after another, and runs commands on it.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use woodward_git::{Repo, Start, Untracked, Version, Workspace};
 use woodward_process::sandbox::Denial;
@@ -21,6 +26,7 @@ use crate::{
 pub(super) struct Run {
     pub failure: Option<Failure>,
     pub inventory: Option<Inventory>,
+    pub took: Duration,
 }
 
 pub(super) struct Failure {
@@ -111,8 +117,9 @@ impl<'a> CheckSlot<'a> {
         self.restore_overlay().await
     }
 
-    pub async fn run(&self, kind: &str, command: &str) -> Result<Run, Ending> {
-        let run = self.run_only(kind, command, None).await?;
+    /// `limit` shortens the settings' time limit.
+    pub async fn run(&self, kind: &str, command: &str, limit: Option<Duration>) -> Result<Run, Ending> {
+        let run = self.run_only(kind, command, limit, None).await?;
         run.ok_or_else(|| Ending::broken(format!("cannot watch `{command}`")))
     }
 
@@ -121,19 +128,23 @@ impl<'a> CheckSlot<'a> {
         &self,
         kind: &str,
         command: &str,
+        limit: Option<Duration>,
         only: Option<(&Inventory, &[TestCase])>,
     ) -> Result<Option<Run>, Ending> {
         let broken = |error| Ending::broken(format!("cannot write a temporary folder for `{command}`: {error}"));
         let scratch = tempfile::Builder::new().prefix("woodward.").tempdir().map_err(broken)?;
         let observer = Observer::new(command, self.workspace.path(), scratch.path(), only).map_err(broken)?;
         let Some(mut observer) = observer else { return Ok(None) };
-        let end = shell::observe(self.attempt, &self.workspace, (kind, command), &mut observer, scratch.path()).await;
-        Ok(Some(Run { failure: failure_of(end)?, inventory: observer.finish() }))
+        let began = Instant::now();
+        let end =
+            shell::observe(self.attempt, &self.workspace, (kind, command), &mut observer, scratch.path(), limit).await;
+        Ok(Some(Run { failure: failure_of(end)?, took: began.elapsed(), inventory: observer.finish() }))
     }
 
     async fn run_unobserved(&self, kind: &str, command: &str) -> Result<Run, Ending> {
+        let began = Instant::now();
         let end = shell::confined(self.attempt, &self.workspace, kind, command).await;
-        Ok(Run { failure: failure_of(end)?, inventory: None })
+        Ok(Run { failure: failure_of(end)?, took: began.elapsed(), inventory: None })
     }
 
     /// Runs a command until it passes, as often as the order allows.
@@ -141,7 +152,7 @@ impl<'a> CheckSlot<'a> {
         let is_unobserved = Mark::Unobservable.is_on(self.attempt, command);
         let run = async || match is_unobserved {
             true => self.run_unobserved(kind, command).await,
-            false => self.run(kind, command).await,
+            false => self.run(kind, command, None).await,
         };
         let mut series = Series::of(run().await?, is_unobserved);
         while series.last.failure.as_ref().is_some_and(|failure| failure.denial.is_none()) {
@@ -180,7 +191,7 @@ impl<'a> CheckSlot<'a> {
         }
         // A flake may have passed by chance.
         self.rewind(start).await?;
-        let last = self.run(kind, command).await?;
+        let last = self.run(kind, command, None).await?;
         if last.failure.is_none() {
             return Ok(Series {
                 last,

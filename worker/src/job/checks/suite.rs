@@ -1,5 +1,7 @@
 //! The checks as they ran on the job's own commit, and the ways to run them, or some of their tests, on another tree.
 
+use std::time::Duration;
+
 use woodward_git::Version;
 use woodward_proto::{CheckResult, Ending, TestCase};
 
@@ -38,6 +40,11 @@ impl Check {
         without_linters(&self.command).or_else(|| self.inventory().map(|_| self.command.clone()))
     }
 
+    /// Returns how long the command may take on other code. The test of a mended endless loop never ends on the old code.
+    pub fn patience(&self) -> Duration {
+        Duration::from_mins(1) + 5 * self.series.last.took
+    }
+
     pub fn result(&self) -> CheckResult {
         CheckResult {
             command: self.command.clone(),
@@ -51,7 +58,7 @@ impl Check {
     /// Runs some of this check's tests, and returns none if the check cannot be narrowed to them.
     pub async fn run_only(&self, slot: &CheckSlot<'_>, tests: &[TestCase]) -> Result<Option<Run>, Ending> {
         let Some((inventory, command)) = self.inventory().zip(self.test_command()) else { return Ok(None) };
-        slot.run_only("some tests", &command, Some((inventory, tests))).await
+        slot.run_only("some tests", &command, Some(self.patience()), Some((inventory, tests))).await
     }
 }
 
@@ -103,7 +110,7 @@ impl Suite {
         let earlier = self.0.iter().take_while(|earlier| !std::ptr::eq(*earlier, check));
         let builders = earlier.filter(|earlier| earlier.builds && earlier.inventory().is_none());
         for command in builders.filter_map(Check::test_command) {
-            slot.run("build", &command).await?;
+            slot.run("build", &command, None).await?;
         }
         Ok(true)
     }

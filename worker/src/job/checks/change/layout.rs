@@ -68,6 +68,11 @@ pub(super) fn kind_of(path: &str, patterns: &[PathPattern]) -> FileKind {
     }
 }
 
+pub(super) fn has_name_of_test(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    (name.contains("test") || name.contains("spec")) && !name.starts_with("testing.")
+}
+
 /// Returns whether a test's file is the source file, or has its name, as `test_cart.py` and `cart.spec.js` have `cart`.
 pub(super) fn is_named_after(test_file: &str, source: &str) -> bool {
     let subject = |path: &str| {

@@ -8,12 +8,14 @@ mod sections;
 mod stubs;
 mod syntax;
 
+use std::collections::HashSet;
+
 use woodward_git::{ChangedFile, FileVersion, GitError, TreeEdit, Workspace};
 use woodward_proto::{Audit, Edit, Oid, PathPattern, TestCase};
 
 use self::{
     blocks::{blocks_of, mentions},
-    layout::{FileKind, is_named_after, kind_of},
+    layout::{FileKind, has_name_of_test, is_named_after, kind_of},
     rust::RustFile,
     syntax::Language,
 };
@@ -43,8 +45,26 @@ struct TestText {
 }
 
 impl Change {
-    pub fn read(workspace: &Workspace, base: &Oid, tree: &Oid, patterns: &[PathPattern]) -> Result<Self, GitError> {
-        let wants_text = |path: &str| match kind_of(path, patterns) {
+    /// `with_tests` holds the files in which a runner has found tests.
+    pub fn read(
+        workspace: &Workspace,
+        [base, tree]: [&Oid; 2],
+        patterns: &[PathPattern],
+        with_tests: &HashSet<String>,
+    ) -> Result<Self, GitError> {
+        let kind_of = |path: &str| match kind_of(path, patterns) {
+            // A source file with doctests is still source, so the name must speak of tests too.
+            FileKind::Source(language)
+                if language != Language::Rust
+                    && patterns.is_empty()
+                    && with_tests.contains(path)
+                    && has_name_of_test(path) =>
+            {
+                FileKind::Test
+            }
+            kind => kind,
+        };
+        let wants_text = |path: &str| match kind_of(path) {
             FileKind::Source(_) | FileKind::Mixed(_) => true,
             FileKind::Test => Language::of(path).is_some(),
             FileKind::Settings | FileKind::Prose | FileKind::Other => false,
@@ -52,7 +72,7 @@ impl Change {
         let files = workspace.changed_files(base, tree, wants_text)?;
         let mut change = Self { paths: files.iter().map(|file| file.path.clone()).collect(), ..Self::default() };
         for file in &files {
-            change.add(file, kind_of(&file.path, patterns));
+            change.add(file, kind_of(&file.path));
         }
         if change.audit.edit == Edit::Comments && change.alters_product {
             change.audit.edit = Edit::Code;
@@ -81,7 +101,9 @@ impl Change {
         }
         // The new code declares such a module, and would not compile without it.
         let is_declared = file.path.ends_with(".rs") && file.path.split('/').any(|folder| folder == "src");
-        if !(file.is_added() && is_declared) {
+        // An old test may read a new fixture, as when it goes through a list that the code keeps.
+        let is_data = Language::of(&file.path).is_none();
+        if !(file.is_added() && (is_declared || is_data)) {
             self.old_tests.push(file.edit(FileVersion::Old));
         }
         if !(file.is_deleted() && is_declared) {

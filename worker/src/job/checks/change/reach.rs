@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::blocks::indentation;
+
 /// Python's runners import every test file into one process, so what one of them replaces as it loads stays replaced.
 static REPLACES_ON_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
     let at_top = r"(?m)^(\w+(\.\w+)+ *=[^=]|setattr\(|pytest_plugins\b|[^\s#].*\.start\(\))";
@@ -14,10 +16,24 @@ static REPLACES_ON_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
 /// `changed` holds all the paths of the change.
 pub(super) fn may_alter_other_tests(path: &str, text: &str, changed: &[String]) -> bool {
     match path.strip_suffix(".py") {
-        Some(module) => REPLACES_ON_IMPORT.is_match(text) || hides_changed_module(module, changed),
+        Some(module) => REPLACES_ON_IMPORT.is_match(&outdented(text)) || hides_changed_module(module, changed),
         // A Go package's `TestMain` runs all of its tests.
         None => text.contains("func TestMain("),
     }
+}
+
+/// Moves every line that lies in no function to the margin, since it runs as the file loads.
+fn outdented(text: &str) -> String {
+    let mut function_depth = None;
+    let outdent = |line: &str| {
+        let (code, depth) = (line.trim_start(), indentation(line));
+        if code.is_empty() || code.starts_with([')', '#']) || function_depth.is_some_and(|outer| depth > outer) {
+            return format!("{line}\n");
+        }
+        function_depth = (code.starts_with("def ") || code.starts_with("async def ")).then_some(depth);
+        format!("{code}\n")
+    };
+    text.lines().map(outdent).collect()
 }
 
 /// The tests' own folder comes first on Python's path, so a file there hides a module or a package of the same name.
@@ -42,6 +58,8 @@ mod tests {
             ("tests/test_a.py", "import shop\nshop.total = lambda: 1", true),
             ("tests/test_a.py", "try:\n    sys.modules['shop'] = Mock()", true),
             ("tests/test_a.py", "patch('shop.total').start()", true),
+            ("tests/test_a.py", "def a(): ...\nif shop:\n    shop.total = lambda: 1", true),
+            ("tests/test_a.py", "class A:\n    def a(\n    ):\n\n        self.b = 1", false),
             ("tests/shop/__init__.py", "", true),
             ("a_test.go", "func TestMain(m *testing.M) {}", true),
             ("tests/test_a.py", "A = b.c\ndef test_a():\n    cart.size = 1\n    thread.start()", false),
