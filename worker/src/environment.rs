@@ -10,11 +10,6 @@ pub(crate) const WORKER: &str = "WOODWARD_WORKER";
 pub(crate) const PACKET: &str = "WOODWARD_PACKET";
 pub(crate) const SOCKET: &str = "WOODWARD_SOCKET";
 
-/// Returns whether this process is an agent or a check, or was started by one.
-pub fn is_under_worker() -> bool {
-    [WORKER, SOCKET].iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
-}
-
 /// What lets a worker speak to the coordinator.
 pub(crate) struct Credentials {
     pub token: String,

@@ -18,6 +18,5 @@ mod uplink;
 
 pub use agent::{OwnSandboxProbe, agent_command, hook, login_remedy, own_sandbox_probe};
 pub use client::{emit, mcp::mcp};
-pub use environment::is_under_worker;
 pub use program::run;
 pub use supervise::{confine::confine, guard::guard};
