@@ -64,6 +64,9 @@ fn a_failure_on_top_of_a_failed_candidate_counts_for_nothing() {
 
     end_checks(&mut scene, "B-1", failed());
     end_checks(&mut scene, "A-1", failed());
+    // The two ran side by side, so the first gets one more run, alone.
+    assert_eq!(tickets_of(&scene, "CHECKS_CROWDED"), ["B-1", "A-1"]);
+    end_checks(&mut scene, "A-1", failed());
 
     assert_eq!(tickets_of(&scene, "CANDIDATE_DROPPED"), ["B-1"]);
     assert_eq!(build(&scene).map(|order| (order.ticket, order.onto)), Some((ticket("B-1").id, None)));
